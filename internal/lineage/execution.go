@@ -1,0 +1,120 @@
+package lineage
+
+import "time"
+
+// Execution is what one record of a log says about one run of a statement.
+//
+// Several records may tell of one run: a query history row and an access history row, a statement
+// and its later error, one audit entry for each table. Each is reported with the same Warehouse and
+// ID, the fields that it knows, and a time within a day of the others. They are joined when derived.
+type Execution struct {
+	// Warehouse is the namespace of the system that ran the statement.
+	Warehouse string
+	// ID is the query id, or else the record's place in its log. A place is the same whenever
+	// the log is read, differs between equal lines, and holds nothing of the statement's literals.
+	ID string
+	// ParentID and RootID are the query ids of the calling statements.
+	ParentID, RootID string
+	// Source names the kind of log, such as "snowflake-query-history".
+	Source string
+	// At is when the statement started.
+	At time.Time
+
+	Principal string
+	Role      string
+	// Session identifies the connection, uniquely in the warehouse over all time.
+	Session string
+	// Sequence orders a session's statements that have the same time.
+	Sequence int64
+	// Client is the program, as it named itself.
+	Client string
+	// Tag is the query tag or label. Labels and ids with keys are one JSON object with sorted keys.
+	Tag string
+
+	// Database and Schema are the session's defaults, exact and bare, where the log gives them.
+	Database, Schema string
+	// SQL is the text as logged. Its literals and comments are removed before it is stored.
+	// It is empty when the record has none, or only a mark of redaction.
+	SQL string
+	// Cut is set when the log kept only the start of the text.
+	Cut bool
+	// Access is what the warehouse says that the statement touched. It must not be changed once
+	// reported, so that a source can share one value between equal records.
+	Access *Access
+
+	Failed bool
+	// Wrapper is set on a statement, such as a script, whose parts are logged by themselves.
+	// Its tag and comments count, and its SQL is not analysed.
+	Wrapper bool
+	// Sampled is set when the log is known to leave statements out, so that it covers no time.
+	Sampled bool
+	// Runs is the number of runs that the record sums up. Zero means one.
+	Runs int64
+}
+
+// Access is a warehouse's own account of a statement. Its names are in that warehouse.
+type Access struct {
+	// Direct lists the objects that the statement names and reads.
+	Direct []AccessedObject `json:"direct,omitempty"`
+	// Base lists the objects read once views are resolved.
+	Base    []AccessedObject `json:"base,omitempty"`
+	Writes  []WrittenObject  `json:"writes,omitempty"`
+	Changes []ObjectChange   `json:"changes,omitempty"`
+	// Exports is set when the result left the warehouse, for a stage, a file or a spreadsheet.
+	Exports bool `json:"exports,omitempty"`
+	// Truncated is set when whole objects were cut from the lists.
+	Truncated bool `json:"truncated,omitempty"`
+	// Partial is set when the warehouse may leave out columns that only filter or join,
+	// so that the lists add to what the SQL shows and rule nothing out.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// AccessedObject is a table or view that a statement read.
+type AccessedObject struct {
+	Name    string   `json:"name"`
+	View    bool     `json:"view,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	// ColumnsUnknown is set when the list was cut, or the warehouse gives none.
+	ColumnsUnknown bool `json:"columnsUnknown,omitempty"`
+}
+
+// WrittenObject is a table that a statement wrote.
+type WrittenObject struct {
+	Name           string          `json:"name"`
+	Columns        []WrittenColumn `json:"columns,omitempty"`
+	ColumnsUnknown bool            `json:"columnsUnknown,omitempty"`
+}
+
+// WrittenColumn is a column that a statement wrote, with the columns that its values came from.
+type WrittenColumn struct {
+	Name   string         `json:"name"`
+	Direct []ObjectColumn `json:"direct,omitempty"`
+	Base   []ObjectColumn `json:"base,omitempty"`
+}
+
+// ObjectColumn is a column of a table or view in the same warehouse.
+type ObjectColumn struct {
+	Object string `json:"object"`
+	Column string `json:"column"`
+}
+
+// ObjectChange is DDL as the warehouse recorded it.
+type ObjectChange struct {
+	Kind ChangeKind `json:"kind"`
+	Name string     `json:"name"`
+	// Container is set when Name and To are schemas or databases.
+	Container bool `json:"container,omitempty"`
+	View      bool `json:"view,omitempty"`
+	Temporary bool `json:"temporary,omitempty"`
+	// To is the new name of a rename, the other side of a swap, or the source of a clone.
+	To string `json:"to,omitempty"`
+	// Columns are those created, added or dropped, in no particular order.
+	Columns []string `json:"columns,omitempty"`
+}
+
+// Session names the program behind a connection, where the statements' own records do not.
+type Session struct {
+	Warehouse string
+	ID        string
+	Client    string
+}

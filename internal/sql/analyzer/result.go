@@ -1,0 +1,259 @@
+package analyzer
+
+import "github.com/downwind-data/downwind/internal/lineage"
+
+// Result is the analysis of a text: one entry for each statement in it, in order.
+// Statements inside blocks and routine bodies are listed in place.
+// It is plain data that survives a round trip through JSON.
+type Result struct {
+	Statements []Statement `json:"statements,omitempty"`
+}
+
+// Status says how much of a statement was understood.
+type Status uint8
+
+// The statuses, best first.
+const (
+	// Complete statements were parsed and bound in full.
+	Complete Status = iota
+	// Partial statements were parsed, and Gaps says what could not be bound.
+	Partial
+	// Failed statements were not parsed. Tables and Reads hold what the tokens suggest.
+	Failed
+)
+
+// Statement is what one statement reads, writes and changes.
+// Its parts name tables by their index in Tables.
+type Statement struct {
+	Status Status `json:"status,omitempty"`
+	// Line and Column, from 1, are where the statement starts in the text.
+	Line   int `json:"line,omitempty"`
+	Column int `json:"column,omitempty"`
+	// Routine names the function, procedure or task whose body holds the statement.
+	// Such a statement is being defined, and does not run.
+	Routine Name `json:"routine,omitempty"`
+
+	// Tables lists each table that the statement names, once.
+	Tables []TableUse `json:"tables,omitempty"`
+	// Reads lists each column consumed, once. The named targets of a write are among them.
+	Reads []Read `json:"reads,omitempty"`
+	// Stars lists the tables of which every column is consumed, those not yet known included.
+	Stars []Star `json:"stars,omitempty"`
+
+	// Returns is what goes to the client or to an export: a query's result, or a RETURNING list.
+	Returns *Flow `json:"returns,omitempty"`
+	// Exports is set when Returns leaves the warehouse: COPY TO, UNLOAD, EXPORT DATA.
+	Exports bool     `json:"exports,omitempty"`
+	Writes  []Write  `json:"writes,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+	// Effects are the changes to the session, temporary tables aside.
+	Effects []Effect `json:"effects,omitempty"`
+
+	JoinKeys  [][2]ColumnRef `json:"joinKeys,omitempty"`
+	GroupKeys []ColumnRef    `json:"groupKeys,omitempty"`
+
+	Gaps []Gap `json:"gaps,omitempty"`
+	// Words holds the distinct identifiers of any part that was not parsed, folded, so that a caller
+	// can look for the names that it knows.
+	Words []string `json:"words,omitempty"`
+}
+
+// TableUse is a table that a statement names.
+type TableUse struct {
+	Name Name `json:"name"`
+	// Written is the name before the session and the catalog completed it.
+	Written    Name   `json:"written,omitempty"`
+	Known      bool   `json:"known,omitempty"`
+	Temporary  bool   `json:"temporary,omitempty"`
+	Candidates []Name `json:"candidates,omitempty"`
+	// Read is set when the statement depends on the table's rows, even through no column: count(*).
+	// It is not set for a table that is only inserted into, cloned, altered or dropped.
+	Read bool `json:"read,omitempty"`
+	// InnerStar is set when a star over the table feeds an outer query that takes only some columns.
+	InnerStar bool `json:"innerStar,omitempty"`
+	// AnyColumn is set when a gap may hide the use of any of the table's columns.
+	AnyColumn bool `json:"anyColumn,omitempty"`
+}
+
+// ColumnRef is a column of one of a statement's tables.
+type ColumnRef struct {
+	Table  int    `json:"table,omitempty"`
+	Column string `json:"column"`
+}
+
+// Aggregates is a set of the aggregates applied to a column.
+type Aggregates uint8
+
+// The aggregates that change review tells apart.
+const (
+	AggSum Aggregates = 1 << iota
+	AggCount
+	AggAvg
+	AggMin
+	AggMax
+	// AggDistinct is an aggregate over distinct values, such as COUNT(DISTINCT c), or SELECT DISTINCT.
+	AggDistinct
+	AggOther
+	// AggCountRows is COUNT(*). It has no column, so it appears only on a Flow.
+	AggCountRows
+)
+
+// Read is a column that a statement consumes.
+type Read struct {
+	ColumnRef
+	Uses       lineage.Uses `json:"uses,omitempty"`
+	Aggregates Aggregates   `json:"aggregates,omitempty"`
+	// Named is set when the statement stops binding if the column is renamed.
+	// Otherwise only a star, a whole-row reference or a position covers it.
+	Named bool `json:"named,omitempty"`
+	// Possible is set when the name may belong to another table, or comes from unparsed text.
+	Possible bool `json:"possible,omitempty"`
+	// Fields are the paths read inside a struct or variant, such as "address.city".
+	Fields []string `json:"fields,omitempty"`
+}
+
+// Star covers every column of a table but those in Except.
+type Star struct {
+	Table  int          `json:"table,omitempty"`
+	Except []string     `json:"except,omitempty"`
+	Uses   lineage.Uses `json:"uses,omitempty"`
+}
+
+// Source is a column that an output, or a choice of rows, depends on.
+// An empty Column stands for the whole row of a table whose columns are not all known.
+type Source struct {
+	ColumnRef
+	Field    string       `json:"field,omitempty"`
+	Uses     lineage.Uses `json:"uses,omitempty"`
+	Possible bool         `json:"possible,omitempty"`
+}
+
+// Output is one column of a result or of a write's target.
+type Output struct {
+	Name    string   `json:"name"`
+	Sources []Source `json:"sources,omitempty"`
+}
+
+// Flow says where the columns and rows of a result come from.
+type Flow struct {
+	Outputs []Output `json:"outputs,omitempty"`
+	// Stars pass a table's columns through under their own names. Its known columns are in Outputs too.
+	Stars []Star `json:"stars,omitempty"`
+	// Open is set when Outputs is not the whole list, because a star covers unknown columns.
+	Open bool `json:"open,omitempty"`
+	// Rows are the columns that decide which rows there are.
+	Rows []Source `json:"rows,omitempty"`
+	// Aggregates is every aggregate on the way to the result.
+	Aggregates Aggregates `json:"aggregates,omitempty"`
+}
+
+// WriteKind says what a write does to what its target held.
+type WriteKind uint8
+
+// The kinds of write.
+const (
+	// WriteInsert adds rows: INSERT, COPY FROM, LOAD, an overwrite of some partitions.
+	WriteInsert WriteKind = iota
+	WriteUpdate
+	WriteDelete
+	WriteMerge
+	// WriteOverwrite replaces every row and keeps the table.
+	WriteOverwrite
+	// WriteCreate fills a new table, or defines a view. A ChangeCreate goes with it.
+	WriteCreate
+	// WriteComputed defines generated columns from others of the same table.
+	WriteComputed
+)
+
+// Write is a flow into a table. Its outputs bear the target's column names.
+type Write struct {
+	Table int       `json:"table,omitempty"`
+	Kind  WriteKind `json:"kind,omitempty"`
+	Flow
+	// Positional is set when there is no column list, so the target's order matters.
+	Positional bool `json:"positional,omitempty"`
+	// Guessed is set when the target's columns were unknown, and the query's output names stand in.
+	Guessed bool `json:"guessed,omitempty"`
+}
+
+// Change is DDL. Its Table and To are table indexes, except that changes to a schema or database
+// name it in Container and ToContainer.
+type Change struct {
+	Kind  lineage.ChangeKind `json:"kind"`
+	Table int                `json:"table,omitempty"`
+	// To is the new name of a rename, the other side of a swap, or the source of a clone or LIKE.
+	To          int  `json:"to,omitempty"`
+	Container   Name `json:"container,omitempty"`
+	ToContainer Name `json:"toContainer,omitempty"`
+
+	View         bool `json:"view,omitempty"`
+	Materialized bool `json:"materialized,omitempty"`
+	// Conditional is IF EXISTS or IF NOT EXISTS.
+	Conditional bool `json:"conditional,omitempty"`
+	Cascade     bool `json:"cascade,omitempty"`
+	// Columns are those declared, added, dropped, renamed or altered, spelled as in a Name.
+	Columns []lineage.Column `json:"columns,omitempty"`
+	// NewColumn is the new name of a renamed column.
+	NewColumn string `json:"newColumn,omitempty"`
+	// Keys are the primary and unique keys declared.
+	Keys [][]string `json:"keys,omitempty"`
+}
+
+// EffectKind is a kind of change to a session.
+type EffectKind uint8
+
+// The kinds of effect.
+const (
+	// SetSearchPath takes Path. A nil Path goes back to the session's default.
+	SetSearchPath EffectKind = iota
+	// UseDatabase takes Name.
+	UseDatabase
+	// Prepare takes Name and SQL. The prepared statement does not run, and reads nothing.
+	Prepare
+	// Execute takes the Name of a prepared statement.
+	Execute
+	// Deallocate takes Name, or none for all.
+	Deallocate
+	// DiscardTemporary drops the session's temporary tables.
+	DiscardTemporary
+	// DiscardAll resets the session.
+	DiscardAll
+	// EndTransaction is COMMIT or ROLLBACK, which ends a Local search path.
+	EndTransaction
+)
+
+// Effect is a change to a session.
+type Effect struct {
+	Kind EffectKind `json:"kind"`
+	Path []string   `json:"path,omitempty"`
+	// Local is set when the effect lasts only until the transaction ends.
+	Local bool   `json:"local,omitempty"`
+	Name  string `json:"name,omitempty"`
+	SQL   string `json:"sql,omitempty"`
+}
+
+// GapCode names a kind of gap. The codes are part of the JSON output.
+type GapCode string
+
+// The gaps that callers act on.
+const (
+	GapSyntax          GapCode = "SYNTAX_ERROR"
+	GapCutOff          GapCode = "CUT_OFF"
+	GapLimit           GapCode = "LIMIT_EXCEEDED"
+	GapUnsupported     GapCode = "UNSUPPORTED_SYNTAX"
+	GapAmbiguousColumn GapCode = "AMBIGUOUS_COLUMN"
+	GapUnknownColumn   GapCode = "UNKNOWN_COLUMN"
+	GapUnknownSchema   GapCode = "UNKNOWN_SCHEMA"
+	// GapDynamicSQL is SQL, or a table's name, that is built at run time.
+	GapDynamicSQL GapCode = "DYNAMIC_SQL"
+	// GapRoutineCall is a CALL, whose body the text does not show.
+	GapRoutineCall GapCode = "ROUTINE_CALL"
+)
+
+// Gap is something that the analysis could not settle. Its message quotes no literal.
+type Gap struct {
+	Code    GapCode `json:"code"`
+	Message string  `json:"message"`
+	Line    int     `json:"line,omitempty"`
+	Column  int     `json:"column,omitempty"`
+}
