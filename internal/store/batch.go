@@ -1,0 +1,141 @@
+package store
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Batch is evidence that commits as a whole, together with its source's position.
+// Each row's Record is a number of the caller's that Commit reports back if the row was new.
+type Batch struct {
+	Shapes       []Shape
+	Accesses     []Document
+	Contents     []Document
+	Executions   []Execution
+	Sessions     []Session
+	Declarations []Declaration
+	// Source is named when the batch moves it to Position.
+	Source, Position string
+	// Tally, if any, counts the batch's executions.
+	Tally *Tally
+}
+
+// Shape is a statement without its literals and comments.
+type Shape struct {
+	ID      uint64
+	Dialect string
+	Text    string
+	// Cut is set when the text is only the start of the statement.
+	Cut bool
+}
+
+// NewShape gives a shape its id.
+func NewShape(dialect, text string, cut bool) Shape {
+	var h hasher
+	return Shape{ID: h.text(dialect, text).flags(cut).sum(), Dialect: dialect, Text: text, Cut: cut}
+}
+
+// rank prefers a whole text to a cut one, and then a longer one.
+func (s Shape) rank() uint32 {
+	if s.Cut {
+		return uint32(len(s.Text))
+	}
+	return 1<<31 | uint32(len(s.Text))
+}
+
+// Document is JSON that is stored once, however often it is reported.
+type Document struct {
+	ID   uint64
+	Body string
+}
+
+// NewDocument gives a body its id.
+func NewDocument(body []byte) Document { return Document{ID: xxh3.Hash(body), Body: string(body)} }
+
+// Execution is a log record as it is stored. The fact's SQL and Access are not looked at:
+// Shape, Comment, Literals and AccessID stand for them.
+type Execution struct {
+	Record int
+	*lineage.Execution
+	Shape    Shape
+	Comment  string
+	Literals uint64
+	AccessID uint64
+}
+
+func (e *Execution) hash(h *hasher) uint64 {
+	return h.text(e.Warehouse, e.ID, e.ParentID, e.RootID, e.Source, e.Principal, e.Role, e.Session, e.Client, e.Tag,
+		e.Comment, e.Database, e.Schema).
+		numbers(uint64(e.At.UnixMicro()), uint64(e.Sequence), e.Shape.ID, e.Literals, e.AccessID, uint64(max(e.Runs, 1))).
+		flags(e.Failed, e.Wrapper, e.Sampled).sum()
+}
+
+// Session is a session fact as it is stored.
+type Session struct {
+	Record int
+	*lineage.Session
+}
+
+// Declaration says that the content with the id Content was declared.
+type Declaration struct {
+	Record  int
+	Content uint64
+	Source  string
+	// At is zero for a declaration with no time of its own.
+	At time.Time
+	// Subject says what an undated declaration is about, and where it came from. A content that comes
+	// back after another one for the same subject is news, and any other repeat is a duplicate.
+	Subject  string
+	Run      lineage.Run
+	Consumer lineage.ConsumerName
+}
+
+func (d *Declaration) hash(h *hasher) uint64 {
+	return h.text(d.Source, d.Run.ID, string(d.Run.State), d.Run.QueryID, d.Run.QuerySource).
+		numbers(d.Content, uint64(d.At.UnixMicro())).sum()
+}
+
+// keyOf hashes a query id or a subject. No text gives no key.
+func keyOf(id string) uint64 {
+	if id == "" {
+		return 0
+	}
+	return xxh3.HashString(id)
+}
+
+// hasher makes the ids of rows. They are stored, so what goes into each one is part of the format.
+type hasher struct{ buf []byte }
+
+func (h *hasher) text(values ...string) *hasher {
+	for _, value := range values {
+		h.buf = append(binary.AppendUvarint(h.buf, uint64(len(value))), value...)
+	}
+	return h
+}
+
+func (h *hasher) numbers(values ...uint64) *hasher {
+	for _, value := range values {
+		h.buf = binary.LittleEndian.AppendUint64(h.buf, value)
+	}
+	return h
+}
+
+func (h *hasher) flags(values ...bool) *hasher {
+	var bits uint64
+	for i, value := range values {
+		if value {
+			bits |= 1 << i
+		}
+	}
+	return h.numbers(bits)
+}
+
+func (h *hasher) sum() uint64 {
+	sum := xxh3.Hash(h.buf)
+	h.buf = h.buf[:0]
+	return sum
+}

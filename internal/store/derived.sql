@@ -1,0 +1,49 @@
+-- Derived data. All of it can be dropped and made again from the evidence, so it has no migrations.
+DROP SCHEMA IF EXISTS derived CASCADE;
+CREATE SCHEMA derived;
+
+CREATE TABLE derived.progress (recipe VARCHAR NOT NULL, revision BIGINT NOT NULL);
+
+-- An activity is the executions that differ only in their time, id, session and literals.
+CREATE TABLE derived.activities (
+    revision       BIGINT  NOT NULL,
+    id             UBIGINT NOT NULL,
+    warehouse      VARCHAR NOT NULL,
+    source         VARCHAR NOT NULL,
+    principal      VARCHAR NOT NULL,
+    role           VARCHAR NOT NULL,
+    signature      VARCHAR NOT NULL,
+    claims         VARCHAR NOT NULL,
+    default_db     VARCHAR NOT NULL,
+    default_schema VARCHAR NOT NULL,
+    session_state  UBIGINT NOT NULL,
+    shape          UBIGINT NOT NULL,
+    accesses       VARCHAR NOT NULL,
+    failed         BOOLEAN NOT NULL,
+    wrapper        BOOLEAN NOT NULL,
+    sampled        BOOLEAN NOT NULL
+);
+
+-- One row for each execution, for windows that split a day, for evidence, and for replaying DDL.
+CREATE TABLE derived.log (
+    started   TIMESTAMP NOT NULL,
+    sequence  BIGINT    NOT NULL,
+    activity  UBIGINT   NOT NULL,
+    reference VARCHAR   NOT NULL,
+    runs      BIGINT    NOT NULL
+);
+
+CREATE TABLE derived.days (
+    day      DATE      NOT NULL,
+    activity UBIGINT   NOT NULL,
+    runs     BIGINT    NOT NULL,
+    earliest TIMESTAMP NOT NULL,
+    latest   TIMESTAMP NOT NULL
+);
+
+-- The session symbols that each shape opens or touches.
+CREATE TABLE derived.symbols (shape UBIGINT NOT NULL, symbol VARCHAR NOT NULL, opens BOOLEAN NOT NULL);
+
+CREATE TABLE derived.session_states (revision BIGINT NOT NULL, id UBIGINT NOT NULL, body VARCHAR NOT NULL);
+
+CREATE TABLE derived.analyses (id UBIGINT NOT NULL, body BLOB NOT NULL);

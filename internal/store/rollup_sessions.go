@@ -1,0 +1,141 @@
+package store
+
+import (
+	"database/sql/driver"
+	"time"
+)
+
+// SessionStep is a statement that succeeded and may have changed its session.
+type SessionStep struct {
+	Shape            Shape
+	Database, Schema string
+	Accesses         []uint64
+}
+
+func (r *rollup) findSymbols() error {
+	type symbol struct {
+		shape uint64
+		name  string
+		opens bool
+	}
+	var symbols []symbol
+	var shape Shape
+	err := each(r.ctx, r.conn, "SELECT id, dialect, text, cut FROM shapes WHERE revision > ?", []any{r.done}, shapeFields(&shape), func() error {
+		opens, touches := r.recipe.Symbols(shape)
+		for i, name := range append(opens, touches...) {
+			symbols = append(symbols, symbol{shape.ID, name, i < len(opens)})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return appendRows(r.tx, "derived.symbols", symbols, func(row []driver.Value, s *symbol) []driver.Value {
+		return append(row, s.shape, text(s.name), s.opens)
+	})
+}
+
+// sessionChange is the state that a session has after one of its statements.
+type sessionChange struct {
+	warehouse, session, reference string
+	started                       time.Time
+	sequence                      int64
+	state                         uint64
+}
+
+// statesBefore gives each execution the state that its session had when it started.
+const statesBefore = `
+	WITH timeline AS (
+		SELECT warehouse, session, started, sequence, reference, key, NULL::UBIGINT AS state
+		FROM called WHERE session IN (SELECT session FROM changes)
+		UNION ALL SELECT warehouse, session, started, sequence, reference, NULL, state FROM changes)
+	SELECT warehouse, key, last_value(state IGNORE NULLS) OVER (
+		PARTITION BY warehouse, session ORDER BY started, sequence, reference, key NULLS LAST ROWS UNBOUNDED PRECEDING) AS state
+	FROM timeline QUALIFY key IS NOT NULL`
+
+// followSessions fills the table of states for the chunk's executions.
+// Only the statements that can change a session pass through Go.
+func (r *rollup) followSessions(c chunk) error {
+	changes, states, err := r.sessionChanges(c)
+	if err != nil {
+		return err
+	}
+	fresh, err := unstored(r.tx, states, func(d *Document) uint64 { return d.ID },
+		"SELECT id FROM derived.session_states WHERE id IN "+idSet)
+	if err != nil {
+		return err
+	}
+	err = appendRows(r.tx, "derived.session_states", fresh, func(row []driver.Value, d *identified[Document]) []driver.Value {
+		return append(row, r.Revision, d.id, d.row.Body)
+	})
+	if err != nil {
+		return err
+	}
+	err = r.exec(`CREATE OR REPLACE TEMP TABLE changes (
+		warehouse VARCHAR, session VARCHAR, started TIMESTAMP, sequence BIGINT, reference VARCHAR, state UBIGINT)`)
+	if err != nil {
+		return err
+	}
+	err = appendRows(r.tx, "temp.main.changes", changes, func(row []driver.Value, c *sessionChange) []driver.Value {
+		return append(row, c.warehouse, c.session, c.started, c.sequence, c.reference, c.state)
+	})
+	if err != nil {
+		return err
+	}
+	return r.exec("CREATE OR REPLACE TEMP TABLE states AS " + statesBefore + "; DROP TABLE changes")
+}
+
+// sessionSteps lists, session by session, the statements up to the chunk's end that open a symbol
+// or touch one that their session opens.
+func sessionSteps(c chunk) string {
+	_, end := c.bounds(1)
+	return `
+	WITH mentions AS (
+		SELECT key, session, symbol, opens FROM executions JOIN derived.symbols USING (shape)
+		WHERE started < ` + end + ` AND session IN (SELECT session FROM merged)
+		  AND symbol IN (SELECT symbol FROM derived.symbols WHERE opens)),
+	steps AS (SELECT key FROM mentions SEMI JOIN (FROM mentions WHERE opens) USING (session, symbol))
+	SELECT warehouse, session, started, sequence, reference, default_db, default_schema, accesses, id, dialect, text, cut
+	FROM (` + merged("started < "+end+" AND key IN (FROM steps)") + `) JOIN shapes ON id = shape
+	WHERE NOT failed AND NOT wrapper AND session IS NOT NULL
+	ORDER BY warehouse, session, started, sequence, reference`
+}
+
+func (r *rollup) sessionChanges(c chunk) (changes []sessionChange, states []Document, err error) {
+	var steps []SessionStep
+	var places []sessionChange
+	ids := map[string]uint64{"": 0}
+	endSession := func() {
+		if len(steps) == 0 {
+			return
+		}
+		previous := ""
+		for i, body := range r.recipe.FollowSession(places[0].warehouse, steps) {
+			if _, known := ids[body]; !known {
+				state := NewDocument([]byte(body))
+				ids[body], states = state.ID, append(states, state)
+			}
+			if body != previous {
+				places[i].state, previous = ids[body], body
+				changes = append(changes, places[i])
+			}
+		}
+		steps, places = steps[:0], places[:0]
+	}
+
+	var step SessionStep
+	var place sessionChange
+	var accesses string
+	fields := append([]any{&place.warehouse, &place.session, &place.started, &place.sequence, &place.reference,
+		&step.Database, &step.Schema, &accesses}, shapeFields(&step.Shape)...)
+	err = each(r.ctx, r.conn, sessionSteps(c), nil, fields, func() (err error) {
+		if len(places) > 0 && (places[0].warehouse != place.warehouse || places[0].session != place.session) {
+			endSession()
+		}
+		step.Accesses, err = parseIDs(accesses)
+		steps, places = append(steps, step), append(places, place)
+		return err
+	})
+	endSession()
+	return changes, states, err
+}

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+)
+
+// Tally counts the distinct executions in any number of batches.
+// It lives in a temporary table, which DuckDB can spill, so a huge file needs no more memory.
+type Tally struct{ table string }
+
+// NewTally starts a count. End it with EndTally.
+func (s *Store) NewTally() *Tally {
+	return &Tally{table: fmt.Sprintf("tally_%d", s.tallies.Add(1))}
+}
+
+func (t *Tally) create() string {
+	return "CREATE TEMP TABLE IF NOT EXISTS " + t.table + " (key UBIGINT)"
+}
+
+func (c *commit) tally(batch *Batch) error {
+	if batch.Tally == nil || len(batch.Executions) == 0 {
+		return nil
+	}
+	if err := c.exec(batch.Tally.create()); err != nil {
+		return err
+	}
+	return appendRows(c.tx, "temp.main."+batch.Tally.table, batch.Executions, func(row []driver.Value, e *Execution) []driver.Value {
+		return append(row, keyOf(e.ID))
+	})
+}
+
+// EndTally gives the count and frees it.
+func (s *Store) EndTally(ctx context.Context, tally *Tally) (int64, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	var count int64
+	err := transact(ctx, s.writer, func(t tx) error {
+		if err := t.exec(tally.create()); err != nil {
+			return err
+		}
+		if err := t.conn.QueryRowContext(ctx, "SELECT count(DISTINCT key) FROM "+tally.table).Scan(&count); err != nil {
+			return err
+		}
+		return t.exec("DROP TABLE " + tally.table)
+	})
+	return count, err
+}

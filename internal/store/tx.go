@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/duckdb/duckdb-go/v2"
+)
+
+// tx is a transaction on one connection. An appender cannot be made from a sql.Tx.
+type tx struct {
+	ctx  context.Context
+	conn *sql.Conn
+}
+
+func transact(ctx context.Context, conn *sql.Conn, work func(tx) error) error {
+	t := tx{ctx, conn}
+	if err := t.exec("BEGIN"); err != nil {
+		return err
+	}
+	// Once the work is done, a cancelled caller must not leave the outcome in doubt.
+	end := tx{context.WithoutCancel(ctx), conn}
+	if err := work(t); err != nil {
+		return errors.Join(err, end.exec("ROLLBACK"))
+	}
+	return end.exec("COMMIT")
+}
+
+func (t tx) exec(query string, args ...any) error {
+	_, err := t.conn.ExecContext(t.ctx, query, args...)
+	return err
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// each scans every row of a query into dest, and calls visit after each.
+func each(ctx context.Context, q querier, query string, args, dest []any, visit func() error) error {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(dest...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// collect gives a query's rows. fields points into the row to fill.
+func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	var row T
+	var all []T
+	err := each(ctx, q, query, args, fields(&row), func() error {
+		all = append(all, row)
+		return nil
+	})
+	return all, err
+}
+
+func itself[T any](value *T) []any { return []any{value} }
+
+// appendRows adds a row for each item to a table named "table", "schema.table" or "temp.main.table".
+func appendRows[T any](t tx, table string, items []T, values func(row []driver.Value, item *T) []driver.Value) error {
+	if len(items) == 0 {
+		return nil
+	}
+	name := append([]string{"", ""}, strings.Split(table, ".")...)
+	name = name[len(name)-3:]
+	return t.conn.Raw(func(conn any) error {
+		appender, err := duckdb.NewAppender(conn.(driver.Conn), name[0], name[1], name[2])
+		if err != nil {
+			return err
+		}
+		var row []driver.Value
+		for i := range items {
+			row = values(row[:0], &items[i])
+			if err := appender.AppendRow(row...); err != nil {
+				return errors.Join(err, appender.Clear(), appender.Close())
+			}
+		}
+		return appender.Close()
+	})
+}
+
+// text mends invalid UTF-8, which the appender would silently turn into NULL.
+func text(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, string(utf8.RuneError))
+}
+
+func textOrNull(s string) driver.Value {
+	if s == "" {
+		return nil
+	}
+	return text(s)
+}
+
+func idOrNull(id uint64) driver.Value {
+	if id == 0 {
+		return nil
+	}
+	return id
+}
+
+// idSet is a list parameter as a subquery.
+const idSet = "(SELECT unnest(?::UBIGINT[]))"
