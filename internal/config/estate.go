@@ -32,6 +32,12 @@ type Warehouse struct {
 	LogDelay time.Duration `yaml:"log_delay"`
 	// Sampled says that its logs leave statements out, so that they cover no time.
 	Sampled bool `yaml:"sampled"`
+
+	// The rest are defaults for the flags of `ingest`, and apply when its logs are read.
+	TimeZone      string            `yaml:"time_zone"`
+	DateOrder     string            `yaml:"date_order"`
+	LogLinePrefix string            `yaml:"log_line_prefix"`
+	Columns       map[string]string `yaml:"columns"`
 }
 
 // DatasetAlias says that two names are one dataset.

@@ -22,6 +22,8 @@ type Batch struct {
 	Source, Position string
 	// Tally, if any, counts the batch's executions.
 	Tally *Tally
+	// Passed are the ids of executions that were stored before, for the Tally to count as well.
+	Passed []string
 }
 
 // Shape is a statement without its literals and comments.

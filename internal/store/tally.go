@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"slices"
 )
 
 // Tally counts the distinct executions in any number of batches.
@@ -20,14 +21,18 @@ func (t *Tally) create() string {
 }
 
 func (c *commit) tally(batch *Batch) error {
-	if batch.Tally == nil || len(batch.Executions) == 0 {
+	if batch.Tally == nil || len(batch.Executions)+len(batch.Passed) == 0 {
 		return nil
 	}
 	if err := c.exec(batch.Tally.create()); err != nil {
 		return err
 	}
-	return appendRows(c.tx, "temp.main."+batch.Tally.table, batch.Executions, func(row []driver.Value, e *Execution) []driver.Value {
-		return append(row, keyOf(e.ID))
+	ids := slices.Grow(slices.Clone(batch.Passed), len(batch.Executions))
+	for i := range batch.Executions {
+		ids = append(ids, batch.Executions[i].ID)
+	}
+	return appendRows(c.tx, "temp.main."+batch.Tally.table, ids, func(row []driver.Value, id *string) []driver.Value {
+		return append(row, keyOf(*id))
 	})
 }
 
