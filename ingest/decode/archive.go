@@ -31,7 +31,7 @@ type closers []io.Closer
 
 func (c closers) Close() error {
 	for _, closer := range c {
-		// A decompressor only repeats the error that reading has given.
+		// Closing can only repeat the error that reading has given.
 		_ = closer.Close()
 	}
 	return nil

@@ -9,32 +9,31 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 )
 
-// HeadSize is the most that a File's Head holds.
+// HeadSize is the most that the Head of a text file holds.
 const HeadSize = 256 << 10
 
-// IsParquet reports whether content that starts with head is a Parquet file.
-func IsParquet(head []byte) bool {
-	// The magic is followed by binary metadata, where a heading such as PAR1_ID has more text.
-	return bytes.HasPrefix(head, []byte("PAR1")) && len(head) > 4 && bytes.IndexByte(head, 0) >= 0
-}
-
 // Open recognises the compression and encoding of r by its content. The Body is valid UTF-8 with no
-// byte order mark, except for Parquet, which is passed through. An archive that is cut or damaged
-// gives what can be read and then an error. The Closer frees the decompressors, and leaves r open.
-// Errors do not repeat the name.
+// byte order mark. An archive that is cut or damaged gives what can be read and then an error.
+// Parquet is passed through; since it names its columns at its end, its Head is its magic and footer.
+// The Closer frees what Open made, and leaves r open. Errors do not repeat the name.
 func Open(name string, r io.Reader) (source.File, io.Closer, error) {
+	file := source.File{Name: name}
 	content, start, opened, err := decompress(r)
+	switch {
+	case err != nil:
+	case IsParquet(start):
+		var spool *Spool
+		if spool, err = NewSpool(content); err == nil {
+			file.Body, opened = spool, append(opened, spool)
+			file.Head, err = parquetHead(spool)
+		}
+	default:
+		file.Head, file.Body, err = peek(toUTF8(content, start), HeadSize)
+	}
 	if err != nil {
 		return source.File{}, nil, errors.Join(err, opened.Close())
 	}
-	if !IsParquet(start) {
-		content = toUTF8(content, start)
-	}
-	head, body, err := peek(content, HeadSize)
-	if err != nil {
-		return source.File{}, nil, errors.Join(err, opened.Close())
-	}
-	return source.File{Name: name, Head: head, Body: body}, opened, nil
+	return file, opened, nil
 }
 
 // peek gives up to size bytes of r, and a reader that starts with them again. An error that follows

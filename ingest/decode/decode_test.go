@@ -88,9 +88,11 @@ func TestAccentLongAfterTheHead(t *testing.T) {
 }
 
 func TestParquetPassesThrough(t *testing.T) {
-	const parquet = "PAR1\x15\x00\xff\xe9PAR1"
-	if _, body, err := read(strings.NewReader(gzipped(parquet))); err != nil || body != parquet {
-		t.Errorf("body %q, error %v", body, err)
+	const footer = "ab\x02\x00\x00\x00PAR1"
+	const parquet = "PAR1\x15\x00\xff\xe9" + footer
+	head, body, err := read(strings.NewReader(gzipped(parquet)))
+	if err != nil || body != parquet || head != "PAR1"+footer {
+		t.Errorf("head %q, body %q, error %v", head, body, err)
 	}
 }
 
@@ -114,6 +116,7 @@ func TestOtherContainersSayWhatToDo(t *testing.T) {
 	for saved, want := range map[string]string{
 		"PK\x03\x04rest": "save the sheet as CSV",
 		gzipped(strings.Repeat("\x00", 257) + "ustar\x00"): "tar archive",
+		"PAR1\x15\x00": "Parquet file is cut short",
 		"\x1f\x8b\x08": "cut short",
 	} {
 		if _, _, err := read(strings.NewReader(saved)); err == nil || !strings.Contains(err.Error(), want) {
@@ -128,10 +131,13 @@ func FuzzOpen(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, saved string) {
 		head, body, err := read(strings.NewReader(saved))
+		if decode.IsParquet([]byte(head)) {
+			return
+		}
 		if !strings.HasPrefix(body, head) {
 			t.Error("the body does not start with the head")
 		}
-		if err == nil && !decode.IsParquet([]byte(head)) && !utf8.ValidString(body) {
+		if err == nil && !utf8.ValidString(body) {
 			t.Errorf("invalid UTF-8: %q", body)
 		}
 	})
