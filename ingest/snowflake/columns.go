@@ -1,0 +1,91 @@
+package snowflake
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/table"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// columnList gathers the rows of one table name, which come in any order.
+type columnList struct {
+	tableID string
+	// shared is set when several live tables have the name, as a temporary one can.
+	shared  bool
+	columns []placedColumn
+}
+
+type placedColumn struct {
+	position int64
+	lineage.Column
+}
+
+func newColumns(options source.Options, sink source.Sink) table.Reader {
+	lists := map[string]*columnList{}
+	add := func(row *table.Row) error {
+		if isGone(row) || domainOf(row.Text("TABLE_TYPE")) == domainTemporary {
+			return row.Skip()
+		}
+		name, id, column := tableOf(row, options).Name, row.ID("TABLE_ID"), readColumn(row)
+		if sound, err := row.Sound(); !sound {
+			return err
+		}
+		if lists[name] == nil {
+			lists[name] = &columnList{tableID: id}
+		}
+		list := lists[name]
+		list.shared, list.columns = list.shared || id != list.tableID, append(list.columns, column)
+		return nil
+	}
+	end := func(whole bool) error {
+		for _, name := range slices.Sorted(maps.Keys(lists)) {
+			list := lists[name]
+			dataset := lineage.Dataset{Columns: list.inOrder(), Complete: whole && !list.shared}
+			dataset.Namespace, dataset.Name = options.Namespace, name
+			if err := sink.AddGroup(len(list.columns), declare(columns, dataset)); err != nil {
+				return err
+			}
+			delete(lists, name)
+		}
+		return nil
+	}
+	return table.Reader{Row: add, End: end}
+}
+
+func readColumn(row *table.Row) placedColumn {
+	column := placedColumn{position: row.Int("ORDINAL_POSITION")}
+	column.Name, column.Description = exact(row.Required("COLUMN_NAME")), row.Text("COMMENT")
+	if nullable, known := row.Bool("IS_NULLABLE"); known {
+		column.Nullable = &nullable
+	}
+	identity, _ := row.Bool("IS_IDENTITY")
+	column.HasDefault = identity || row.Text("COLUMN_DEFAULT") != ""
+
+	dataType := row.Text("DATA_TYPE")
+	switch length, precision := row.ID("CHARACTER_MAXIMUM_LENGTH"), row.ID("NUMERIC_PRECISION"); {
+	case strings.Contains(dataType, "("), dataType == "":
+	case length != "":
+		dataType += "(" + length + ")"
+	case precision != "" && strings.EqualFold(dataType, "NUMBER"):
+		dataType += "(" + precision + "," + cmp.Or(row.ID("NUMERIC_SCALE"), "0") + ")"
+	}
+	column.Type = unique.Make(dataType).Value()
+	return column
+}
+
+// inOrder also drops repeats, which a retried COPY leaves.
+func (l *columnList) inOrder() []lineage.Column {
+	slices.SortStableFunc(l.columns, func(a, b placedColumn) int { return cmp.Compare(a.position, b.position) })
+	ordered, seen := make([]lineage.Column, 0, len(l.columns)), map[string]bool{}
+	for _, column := range l.columns {
+		if !seen[column.Name] {
+			seen[column.Name], ordered = true, append(ordered, column.Column)
+		}
+	}
+	return ordered
+}

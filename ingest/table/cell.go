@@ -1,0 +1,235 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/timestamp"
+)
+
+const (
+	// spreadsheetCell is the most characters that Excel keeps in a cell.
+	spreadsheetCell = 32767
+	// spreadsheetDigits is the most significant digits that a spreadsheet keeps of a number.
+	spreadsheetDigits = 15
+	roundedAdvice     = "export the file again, and do not save it from a spreadsheet, or import that column as text"
+)
+
+var scientific = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d?$`)
+
+func (c cell) verbatim() []byte {
+	if c.json {
+		return jsonstream.Text(c.data)
+	}
+	return c.data
+}
+
+// text is nil for every spelling of null.
+func (c cell) text() []byte {
+	text := bytes.TrimSpace(c.verbatim())
+	if len(text) > 0 && text[len(text)-1] == 0 {
+		text = bytes.TrimRight(text, "\x00 ")
+	}
+	switch string(text) {
+	case "", `\N`, `\\N`, "NULL", "null", "(null)", "[NULL]", "None", "NaN", "NaT", "<NA>", "#N/A":
+		return nil
+	}
+	return text
+}
+
+// cell honours a mapped field only where the file has that heading, so that one mapping can serve a mixed folder.
+func (r *Row) cell(heading string) cell {
+	if len(r.mapped) > 0 {
+		if slot, ok := r.mapped[normal(heading)]; ok && r.cells[slot].data != nil {
+			return r.cells[slot]
+		}
+	}
+	slot := r.slot(heading)
+	return r.cells[slot]
+}
+
+func (r *Row) first(headings []string) (text []byte, heading string) {
+	for _, heading := range headings {
+		if text := r.cell(heading).text(); text != nil {
+			return text, heading
+		}
+	}
+	return nil, headings[0]
+}
+
+// Bytes is Text without a copy. It is valid until the next row is read.
+func (r *Row) Bytes(headings ...string) []byte {
+	text, _ := r.first(headings)
+	return text
+}
+
+// Text gives a cell without the space around it.
+func (r *Row) Text(headings ...string) string { return string(r.Bytes(headings...)) }
+
+// Verbatim gives a cell with its spaces, and takes no word for null.
+func (r *Row) Verbatim(heading string) string { return string(r.cell(heading).verbatim()) }
+
+// Required gives a cell that must not be empty. A name may well be NULL, so only \N counts as null.
+func (r *Row) Required(headings ...string) string {
+	text := r.Text(headings...)
+	if text == "" {
+		text = strings.TrimSpace(r.Verbatim(headings[0]))
+	}
+	if text == "" || strings.TrimLeft(text, `\`) == "N" && text != "N" {
+		r.Fail(fmt.Errorf("%s is missing", headings[0]))
+	}
+	return text
+}
+
+// SQL gives a statement's text, which is empty if it was redacted. It is cut if it has as many
+// characters as the system's limit, where there is one, or as a spreadsheet's.
+func (r *Row) SQL(limit int, headings ...string) (sql string, cut bool) {
+	text, heading := r.first(headings)
+	if bytes.EqualFold(text, []byte("<redacted>")) {
+		return "", false
+	}
+	if whole := r.cell(heading); len(whole.data) >= spreadsheetCell {
+		length := utf8.RuneCount(whole.verbatim())
+		cut = length == spreadsheetCell || (limit > 0 && length >= limit)
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n"), cut
+}
+
+// Bool reads the usual spellings of true and false. Known is false for anything else.
+func (r *Row) Bool(headings ...string) (value, known bool) {
+	switch strings.ToLower(r.Text(headings...)) {
+	case "true", "t", "yes", "y", "1", "1.0":
+		return true, true
+	case "false", "f", "no", "n", "0", "0.0":
+		return false, true
+	}
+	return false, false
+}
+
+// Int gives a whole number.
+func (r *Row) Int(headings ...string) int64 {
+	text, heading := r.first(headings)
+	if text == nil {
+		return 0
+	}
+	n, err := strconv.ParseInt(withoutZeroFraction(string(text)), 10, 64)
+	if err != nil {
+		r.Fail(fmt.Errorf("%s is not a whole number", heading))
+	}
+	return n
+}
+
+// Key gives the id without which the row is of no use.
+func (r *Row) Key(headings ...string) string {
+	id, heading, rounded := r.id(headings)
+	if rounded {
+		r.Fail(fmt.Errorf("%s was rounded by a spreadsheet: %s", heading, roundedAdvice))
+	} else if id == "" {
+		r.Fail(fmt.Errorf("%s is missing", heading))
+	}
+	return id
+}
+
+// ID gives an id that the row can do without. One that a spreadsheet rounded is left out with a
+// warning, since it would join rows that have nothing in common.
+func (r *Row) ID(headings ...string) string {
+	id, heading, rounded := r.id(headings)
+	if rounded {
+		r.WarnOnce(fmt.Sprintf("%s was rounded by a spreadsheet, and is ignored: %s", heading, roundedAdvice))
+	}
+	return id
+}
+
+func (r *Row) id(headings []string) (id, heading string, rounded bool) {
+	text, heading := r.first(headings)
+	if len(text) > 1 && strings.IndexByte(".,eE", text[1]) >= 0 && scientific.Match(text) {
+		return "", heading, true
+	}
+	if id = withoutZeroFraction(string(text)); len(id) > spreadsheetDigits && isDigits(id) && r.longIDs.allRounded(id) {
+		r.WarnOnce(fmt.Sprintf("%s seems to have been rounded to %d digits by a spreadsheet: %s", heading, spreadsheetDigits, roundedAdvice))
+	}
+	return id, heading, false
+}
+
+// roundingWatch notices long ids that all end in zeros, of which one alone proves nothing.
+type roundingWatch struct {
+	last  string
+	zeros int
+	exact bool
+}
+
+func (w *roundingWatch) allRounded(id string) bool {
+	const beyondChance = 8
+	if w.exact = w.exact || strings.Trim(id[spreadsheetDigits:], "0") != ""; !w.exact && id != w.last {
+		w.last, w.zeros = id, w.zeros+len(id)-spreadsheetDigits
+	}
+	return !w.exact && w.zeros >= beyondChance
+}
+
+// Time gives a time that the row must have, in UTC.
+func (r *Row) Time(headings ...string) time.Time {
+	text, heading := r.first(headings)
+	if text == nil {
+		r.Fail(fmt.Errorf("%s is missing", heading))
+		return time.Time{}
+	}
+	return r.ParseTime(heading, string(text))
+}
+
+// ParseTime is Time for text that was taken from within a cell.
+func (r *Row) ParseTime(heading, text string) time.Time {
+	at, err := r.times.Parse(text)
+	if errors.Is(err, timestamp.ErrDateOrder) {
+		r.learnDateOrder(heading)
+		at, err = r.times.Parse(text)
+	}
+	if err != nil {
+		r.Fail(fmt.Errorf("%s: %w", heading, err))
+	} else if r.times.AssumedUTC && !r.utc {
+		r.WarnOnce("times with no zone were read as UTC: if they are not, give --time-zone")
+	}
+	return at
+}
+
+// JSON gives a nested value, or a cell's text as JSON, for the functions of package jsonstream.
+func (r *Row) JSON(headings ...string) []byte {
+	text, heading := r.first(headings)
+	if c := r.cell(heading); text == nil || (c.json && c.data[0] != '"') {
+		return text
+	}
+	value, err := jsonstream.Check(text)
+	if err != nil && utf8.RuneCount(text) == spreadsheetCell {
+		err = errors.New("a spreadsheet cut the cell short: export the file again, and do not save it from a spreadsheet")
+	}
+	if err != nil {
+		r.Fail(fmt.Errorf("%s: %w", heading, err))
+	}
+	return value
+}
+
+// Field gives a field of a struct, whether it is nested or has a column of its own, as "a.b".
+func (r *Row) Field(heading string, path ...string) string {
+	if flat := r.Text(heading + "." + strings.Join(path, ".")); flat != "" {
+		return flat
+	}
+	return jsonstream.String(r.JSON(heading), path...)
+}
+
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
+}
+
+// withoutZeroFraction undoes what a data frame does to a column of integers that has a null.
+func withoutZeroFraction(text string) string {
+	if whole, fraction, ok := strings.Cut(text, "."); ok && isDigits(whole) && strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return text
+}

@@ -1,0 +1,178 @@
+package table
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/timestamp"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const noSlot = -1
+
+// cell is text, or a JSON value that has been checked.
+type cell struct {
+	data []byte
+	json bool
+}
+
+// Row is the current row of a file. Its getters take headings in order of preference, use the first
+// whose cell is not null, and give a zero value if there is none. A cell that cannot be read is the
+// row's fault, for which Add rejects it.
+type Row struct {
+	// Line is where the row starts, or its number where there are no lines.
+	Line int
+
+	sink source.Sink
+	// slots gives the place in cells of a heading, both as it is spelled and in its normal form.
+	slots map[string]int
+	cells []cell
+	// mapped gives the slot that the user chose for a field, by the field's normal form.
+	mapped map[string]int
+	// columns gives the slot of each cell of a record.
+	columns []int
+
+	fault    error
+	rejected bool
+	times    timestamp.Parser
+	utc      bool
+	warned   map[string]bool
+	longIDs  roundingWatch
+	// again reads the file's head once more.
+	again func(*Row) records
+}
+
+// NewRow makes the row through which a query's results, with these headings, go to the kind's Reader.
+func (k Kind) NewRow(headings []string, options source.Options, sink source.Sink) *Row {
+	row := &Row{
+		sink: sink, slots: map[string]int{}, mapped: map[string]int{}, warned: map[string]bool{}, utc: k.UTC,
+		times: timestamp.Parser{Zone: options.TimeZone, DateOrder: options.DateOrder},
+	}
+	for field, heading := range options.Columns {
+		if !isDigits(heading) {
+			row.mapped[normal(field)] = row.slot(heading)
+		}
+	}
+	row.setHeadings(headings)
+	return row
+}
+
+// Set makes the row hold a record, with a cell for each heading. A null cell is empty.
+func (r *Row) Set(line int, cells [][]byte) {
+	r.reset(line)
+	for i, slot := range r.columns[:min(len(cells), len(r.columns))] {
+		r.put(slot, cell{data: cells[i]})
+	}
+}
+
+// Fail gives the row a fault, unless it has one. The cause quotes no cell.
+func (r *Row) Fail(cause error) {
+	if r.fault == nil {
+		r.fault = cause
+	}
+}
+
+// Failed reports whether the row has a fault so far.
+func (r *Row) Failed() bool { return r.fault != nil }
+
+// Sound reports whether the row has no fault, and rejects it otherwise. An ambiguous time is an error
+// instead, because the setting that settles it bears on the whole file.
+func (r *Row) Sound() (bool, error) {
+	if r.fault == nil {
+		return true, nil
+	}
+	if timestamp.Ambiguous(r.fault) {
+		return false, fmt.Errorf("line %d: %w", r.Line, r.fault)
+	}
+	r.rejected = true
+	r.sink.Reject(r.Line, r.fault)
+	return false, nil
+}
+
+// Add reports the row's facts if it is Sound.
+func (r *Row) Add(facts ...lineage.Fact) error {
+	if sound, err := r.Sound(); !sound {
+		return err
+	}
+	return r.sink.Add(facts...)
+}
+
+// Skip counts the row as saying nothing of lineage.
+func (r *Row) Skip() error {
+	r.sink.Skip()
+	return nil
+}
+
+// SkipRunning skips a statement whose outcome is not known yet, and says so once.
+func (r *Row) SkipRunning() error {
+	r.WarnOnce("statements that were still running are left out: export their hours again later")
+	return r.Skip()
+}
+
+// WarnOnce gives a warning, unless the file has had it.
+func (r *Row) WarnOnce(message string) {
+	if !r.warned[message] {
+		r.warned[message] = true
+		r.sink.Warn(message)
+	}
+}
+
+// Whole reports whether no row so far was rejected.
+func (r *Row) Whole() bool { return !r.rejected }
+
+func (r *Row) reset(line int) {
+	r.Line, r.fault = line, nil
+	clear(r.cells)
+}
+
+func (r *Row) setHeadings(headings []string) {
+	r.columns = r.columns[:0]
+	for _, heading := range headings {
+		r.columns = append(r.columns, r.headingSlot(heading))
+	}
+}
+
+// put keeps the first of two cells with one heading, as a join of two views gives, unless it is null.
+func (r *Row) put(slot int, c cell) {
+	if slot != noSlot && (r.cells[slot].data == nil || r.cells[slot].text() == nil) {
+		r.cells[slot] = c
+	}
+}
+
+// headingSlot is slot for a file's own headings, of which there may be any number.
+func (r *Row) headingSlot(heading string) int {
+	if len(r.slots) < maxColumns {
+		return r.slot(heading)
+	}
+	if slot, ok := r.slots[normal(heading)]; ok {
+		return slot
+	}
+	return noSlot
+}
+
+func (r *Row) slot(heading string) int {
+	if slot, ok := r.slots[heading]; ok {
+		return slot
+	}
+	slot, ok := r.slots[normal(heading)]
+	if !ok {
+		slot, r.cells = len(r.cells), append(r.cells, cell{})
+		r.slots[normal(heading)] = slot
+	}
+	r.slots[heading] = slot
+	return slot
+}
+
+// learnDateOrder looks through the file's head for a date that can be read only one way.
+func (r *Row) learnDateOrder(heading string) {
+	if r.again == nil {
+		return
+	}
+	probe := &Row{slots: maps.Clone(r.slots), mapped: r.mapped, cells: slices.Clone(r.cells)}
+	for rows := r.again(probe); r.times.DateOrder == "" && rows.next(probe) == nil; {
+		_, _ = r.times.Parse(probe.Text(heading)) // A bad time is reported when its row is reached.
+	}
+	r.again = nil
+}
