@@ -1,0 +1,192 @@
+package openlineage
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// entry is one target of the lineage facet: a dataset or a job.
+type entry struct {
+	upstream
+	Inputs []upstream
+	Fields map[string]struct{ Inputs []upstream }
+}
+
+// states tells an empty list of inputs, which says that there is no upstream, from a missing one.
+func (e entry) states() bool { return e.Inputs != nil || len(e.Fields) > 0 }
+
+func (p *parser) isOwnJob(u upstream) bool {
+	return u.isJob() && (u.reference == reference{} || (p.Job != nil && u.reference == p.Job.reference))
+}
+
+// addEntry takes in an entry of the lineage facet. ownInputs are those that the facet gives the
+// event's own job, and nil where it gives none.
+func (o *origin) addEntry(e entry, ownInputs []upstream) {
+	p := o.parser
+	explicit := true
+	// datasets splits off the inputs that are jobs, and reports whether the rest are all the sources.
+	datasets := func(inputs []upstream) (rest []upstream, all bool) {
+		all = true
+		for _, input := range inputs {
+			switch {
+			case !input.isJob():
+				rest = append(rest, input)
+			case p.isOwnJob(input) && ownInputs != nil:
+				o.addRows(ownInputs)
+				all = all && len(ownInputs) == 0
+			case p.isOwnJob(input):
+				all, explicit = all && len(p.Inputs) == 0, explicit && len(p.Inputs) == 0
+			case input.whole():
+				all = false
+				p.mention(&lineage.Consumer{
+					ConsumerName: input.job(), Kind: lineage.KindJob, Outputs: []lineage.Output{{DatasetName: o.target}},
+				}, input.RunID)
+			default:
+				all, p.incomplete = false, true
+			}
+		}
+		return rest, all
+	}
+	rows, _ := datasets(e.Inputs)
+	o.addRows(rows)
+	for _, name := range slices.Sorted(maps.Keys(e.Fields)) {
+		if sources, all := datasets(e.Fields[name].Inputs); all || len(sources) > 0 {
+			o.addColumn(name, sources)
+		}
+	}
+	o.stated.Explicit = explicit
+}
+
+// applyExplicit takes in a job's lineage facet, which overrules column lineage and the rule that
+// every input feeds every output.
+func (p *parser) applyExplicit(job *lineage.Consumer) {
+	explicit, state := facet[struct{ Entries []entry }](p, p.Job.Facets, "lineage")
+	if state == deleted {
+		job.Cleared = withField(job.Cleared, lineage.FieldLineage)
+	}
+	p.incomplete = p.incomplete || state == unreadable
+	if len(explicit.Entries) == 0 {
+		return
+	}
+	ownInputs := p.applyJobEntries(job, explicit.Entries)
+	origins := map[lineage.DatasetName]*origin{}
+	for _, e := range explicit.Entries {
+		if e.isJob() {
+			continue
+		}
+		if !e.whole() {
+			p.incomplete = true
+			continue
+		}
+		target := e.dataset()
+		if origins[target] == nil {
+			origins[target] = p.newOrigin(target)
+			job.Outputs = withOutput(job.Outputs, target)
+		}
+		if e.states() {
+			origins[target].addEntry(e, ownInputs)
+		}
+	}
+	for i := range job.Outputs {
+		output := &job.Outputs[i]
+		o := origins[output.DatasetName]
+		switch {
+		case o != nil && o.lineage() != nil:
+			output.Lineage = o.lineage()
+			job.Inputs = append(job.Inputs, inputsOf(output.Lineage)...)
+		case p.incomplete:
+			// The entry for this output may be the one that could not be read.
+		case output.Lineage != nil:
+			output.Lineage.Explicit = true
+		case o == nil:
+			output.Lineage = &lineage.Lineage{Explicit: true}
+		}
+	}
+}
+
+// applyJobEntries takes in the entries about jobs, and gives the datasets that they feed the event's own.
+func (p *parser) applyJobEntries(job *lineage.Consumer, entries []entry) (ownInputs []upstream) {
+	for _, e := range entries {
+		if !e.isJob() {
+			continue
+		}
+		datasets := slices.DeleteFunc(slices.Clone(e.Inputs), upstream.isJob)
+		// What one job hands another without a dataset between them cannot be followed.
+		fedByJob := len(datasets) < len(e.Inputs)
+		switch {
+		case p.isOwnJob(e.upstream):
+			p.incomplete = p.incomplete || fedByJob
+			job.Inputs = append(job.Inputs, p.jobInputs(datasets)...)
+			if datasets != nil {
+				ownInputs = append(datasets, ownInputs...)
+			}
+		case e.whole():
+			p.mention(&lineage.Consumer{
+				ConsumerName: e.job(), Kind: lineage.KindJob, Inputs: mergeInputs(p.jobInputs(datasets)), Incomplete: fedByJob,
+			}, e.RunID)
+		default:
+			p.incomplete = true
+		}
+	}
+	return ownInputs
+}
+
+func (p *parser) jobInputs(datasets []upstream) []lineage.Input {
+	o := p.newOrigin(lineage.DatasetName{})
+	o.addRows(datasets)
+	inputs := inputsOf(&o.stated)
+	for _, source := range o.stated.Rows {
+		inputs = append(inputs, lineage.Input{
+			DatasetName: source.DatasetName, Columns: []lineage.ColumnUse{{Name: source.Column, Uses: source.Uses}},
+		})
+	}
+	return inputs
+}
+
+// inputsOf lists the datasets that lineage names, with repeats.
+func inputsOf(stated *lineage.Lineage) []lineage.Input {
+	var inputs []lineage.Input
+	for _, name := range stated.Inputs {
+		inputs = append(inputs, lineage.Input{DatasetName: name})
+	}
+	sources := slices.Clone(stated.Rows)
+	for _, column := range stated.Columns {
+		sources = append(sources, column.Sources...)
+	}
+	for _, source := range sources {
+		inputs = append(inputs, lineage.Input{DatasetName: source.DatasetName})
+	}
+	return inputs
+}
+
+func mergeInputs(inputs []lineage.Input) []lineage.Input {
+	slices.SortStableFunc(inputs, func(a, b lineage.Input) int { return compareNames(a.DatasetName, b.DatasetName) })
+	var merged []lineage.Input
+	for _, input := range inputs {
+		if last := len(merged) - 1; last >= 0 && merged[last].DatasetName == input.DatasetName {
+			merged[last].Columns = append(merged[last].Columns, input.Columns...)
+		} else {
+			merged = append(merged, input)
+		}
+	}
+	for i := range merged {
+		uses := map[string]lineage.Uses{}
+		for _, column := range merged[i].Columns {
+			uses[column.Name] |= column.Uses
+		}
+		merged[i].Columns = nil
+		for _, name := range slices.Sorted(maps.Keys(uses)) {
+			merged[i].Columns = append(merged[i].Columns, lineage.ColumnUse{Name: name, Uses: uses[name]})
+		}
+	}
+	return merged
+}
+
+func withOutput(outputs []lineage.Output, name lineage.DatasetName) []lineage.Output {
+	if slices.ContainsFunc(outputs, func(output lineage.Output) bool { return output.DatasetName == name }) {
+		return outputs
+	}
+	return append(outputs, lineage.Output{DatasetName: name})
+}
