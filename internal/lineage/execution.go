@@ -52,6 +52,10 @@ type Execution struct {
 	Runs int64
 }
 
+// FirstOfConnection is the Sequence of a connection's first statement, where the log has only a process id
+// to name a Session by. Whatever an earlier connection of that name had set or created is gone.
+const FirstOfConnection int64 = -1
+
 // Access is a warehouse's own account of a statement. Its names are in that warehouse.
 type Access struct {
 	// Direct lists the objects that the statement names and reads.
