@@ -1,0 +1,63 @@
+package artifact
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+)
+
+// The kinds of artifact, as their schemas' URLs spell them.
+const (
+	KindManifest = "manifest"
+	KindCatalog  = "catalog"
+)
+
+// Metadata heads every artifact.
+type Metadata struct {
+	SchemaURL   string `json:"dbt_schema_version"`
+	GeneratedAt string `json:"generated_at"`
+	Adapter     string `json:"adapter_type"`
+	ProjectName string `json:"project_name"`
+	ProjectID   string `json:"project_id"`
+}
+
+const schemaURL = `[^"]*?/([a-z-]+)\\?/v(\d+)`
+
+var (
+	schemaPattern     = regexp.MustCompile(schemaURL)
+	headSchemaPattern = regexp.MustCompile(`"dbt_schema_version"\s*:\s*"` + schemaURL)
+)
+
+// Schema gives the kind of artifact and the version of its layout.
+func (m Metadata) Schema() (kind string, version int) {
+	match := schemaPattern.FindStringSubmatch(m.SchemaURL)
+	if match == nil {
+		return "", 0
+	}
+	version, _ = strconv.Atoi(match[2])
+	return match[1], version
+}
+
+// Time gives when dbt wrote the artifact, or zero if it does not say.
+func (m Metadata) Time() time.Time {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
+		if at, err := time.Parse(layout, m.GeneratedAt); err == nil {
+			return at.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// KindOf tells from the start of a file which artifact it is, if any.
+func KindOf(head []byte) string {
+	if match := headSchemaPattern.FindSubmatch(head); match != nil && jsonstream.HasKeys(head, "metadata") {
+		return string(match[1])
+	}
+	// With its keys sorted, a manifest has its metadata far down.
+	if jsonstream.HasKeys(head, "child_map") {
+		return KindManifest
+	}
+	return ""
+}
