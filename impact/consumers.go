@@ -1,0 +1,264 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact/rhythm"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Impact is the answer to "who is affected if this changes?".
+type Impact struct {
+	Origin  Place
+	Window  Window
+	Verdict Verdict
+	Reason  string
+	// Consumers are in order of importance.
+	Consumers  []*Consumer
+	Unobserved []*UnobservedPrincipal
+	Gaps       []Gap
+
+	g *Graph
+}
+
+// Consumer is a dataset or a workload that depends on the origin.
+type Consumer struct {
+	Dataset  *Dataset
+	Workload *Workload
+	// Runs counts its executions in the window that depend on the origin.
+	Runs    int64
+	Exports bool
+	Dormant bool
+	// Unobserved is empty when declared lineage accounts for it.
+	Unobserved Reason
+	// Rhythm is that of its reads of the origin. Its Kind is empty if there are none.
+	Rhythm rhythm.Rhythm
+
+	arrival
+	impact *Impact
+	// shows are the declarations and reads that make a workload a consumer. For a view that is known
+	// only from base objects, they are the reads through it.
+	shows []show
+	// earlier are its other reads, from before the window.
+	earlier []show
+}
+
+// show is a reading that was reached, with one of its activities if it is a logged statement.
+type show struct {
+	*target
+	activity *Activity
+	tally
+}
+
+// Entity is the dataset's or the workload's.
+func (c *Consumer) Entity() *Entity {
+	if c.Dataset != nil {
+		return &c.Dataset.Entity
+	}
+	return &c.Workload.Entity
+}
+
+// Certain reports whether its best path is.
+func (c *Consumer) Certain() bool { return c.standing&certain != 0 }
+
+// Upkeep reports whether every path to it is upkeep.
+func (c *Consumer) Upkeep() bool { return c.standing&working == 0 }
+
+// Values reports whether the origin's values reach it, and not only its choice of rows.
+func (c *Consumer) Values() bool { return c.values }
+
+// Depth is the length of its path.
+func (c *Consumer) Depth() int { return int(c.depth) }
+
+// Uses says how it uses what it reads at that depth.
+func (c *Consumer) Uses() lineage.Uses { return c.uses }
+
+// Principals lists the accounts that it was seen running under, by name.
+func (c *Consumer) Principals() []*Principal {
+	if c.Workload == nil {
+		return nil
+	}
+	var principals []*Principal
+	for _, s := range c.shows {
+		if s.activity != nil {
+			principals = append(principals, s.activity.Principal)
+		}
+	}
+	for _, a := range c.Workload.Activities {
+		if len(a.daysIn(c.impact.Window.Span)) > 0 {
+			principals = append(principals, a.Principal)
+		}
+	}
+	slices.SortFunc(principals, comparePrincipals)
+	return slices.Compact(principals)
+}
+
+func comparePrincipals(a, b *Principal) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace))
+}
+
+// Impact finds every consumer of a column or dataset. Nothing is capped.
+func (g *Graph) Impact(ctx context.Context, origin Place, window Window) (*Impact, error) {
+	targets, omitters := g.arrivals(origin, window.end())
+	counts, err := g.newCounter(ctx, window.Span, func(visit func(*Activity)) {
+		principals := map[*Principal]bool{}
+		for i := range targets {
+			if r := targets[i].reading; r != nil {
+				visitWithPrincipals(r.Activities, principals, visit)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	answer := &Impact{Origin: origin, Window: window, g: g}
+	s := survey{Impact: answer, counts: counts, byEntity: map[*Entity]*Consumer{}, unobserved: newUnobservedSet(counts)}
+	s.gather(targets)
+	answer.Unobserved = s.unobserved.principals()
+	for _, c := range answer.Consumers {
+		s.finish(c)
+	}
+	slices.SortFunc(answer.Consumers, compareConsumers)
+	answer.Gaps = g.impactGaps(answer, s.earlier, omitters)
+	answer.judge()
+	return answer, nil
+}
+
+// survey turns the targets of a walk into consumers.
+type survey struct {
+	*Impact
+	counts     *counter
+	byEntity   map[*Entity]*Consumer
+	unobserved *unobservedSet
+	// earlier are the reads before the window that named or exported the origin.
+	earlier []show
+}
+
+func (s *survey) gather(targets []target) {
+	var outside []*Workload
+	before := map[*Workload][]show{}
+	for i := range targets {
+		t := &targets[i]
+		switch {
+		case t.dataset != nil:
+			s.offer(t.dataset, nil, t.arrival)
+		case t.reading.Consumer != nil:
+			s.admit(t.reading.Consumer, show{target: t})
+		default:
+			for _, a := range t.reading.Activities {
+				if read := (show{t, a, s.counts.count(a)}); read.runs > 0 {
+					s.admit(a.Workload, read)
+				} else if read.last != Always {
+					if before[a.Workload] == nil {
+						outside = append(outside, a.Workload)
+					}
+					before[a.Workload] = append(before[a.Workload], read)
+				}
+			}
+		}
+	}
+	for _, workload := range outside {
+		s.weighEarlier(workload, before[workload])
+	}
+}
+
+// weighEarlier keeps a recurring reader until it has missed two cycles, even outside the window.
+func (s *survey) weighEarlier(workload *Workload, reads []show) {
+	reads = slices.DeleteFunc(reads, func(read show) bool { return !read.working() })
+	if c := s.byEntity[&workload.Entity]; c != nil && c.Runs > 0 && !c.Upkeep() {
+		c.earlier = reads
+		return
+	}
+	due := rhythmOf(reads, s.Window.Until).DueOn(dayNumber(s.Window.end()))
+	for _, read := range reads {
+		if due {
+			s.admit(workload, read)
+		} else if read.named || read.exports() {
+			s.earlier = append(s.earlier, read)
+		}
+	}
+}
+
+func (s show) working() bool {
+	return s.standing&working != 0 && (s.activity == nil || (!s.activity.Upkeep && !s.activity.Workload.Upkeep))
+}
+
+func (s show) exports() bool { return s.reading.Exports || (s.activity != nil && s.activity.Exports) }
+
+func (s *survey) admit(workload *Workload, read show) {
+	a := read.arrival
+	if !read.working() {
+		a.standing &^= working
+	}
+	c := s.offer(nil, workload, a)
+	c.shows = append(c.shows, read)
+	c.Runs += read.runs
+	c.Exports = c.Exports || read.exports()
+	if read.activity == nil {
+		return
+	}
+	if read.working() {
+		s.unobserved.add(read.activity, read.reading, read.tables, read.tally)
+	}
+	if view := read.view(s.g); view != nil {
+		a = read.arrival
+		a.depth--
+		a.uses = 0
+		c := s.offer(view, nil, a)
+		c.shows = append(c.shows, read)
+	}
+}
+
+// view is the view through which a reading is reached, where only base objects show that.
+func (t *target) view(g *Graph) *Dataset {
+	if t.standing&direct != 0 {
+		return nil
+	}
+	return t.reading.Tables[g.edges[t.edge].Table].Dataset
+}
+
+func (s *survey) offer(dataset *Dataset, workload *Workload, a arrival) *Consumer {
+	entity := (&Consumer{Dataset: dataset, Workload: workload}).Entity()
+	c := s.byEntity[entity]
+	if c == nil {
+		c = &Consumer{Dataset: dataset, Workload: workload, impact: s.Impact}
+		s.byEntity[entity] = c
+		s.Consumers = append(s.Consumers, c)
+	}
+	if entity.Upkeep {
+		a.standing &^= working
+	}
+	c.merge(a)
+	return c
+}
+
+func (s *survey) finish(c *Consumer) {
+	if c.Workload == nil {
+		return
+	}
+	c.Rhythm = rhythmOf(slices.Concat(c.shows, c.earlier), s.Window.Until)
+	c.Dormant = c.Runs == 0 && c.Workload.Dormant.Contains(s.Window.end())
+	c.Unobserved = s.unobserved.reasons[c.Workload]
+}
+
+func dayNumber(at Instant) int32 { return int32(at.dayStart() / OneDay) }
+
+func rhythmOf(reads []show, until Instant) rhythm.Rhythm {
+	var history rhythm.History
+	for _, read := range reads {
+		if read.activity != nil {
+			read.activity.addDays(&history, until)
+		}
+	}
+	return history.Rhythm()
+}
+
+func (a *Activity) addDays(history *rhythm.History, until Instant) {
+	for _, day := range a.daysIn(Span{Always, until}) {
+		history.Add(dayNumber(day.Earliest), day.Runs)
+	}
+}

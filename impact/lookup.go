@@ -1,0 +1,273 @@
+package impact
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const maxCandidates = 10
+
+// NameError says that a name fits nothing, or more than one thing.
+type NameError struct {
+	Name string
+	// What is "column" or "dataset".
+	What      string
+	Ambiguous bool
+	// Candidates are the first few of Total.
+	Candidates []string
+	Total      int
+}
+
+func (e *NameError) Error() string {
+	list := strings.Join(e.Candidates, ", ")
+	if more := e.Total - len(e.Candidates); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	switch {
+	case e.Ambiguous:
+		return fmt.Sprintf("%q could be any of %s; give more of the name, or a namespace", e.Name, list)
+	case list != "":
+		return fmt.Sprintf("no %s is named %q; did you mean %s?", e.What, e.Name, list)
+	}
+	return fmt.Sprintf("no %s is named %q in what has been ingested", e.What, e.Name)
+}
+
+// lastPart is what a name is indexed by: its last word, in lower case.
+func lastPart(name string) string {
+	name = strings.TrimRight(name, "\"`/")
+	return strings.ToLower(name[strings.LastIndexAny(name, "./\"`")+1:])
+}
+
+func (g *Graph) index(d *Dataset) {
+	g.byID[d.ID] = d
+	for _, name := range d.Names {
+		key := lastPart(name.Text)
+		if same := g.byLastPart[key]; len(same) == 0 || same[len(same)-1] != d {
+			g.byLastPart[key] = append(same, d)
+		}
+	}
+}
+
+// Find gives the column or dataset with an id.
+func (g *Graph) Find(id string) (Place, bool) {
+	datasetID, _, isColumn := strings.Cut(id, "_col")
+	d := g.byID[datasetID]
+	if d == nil || !isColumn {
+		return Place{Dataset: d}, d != nil
+	}
+	i := slices.IndexFunc(d.Columns, func(c *Column) bool { return c.ID() == id })
+	if i < 0 {
+		return Place{}, false
+	}
+	return Place{d, d.Columns[i]}, true
+}
+
+// match is a place that a name may mean.
+type match struct {
+	Place
+	// whole is set when the name is all of the dataset's, and exact when the platform would fold it to this one.
+	whole, exact bool
+}
+
+// Dataset finds a dataset by any unambiguous suffix of one of its names. The error is a *NameError.
+func (g *Graph) Dataset(name, namespace string) (*Dataset, error) {
+	name, namespace = strings.TrimSpace(name), g.namespace(namespace)
+	place, err := choose(g.matchDatasets(name, namespace), name, "dataset", func() []Place { return g.similarDatasets(name, namespace) })
+	return place.Dataset, err
+}
+
+// Column finds a column by any unambiguous suffix of its full name. The error is a *NameError.
+func (g *Graph) Column(name, namespace string) (*Column, error) {
+	name, namespace = strings.TrimSpace(name), g.namespace(namespace)
+	var matches []match
+	// A column's own name may hold dots, so any of them may be the one after the dataset's.
+	for dot := range len(name) {
+		if name[dot] == '.' {
+			matches = append(matches, matchColumns(g.matchDatasets(name[:dot], namespace), name[dot+1:])...)
+		}
+	}
+	if len(matches) == 0 {
+		var all []match
+		for _, d := range g.Datasets(namespace) {
+			all = append(all, match{Place: Place{Dataset: d}, exact: true})
+		}
+		matches = matchColumns(all, name)
+	}
+	place, err := choose(matches, name, "column", func() []Place { return g.similarColumns(name, namespace) })
+	return place.Column, err
+}
+
+func (g *Graph) matchDatasets(name, namespace string) []match {
+	var matches []match
+	for _, d := range g.byLastPart[lastPart(name)] {
+		best, found := match{Place: Place{Dataset: d}}, false
+		for _, known := range d.Names {
+			if fits, whole, exact := known.endsWith(name); fits && (namespace == "" || namespace == known.Namespace) {
+				best.whole, best.exact, found = best.whole || whole, best.exact || exact, true
+			}
+		}
+		if found {
+			matches = append(matches, best)
+		}
+	}
+	return matches
+}
+
+func (n Name) endsWith(suffix string) (fits, whole, exact bool) {
+	if n.Parts == nil {
+		cut := len(n.Text) - len(suffix)
+		if cut < 0 || !strings.EqualFold(n.Text[cut:], suffix) {
+			return false, false, false
+		}
+		return cut == 0 || n.Text[cut-1] == '.' || n.Text[cut-1] == '/', cut == 0, n.Text[cut:] == suffix
+	}
+	parts := lineage.SplitName(suffix)
+	skipped := len(n.Parts) - len(parts)
+	if skipped < 0 {
+		return false, false, false
+	}
+	rule := lineage.PlatformOf(n.Namespace).Tables
+	exact = true
+	for i, part := range parts {
+		if !strings.EqualFold(n.Parts[skipped+i], part.Text) {
+			return false, false, false
+		}
+		exact = exact && n.Parts[skipped+i] == rule.Fold(part)
+	}
+	return true, skipped == 0, exact
+}
+
+func matchColumns(datasets []match, name string) []match {
+	part := lineage.ColumnPart(name)
+	var matches []match
+	for _, m := range datasets {
+		for _, c := range m.Dataset.Columns {
+			if strings.EqualFold(c.Key, part.Text) {
+				exact := m.exact && c.Key == lineage.PlatformOf(m.Dataset.Namespace).Columns.Fold(part)
+				matches = append(matches, match{Place{m.Dataset, c}, m.whole, exact})
+			}
+		}
+	}
+	return matches
+}
+
+// choose takes the one match. Inside a namespace, a closer fit settles it where nothing else could:
+// a name that is whole, or that differs from the others only by case.
+func choose(matches []match, name, what string, similar func() []Place) (Place, error) {
+	if len(matches) == 0 {
+		return Place{}, nameError(name, what, false, similar())
+	}
+	matches = narrow(matches, func(m match) bool { return !m.Dataset.Dropped })
+	first := matches[0]
+	if !slices.ContainsFunc(matches, func(m match) bool { return m.Dataset.Namespace != first.Dataset.Namespace }) {
+		matches = narrow(matches, func(m match) bool { return m.whole })
+		first = matches[0]
+		if !slices.ContainsFunc(matches, func(m match) bool { return !strings.EqualFold(m.unquoted(), first.unquoted()) }) {
+			matches = narrow(matches, func(m match) bool { return m.exact })
+		}
+	}
+	if len(matches) == 1 {
+		return matches[0].Place, nil
+	}
+	places := make([]Place, len(matches))
+	for i, m := range matches {
+		places[i] = m.Place
+	}
+	return Place{}, nameError(name, what, true, places)
+}
+
+func (m match) unquoted() string { return strings.ReplaceAll(m.FullName(), `"`, "") }
+
+// narrow keeps the matches that pass a test, if any do.
+func narrow(matches []match, keep func(match) bool) []match {
+	if !slices.ContainsFunc(matches, keep) {
+		return matches
+	}
+	return slices.DeleteFunc(matches, func(m match) bool { return !keep(m) })
+}
+
+func nameError(name, what string, ambiguous bool, places []Place) *NameError {
+	err := &NameError{Name: name, What: what, Ambiguous: ambiguous, Total: len(places), Candidates: []string{}}
+	several := slices.ContainsFunc(places, func(p Place) bool { return p.Dataset.Namespace != places[0].Dataset.Namespace })
+	for _, place := range places[:min(len(places), maxCandidates)] {
+		candidate := place.FullName()
+		if several {
+			candidate += " (" + place.Dataset.Namespace + ")"
+		}
+		err.Candidates = append(err.Candidates, candidate)
+	}
+	return err
+}
+
+func (g *Graph) similarDatasets(name, namespace string) []Place {
+	var all []Place
+	for _, d := range g.datasets {
+		all = append(all, Place{Dataset: d})
+	}
+	similar := nearest(all, lastPart(name), func(p Place) string { return lastPart(p.Dataset.Name) })
+	// A name that is right in another namespace is worth showing, after any in the one asked for.
+	slices.SortStableFunc(similar, func(a, b Place) int {
+		return trueFirst(a.Dataset.Namespace == namespace, b.Dataset.Namespace == namespace)
+	})
+	return similar
+}
+
+func (g *Graph) similarColumns(name, namespace string) []Place {
+	dot := strings.LastIndexByte(name, '.')
+	var columns []Place
+	add := func(d *Dataset) {
+		for _, c := range d.Columns {
+			columns = append(columns, Place{d, c})
+		}
+	}
+	var named []match
+	if dot >= 0 {
+		named = g.matchDatasets(name[:dot], namespace)
+	}
+	switch {
+	case len(named) > 0:
+		for _, m := range named {
+			add(m.Dataset)
+		}
+	case dot >= 0:
+		for _, p := range g.similarDatasets(name[:dot], namespace) {
+			add(p.Dataset)
+		}
+	default:
+		for _, d := range g.Datasets(namespace) {
+			add(d)
+		}
+	}
+	similar := nearest(columns, lastPart(name), func(p Place) string { return strings.ToLower(p.Column.Key) })
+	if len(similar) == 0 && len(named) > 0 {
+		return columns
+	}
+	return similar
+}
+
+// nearest gives the places whose word is a likely misspelling of, or contains, the one wanted. The closest come first.
+func nearest(places []Place, wanted string, word func(Place) string) []Place {
+	limit := 1 + len(wanted)/4
+	distances := map[Place]int{}
+	var near []Place
+	for _, p := range places {
+		text, distance := word(p), limit+2
+		if len(text) <= len(wanted)+limit && len(wanted) <= len(text)+limit {
+			distance = levenshtein.ComputeDistance(text, wanted)
+		}
+		if distance > limit && len(wanted) >= 3 && strings.Contains(text, wanted) {
+			distance = limit
+		}
+		if distance <= limit {
+			distances[p], near = distance, append(near, p)
+		}
+	}
+	slices.SortStableFunc(near, func(a, b Place) int { return cmp.Compare(distances[a], distances[b]) })
+	return near
+}

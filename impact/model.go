@@ -1,0 +1,182 @@
+package impact
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Entity is what datasets and workloads have in common.
+type Entity struct {
+	ID        string
+	Kind      lineage.EntityKind
+	Namespace string
+	Name      string
+	Owners    []lineage.Owner
+	// Tier is 0 where nobody has said.
+	Tier int
+	// Upkeep is set on tests, monitors and non-production work, whatever they read.
+	Upkeep bool
+}
+
+// NewID makes a lasting id from what identifies a node.
+func NewID(prefix string, key ...string) string {
+	var h xxh3.Hasher
+	for _, part := range key {
+		_, _ = h.WriteString(part + "\x00")
+	}
+	return fmt.Sprintf("%s_%016x", prefix, h.Sum64())
+}
+
+// Dataset is a table, view, topic or file.
+type Dataset struct {
+	Entity
+	// Names holds every name that it goes by, the one shown first.
+	Names       []Name
+	Columns     []*Column
+	Description string
+	View        bool
+	Dropped     bool
+	// Modelled is set when it exists only inside a tool, so that no log could show its readers.
+	Modelled bool
+	Twins    []*Dataset
+
+	node Node
+}
+
+// Name is one name of a dataset.
+type Name struct {
+	Namespace string
+	// Text is the name to show.
+	Text string
+	// Parts are its folded parts, or nil for a path or topic.
+	Parts []string
+}
+
+// Column is a column of a dataset.
+type Column struct {
+	Dataset *Dataset
+	Name    string
+	// Key is the name as the platform compares it.
+	Key         string
+	Type        string
+	Description string
+	Dropped     bool
+
+	node Node
+}
+
+// ID starts with the dataset's, which is how Graph.Find finds it.
+func (c *Column) ID() string { return NewID(c.Dataset.ID+"_col", c.Key) }
+
+// FullName is the dataset's name, a dot, and the column's.
+func (c *Column) FullName() string { return c.Dataset.Name + "." + c.Name }
+
+// Workload is a declared job, dashboard or application, or a reader that matches none.
+type Workload struct {
+	Entity
+	Tool, URL string
+	// Declares gives, for each dataset that it declares or outputs, when it stopped doing so.
+	Declares map[*Dataset]Instant
+	// Dormant is when it had missed several of its usual runs.
+	Dormant    Spans
+	Activities []*Activity
+}
+
+// Principal is an account in one warehouse.
+type Principal struct {
+	ID, Namespace, Name string
+	// Attributed are its reads that belong to a declared consumer.
+	Attributed []*Activity
+}
+
+// Activity is one statement as one workload ran it under one principal, any number of times.
+type Activity struct {
+	ID        uint64
+	Source    string
+	SQL       string
+	Principal *Principal
+	Workload  *Workload
+	// Days is in order.
+	Days []DayCount
+	// Upkeep is set for a monitor's or non-production work.
+	Upkeep bool
+	// Exports is set when the client takes what it reads out of sight.
+	Exports bool
+}
+
+// DayCount sums up an activity's executions on one UTC day.
+type DayCount struct {
+	Runs             int64
+	Earliest, Latest Instant
+}
+
+// Basis is the evidence for some edges, and says when they are live.
+type Basis struct {
+	Live       Spans
+	Activities []*Activity
+	// Sightings are the runs and declarations that state the edges, oldest first.
+	Sightings []Sighting
+	SQL       string
+	// Job is the declared job that makes the edges, if any. They are in doubt while it is dormant.
+	Job *Workload
+	// Upkeep is set when non-production work makes them.
+	Upkeep bool
+	// OmitsFilters is set when the columns that they name may also filter or join, unreported.
+	OmitsFilters bool
+}
+
+// Sighting is one run or declaration. At is Always for a file with no time of its own.
+type Sighting struct {
+	Source, Reference string
+	At                Instant
+}
+
+// Reading is what one logged statement, or one declaration, consumes. Edges lead to it from columns.
+type Reading struct {
+	// Tables are the datasets that it names.
+	Tables []ReadTable
+	// Exports is set when the statement or the declared consumer sends data out of sight.
+	Exports bool
+	// Activities ran the statement.
+	Activities []*Activity
+	// Consumer made the declaration, on the evidence in Basis.
+	Consumer *Workload
+	Basis    *Basis
+}
+
+// ReadTable is a dataset that a reading names.
+type ReadTable struct {
+	*Dataset
+	// Upkeep is set when the dataset is only written, or read in order to write it.
+	Upkeep bool
+}
+
+// Warehouse is what is known of one namespace's logs.
+type Warehouse struct {
+	Namespace string
+	// Stated spans were pulled or vouched for. Assumed ones are inferred from the executions.
+	Stated, Assumed Spans
+	// Delay is how long a statement may take to appear in the logs.
+	Delay      Instant
+	Executions int64
+	Sampled    bool
+	Caveats    []Caveat
+	Doubts     []Doubt
+}
+
+// Caveat is something that the logs of a span cannot show.
+type Caveat struct {
+	Span
+	Text string
+}
+
+// Doubt is an activity that may have read more than could be seen.
+type Doubt struct {
+	*Activity
+	Code GapCode
+	// Detail is the parser's complaint, or the name of what was not understood.
+	Detail string
+}

@@ -1,0 +1,67 @@
+package impact
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// compareConsumers puts first what would hurt most.
+func compareConsumers(a, b *Consumer) int {
+	if order := cmp.Compare(b.standing&^direct, a.standing&^direct); order != 0 {
+		return order
+	}
+	x, y := a.Entity(), b.Entity()
+	if order := cmp.Or(compareTiers(x.Tier, y.Tier), cmp.Compare(a.class(), b.class()), cmp.Compare(a.depth, b.depth),
+		cmp.Compare(b.Runs, a.Runs)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(x.Name, y.Name), strings.Compare(x.ID, y.ID))
+}
+
+// class orders kinds of consumer: those that people look at, those that no catalog would warn,
+// the pipeline, and last whoever came by once.
+func (c *Consumer) class() int {
+	switch kind := c.Entity().Kind; {
+	case kind == lineage.KindDashboard || kind == lineage.KindApplication:
+		return 0
+	case kind == lineage.KindReader && (c.Exports || c.Rhythm.Recurs()):
+		return 1
+	case kind == lineage.KindJob:
+		return 2
+	case kind == lineage.KindDataset:
+		return 3
+	}
+	return 4
+}
+
+func compareUnobserved(a, b *UnobservedWorkload) int {
+	return cmp.Or(compareTiers(a.tier(), b.tier()), trueFirst(a.Rhythm.Recurs(), b.Rhythm.Recurs()), trueFirst(a.Exports, b.Exports),
+		cmp.Compare(len(b.Datasets), len(a.Datasets)), cmp.Compare(b.Runs, a.Runs), cmp.Compare(b.LastSeen, a.LastSeen),
+		strings.Compare(a.Workload.Name, b.Workload.Name), strings.Compare(a.Workload.ID, b.Workload.ID))
+}
+
+// tier is the highest among the workload and what it reads.
+func (u *UnobservedWorkload) tier() int {
+	tier := u.Workload.Tier
+	for _, d := range u.Datasets {
+		if compareTiers(d.Tier, tier) < 0 {
+			tier = d.Tier
+		}
+	}
+	return tier
+}
+
+func compareTiers(a, b int) int { return cmp.Compare(cmp.Or(a, math.MaxInt), cmp.Or(b, math.MaxInt)) }
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

@@ -1,0 +1,161 @@
+// Package rhythm tells a workload that comes back on a schedule from one that came by once.
+package rhythm
+
+import (
+	"slices"
+	"time"
+)
+
+// Kind is how often a workload comes back.
+type Kind string
+
+// The kinds, as the API spells them.
+const (
+	Continuous Kind = "CONTINUOUS"
+	Daily      Kind = "DAILY"
+	Weekly     Kind = "WEEKLY"
+	Monthly    Kind = "MONTHLY"
+	Quarterly  Kind = "QUARTERLY"
+	OneOff     Kind = "ONE_OFF"
+)
+
+const (
+	// weekend is the longest gap, in days, that does not end a burst of activity.
+	weekend = 3
+	// longestBurst is how many days one month-end close may take.
+	longestBurst = 7
+	// continuousRuns is the daily average from which a daily workload counts as continuous.
+	continuousRuns = 24
+	// regularShare of the gaps must fit the cycle.
+	regularShare = 0.7
+)
+
+// Rhythm is a workload's pattern. Days count from 1970-01-01 in UTC.
+type Rhythm struct {
+	Kind Kind
+	// Cycle is the usual number of days between visits, and 0 when there is no pattern.
+	Cycle int32
+	Last  int32
+	// slack is how late a visit may be without being missed.
+	slack int32
+}
+
+// Recurs reports whether there is a pattern.
+func (r Rhythm) Recurs() bool { return r.Cycle > 0 }
+
+// DueOn reports whether, on a day, a recurring workload has not yet missed two cycles.
+func (r Rhythm) DueOn(day int32) bool { return r.Recurs() && day <= r.Last+2*r.Cycle+r.slack }
+
+// History collects the days on which a workload ran, in any order.
+type History struct {
+	days []int32
+	runs int64
+}
+
+// Add records some runs on a day.
+func (h *History) Add(day int32, runs int64) {
+	h.days = append(h.days, day)
+	h.runs += runs
+}
+
+// Rhythm finds the pattern. An empty history has no Kind.
+func (h *History) Rhythm() Rhythm {
+	if len(h.days) == 0 {
+		return Rhythm{}
+	}
+	slices.Sort(h.days)
+	h.days = slices.Compact(h.days)
+	r := Rhythm{Kind: OneOff, Last: h.days[len(h.days)-1]}
+
+	starts, longest := bursts(h.days)
+	cycle := cycleOf(starts)
+	switch {
+	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend:
+		r.Kind, r.Cycle, r.slack = kindOf(cycle), cycle, max(1, cycle/10)
+	case len(h.days) >= 4 && share(gaps(h.days), func(gap int32) bool { return gap <= weekend }) >= regularShare:
+		r.Kind, r.Cycle = Daily, median(gaps(h.days))
+		if slices.Max(gaps(h.days)) > r.Cycle {
+			r.slack = weekend - 1
+		}
+		if h.runs >= continuousRuns*int64(len(h.days)) {
+			r.Kind = Continuous
+		}
+	}
+	return r
+}
+
+// bursts gives the first day of each run of nearby days, and the length of the longest run.
+func bursts(days []int32) (starts []int32, longest int32) {
+	for i, day := range days {
+		if i == 0 || day-days[i-1] > weekend {
+			starts = append(starts, day)
+		}
+		longest = max(longest, day-starts[len(starts)-1]+1)
+	}
+	return starts, longest
+}
+
+// cycleOf gives the regular distance between bursts, or 0.
+func cycleOf(starts []int32) int32 {
+	between := gaps(starts)
+	if len(between) == 0 {
+		return 0
+	}
+	cycle := median(between)
+	if len(between) == 1 {
+		// Two visits make a pattern only when they close consecutive months or quarters.
+		if atMonthEnd(starts[0]) && atMonthEnd(starts[1]) && ((cycle >= 25 && cycle <= 35) || (cycle >= 85 && cycle <= 97)) {
+			return cycle
+		}
+		return 0
+	}
+	// A hole in the logs, or a skipped run, makes a gap of two cycles.
+	fits := func(gap int32) bool {
+		tolerance := max(1, cycle/6)
+		return abs(gap-cycle) <= tolerance || abs(gap-2*cycle) <= tolerance
+	}
+	if share(between, fits) < regularShare {
+		return 0
+	}
+	return cycle
+}
+
+func kindOf(cycle int32) Kind {
+	switch {
+	case cycle <= 21:
+		return Weekly
+	case cycle <= 70:
+		return Monthly
+	}
+	return Quarterly
+}
+
+func atMonthEnd(day int32) bool {
+	date := time.Unix(int64(day)*86400, 0).UTC().Day()
+	return date >= 26 || date <= 5
+}
+
+func gaps(days []int32) []int32 {
+	var between []int32
+	for i := 1; i < len(days); i++ {
+		between = append(between, days[i]-days[i-1])
+	}
+	return between
+}
+
+// median takes the lower of two middle values, since missed runs only ever lengthen gaps.
+func median(values []int32) int32 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
+}
+
+func share(values []int32, test func(int32) bool) float64 {
+	passed := 0
+	for _, value := range values {
+		if test(value) {
+			passed++
+		}
+	}
+	return float64(passed) / float64(len(values))
+}
+
+func abs(n int32) int32 { return max(n, -n) }

@@ -1,0 +1,35 @@
+package impact
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Twin is two names that may be one dataset. They are never merged on that guess.
+type Twin struct{ Dataset, Other *Dataset }
+
+// Twins lists each pair once.
+func (g *Graph) Twins() []Twin {
+	var twins []Twin
+	for _, d := range g.datasets {
+		for _, other := range d.Twins {
+			if d.node < other.node {
+				twins = append(twins, Twin{d, other})
+			}
+		}
+	}
+	return twins
+}
+
+// Alias gives the configuration, as one line of YAML, that would make the two one.
+func (t Twin) Alias() string {
+	a, b := t.Dataset, t.Other
+	if a.node > b.node {
+		a, b = b, a
+	}
+	if a.Namespace != b.Namespace && strings.EqualFold(a.Name, b.Name) {
+		return fmt.Sprintf("warehouses: [{namespace: %q, aliases: [%q]}]", a.Namespace, b.Namespace)
+	}
+	return fmt.Sprintf("dataset_aliases: [{dataset: {namespace: %q, name: %q}, same_as: {namespace: %q, name: %q}}]",
+		a.Namespace, a.Name, b.Namespace, b.Name)
+}

@@ -1,0 +1,164 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/downwind-data/downwind/impact/rhythm"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Reason says why declared lineage does not account for a read.
+type Reason string
+
+// The reasons, as the API spells them.
+const (
+	UnknownPrincipal Reason = "UNKNOWN_PRINCIPAL"
+	UnknownWorkload  Reason = "UNKNOWN_WORKLOAD"
+	UndeclaredRead   Reason = "UNDECLARED_READ"
+)
+
+// UnobservedPrincipal sums up one principal's unobserved reads.
+type UnobservedPrincipal struct {
+	Principal *Principal
+	Runs      int64
+	LastSeen  Instant
+	// Workloads are in order of importance.
+	Workloads []*UnobservedWorkload
+}
+
+// UnobservedWorkload sums up one workload's unobserved reads under one principal.
+type UnobservedWorkload struct {
+	Workload *Workload
+	Reason   Reason
+	Runs     int64
+	LastSeen Instant
+	Exports  bool
+	Rhythm   rhythm.Rhythm
+	Datasets []*Dataset
+
+	history rhythm.History
+}
+
+// Unobserved lists the principals of a namespace, or of all, whose reads in the window
+// declared lineage does not account for. The most important come first.
+func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window) ([]*UnobservedPrincipal, error) {
+	namespace = g.namespace(namespace)
+	each := func(visit func(*Activity, *Reading)) {
+		for _, r := range g.readings {
+			for _, a := range r.Activities {
+				if namespace == "" || a.Principal.Namespace == namespace {
+					visit(a, r)
+				}
+			}
+		}
+	}
+	counts, err := g.newCounter(ctx, window.Span, func(visit func(*Activity)) {
+		each(func(a *Activity, _ *Reading) { visit(a) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	set := newUnobservedSet(counts)
+	each(func(a *Activity, r *Reading) {
+		if t := counts.count(a); t.runs > 0 && !a.Upkeep && !a.Workload.Upkeep {
+			set.add(a, r, ^uint64(0), t)
+		}
+	})
+	return set.principals(), nil
+}
+
+// visitWithPrincipals visits activities, and with each new principal the reads that decide its Reason.
+func visitWithPrincipals(activities []*Activity, seen map[*Principal]bool, visit func(*Activity)) {
+	for _, a := range activities {
+		visit(a)
+		if len(a.Principal.Attributed) > 0 && !seen[a.Principal] {
+			seen[a.Principal] = true
+			for _, attributed := range a.Principal.Attributed {
+				visit(attributed)
+			}
+		}
+	}
+}
+
+type principalWorkload struct {
+	*Principal
+	*Workload
+}
+
+type unobservedSet struct {
+	counts      *counter
+	byPrincipal map[*Principal]*UnobservedPrincipal
+	byWorkload  map[principalWorkload]*UnobservedWorkload
+	// reasons is filled in by principals.
+	reasons map[*Workload]Reason
+}
+
+func newUnobservedSet(counts *counter) *unobservedSet {
+	return &unobservedSet{counts: counts, byPrincipal: map[*Principal]*UnobservedPrincipal{},
+		byWorkload: map[principalWorkload]*UnobservedWorkload{}, reasons: map[*Workload]Reason{}}
+}
+
+// add counts an activity if its workload does not declare one of the reading's tables that have a bit in mask.
+func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
+	var u *UnobservedWorkload
+	for i, table := range r.Tables {
+		until, declared := a.Workload.Declares[table.Dataset]
+		if table.Upkeep || mask&(1<<min(i, MaxTable)) == 0 || (declared && until > s.counts.window.Since) {
+			continue
+		}
+		if u == nil {
+			u = s.entry(a)
+		}
+		u.Datasets = append(u.Datasets, table.Dataset)
+	}
+	if u != nil {
+		u.Runs += t.runs
+		u.LastSeen = max(u.LastSeen, t.last)
+		u.Exports = u.Exports || r.Exports || a.Exports
+		a.addDays(&u.history, s.counts.window.Until)
+	}
+}
+
+func (s *unobservedSet) entry(a *Activity) *UnobservedWorkload {
+	key := principalWorkload{a.Principal, a.Workload}
+	if u := s.byWorkload[key]; u != nil {
+		return u
+	}
+	p := s.byPrincipal[a.Principal]
+	if p == nil {
+		p = &UnobservedPrincipal{Principal: a.Principal, LastSeen: Always}
+		s.byPrincipal[a.Principal] = p
+	}
+	u := &UnobservedWorkload{Workload: a.Workload, LastSeen: Always}
+	s.byWorkload[key], p.Workloads = u, append(p.Workloads, u)
+	return u
+}
+
+func (s *unobservedSet) principals() []*UnobservedPrincipal {
+	principals := make([]*UnobservedPrincipal, 0, len(s.byPrincipal))
+	for _, p := range s.byPrincipal {
+		readerReason := UnknownPrincipal
+		if slices.ContainsFunc(p.Principal.Attributed, func(a *Activity) bool { return s.counts.count(a).runs > 0 }) {
+			readerReason = UnknownWorkload
+		}
+		for _, u := range p.Workloads {
+			if u.Reason = UndeclaredRead; u.Workload.Kind == lineage.KindReader {
+				u.Reason = readerReason
+			}
+			s.reasons[u.Workload] = u.Reason
+			u.Rhythm = u.history.Rhythm()
+			slices.SortFunc(u.Datasets, func(a, b *Dataset) int { return cmp.Compare(a.node, b.node) })
+			u.Datasets = slices.Compact(u.Datasets)
+			p.Runs += u.Runs
+			p.LastSeen = max(p.LastSeen, u.LastSeen)
+		}
+		slices.SortFunc(p.Workloads, compareUnobserved)
+		principals = append(principals, p)
+	}
+	slices.SortFunc(principals, func(a, b *UnobservedPrincipal) int {
+		return cmp.Or(compareUnobserved(a.Workloads[0], b.Workloads[0]), comparePrincipals(a.Principal, b.Principal))
+	})
+	return principals
+}
