@@ -1,0 +1,112 @@
+package model
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+const (
+	defaultPageSize = 100
+	maxPageSize     = 1000
+)
+
+// cursor is a place in one list of one snapshot.
+type cursor struct {
+	List     uint64
+	Revision int64
+	Window   impact.Window
+	Offset   int64
+}
+
+func (c cursor) encode() string {
+	// Encoding a struct of integers cannot fail.
+	raw, _ := binary.Append(nil, binary.BigEndian, c)
+	return base64.RawURLEncoding.EncodeToString(raw)
+}
+
+func decodeCursor(text string, list uint64) (cursor, error) {
+	var c cursor
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err == nil {
+		err = binary.Read(bytes.NewReader(raw), binary.BigEndian, &c)
+	}
+	if err != nil || c.List != list || c.Offset < 0 || c.Window.Since >= c.Window.Until {
+		return c, badInput("`after` is not an endCursor of this list")
+	}
+	return c, nil
+}
+
+// page is one page of a list, and the view that it came from.
+type page[T any] struct {
+	View
+	items []T
+	total int
+	info  *PageInfo
+}
+
+// paginate cuts a page from the list that load gives. With a cursor, load gets the view that the
+// cursor pinned. key tells the list from every other, so that a cursor fits only its own.
+func paginate[T any](v View, first *int, after *string, key []any, load func(View) ([]T, error)) (page[T], error) {
+	size := defaultPageSize
+	if first != nil {
+		size = *first
+	}
+	if size < 0 || size > maxPageSize {
+		return page[T]{}, badInput("`first` must be from 0 to %d; use `after` for more", maxPageSize)
+	}
+	at := cursor{List: xxh3.HashString(fmt.Sprintln(key...)), Revision: v.graph.Revision, Window: v.window}
+	if after != nil {
+		var err error
+		if at, err = decodeCursor(*after, at.List); err != nil {
+			return page[T]{}, err
+		}
+		if v.window = at.Window; at.Revision != v.graph.Revision {
+			var kept bool
+			if v.graph, kept = v.request.snapshots.SnapshotAt(at.Revision); !kept {
+				return page[T]{}, errCursorExpired
+			}
+		}
+	}
+	all, err := load(v)
+	if err != nil {
+		return page[T]{}, err
+	}
+	start := int(min(at.Offset, int64(len(all))))
+	end := min(start+size, len(all))
+	info := &PageInfo{HasNextPage: end < len(all)}
+	if end > start {
+		at.Offset = int64(end)
+		info.EndCursor = new(at.encode())
+	}
+	return page[T]{View: v, items: all[start:end], total: len(all), info: info}, nil
+}
+
+func convert[From, To any](items []From, to func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = to(item)
+	}
+	return converted
+}
+
+// optional is nil for a zero value.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}

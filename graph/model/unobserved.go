@@ -1,0 +1,65 @@
+package model
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// UnobservedPrincipal is the GraphQL type of that name.
+type UnobservedPrincipal struct {
+	Principal  *Principal
+	QueryCount int64
+	LastSeen   time.Time
+
+	view       View
+	unobserved *impact.UnobservedPrincipal
+	list       string
+	load       unobservedLoader
+}
+
+type unobservedLoader func(View) ([]*impact.UnobservedPrincipal, error)
+
+// UnobservedPrincipals resolves Query.unobservedPrincipals.
+func (v View) UnobservedPrincipals(ctx context.Context, window *Window, first *int, after, namespace *string) (*UnobservedPrincipalConnection, error) {
+	v, err := v.during(window)
+	if err != nil {
+		return nil, err
+	}
+	return v.unobserved(first, after, valueOf(namespace), func(v View) ([]*impact.UnobservedPrincipal, error) {
+		return v.graph.Unobserved(ctx, valueOf(namespace), v.window)
+	})
+}
+
+func (v View) unobserved(first *int, after *string, list string, load unobservedLoader) (*UnobservedPrincipalConnection, error) {
+	p, err := paginate(v, first, after, []any{"unobserved", list}, load)
+	nodes := convert(p.items, func(u *impact.UnobservedPrincipal) *UnobservedPrincipal {
+		return &UnobservedPrincipal{Principal: newPrincipal(u.Principal), QueryCount: u.Runs, LastSeen: u.LastSeen.Time(),
+			view: p.View, unobserved: u, list: list, load: load}
+	})
+	return &UnobservedPrincipalConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+// Workloads resolves the field.
+func (u *UnobservedPrincipal) Workloads(first *int, after *string) (*UnobservedWorkloadConnection, error) {
+	p, err := paginate(u.view, first, after, []any{"workloads", u.list, u.Principal.ID}, u.workloadsIn)
+	nodes := convert(p.items, func(w *impact.UnobservedWorkload) *UnobservedWorkload {
+		return &UnobservedWorkload{Workload: newWorkload(w.Workload), Reason: string(w.Reason), QueryCount: int(w.Runs), Exports: w.Exports,
+			LastSeen: w.LastSeen.Time(), Rhythm: string(w.Rhythm.Kind), Datasets: convert(w.Datasets, p.newDataset)}
+	})
+	return &UnobservedWorkloadConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+func (u *UnobservedPrincipal) workloadsIn(v View) ([]*impact.UnobservedWorkload, error) {
+	if v == u.view {
+		return u.unobserved.Workloads, nil
+	}
+	all, err := u.load(v)
+	i := slices.IndexFunc(all, func(other *impact.UnobservedPrincipal) bool { return other.Principal.ID == u.Principal.ID })
+	if i < 0 {
+		return nil, err
+	}
+	return all[i].Workloads, nil
+}
