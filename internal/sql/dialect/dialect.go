@@ -1,0 +1,156 @@
+// Package dialect holds the differences between SQL dialects as named settings.
+package dialect
+
+import "strings"
+
+// Case is a rule for folding a name.
+type Case uint8
+
+// The folding rules.
+const (
+	Preserve Case = iota
+	Lower
+	Upper
+)
+
+// Apply folds a name. Warehouses fold only ASCII letters.
+func (c Case) Apply(name string) string {
+	if c == Preserve {
+		return name
+	}
+	first, last := byte('A'), byte('Z')
+	if c == Upper {
+		first, last = 'a', 'z'
+	}
+	for i := range len(name) {
+		if name[i] < first || name[i] > last {
+			continue
+		}
+		folded := []byte(name)
+		for ; i < len(folded); i++ {
+			if folded[i] >= first && folded[i] <= last {
+				folded[i] ^= 'a' - 'A'
+			}
+		}
+		return string(folded)
+	}
+	return name
+}
+
+// Dialect is one SQL dialect. Its fields are read-only.
+type Dialect struct {
+	Name string
+
+	// Unquoted and Quoted fold names. TablesKeepCase exempts the names of tables and schemas.
+	Unquoted, Quoted Case
+	TablesKeepCase   bool
+	// MaxNameBytes is the length at which the warehouse cuts a name, or 0.
+	MaxNameBytes int
+
+	Lexical
+	Grammar
+	Binding
+}
+
+// Lexical settings say how text is cut into tokens.
+type Lexical struct {
+	// DoubleQuotedStrings makes "a" a string and not a name.
+	DoubleQuotedStrings bool
+	// BackslashEscapes makes \' a quote inside any string. Otherwise only E'..' has escapes.
+	BackslashEscapes bool
+	TripleQuotes     bool
+	// DollarQuotes is $$..$$, and DollarTags is $tag$..$tag$.
+	DollarQuotes, DollarTags bool
+	NestedComments           bool
+	HashComments             bool
+	SlashComments            bool
+	// ClientCommands skips psql's backslash lines and the data that follows COPY FROM stdin.
+	ClientCommands bool
+	// HashNames allows #name, a temporary table.
+	HashNames bool
+	// DigitNames allows a name to start with a digit, and a number to have a type suffix.
+	DigitNames bool
+	// DashedNames allows my-project.dataset.table, and dots inside one pair of backticks.
+	DashedNames bool
+	// Stages makes @name a location of files, and $1 a column by position.
+	Stages bool
+	// AtVariables makes @name a parameter.
+	AtVariables bool
+	// CustomOperators makes any run of operator characters one operator, ? among them.
+	CustomOperators bool
+}
+
+// Grammar settings say what a sequence of tokens means.
+type Grammar struct {
+	// PostgresGrammar sends statements to PostgreSQL's own parser first.
+	PostgresGrammar bool
+	// ColonPaths is column:field.
+	ColonPaths bool
+	// PrefixAliases is SELECT alias: expression.
+	PrefixAliases bool
+	// ArrowLambdas makes x -> y a lambda in the arguments of any function. With JSONArrows it is one
+	// only in the functions that take lambdas.
+	ArrowLambdas, JSONArrows bool
+	// DeclareSections allows DECLARE .. BEGIN .. END outside a quoted body.
+	DeclareSections bool
+	// FileTables allows FROM 'file'.
+	FileTables bool
+	// ColumnPatterns is COLUMNS('regex').
+	ColumnPatterns bool
+	// DatePartFirst is DATE_TRUNC(month, d), and DatePartLast is DATE_TRUNC(d, month).
+	DatePartFirst, DatePartLast bool
+	// UseNamesDatabase makes USE x choose a database, and not a schema.
+	UseNamesDatabase bool
+}
+
+// Binding settings say what a name refers to.
+type Binding struct {
+	// LateralAliases lets a select item use the alias of an earlier one.
+	LateralAliases bool
+	// AliasesInWhere lets WHERE use the select list's aliases.
+	AliasesInWhere bool
+	// AliasesFirst makes GROUP BY, HAVING and QUALIFY prefer an alias to a column of that name.
+	AliasesFirst bool
+	// RowReferences lets a table's alias stand for its whole row.
+	RowReferences bool
+	// DottedFields allows column.field without parentheses.
+	DottedFields bool
+	// ImplicitUnnest allows FROM t, t.array.
+	ImplicitUnnest bool
+	// ImplicitRecursion lets a CTE name itself without RECURSIVE.
+	ImplicitRecursion bool
+	// TemporarySchema is the schema of temporary tables, where they have one of their own.
+	TemporarySchema string
+	// DefaultSchema fills the gap in database..table.
+	DefaultSchema string
+	// ValuesPrefix and ValuesBase name the columns of VALUES: column1, col0.
+	ValuesPrefix string
+	ValuesBase   int
+	// QuotedPivotNames keeps the quotes of a pivot value in its column's name.
+	QuotedPivotNames bool
+	// PseudoColumns are bare words that are no column of a table, in lower case.
+	PseudoColumns []string
+}
+
+// ByName finds a dialect by its name or a usual alias, in any case.
+func ByName(name string) (*Dialect, bool) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	if canonical, ok := aliases[name]; ok {
+		name = canonical
+	}
+	for _, d := range all {
+		if d.Name == name {
+			return d, true
+		}
+	}
+	return nil, false
+}
+
+// Names lists the dialects.
+func Names() []string {
+	names := make([]string, len(all))
+	for i, d := range all {
+		names[i] = d.Name
+	}
+	return names
+}

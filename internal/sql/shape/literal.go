@@ -1,0 +1,272 @@
+package shape
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// statement is what the first words of a statement say about its literals.
+type statement struct {
+	start int
+	// relation is CREATE TABLE or VIEW, and routine is a statement that can have a quoted body.
+	relation, routine bool
+	// options is set where a name can be a secret or a comment, and account where any can be.
+	options, account bool
+	grants           bool
+	// searchPath is set when the statement's strings name schemas.
+	searchPath bool
+	// bodyChecked is set once foreignBody is known.
+	bodyChecked, foreignBody bool
+}
+
+func (w *writer) classify(start int) statement {
+	s := statement{start: start}
+	switch w.word(start) {
+	case "create", "alter":
+		s.options, s.account = true, true
+		const longestHeading = 8
+		for i := start + 1; i < start+longestHeading && s.account; i++ {
+			switch w.word(i) {
+			case "table", "view":
+				s.relation, s.account = w.word(i+1) != "function", false
+				s.routine = !s.relation
+			case "function", "procedure":
+				s.routine, s.account = true, false
+			case "task", "pipe", "macro", "index", "rule", "trigger", "alert", "model", "publication":
+				s.account = false
+			case "user", "role", "secret", "integration", "stage", "server", "group", "account":
+				return s
+			}
+		}
+	case "copy", "unload", "put", "get", "attach", "comment":
+		s.options = true
+	case "do", "with":
+		s.routine = true
+	case "grant", "revoke":
+		s.grants = true
+	case "set", "use":
+		name := start + 1
+		if scope := w.word(name); scope == "local" || scope == "session" {
+			name++
+		}
+		setting := strings.ToLower(w.token(name).Value(w.text, w.dialect))
+		s.searchPath = w.word(start) == "use" && setting != "role" && setting != "warehouse"
+		switch setting {
+		case "search_path", "schema", "catalog", "@@dataset_id", "@@dataset_project_id":
+			s.searchPath = true
+		}
+		s.options = !s.searchPath
+	}
+	return s
+}
+
+// isSecret reports whether the name at i is really an option's value. Snowflake takes passwords
+// and comments in double quotes, or in none.
+func (w *writer) isSecret(i int) bool {
+	before, quoted := w.word(i-1), w.tokens[i].Kind == lexer.Quoted
+	if before != "=" {
+		return w.statement.account && (before == "password" && !lexer.Reserved(w.word(i)) || before == "by" && w.word(i-2) == "identified") ||
+			quoted && before == "is" && w.word(w.statement.start) == "comment"
+	}
+	option := w.word(i - 2)
+	if w.statement.account && (quoted || option != "comment" && isSecretOption(option)) {
+		return true
+	}
+	if enclosing := w.word(w.top().opener - 2); len(w.frames) > 1 && (enclosing == "credentials" || enclosing == "encryption") {
+		return true
+	}
+	if third := w.word(i - 3); third == "." || third == "on" || third == "where" || third == "and" || third == "or" || third == "when" {
+		return false
+	}
+	return quoted && w.dialect.Stages && len(w.frames) == 1 && (option == "comment" || w.word(w.statement.start) == "set" && w.word(i-3) == "set")
+}
+
+func isSecretOption(option string) bool {
+	for _, part := range [...]string{"password", "secret", "token", "key", "credential", "passphrase", "email", "_name"} {
+		if strings.Contains(option, part) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *writer) literal(i int) {
+	t := &w.tokens[i]
+	switch {
+	case t.Kind == lexer.String && w.holdsSQL(i) && w.embed(i):
+	case t.Cut:
+		w.remove(i, i)
+		if w.dialect.CustomOperators {
+			w.out = w.out[:len(w.out)-1]
+		} else {
+			w.out = append(w.out[:len(w.out)-1], "'?"...)
+		}
+	case w.top().keep, t.Kind == lexer.Number && w.numberNames(i), t.Kind == lexer.String && w.stringNames(i):
+		w.top().varies = w.top().varies || t.Kind == lexer.String
+		w.copy(i)
+	case t.Kind == lexer.String && w.token(i-1).Kind == lexer.String && w.word(i+1) != "" && w.token(i+1).Kind == lexer.Symbol:
+		w.record(w.text[t.Start:t.End]) // the rest of a string written in parts
+	default:
+		w.remove(i, i)
+	}
+}
+
+// numberNames reports whether a number is a column's position or a type's length.
+func (w *writer) numberNames(i int) bool {
+	const longest = 8
+	f, before, next := w.top(), w.word(i-1), w.token(i+1)
+	if w.tokens[i].End-w.tokens[i].Start > longest {
+		return false
+	}
+	if before == "#" && w.dialect.ColumnPatterns {
+		return true
+	}
+	if before != "by" && before != "," && before != "(" {
+		return false
+	}
+	if f.ordinals {
+		switch next.Text {
+		case ",", ")", ";", "|>":
+			return true
+		case "in", "between", "is", "not", "like", "and", "or":
+			return false
+		}
+		return next.Kind != lexer.Symbol
+	}
+	if len(w.frames) == 1 || i-f.opener > 3 {
+		return false
+	}
+	switch w.word(f.opener - 1) {
+	case "varchar", "nvarchar", "varchar2", "varying", "character", "bpchar", "numeric", "decimal", "number", "bignumeric",
+		"varbinary", "varbyte", "timestamptz", "timetz", "timestamp_ntz", "timestamp_ltz", "timestamp_tz":
+		return true
+	case "char", "nchar", "string", "text", "binary", "bytes", "bit", "float", "time", "timestamp", "datetime", "interval", "second":
+		// These are also functions.
+		lead := w.word(f.opener - 2)
+		return lead == "::" || lead == "as" || !w.operandFollows(f.opener-2)
+	}
+	return false
+}
+
+// stringNames reports whether a string names a table, a schema, a field or some columns.
+func (w *writer) stringNames(i int) bool {
+	if w.statement.searchPath {
+		return true
+	}
+	switch next := w.word(i + 1); w.word(i - 1) {
+	case "[":
+		return next == "]" && !w.operandFollows(i-2)
+	case "(":
+		switch w.word(i - 2) {
+		case "identifier", "table":
+			return next == ")"
+		case "columns":
+			return next == ")" && w.dialect.ColumnPatterns
+		case "set_config":
+			return w.isSearchPath(i)
+		}
+	case ",":
+		return w.word(i-3) == "(" && w.word(i-4) == "set_config" && w.isSearchPath(i-2)
+	case "ilike", "like", "glob":
+		return w.word(i-2) == "*" || w.word(i-2) == "not" && w.word(i-3) == "*"
+	case "to":
+		return w.word(i-2) == "similar" && w.word(i-3) == "*"
+	case "language":
+		return w.statement.routine && isSQLLanguage(w.tokens[i].Value(w.text, w.dialect))
+	case "from", "join":
+		value := w.tokens[i].Value(w.text, w.dialect)
+		return w.dialect.FileTables && lexer.IsFileName(value) && w.word(i-2) != "distinct"
+	}
+	return false
+}
+
+func (w *writer) isSearchPath(i int) bool {
+	return strings.EqualFold(w.tokens[i].Value(w.text, w.dialect), "search_path")
+}
+
+func isSQLLanguage(name string) bool {
+	return strings.EqualFold(name, "sql") || strings.EqualFold(name, "plpgsql")
+}
+
+// holdsSQL reports whether a string is a routine's body or a statement to run.
+func (w *writer) holdsSQL(i int) bool {
+	if w.nesting == maxNesting {
+		return false
+	}
+	before := i - 1
+	if w.word(before) == "(" {
+		before--
+	}
+	switch w.word(before) {
+	case "unload", "immediate", "execute":
+		return w.word(i+1) != "||" && w.word(i+1) != "+" && lexer.HoldsStatement(w.tokens[i].Value(w.text, w.dialect), w.dialect)
+	case "as", "do":
+	default:
+		if w.word(i-2) != "language" || w.word(i-3) != "do" {
+			return false
+		}
+	}
+	s := &w.statement
+	if !s.routine || before != i-1 || len(w.frames) > 1 {
+		return false
+	}
+	if !s.bodyChecked {
+		s.bodyChecked = true
+		for j := s.start; w.token(j).Kind != lexer.EOF && w.word(j) != ";"; j++ {
+			if next := w.token(j + 1); w.word(j) == "language" && w.word(j-1) != "(" && w.word(j-1) != "," {
+				s.foreignBody = !isSQLLanguage(next.Value(w.text, w.dialect))
+			}
+		}
+	}
+	return !s.foreignBody
+}
+
+// embed writes the shape of the SQL in string i, as a string.
+func (w *writer) embed(i int) bool {
+	t, d := &w.tokens[i], w.dialect
+	inner := redact(t.Value(w.text, d), d, w.nesting+1)
+	if inner.Text == "" {
+		return false
+	}
+	w.writes = w.writes || inner.Writes
+	w.literals = append(w.literals, inner.Literals...)
+	quote, body := "'", inner.Text
+	switch {
+	case w.text[t.Start] == '$' && !strings.Contains(body+"$", "$$"):
+		quote = "$$"
+	case d.BackslashEscapes:
+		body = strings.ReplaceAll(strings.ReplaceAll(body, `\`, `\\`), "'", `\'`)
+	default:
+		body = strings.ReplaceAll(body, "'", "''")
+	}
+	if w.word(i-1) != "(" {
+		w.out = append(w.out, ' ')
+	}
+	w.out = append(append(w.out, quote...), body...)
+	if !t.Cut {
+		w.out = append(w.out, quote...)
+	}
+	return true
+}
+
+// isTime reports whether a literal looks like a date, a time of day or seconds since 1970.
+func isTime(literal string) bool {
+	value := strings.Trim(literal, `'"`)
+	digits := 0
+	for digits < len(value) && value[digits] >= '0' && value[digits] <= '9' {
+		digits++
+	}
+	rest := value[digits:]
+	switch digits {
+	case 2:
+		return len(rest) >= 3 && rest[0] == ':'
+	case 4:
+		return len(rest) >= 6 && (rest[0] == '-' || rest[0] == '/') && rest[3] == rest[0]
+	case 8, 14:
+		return (rest == "" || rest[0] == 'T') && value[:2] == "20" && value[4:6] >= "01" && value[4:6] <= "12" && value[6:8] >= "01" && value[6:8] <= "31"
+	case 10, 13, 16:
+		return rest == "" && value[:2] >= "15" && value[:2] <= "21"
+	}
+	return false
+}

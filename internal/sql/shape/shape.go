@@ -1,0 +1,318 @@
+// Package shape removes the literals and comments from SQL, so that what is left can be stored, shown
+// and analysed once for all the statements that share it.
+package shape
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// Shape is a statement without its literals.
+type Shape struct {
+	// Text has a marker for each literal, no comments, single spaces, and one constant item in each list.
+	// The marker is ?, or '?' in PostgreSQL, where ? is an operator. Literals that name things stay,
+	// and so do those that hold SQL, themselves redacted. Text has the lineage of the original.
+	Text string
+	// Key is a hash of the dialect's name and Text.
+	Key uint64
+	// Comments are the bodies of the comments, without their markers.
+	Comments []string
+	// Writes is set when the text may fill a table or define a view.
+	Writes bool
+	// Literals holds, when Writes, the removed literals other than dates and times. It is for a keyed
+	// digest, and must not be stored.
+	Literals []byte
+	// Cut is set when the text ends inside a string, comment or parenthesis.
+	Cut bool
+}
+
+// maxNesting bounds SQL inside strings inside SQL. Deeper strings become markers.
+const maxNesting = 4
+
+// Of gives the shape of any text, whether or not it parses.
+func Of(text string, d *dialect.Dialect) Shape {
+	shape := redact(text, d, 0)
+	shape.Key = xxh3.HashStringSeed(shape.Text, xxh3.HashString(d.Name))
+	return shape
+}
+
+var writers = sync.Pool{New: func() any { return new(writer) }}
+
+func redact(text string, d *dialect.Dialect, nesting int) Shape {
+	w := writers.Get().(*writer)
+	defer writers.Put(w)
+	w.scan.Run(text, d)
+	*w = writer{
+		scan: w.scan, out: w.out[:0], literals: w.literals[:0], frames: append(w.frames[:0], frame{}),
+		text: text, tokens: w.scan.Tokens, dialect: d, nesting: nesting,
+	}
+	w.run()
+	shape := Shape{Text: string(w.out), Writes: w.writes, Cut: w.scan.Cut || len(w.frames) > 1}
+	for _, comment := range w.scan.Comments {
+		shape.Comments = append(shape.Comments, strings.TrimSpace(comment))
+	}
+	if w.writes && len(w.literals) > 0 {
+		shape.Literals = slices.Clone(w.literals)
+	}
+	return shape
+}
+
+// writer turns tokens into a shape's text.
+type writer struct {
+	scan    lexer.Scan
+	text    string
+	tokens  []lexer.Token
+	dialect *dialect.Dialect
+	nesting int
+
+	out, literals []byte
+	frames        []frame
+	statement     statement
+	writes        bool
+}
+
+// frame is the state inside one pair of brackets.
+type frame struct {
+	// opener is the index of the opening bracket.
+	opener int
+	// ordinals is set in GROUP BY and ORDER BY, and keep where every literal names something.
+	ordinals, keep, pivot bool
+	// list is set where constant items after the first are dropped, and row inside a row of VALUES.
+	list, row bool
+	// itemStart is where the current item's comma is in the output.
+	itemStart int
+	// varies is set when the current item may name a column, and anyVaries when any item did.
+	varies, anyVaries, hasConstant bool
+}
+
+var none lexer.Token
+
+func (w *writer) token(i int) *lexer.Token {
+	if i < 0 || i >= len(w.tokens) {
+		return &none
+	}
+	return &w.tokens[i]
+}
+
+func (w *writer) word(i int) string { return w.token(i).Text }
+
+func (w *writer) top() *frame { return &w.frames[len(w.frames)-1] }
+
+func (w *writer) run() {
+	last := len(w.tokens) - 1
+	for last > 0 && w.tokens[last-1].Text == ";" {
+		last--
+	}
+	w.statement = w.classify(0)
+	for i := 0; i < last; i++ {
+		switch t := &w.tokens[i]; t.Kind {
+		case lexer.Symbol:
+			i = w.symbol(i)
+		case lexer.Word, lexer.Quoted:
+			w.name(i)
+		case lexer.Stage:
+			w.space(i)
+			stage, _, _ := strings.Cut(w.text[t.Start:t.End], "/")
+			w.out = append(w.out, stage...)
+		case lexer.Parameter:
+			if raw := w.text[t.Start:t.End]; raw[0] == '$' && raw[1] >= '0' && raw[1] <= '9' && w.operandFollows(i-1) {
+				w.marker(i)
+			} else {
+				w.copy(i)
+			}
+		default:
+			w.literal(i)
+		}
+	}
+	w.endItem()
+}
+
+// space separates token i from the one before, if the text did.
+func (w *writer) space(i int) {
+	if len(w.out) > 0 && w.tokens[i].Start > w.tokens[i-1].End {
+		w.out = append(w.out, ' ')
+	}
+}
+
+func (w *writer) copy(i int) {
+	w.space(i)
+	w.out = append(w.out, w.text[w.tokens[i].Start:w.tokens[i].End]...)
+}
+
+func (w *writer) marker(i int) {
+	w.space(i)
+	if !w.dialect.CustomOperators {
+		w.out = append(w.out, '?')
+		return
+	}
+	if n := len(w.out); n > 0 && (w.out[n-1] == '\'' || w.token(i-1).Kind == lexer.Word && w.out[n-1] != ' ') {
+		w.out = append(w.out, ' ')
+	}
+	w.out = append(w.out, "'?'"...)
+}
+
+// remove replaces the tokens from first to last, a literal and its sign, with a marker.
+func (w *writer) remove(first, last int) {
+	w.marker(first)
+	w.record(w.text[w.tokens[first].Start:w.tokens[last].End])
+}
+
+func (w *writer) record(literal string) {
+	if !isTime(literal) {
+		w.literals = append(append(w.literals, literal...), 0)
+	}
+}
+
+// operandFollows reports whether an expression can start after token i.
+func (w *writer) operandFollows(i int) bool {
+	switch t := w.token(i); t.Text {
+	case ")", "]", "}", "null", "true", "false":
+		return false
+	case "limit", "offset", "return", "array", "values", "any", "some", "default", "ilike", "top":
+		return true
+	default:
+		return t.Kind == lexer.Symbol || t.Kind == lexer.EOF || lexer.Reserved(t.Text)
+	}
+}
+
+func (w *writer) symbol(i int) int {
+	switch w.word(i) {
+	case "(", "[", "{":
+		w.copy(i)
+		w.frames = append(w.frames, w.open(i))
+		return i
+	case ")", "]", "}":
+		if len(w.frames) > 1 {
+			w.endItem()
+			varies := w.top().anyVaries
+			w.frames = w.frames[:len(w.frames)-1]
+			f := w.top()
+			f.varies = f.varies || varies
+			w.copy(i)
+			if f.row && f.list && w.word(i+1) != "," {
+				w.endItem()
+				f.row, f.list = false, false
+			}
+			return i
+		}
+	case ",":
+		w.endItem()
+	case ";":
+		w.endItem()
+		f := w.top()
+		*f = frame{opener: f.opener}
+		w.statement = w.classify(i + 1)
+	case "-", "+":
+		if w.token(i+1).Kind == lexer.Number && w.operandFollows(i-1) && w.word(i-1) != "*" {
+			w.remove(i, i+1)
+			return i + 1
+		}
+	case "*":
+		w.top().varies = true
+	}
+	w.copy(i)
+	return i
+}
+
+// endItem drops the item just written if it is a constant, and the list has one already.
+func (w *writer) endItem() {
+	f := w.top()
+	if f.list && !f.varies {
+		if f.hasConstant {
+			w.out = w.out[:f.itemStart]
+		}
+		f.hasConstant = true
+	}
+	f.itemStart, f.anyVaries, f.varies = len(w.out), f.anyVaries || f.varies, false
+}
+
+func (w *writer) open(i int) frame {
+	parent := w.top()
+	f := frame{opener: i, keep: parent.keep}
+	before := w.word(i - 1)
+	switch {
+	case w.word(i) == "[":
+		f.list = !f.keep && w.operandFollows(i-1)
+	case before == "in":
+		f.keep = f.keep || parent.pivot
+		f.list = !f.keep
+	case before == "pivot":
+		f.pivot = true
+	case before == "on" && w.word(i-2) == "distinct":
+		f.ordinals = true
+	case before == "rollup", before == "cube", before == "sets", before == "by", before == ",", before == "(":
+		f.ordinals = parent.ordinals
+	}
+	if next := w.word(i + 1); next == "select" || next == "with" || next == "from" {
+		f.list, f.keep, f.ordinals = false, false, false
+	}
+	f.row = parent.row && parent.list
+	return f
+}
+
+func (w *writer) name(i int) {
+	t, f := &w.tokens[i], w.top()
+	if t.Cut || w.statement.options && w.isSecret(i) {
+		w.marker(i)
+		return
+	}
+	before := w.word(i - 1)
+	if before == "." || before == ":" {
+		f.varies = true
+		w.copy(i)
+		return
+	}
+	switch t.Text {
+	case "true", "false":
+		if before != "is" && before != "not" && before != "on" && !f.keep {
+			w.remove(i, i)
+			return
+		}
+	case "null":
+		if next := w.word(i + 1); (f.list || f.row) && (before == "(" || before == "," || before == "[") && (next == "," || next == ")" || next == "]") {
+			w.remove(i, i)
+			return
+		}
+	case "default", "as", "array", "current_timestamp", "current_date":
+	case "values":
+		if w.word(i+1) == "(" && before != "=" {
+			f.row, f.list, f.hasConstant, f.varies, f.anyVaries = true, true, false, false, true
+		}
+	default:
+		w.keyword(i, f)
+		next := w.token(i + 1)
+		if t.Text == "select" || next.Text != "(" && next.Kind != lexer.String && before != "::" && before != "as" {
+			f.varies = true
+		}
+	}
+	w.copy(i)
+}
+
+// keyword follows the words that change what later literals mean.
+func (w *writer) keyword(i int, f *frame) {
+	switch before := w.word(i - 1); w.word(i) {
+	case "by":
+		f.ordinals = before == "group" || before == "order" || before == "sort" || before == "cluster" || before == "distribute"
+	case "select", "limit", "offset", "having", "fetch", "qualify", "window", "where", "returning":
+		f.ordinals = false
+	case "pivot", "pivot_wider":
+		f.pivot = f.pivot || before == "" && i == 0 || before == "(" || before == ";" || before == "as" || w.token(i+1).IsName()
+	case "insert", "merge", "delete", "into":
+		w.writes = w.writes || !w.statement.grants
+	case "update":
+		w.writes = w.writes || before != "for" && before != "key" && !w.statement.grants
+	case "create":
+		w.statement = w.classify(i)
+		w.writes = w.writes || w.statement.relation
+	case "alter", "copy", "unload":
+		if before == "begin" || before == "then" || before == "else" {
+			w.statement = w.classify(i)
+		}
+	}
+}
