@@ -1,0 +1,118 @@
+package postgres
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+)
+
+// The keys under which hosted logs keep a line of the server's, and lists of such messages.
+var (
+	textKeys = []string{"textPayload", "message", "@message", "log", "LogFileData"}
+	listKeys = []string{"events", "logEvents"}
+)
+
+func isJSONLog(head []byte) bool {
+	for _, keys := range jsonstream.Keys(head) {
+		has := func(key string) bool { return slices.Contains(keys, key) }
+		switch {
+		case has("error_severity") && (has("timestamp") || has("log_time")), has("logging_pod"), has("logger") && has("record"):
+			return true
+		case has("protoPayload") && bytes.Contains(head, []byte(`"auditClass"`)):
+			return true
+		case (slices.ContainsFunc(textKeys, has) || slices.ContainsFunc(listKeys, has)) && !has("totalCount") && wrappedEntry.Match(head):
+			return true
+		}
+	}
+	return false
+}
+
+func readJSON(ctx context.Context, r io.Reader, t *tracker, prefixes *prefixes) error {
+	hosted := &hostedLog{assembler: assembler{tracker: t, prefixes: prefixes}}
+	var current record
+	err := jsonstream.Each(ctx, r, t, func(value jsonstream.Value) error {
+		current = record{line: value.Line}
+		var inner []byte
+		for _, member := range value.Members {
+			if string(member.Key) == "record" {
+				inner = member.Value
+			}
+			current.set(member.Key, member.Value)
+		}
+		// CloudNativePG keeps csvlog's columns under a key.
+		for key, value := range jsonstream.Members(inner) {
+			current.set(key, value)
+		}
+		switch {
+		case value.Members == nil:
+			t.Reject(value.Line, errors.New("a record must be a JSON object"))
+			return nil
+		case current.severity == "":
+			return hosted.addValue(value.Line, value.Data)
+		}
+		current.numbered = current.session != "" && current.number > 0
+		return t.take(&current)
+	})
+	return cmp.Or(err, hosted.drain(), hosted.release(0))
+}
+
+// set takes a member of a record, under jsonlog's name for it or csvlog's.
+func (r *record) set(key, value []byte) {
+	var field *string
+	switch string(key) {
+	case "timestamp", "log_time":
+		field = &r.time
+	case "user", "user_name":
+		field = &r.user
+	case "dbname", "database_name":
+		field = &r.database
+	case "pid", "process_id":
+		field = &r.pid
+	case "session_id":
+		field = &r.session
+	case "ps", "command_tag":
+		field = &r.tag
+	case "error_severity":
+		field = &r.severity
+	case "message":
+		field = &r.message
+	case "context":
+		field = &r.context
+	case "statement", "query":
+		field = &r.statement
+	case "application_name":
+		field = &r.client
+	case "backend_type":
+		field = &r.backend
+	case "detail":
+		if bytes.HasPrefix(value, []byte(`"prepare: `)) {
+			field = &r.detail
+		}
+	case "line_num", "session_line_num":
+		r.number, _ = strconv.ParseInt(string(jsonstream.Text(value)), 10, 64)
+	case "cursor_position", "query_pos":
+		r.located = len(jsonstream.Text(value)) > 0
+	case "audit":
+		if jsonstream.Get(value, "class") != nil {
+			r.audit = auditOf(value, "statement_id", "substatement_id", "class", "object_type", "object_name")
+		}
+	}
+	if field != nil {
+		*field = string(jsonstream.Text(value))
+	}
+}
+
+// auditOf reads a pgaudit record that a platform has turned into an object, given the keys on which platforms differ.
+func auditOf(object []byte, id, part, class, objectType, name string) *audit {
+	get := func(key string) string { return jsonstream.String(object, key) }
+	return &audit{
+		id: get(id), part: get(part), class: get(class), command: get("command"), objectType: get(objectType),
+		object: get(name), statement: get("statement"),
+	}
+}

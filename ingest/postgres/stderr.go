@@ -1,0 +1,260 @@
+package postgres
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	errOrphan  = errors.New("the line continues a record whose start is not in this file")
+	errNoLabel = errors.New("the line has no label such as LOG: it was cut off, or lc_messages is not C or English")
+)
+
+// entry is a line that has a prefix and a label.
+type entry struct{ prefix, label, text string }
+
+var (
+	openingLabels = []string{"LOG", "ERROR", "FATAL", "PANIC", "WARNING", "NOTICE", "INFO", "DEBUG"}
+	labels        = append([]string{"DETAIL", "STATEMENT", "HINT", "QUERY", "CONTEXT", "LOCATION", "BACKTRACE"}, openingLabels...)
+)
+
+func opensEvent(label string) bool { return slices.Contains(openingLabels, label) }
+
+const maxPrefix = 1024
+
+func cutLabel(line string) (entry, bool) {
+	if strings.HasPrefix(line, "\t") {
+		return entry{}, false
+	}
+	head := line[:min(len(line), maxPrefix)]
+	for end := 0; ; end++ {
+		colon := strings.Index(head[end:], ": ")
+		if colon < 0 {
+			return entry{}, false
+		}
+		end += colon
+		for _, label := range labels {
+			if prefix, ok := strings.CutSuffix(line[:end], label); ok {
+				return entry{prefix: prefix, label: label, text: withoutState(strings.TrimPrefix(line[end+2:], " "), label)}, true
+			}
+		}
+	}
+}
+
+// withoutState removes the SQLSTATE that log_error_verbosity = verbose puts before a message.
+func withoutState(text, label string) string {
+	if len(text) > 7 && text[5:7] == ": " && strings.ContainsAny(text[:5], "0123456789") &&
+		text[:5] == strings.ToUpper(text[:5]) && opensEvent(label) {
+		return text[7:]
+	}
+	return text
+}
+
+var (
+	dated         = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|\d{10}\.\d{3}`)
+	startsDated   = regexp.MustCompile(`^\W{0,2}\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)? [A-Z+-]`)
+	serverMessage = regexp.MustCompile(`^(?:statement: |duration: \d|execute \S+: |AUDIT: |connection (?:received|authorized): )`)
+	atCharacter   = regexp.MustCompile(` at character \d+$`)
+	// consoleHeading starts a download from CloudWatch's console.
+	consoleHeading = regexp.MustCompile(`^"?@?timestamp"?,"?@?message"?\r?\n`)
+)
+
+func isStderrLog(head []byte) bool {
+	if consoleHeading.Match(head) {
+		return wrappedEntry.Match(head)
+	}
+	tried := 0
+	for line := range bytes.Lines(head) {
+		text := unwrap(string(line[:min(len(line), 2*maxPrefix)])).text
+		// A quote marks JSON, CSV, SQL, or Redshift's log of user activity.
+		if e, ok := cutLabel(text); ok && !strings.ContainsAny(e.prefix, `"'`) && !strings.HasPrefix(e.prefix, "--") {
+			twoSpaces := strings.HasPrefix(text[len(e.prefix)+len(e.label):], ":  ")
+			if (e.label == "LOG" && serverMessage.MatchString(e.text)) ||
+				(twoSpaces && dated.MatchString(e.prefix) && (e.label == "LOG" || tried == 0)) {
+				return true
+			}
+		}
+		if tried++; tried == 500 {
+			break
+		}
+	}
+	return false
+}
+
+func readStderr(ctx context.Context, r io.Reader, t *tracker, prefixes *prefixes) error {
+	a := &assembler{tracker: t, prefixes: prefixes}
+	buffered := bufio.NewReader(r)
+	var err error
+	if start, _ := buffered.Peek(64); consoleHeading.Match(start) {
+		err = eachCSVRecord(ctx, buffered, t, a.addConsoleRow)
+	} else {
+		err = eachLine(ctx, buffered, func(number int, line []byte) error {
+			return a.add(number, unwrap(string(bytes.TrimSuffix(line, []byte("\r")))))
+		})
+	}
+	return cmp.Or(err, a.release(0))
+}
+
+// event is a record whose lines are still coming in.
+type event struct {
+	record
+	// label and text are those of its latest entry.
+	label string
+	text  []byte
+	// lastPiece is the length of that entry's latest line.
+	lastPiece int
+	inner     bool
+	fault     error
+}
+
+// window is how many events stay open, since syslog and hosted logs interleave the lines of processes.
+const window = 32
+
+// assembler joins lines into records.
+type assembler struct {
+	tracker  *tracker
+	prefixes *prefixes
+	open     []*event
+	// current is the event of the line before.
+	current *event
+}
+
+func (a *assembler) add(number int, line piece) error {
+	if e, ok := cutLabel(line.text); ok && a.isPrefix(e, line) {
+		return a.addEntry(number, e, line)
+	}
+	target := a.current
+	if line.pid != "" {
+		target = a.eventOf(line.pid)
+	}
+	indented := strings.HasPrefix(line.text, "\t") || strings.HasPrefix(line.text, " ")
+	switch {
+	case target != nil && (indented || line.follows):
+		target.extend(line)
+	case strings.TrimSpace(line.text) == "":
+	case strings.HasPrefix(line.text, "\t"):
+		return a.start(&event{record: record{line: number}, fault: errOrphan})
+	case startsDated.MatchString(line.text):
+		return a.start(&event{record: record{line: number}, fault: errNoLabel})
+	default:
+		// This is another program's output, or else the rest of a statement that lost its tabs.
+		if target != nil && target.label == "LOG" && line.pid == "" && !bytes.HasSuffix(target.text, []byte(";")) {
+			target.cut = true
+		}
+		a.tracker.Skip()
+	}
+	return nil
+}
+
+// isPrefix tells an entry from the rest of a statement that has a label's look.
+func (a *assembler) isPrefix(e entry, line piece) bool {
+	if !line.follows && !strings.HasPrefix(line.text, " ") {
+		return true
+	}
+	return dated.MatchString(e.prefix) || (!strings.Contains(e.prefix, "'") && strings.HasPrefix(line.text[len(e.prefix)+len(e.label):], ":  "))
+}
+
+func (a *assembler) addEntry(number int, e entry, line piece) error {
+	next := &event{record: record{line: number, severity: e.label}, label: e.label, text: []byte(e.text), lastPiece: len(line.text)}
+	switch l := a.prefixes.read(e, &next.record); {
+	case l == nil && a.prefixes.configured != nil:
+		next.fault = errPrefix
+	case l == nil:
+		next.fault = errors.New("the line's prefix was not understood: pass --log-line-prefix")
+	case l.guessed && serverMessage.MatchString(e.text) && !strings.HasPrefix(e.text, "connection"):
+		a.tracker.Warn(fmt.Sprintf("log_line_prefix was taken to be '%s': pass --log-line-prefix if the user and the database stand elsewhere", l.setting))
+	}
+	next.time, next.pid = cmp.Or(next.time, line.time), cmp.Or(next.pid, line.pid)
+	if next.session == "" && next.started != "" {
+		pid, _ := strconv.Atoi(next.pid)
+		if started, err := a.tracker.times.Parse(next.started); err == nil && pid > 0 {
+			next.session = fmt.Sprintf("%x.%x", started.Unix(), pid)
+		}
+	}
+	if opensEvent(e.label) {
+		return a.start(next)
+	}
+	target := a.eventOf(cmp.Or(next.pid, next.session))
+	if target == nil || next.fault != nil {
+		// A detail alone says nothing, but its further lines need a place to go.
+		return a.start(next)
+	}
+	target.closeEntry()
+	target.label, target.text, target.lastPiece, a.current = e.label, next.text, next.lastPiece, target
+	return nil
+}
+
+func (a *assembler) eventOf(process string) *event {
+	for _, e := range slices.Backward(a.open) {
+		if process == "" || e.pid == process || e.session == process {
+			return e
+		}
+	}
+	return nil
+}
+
+func (a *assembler) start(e *event) error {
+	a.open, a.current = append(a.open, e), e
+	return a.release(window)
+}
+
+// release reports the oldest events, until only so many are open.
+func (a *assembler) release(keep int) error {
+	for len(a.open) > keep {
+		e := a.open[0]
+		a.open[0], a.open = nil, a.open[1:]
+		if e.closeEntry(); e.fault != nil {
+			a.tracker.Reject(e.line, e.fault)
+			continue
+		}
+		e.located = e.severity == "ERROR" && !e.inner && atCharacter.MatchString(e.message)
+		if err := a.tracker.take(&e.record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *event) extend(line piece) {
+	if len(e.text) > MaxRecord {
+		return
+	}
+	text, newLine := strings.CutPrefix(line.text, "\t")
+	// The server splits a line for syslog when it nears 900 bytes.
+	const nearlyFull = 600
+	if newLine || !line.syslog || e.lastPiece < nearlyFull {
+		e.text = append(e.text, '\n')
+	}
+	e.text, e.lastPiece = append(e.text, text...), len(line.text)
+}
+
+func (e *event) closeEntry() {
+	if len(e.text) > MaxRecord {
+		e.fault = errTooLong
+		return
+	}
+	switch e.label {
+	case "DETAIL":
+		// Any other detail may hold bind values, and is of no use.
+		if bytes.HasPrefix(e.text, []byte("prepare: ")) {
+			e.detail = string(e.text)
+		}
+	case "STATEMENT":
+		e.statement = string(e.text)
+	case "CONTEXT":
+		e.context = string(e.text)
+	case "QUERY":
+		e.inner = true
+	case e.severity:
+		e.message = string(e.text)
+	}
+}
