@@ -41,7 +41,8 @@ func (p *parser) identifyNode(job *lineage.Consumer, jobType string) {
 		}
 		// Some releases gave the tested table the job's suffix too.
 		for i, input := range p.Inputs {
-			if table, stray := strings.CutSuffix(input.Name, ".test"); stray && testSuffix && lastPart(table) == lastPart(testedModel) && strings.Count(table, ".") >= 2 {
+			table, stray := strings.CutSuffix(input.Name, ".test")
+			if stray && testSuffix && lastPart(table) == lastPart(testedModel) && strings.Count(table, ".") >= 2 {
 				p.Inputs[i].Name = table
 			}
 		}
