@@ -1,0 +1,133 @@
+// Package ddl reads files of DDL: migrations, the output of pg_dump and pg_dumpall, and Snowflake's GET_DDL.
+//
+// It keeps the statements that shape tables and views, and leaves out all others, so that the
+// passwords and rows that a dump may hold go no further.
+package ddl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// Kind names the format, and the source of its declarations.
+const Kind = "ddl"
+
+// Formats gives the one format of DDL files.
+func Formats() []source.Format {
+	return []source.Format{{Kind: Kind, NeedsNamespace: true, Detect: detect, Read: read}}
+}
+
+func dialectOf(options source.Options) *dialect.Dialect {
+	if d, ok := dialect.ByName(options.Dialect); ok {
+		return d
+	}
+	return dialect.Postgres
+}
+
+func detect(head []byte, options source.Options) bool {
+	text := string(head)
+	if resultHeading.MatchString(text) || strings.HasPrefix(strings.TrimLeft(text, "-\r\n "), "PostgreSQL database ") {
+		return true
+	}
+	first := true
+	for s := range statements(text, 1, dialectOf(options)) {
+		switch {
+		case first && s.wanted():
+			return true
+		case first && !s.mayOpenScript():
+			return false
+		case s.definesRelation() && s.startsLine():
+			return true
+		}
+		first = false
+	}
+	return false
+}
+
+// mayOpenScript rules out logs, JSON and tables, in which a statement may start a line too.
+func (s statement) mayOpenScript() bool {
+	line, _, _ := strings.Cut(s.text(), "\n")
+	isVerb := lexer.StartsStatement(s.word(0)) || s.word(0) == "set" || s.word(0) == "grant" || s.word(0) == "revoke"
+	return s.tokens[0].Kind == lexer.Word && (!strings.ContainsAny(line, ",\t|:") || (isVerb && s.word(1) != ","))
+}
+
+type reader struct {
+	sink    source.Sink
+	options source.Options
+	dialect *dialect.Dialect
+
+	parts    []part
+	accounts []lineage.Fact
+	kept     int
+}
+
+type part struct {
+	database   string
+	statements []string
+}
+
+func read(ctx context.Context, file source.File, options source.Options, sink source.Sink) error {
+	r := &reader{sink: sink, options: options, dialect: dialectOf(options), parts: []part{{database: options.Database}}}
+	if err := r.eachSection(ctx, file.Body); err != nil {
+		return err
+	}
+	script := &lineage.Script{Namespace: options.Namespace}
+	for _, p := range r.parts {
+		if p.statements != nil {
+			script.Parts = append(script.Parts, lineage.ScriptPart{Database: p.database, SQL: strings.Join(p.statements, ";\n") + ";\n"})
+		}
+	}
+	facts := r.accounts
+	if script.Parts == nil {
+		sink.Warn("the file defines no table or view")
+	} else {
+		facts = append([]lineage.Fact{&lineage.Declaration{Source: Kind, Content: lineage.Content{Script: script}}}, facts...)
+	}
+	return sink.AddGroup(r.kept, facts...)
+}
+
+// take sorts the statements of a text that starts on a given line.
+func (r *reader) take(text string, line int) {
+	current := &r.parts[len(r.parts)-1]
+	for s := range statements(text, line, r.dialect) {
+		var fault error
+		switch account := s.searchPath(); {
+		case s.cut:
+			fault = errors.New("a quote or comment in this statement is never closed, so the rest of the file was not read")
+		case account != nil:
+			account.Warehouse = r.options.Namespace
+			r.accounts = append(r.accounts, &lineage.Declaration{Source: Kind, Content: lineage.Content{Account: account}})
+			r.kept++
+			continue
+		case !s.wanted() && s.known():
+			if s.hidesDefinition() {
+				r.sink.Warn(fmt.Sprintf("line %d: the tables and views that this block creates or changes were not read", s.line))
+			}
+			r.sink.Skip()
+			continue
+		case !s.wanted():
+			fault = errors.New("not a statement of SQL")
+		default:
+			fault = r.check(s)
+		}
+		if fault == nil {
+			current.statements = append(current.statements, s.withoutSecrets(false))
+			r.kept++
+			continue
+		}
+		r.sink.Reject(s.line, fault)
+		if s.definesRelation() {
+			// Its names still count. Its strings go, since a missing semicolon may have joined anything to it.
+			current.statements = append(current.statements, s.withoutSecrets(true))
+		}
+	}
+}
+
+func (r *reader) check(statement) error { return nil }

@@ -1,0 +1,186 @@
+package ddl
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// statement is the tokens of one statement, without the comments around it and its semicolon.
+type statement struct {
+	source string
+	tokens []lexer.Token
+	line   int
+	// cut is set when the text ends inside one of its quotes or comments.
+	cut bool
+}
+
+func statements(text string, line int, d *dialect.Dialect) iter.Seq[statement] {
+	return func(yield func(statement) bool) {
+		var scan lexer.Scan
+		scan.Run(text, d)
+		counted := 0
+		for start := 0; start < len(scan.Tokens)-1; {
+			end := lexer.StatementEnd(scan.Tokens, start, d)
+			if end > start {
+				offset := int(scan.Tokens[start].Start)
+				line, counted = line+strings.Count(text[counted:offset], "\n"), offset
+				if !yield(statement{text, scan.Tokens[start:end], line, scan.Cut && scan.Tokens[end].Kind == lexer.EOF}) {
+					return
+				}
+			}
+			start = end + 1
+		}
+	}
+}
+
+func (s statement) text() string { return s.source[s.tokens[0].Start:s.tokens[len(s.tokens)-1].End] }
+
+func (s statement) spelling(i int) string { return s.source[s.tokens[i].Start:s.tokens[i].End] }
+
+// word gives a keyword or symbol in lower case, and nothing for any other token or past the end.
+func (s statement) word(i int) string {
+	if i < 0 || i >= len(s.tokens) {
+		return ""
+	}
+	return s.tokens[i].Text
+}
+
+func (s statement) find(word string) int {
+	return slices.IndexFunc(s.tokens, func(t lexer.Token) bool { return t.Text == word })
+}
+
+func (s statement) startsLine() bool {
+	return s.tokens[0].Start == 0 || s.source[s.tokens[0].Start-1] == '\n'
+}
+
+var modifiers = strings.Fields(`or replace alter refresh temp temporary local global private volatile transient unlogged
+	secure recursive materialized external foreign dynamic iceberg hybrid event interactive semantic snapshot streaming
+	live virtual managed unique clustered constraint aggregate force noforce editionable multiset set`)
+
+// object gives the kind of thing that the statement creates, alters or drops.
+func (s statement) object() string {
+	if !slices.Contains([]string{"create", "alter", "drop", "undrop", "rename", "replace"}, s.word(0)) {
+		return ""
+	}
+	i := 1
+	for slices.Contains(modifiers, s.word(i)) {
+		i++
+	}
+	if s.word(i) == "algorithm" || s.word(i) == "definer" {
+		return s.word(s.find("view"))
+	}
+	if s.word(i) == "index" && s.word(i-1) == "unique" {
+		return "key"
+	}
+	return s.word(i)
+}
+
+func (s statement) definesRelation() bool {
+	return s.word(0) == "create" && (s.object() == "table" || s.object() == "view")
+}
+
+// wanted reports whether the statement bears on tables, views, routines, publications or the session's defaults.
+func (s statement) wanted() bool {
+	switch s.object() {
+	case "table", "view", "schema", "key", "function", "procedure", "macro", "task", "stream", "rule", "publication", "datashare":
+		return true
+	case "database":
+		// Its settings may be an application's secrets, and a link has a password.
+		return s.word(2) != "link" && (s.word(0) != "alter" || s.word(3) == "rename" || s.word(3) == "swap")
+	}
+	switch s.word(0) {
+	case "use":
+		return true
+	case "set", "reset":
+		return s.word(1) == "search_path" || s.word(2) == "search_path" || s.word(1) == "schema" || s.word(1) == "catalog"
+	case "select":
+		call := s.find("set_config")
+		return call > 0 && call <= 3 && call+2 < len(s.tokens) && s.spelling(call+2) == "'search_path'"
+	case "grant", "revoke":
+		return s.word(len(s.tokens)-2) == "share"
+	}
+	return false
+}
+
+var otherVerbs = strings.Fields(`set reset grant revoke comment start commit end rollback abort savepoint release do
+	analyze analyse vacuum refresh reindex cluster lock security reassign import load show describe desc explain prepare
+	deallocate discard notify listen checkpoint undrop rename replace put get list remove unset optimize msck install
+	pragma attach detach if for while loop let return assert`)
+
+// known tells a statement that is of no use from text that is no statement, such as a misspelled CREATE.
+func (s statement) known() bool {
+	return lexer.StartsStatement(s.word(0)) || slices.Contains(otherVerbs, s.word(0)) || s.word(0) == "("
+}
+
+var definition = regexp.MustCompile(`(?i)\b(?:create|alter|drop)\s+(?:\w+\s+){0,3}(?:table|view)\b`)
+
+// hidesDefinition reports whether a procedural block that is left out holds DDL.
+func (s statement) hidesDefinition() bool {
+	return slices.Contains([]string{"do", "begin", "declare", "execute", "if"}, s.word(0)) && definition.MatchString(s.text())
+}
+
+// searchPath reads ALTER ROLE r [IN DATABASE d] SET search_path and ALTER DATABASE d SET search_path.
+func (s statement) searchPath() *lineage.Account {
+	set := s.find("search_path") - 1
+	if s.word(0) != "alter" || s.word(set) != "set" || (s.word(set+2) != "to" && s.word(set+2) != "=") || s.word(set+3) == "default" {
+		return nil
+	}
+	name := func(i int) string {
+		if text := s.spelling(i); s.tokens[i].Kind == lexer.String {
+			return strings.ReplaceAll(strings.Trim(text, "'"), "''", "'")
+		}
+		return lineage.CaseLower.Fold(lineage.ColumnPart(s.spelling(i)))
+	}
+	account := &lineage.Account{}
+	switch isRole := s.word(1) == "role" || s.word(1) == "user"; {
+	case s.word(1) == "database" && set == 3:
+		account.Database = name(2)
+	case !isRole || (set != 3 && set != 6):
+		return nil
+	case set == 6:
+		account.Database = name(5)
+		fallthrough
+	default:
+		if s.word(2) != "all" {
+			account.Name = name(2)
+		}
+	}
+	for i := set + 3; i < len(s.tokens); i += 2 {
+		account.SearchPath = append(account.SearchPath, name(i))
+	}
+	return account
+}
+
+var (
+	secretOption = regexp.MustCompile(`(?i)passw|pwd|secret|token|credential|(?:access|account|api|private|master)[_.]?key|jaas`)
+	// connectionPassword finds a password in a connection string, as a call of dblink has.
+	connectionPassword = regexp.MustCompile(`(?i)((?:host|hostaddr|dbname|user|port|uid)=[^\s';&]+[ ;&]+(?:password|pwd)=)[^\s';&]+|(://[^\s/:@']+:)[^\s/@']+(@)`)
+)
+
+// withoutSecrets gives the text with its credentials blanked, or with all its strings blanked.
+func (s statement) withoutSecrets(allStrings bool) string {
+	// In a query, a word such as token is a column, and the constant beside it is part of the definition.
+	query := s.find("select")
+	var text strings.Builder
+	from := s.tokens[0].Start
+	for i, token := range s.tokens {
+		key := i - 1
+		if s.word(key) == "=" || s.word(key) == "=>" {
+			key--
+		}
+		isSecret := token.Kind == lexer.String && key >= 0 && (query < 0 || i < query || s.word(i-1) == "password") &&
+			secretOption.MatchString(s.spelling(key))
+		if token.Cut || isSecret || (allStrings && token.Kind == lexer.String) {
+			text.WriteString(s.source[from:token.Start] + "''")
+			from = token.End
+		}
+	}
+	text.WriteString(s.source[from:s.tokens[len(s.tokens)-1].End])
+	return connectionPassword.ReplaceAllString(text.String(), "${1}${2}hidden${3}")
+}
