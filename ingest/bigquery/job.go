@@ -1,0 +1,86 @@
+// Package bigquery reads exports of INFORMATION_SCHEMA.JOBS, and BigQuery's audit log.
+package bigquery
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/table"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const (
+	sheetsClient = "Connected Sheets"
+	sheetsJobID  = "sheets_dataconnector"
+)
+
+// hidden matches a query's result, and a script's or session's temporary tables. People may also
+// start their own datasets' names with an underscore.
+var hidden = regexp.MustCompile(`^_(?:[0-9a-f]{40}\.|[0-9a-f]+\.anon|script[0-9a-f]+\.|SESSION\.)`)
+
+// Formats gives the formats of the jobs view and of the audit log.
+func Formats() []source.Format { return []source.Format{jobsKind.Format(), auditFormat()} }
+
+type tableName struct{ project, dataset, table string }
+
+// lasts is false for no table, and for one that only its own job or session can see.
+func (t tableName) lasts() bool { return t.table != "" && !hidden.MatchString(t.dataset+"."+t.table) }
+
+func (t tableName) String() string {
+	parts := slices.DeleteFunc([]string{t.project, t.dataset, t.table}, func(part string) bool { return part == "" })
+	// A project in a domain, such as example.com:shop, has a dot of its own.
+	if strings.ContainsAny(t.project+t.table, ".\"`") {
+		return lineage.Exact(parts...)
+	}
+	return strings.Join(parts, ".")
+}
+
+// job is what the view and the log both tell, each in its own words.
+type job struct {
+	*lineage.Execution
+	kind, statementType string
+	labels              table.Labels
+	// tables were read, perhaps through views. The job named sources itself.
+	tables, views, sources []tableName
+	destination            tableName
+	fromSheets             bool
+}
+
+func (j job) execution() *lineage.Execution {
+	statementType := strings.ToUpper(j.statementType)
+	j.Tag, j.Wrapper = j.labels.Tag(), statementType == "SCRIPT"
+	// A script's temporary tables are shared by its statements, as a session's are.
+	j.Session = cmp.Or(j.Session, j.ParentID)
+
+	access := lineage.Access{Partial: true, Direct: objects(j.sources, false)}
+	access.Base = slices.Concat(objects(j.tables, false), objects(j.views, true))
+	access.Exports = strings.EqualFold(j.kind, "EXTRACT") || strings.EqualFold(j.kind, "EXPORT") || statementType == "EXPORT_DATA"
+	if j.fromSheets || strings.HasPrefix(j.ID, sheetsJobID) {
+		j.Client, access.Exports = sheetsClient, true
+	}
+	switch statementType {
+	case "", "SELECT", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE_TABLE_AS_SELECT":
+		// Other statements have a destination too, which they only define, alter or drop.
+		if j.destination.lasts() {
+			access.Writes = []lineage.WrittenObject{{Name: j.destination.String(), ColumnsUnknown: true}}
+		}
+	}
+	if !j.Wrapper && !j.Failed && (access.Exports || len(access.Direct)+len(access.Base)+len(access.Writes) > 0) {
+		j.Access = &access
+	}
+	return j.Execution
+}
+
+func objects(names []tableName, view bool) (list []lineage.AccessedObject) {
+	for _, name := range names {
+		// __TABLES__ and its like are metadata.
+		if name.lasts() && (!strings.HasPrefix(name.table, "__") || !strings.HasSuffix(name.table, "__")) {
+			list = append(list, lineage.AccessedObject{Name: name.String(), View: view, ColumnsUnknown: true})
+		}
+	}
+	slices.SortFunc(list, func(a, b lineage.AccessedObject) int { return cmp.Compare(a.Name, b.Name) })
+	return list
+}

@@ -1,0 +1,75 @@
+package bigquery
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/table"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const jobsView = "bigquery-jobs"
+
+// The second headings are those of DataHub's file of recorded jobs, which nests some in extra_info.
+var jobsKind = table.Kind{
+	Name: jobsView, UTC: true, New: newJobs,
+	Needs: [][]string{{"job_id", "extra_info"}, {"creation_time", "start_time", "timestamp"}, {"query", "referenced_tables"}},
+	Marks: []string{"user_email", "statement_type", "referenced_tables", "total_slot_ms"}, Dialect: "bigquery",
+	Lacks: []string{"query_id", "statement_id"},
+}
+
+func newJobs(options source.Options, _ source.Sink) table.Reader {
+	return table.Reader{Row: func(row *table.Row) error {
+		if state := strings.ToUpper(row.Text("state")); state == "PENDING" || state == "RUNNING" {
+			return row.SkipRunning()
+		}
+		j := job{Execution: readJob(row, options), kind: row.Text("job_type"), labels: table.Labels{}}
+		j.labels.Read(nested(row, "labels"))
+		j.statementType = cmp.Or(row.Text("statement_type"), row.Field("extra_info", "statement_type"))
+		for element := range jsonstream.Elements(nested(row, "referenced_tables")) {
+			j.tables = append(j.tables, tableIn(element))
+		}
+		if j.destination = tableIn(nested(row, "destination_table")); j.destination.table == "" {
+			field := func(name string) string { return row.Field("destination_table", name) }
+			j.destination = tableName{field("project_id"), field("dataset_id"), field("table_id")}
+		}
+		return row.Add(j.execution())
+	}}
+}
+
+func readJob(row *table.Row, options source.Options) *lineage.Execution {
+	execution := &lineage.Execution{
+		Warehouse: options.Namespace, Source: jobsView,
+		ID: cmp.Or(row.Text("job_id"), row.Field("extra_info", "job_id")), ParentID: row.Text("parent_job_id"),
+		At:        row.Time("creation_time", "start_time", "timestamp"),
+		Principal: strings.TrimPrefix(row.Text("user_email", "principal_subject", "user"), "urn:li:corpuser:"),
+		Session:   cmp.Or(row.Field("session_info", "session_id"), row.Text("session_id")),
+		Database:  cmp.Or(row.Field("default_dataset", "project_id"), row.Text("project_id", "default_db")),
+		Schema:    cmp.Or(row.Field("default_dataset", "dataset_id"), row.Text("default_schema")),
+		Failed:    row.Field("error_result", "reason") != "" || row.Field("error_result", "message") != "",
+	}
+	if execution.ID == "" {
+		row.Fail(errors.New("job_id is missing"))
+	}
+	execution.SQL, execution.Cut = row.SQL(0, "query")
+	return execution
+}
+
+// nested also unwraps {"name": value}, as the console saves an array or a struct in CSV.
+func nested(row *table.Row, heading string) []byte {
+	value := row.JSON(heading)
+	if value == nil {
+		return jsonstream.Get(row.JSON("extra_info"), heading)
+	}
+	if inner := jsonstream.Get(value, heading); inner != nil {
+		return inner
+	}
+	return value
+}
+
+func tableIn(value []byte) tableName {
+	return tableName{jsonstream.String(value, "project_id"), jsonstream.String(value, "dataset_id"), jsonstream.String(value, "table_id")}
+}

@@ -1,0 +1,69 @@
+// Package databricks reads exports of system.query.history and of the lineage system tables.
+package databricks
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/table"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const queryHistory = "databricks-query-history"
+
+// Formats gives the formats of the query history, and of table and column lineage.
+func Formats() []source.Format {
+	sides := []string{"source_table_full_name", "target_table_full_name", "source_table_name", "target_table_name"}
+	columns := []string{"source_column_name", "target_column_name"}
+	return []source.Format{
+		table.Kind{
+			Name: queryHistory, UTC: true, New: newHistory, Lacks: append([]string{"query_id"}, sides...),
+			Needs: [][]string{{"statement_id"}, {"start_time"}, {"statement_text"}, {"executed_by", "executed_as", "executed_by_user_id"}},
+		}.Format(),
+		table.Kind{Name: columnLineage, UTC: true, New: lineageReader(columnLineage), Needs: [][]string{{"event_time"}, sides, columns}}.Format(),
+		table.Kind{Name: tableLineage, UTC: true, New: lineageReader(tableLineage), Needs: [][]string{{"event_time"}, sides}, Lacks: columns}.Format(),
+	}
+}
+
+func newHistory(options source.Options, _ source.Sink) table.Reader {
+	return table.Reader{Row: func(row *table.Row) error {
+		status := strings.ToUpper(row.Text("execution_status"))
+		if status == "RUNNING" || status == "QUEUED" {
+			return row.SkipRunning()
+		}
+		execution := &lineage.Execution{
+			Warehouse: options.Namespace, Source: queryHistory, ID: row.Key("statement_id"), At: row.Time("start_time"),
+			Principal: row.Text("executed_by", "executed_as", "executed_by_user_id"), Session: row.Text("session_id"),
+			Client: row.Text("client_application", "client_driver"), Tag: tag(origin(row, "query_source"), row),
+			Failed: status == "FAILED" || strings.HasPrefix(status, "CANCEL"),
+		}
+		if as := row.Text("executed_as"); as != execution.Principal {
+			execution.Role = as
+		}
+		if execution.SQL, execution.Cut = row.SQL(0, "statement_text"); execution.SQL == "" {
+			row.WarnOnce("some statements have no text: export as an account admin, or as a member of databricks_pii_access")
+		}
+		return row.Add(execution)
+	}}
+}
+
+// origin gives the ids of what sent a statement. Those of its runs are no part of its identity.
+func origin(row *table.Row, heading string) table.Labels {
+	labels := table.Labels{}
+	for _, key := range []string{"dashboard_id", "legacy_dashboard_id", "notebook_id", "sql_query_id", "alert_id", "genie_space_id"} {
+		labels.Set(key, row.Field(heading, key))
+	}
+	labels.Set("job_id", row.Field(heading, "job_info", "job_id"))
+	labels.Set("pipeline_id", row.Field(heading, "pipeline_info", "pipeline_id"))
+	labels.Set("pipeline_id", row.Field(heading, "dlt_pipeline_info", "dlt_pipeline_id"))
+	return labels
+}
+
+// tag adds the user's own tags to an origin, and says whose its ids are: other tools have a dashboard_id too.
+func tag(origin table.Labels, row *table.Row) string {
+	if len(origin) > 0 {
+		origin.Set("query_source", "databricks")
+	}
+	origin.Read(row.JSON("query_tags"))
+	return origin.Tag()
+}
