@@ -1,0 +1,193 @@
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// history is everything that happened in the warehouse.
+type history struct {
+	plan   *plan
+	random *rand.Rand
+	// end is the present. Nothing finishes after it.
+	end        time.Time
+	sessions   []*session
+	statements []*statement
+	runs       []jobRun
+	// lastBuild is when dbt last finished in production.
+	lastBuild time.Time
+}
+
+type session struct {
+	login
+	id      int64
+	created time.Time
+	// clock is when its next statement starts.
+	clock time.Time
+}
+
+type statement struct {
+	id, kind, sql, tag string
+	session            *session
+	start, end         time.Time
+	// access is nil for a statement that failed.
+	access *access
+}
+
+type jobRun struct {
+	id        string
+	job       *job
+	statement *statement
+}
+
+var (
+	loaderLogin    = login{User: "LOADER_SVC", Role: "LOADER", Service: true, Driver: "JDBC 3.14.4", Application: "Fivetran"}
+	dbtLogin       = login{User: "DBT_SVC", Role: "TRANSFORMER", Service: true, Driver: "PythonConnector 3.12.0", Application: "dbt"}
+	ciLogin        = login{User: "DBT_CI", Role: "TRANSFORMER", Service: true, Driver: "PythonConnector 3.12.0", Application: "dbt"}
+	developerLogin = login{User: "ANALYTICS_ENGINEER", Role: "DEVELOPER", Driver: "PythonConnector 3.12.0", Application: "dbt"}
+	airflowLogin   = login{User: "AIRFLOW_SVC", Role: "TRANSFORMER", Service: true, Driver: "PythonConnector 3.12.0", Application: "AIRFLOW"}
+	metabaseLogin  = login{User: "METABASE_SVC", Role: "REPORTER", Service: true, Driver: "JDBC 3.14.4", Application: "Metabase_Metabase"}
+)
+
+// live plays one day. Each day has a seed of its own, so it is the same whichever day is the last.
+func (h *history) live(day time.Time) {
+	h.random = rand.New(rand.NewPCG(seed, uint64(day.Unix())))
+	h.each(day, schedule{Hour: 0}, loaderLogin, h.load)
+	h.each(day, schedule{Hour: 2}, dbtLogin, h.buildProduction)
+	h.each(day, schedule{Hour: 4}, airflowLogin, h.runJobs)
+	workingHours := schedule{Days: "weekdays", Hour: 9, Hours: 8, Times: 2, Chance: 0.5}
+	h.each(day, workingHours, developerLogin, func(s *session) { h.tryModel(s, "dev") })
+	h.each(day, workingHours, ciLogin, func(s *session) { h.tryModel(s, "ci") })
+	for _, d := range h.plan.Dashboards {
+		views := schedule{Hour: 8, Hours: 10, Times: d.Views, Chance: 0.7}
+		if isWeekend(day) {
+			views.Chance = 0.04
+		}
+		h.each(day, views, metabaseLogin, func(s *session) { h.view(s, d) })
+	}
+	for _, r := range h.plan.Readers {
+		h.each(day, r.Schedule, r.Login, func(s *session) { h.read(s, r) })
+	}
+}
+
+// each opens a session for each of a day's runs.
+func (h *history) each(day time.Time, when schedule, who login, work func(*session)) {
+	for _, start := range when.starts(day, h.random) {
+		s := &session{login: who, id: 27021597760000000 + h.random.Int64N(1e15), created: start, clock: start}
+		if start.Before(h.end) {
+			h.sessions = append(h.sessions, s)
+		}
+		work(s)
+	}
+}
+
+// run records a statement. It gives nil for one that has not finished yet.
+func (h *history) run(s *session, kind, sql, tag string, touched *access) *statement {
+	start := s.clock
+	s.clock = start.Add(time.Duration(200+h.random.IntN(9000)) * time.Millisecond)
+	ran := &statement{id: h.uuid(), kind: kind, sql: sql, tag: tag, session: s, start: start, end: s.clock, access: touched}
+	if ran.end.After(h.end) {
+		return nil
+	}
+	h.statements = append(h.statements, ran)
+	return ran
+}
+
+func (h *history) uuid() string {
+	hex := h.hex()
+	return fmt.Sprintf("%s-%s-4%s-8%s-%s", hex[:8], hex[8:12], hex[13:16], hex[17:20], hex[20:])
+}
+
+func (h *history) hex() string {
+	return fmt.Sprintf("%016x%016x", h.random.Uint64(), h.random.Uint64())
+}
+
+// filler fills in the placeholders of one run.
+func (h *history) filler(s *session) *strings.Replacer {
+	return strings.NewReplacer(
+		"{day}", s.created.Format(time.DateOnly),
+		"{month}", s.created.Format("2006-01")+"-01",
+		"{run}", h.hex(),
+		"{number}", strconv.Itoa(100000+h.random.IntN(900000)),
+	)
+}
+
+func (h *history) load(s *session) {
+	for _, t := range h.plan.raw {
+		sql := fmt.Sprintf("copy into %s from @%s/%s/ file_format = (type = csv)", t.fullName(), inbox, t.name)
+		h.run(s, "COPY", sql, "", loading(t))
+	}
+}
+
+func dbtComment(target, node string) string {
+	return fmt.Sprintf("\n"+`/* {"app": "dbt", "dbt_version": %q, "profile_name": %q, "target_name": %q, "node_id": %q} */`, dbtVersion, project, target, node)
+}
+
+func (h *history) buildProduction(s *session) {
+	for _, m := range h.plan.Models {
+		h.create(s, m.table, dbtComment("prod", m.nodeID()))
+		if m.test != nil {
+			sql := fmt.Sprintf("select count(*) as failures from (\n%s\n) dbt_internal_test", m.test.sql)
+			h.run(s, "SELECT", sql+dbtComment("prod", m.testID()), "", reading(m.test))
+		}
+	}
+	if s.clock.Before(h.end) {
+		h.lastBuild = s.clock
+	}
+}
+
+// tryModel builds one model into a schema of the target's own, from the production tables.
+func (h *history) tryModel(s *session, target string) {
+	m := h.plan.Models[h.random.IntN(len(h.plan.Models))]
+	trial := *m.table
+	trial.schema = "dbt_" + target
+	h.create(s, &trial, dbtComment(target, m.nodeID()))
+}
+
+func (h *history) create(s *session, t *table, comment string) *statement {
+	kind, object := "CREATE_TABLE_AS_SELECT", "transient table"
+	if t.view {
+		kind, object = "CREATE_VIEW", "view"
+	}
+	return h.run(s, kind, fmt.Sprintf("create or replace %s %s as (\n%s\n)%s", object, t.fullName(), t.query.sql, comment), "", creating(t))
+}
+
+func (h *history) runJobs(s *session) {
+	for _, j := range h.plan.Jobs {
+		id := h.uuid()
+		if ran := h.create(s, j.table, ""); ran != nil {
+			h.runs = append(h.runs, jobRun{id: id, job: j, statement: ran})
+		}
+	}
+}
+
+func (h *history) view(s *session, d *dashboard) {
+	fill, viewer := h.filler(s), 1+h.random.IntN(40)
+	for i, card := range d.queries {
+		comment := fmt.Sprintf(`-- {"client":"Metabase","context":"dashboard","queryType":"native","userId":%d,"pulseId":null,"cardId":%d,"dashboardId":%d,"databaseId":2,"queryHash":%q}`,
+			viewer, d.ID*10+i, d.ID, h.hex())
+		h.run(s, "SELECT", fill.Replace(card.sql)+"\n"+comment, "", reading(card))
+	}
+}
+
+func (h *history) read(s *session, r *reader) {
+	fill, queries := h.filler(s), r.queries
+	if r.Pick {
+		queries = queries[h.random.IntN(len(queries)):][:1]
+		// People mistype.
+		if h.random.IntN(12) == 0 {
+			h.run(s, "SELECT", fill.Replace(strings.Replace(queries[0].sql, "select ", "select totl, ", 1)), "", nil)
+		}
+	}
+	for _, q := range queries {
+		kind, sql, touched := "SELECT", q.sql, reading(q)
+		if r.Unload != "" {
+			kind, sql = "UNLOAD", fmt.Sprintf("copy into '%s' from (%s)", r.Unload, sql)
+			touched.Modified = []object{{Location: fill.Replace(r.Unload)}}
+		}
+		h.run(s, kind, fill.Replace(strings.TrimSpace(sql+"\n"+r.Comment)), fill.Replace(r.Tag), touched)
+	}
+}

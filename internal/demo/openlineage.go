@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"time"
+)
+
+const producer = "https://airflow.example.com"
+
+func facet(name, version string, members document) document {
+	f := document{"_producer": producer, "_schemaURL": "https://openlineage.io/spec/facets/" + version + "/" + name + "Facet.json"}
+	maps.Copy(f, members)
+	return f
+}
+
+// writeEvents writes a START and a COMPLETE for each run. Only the second knows what was run.
+func (h *history) writeEvents(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	for _, run := range h.runs {
+		start, complete := h.event(run, "START", run.statement.start), h.event(run, "COMPLETE", run.statement.end)
+		complete["run"] = document{"runId": run.id, "facets": document{
+			"externalQuery": facet("ExternalQueryRun", "1-0-2", document{"externalQueryId": run.statement.id, "source": h.plan.Namespace}),
+		}}
+		var inputs []document
+		for _, t := range run.job.table.query.tables {
+			inputs = append(inputs, h.datasetName(t))
+		}
+		complete["inputs"], complete["outputs"] = inputs, []document{h.output(run.job.table)}
+		for _, event := range []document{start, complete} {
+			if err := encoder.Encode(event); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (h *history) event(run jobRun, state string, at time.Time) document {
+	return document{
+		"eventType": state,
+		"eventTime": at.Format(time.RFC3339Nano),
+		"producer":  producer,
+		"schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
+		"run":       document{"runId": run.id},
+		"job": document{"namespace": "airflow", "name": run.job.Name, "facets": document{
+			"jobType":   facet("JobTypeJob", "2-0-3", document{"processingType": "BATCH", "integration": "AIRFLOW", "jobType": "TASK"}),
+			"ownership": facet("OwnershipJob", "1-0-1", document{"owners": []document{{"name": h.plan.Groups[run.job.Group]}}}),
+		}},
+	}
+}
+
+func (h *history) datasetName(t *table) document {
+	return document{"namespace": h.plan.Namespace, "name": t.fullName()}
+}
+
+// output states column lineage as Airflow does: values only, with no word of filters.
+func (h *history) output(t *table) document {
+	var schema []document
+	fields := document{}
+	for _, output := range t.query.outputs {
+		sources := []document{}
+		for _, c := range output.sources {
+			source := h.datasetName(c.table)
+			source["field"] = c.name
+			sources = append(sources, source)
+		}
+		schema, fields[output.name] = append(schema, document{"name": output.name}), document{"inputFields": sources}
+	}
+	dataset := h.datasetName(t)
+	dataset["facets"] = document{
+		"schema":        facet("SchemaDataset", "1-1-1", document{"fields": schema}),
+		"columnLineage": facet("ColumnLineageDataset", "1-2-0", document{"fields": fields}),
+	}
+	return dataset
+}
