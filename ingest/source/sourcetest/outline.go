@@ -138,7 +138,7 @@ func (o *outline) lineage(l *lineage.Lineage) {
 	for _, column := range l.Columns {
 		o.line(2, column.Name, "<-", sources(column.Sources))
 	}
-	if l.Rows != nil {
+	if len(l.Rows) > 0 {
 		o.line(2, "(rows) <-", sources(l.Rows))
 	}
 }

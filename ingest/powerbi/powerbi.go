@@ -1,0 +1,120 @@
+// Package powerbi reads the results of Power BI's scanner API: reports and dashboards, their semantic
+// models, and the warehouse columns that those load.
+package powerbi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/source"
+)
+
+// Kind is the kind of file.
+const Kind = "powerbi-scan"
+
+// Formats lists the files that this package reads.
+func Formats() []source.Format { return []source.Format{{Kind: Kind, Detect: detect, Read: read}} }
+
+// apiPrefix starts the keys of a file in which responses were saved under their URLs.
+const apiPrefix = "https://api.powerbi.com/"
+
+var listsWorkspaces = regexp.MustCompile(`"workspaces"\s*:\s*\[\s*[{\]]`)
+
+func detect(head []byte, _ source.Options) bool {
+	return slices.ContainsFunc(jsonstream.Keys(head), func(keys []string) bool {
+		return (slices.Contains(keys, "workspaces") && listsWorkspaces.Match(head)) || slices.Contains(keys, "datasourceInstances") ||
+			slices.Contains(keys, "activityEventEntities") || strings.HasPrefix(keys[0], apiPrefix) ||
+			(slices.Contains(keys, "Workload") && slices.Contains(keys, "Activity"))
+	})
+}
+
+func read(ctx context.Context, file source.File, _ source.Options, sink source.Sink) error {
+	r := &reader{sink: sink, shortfalls: map[string][]string{}}
+	if err := jsonstream.Each(ctx, file.Body, sink, r.collect); err != nil {
+		return err
+	}
+	if err := r.declareAll(ctx); err != nil {
+		return err
+	}
+	r.warn()
+	return nil
+}
+
+// reader gathers a file's workspaces first, since a report may come before its model.
+type reader struct {
+	sink       source.Sink
+	workspaces []*workspace
+	// viewed holds the ids of the models that something in the file is built on.
+	viewed map[guid]bool
+	// shortfalls holds the names of the things that each warning is about.
+	shortfalls map[string][]string
+	warnings   []string
+}
+
+func (r *reader) collect(value jsonstream.Value) error {
+	scans := [][]byte{value.Data}
+	for _, member := range value.Members {
+		if strings.HasPrefix(string(member.Key), apiPrefix) {
+			scans = append(scans, member.Value, jsonstream.Get(member.Value, "json"))
+		}
+	}
+	found := false
+	for _, scan := range scans {
+		workspaces := jsonstream.Get(scan, "workspaces")
+		found = found || workspaces != nil
+		for data := range jsonstream.Elements(workspaces) {
+			r.addWorkspace(data, value.Line)
+		}
+	}
+	switch events := jsonstream.Get(value.Data, "activityEventEntities"); {
+	case found:
+	case events != nil, jsonstream.Get(value.Data, "Workload") != nil:
+		r.sink.Skip()
+		r.fallsShort("activity events name no columns, and were skipped; lineage comes from the scanner API's result", "")
+	default:
+		r.sink.Reject(value.Line, errors.New("not a scan result: it has no workspaces"))
+	}
+	return nil
+}
+
+func (r *reader) addWorkspace(data []byte, line int) {
+	w := &workspace{line: line}
+	err := json.Unmarshal(data, w)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("unexpected JSON %s at %q", mismatch.Value, strings.ToLower(mismatch.Field))
+	}
+	if err == nil && w.ID == "" {
+		err = errors.New("it has no id")
+	}
+	if err != nil {
+		r.sink.Reject(line, fmt.Errorf("workspace %q: %w", w.Name, err))
+		return
+	}
+	r.workspaces = append(r.workspaces, w)
+}
+
+func (r *reader) fallsShort(how, name string) {
+	if r.shortfalls[how] == nil {
+		r.warnings = append(r.warnings, how)
+	}
+	r.shortfalls[how] = append(r.shortfalls[how], name)
+}
+
+func (r *reader) warn() {
+	for _, how := range r.warnings {
+		switch names := r.shortfalls[how]; {
+		case names[0] == "":
+			r.sink.Warn(how)
+		case len(names) == 1:
+			r.sink.Warn(fmt.Sprintf("%s (%q)", how, names[0]))
+		default:
+			r.sink.Warn(fmt.Sprintf("%s (%q and %d more)", how, names[0], len(names)-1))
+		}
+	}
+}
