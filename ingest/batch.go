@@ -1,0 +1,125 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/store"
+)
+
+// A batch ends at either limit. At most three exist at once: being filled, waiting and being committed.
+const (
+	batchRows  = 40_000
+	batchBytes = 32 << 20
+)
+
+// batch is a store.Batch in the making, with what is needed to count its records afterwards.
+type batch struct {
+	store.Batch
+	// groups is indexed by the rows' Record.
+	groups   []group
+	shapes   map[uint64]struct{}
+	accesses map[*lineage.Access]uint64
+	bytes    int
+	// done, if set, is closed once the batch has been dealt with.
+	done chan struct{}
+}
+
+// group is some records that gave their facts together.
+type group struct {
+	counts  *Counts
+	records int64
+}
+
+func newBatch(tally *store.Tally) *batch {
+	return &batch{
+		Batch:  store.Batch{Tally: tally},
+		shapes: map[uint64]struct{}{}, accesses: map[*lineage.Access]uint64{},
+	}
+}
+
+func (b *batch) rows() int {
+	return len(b.Executions) + len(b.Sessions) + len(b.Declarations) + len(b.Passed)
+}
+
+func (b *batch) full(rows int) bool { return b.rows() >= rows || b.bytes >= batchBytes }
+
+// settle counts each group as stored if any of its rows was new, and otherwise as a duplicate.
+func (b *batch) settle(fresh []int) {
+	isNew := make([]bool, len(b.groups))
+	for _, record := range fresh {
+		isNew[record] = true
+	}
+	for i, g := range b.groups {
+		if isNew[i] {
+			g.counts.Stored += g.records
+		} else {
+			g.counts.Duplicate += g.records
+		}
+	}
+}
+
+// The add methods put a row in the latest group.
+
+func (b *batch) addExecution(e *lineage.Execution, r *redactor) error {
+	w := r.warehouse(e.Warehouse)
+	e.Warehouse = w.namespace
+	row := store.Execution{Record: len(b.groups) - 1, Execution: e}
+	if e.SQL != "" {
+		s := r.statement(e.SQL, w, e.Cut)
+		row.Shape, row.Comment, row.Literals = s.shape, s.comment, s.literals
+		if _, ok := b.shapes[s.shape.ID]; !ok && s.shape.ID != 0 {
+			b.shapes[s.shape.ID] = struct{}{}
+			b.Shapes = append(b.Shapes, s.shape)
+		}
+	}
+	if e.Access != nil {
+		id, ok := b.accesses[e.Access]
+		if !ok {
+			var err error
+			if id, err = b.addDocument(&b.Accesses, e.Access); err != nil {
+				return err
+			}
+			b.accesses[e.Access] = id
+		}
+		row.AccessID = id
+	}
+	b.bytes += len(e.SQL) + len(e.Tag)
+	b.Executions = append(b.Executions, row)
+	return nil
+}
+
+func (b *batch) addSession(s *lineage.Session, r *redactor) {
+	s.Warehouse = r.warehouse(s.Warehouse).namespace
+	b.Sessions = append(b.Sessions, store.Session{Record: len(b.groups) - 1, Session: s})
+}
+
+func (b *batch) addDeclaration(d *lineage.Declaration, subject string, r *redactor) error {
+	id, err := b.addDocument(&b.Contents, r.content(d.Content))
+	if err != nil {
+		return err
+	}
+	row := store.Declaration{Record: len(b.groups) - 1, Content: id, Source: d.Source, At: d.At, Subject: subject}
+	if d.Run != nil {
+		row.Run = *d.Run
+		row.Run.QuerySource = r.warehouse(d.Run.QuerySource).namespace
+	}
+	if d.Content.Consumer != nil {
+		row.Consumer = d.Content.Consumer.ConsumerName
+	}
+	b.Declarations = append(b.Declarations, row)
+	return nil
+}
+
+// addDocument encodes with the standard library, whose output, and so each id, never varies.
+func (b *batch) addDocument(to *[]store.Document, value any) (uint64, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return 0, fmt.Errorf("encode a record for the store: %w", err)
+	}
+	document := store.NewDocument(body)
+	*to = append(*to, document)
+	b.bytes += len(body)
+	return document.ID, nil
+}

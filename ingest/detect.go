@@ -1,0 +1,130 @@
+package ingest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/decode"
+	"github.com/downwind-data/downwind/ingest/source"
+)
+
+// The reasons for which a file is passed over.
+const (
+	ignoredHidden   = "it is hidden"
+	ignoredDocument = "it is documentation"
+	ignoredEmpty    = "it is empty"
+	ignoredUnknown  = "it is of no known kind"
+)
+
+var errNamespace = errors.New("does not say which warehouse it belongs to: name that with --namespace, " +
+	"such as snowflake://ORG-ACCOUNT or postgres://HOST:5432, spelled as your OpenLineage events spell it")
+
+// Kinds lists the kinds of file, in the order in which they are tried.
+func Kinds() []string {
+	var kinds []string
+	for _, format := range formats() {
+		kinds = append(kinds, format.Kind)
+	}
+	return kinds
+}
+
+// opened is an input whose kind has been looked for.
+type opened struct {
+	source.File
+	format source.Format
+	// ignored is set when there is nothing to read.
+	ignored string
+	closers []io.Closer
+}
+
+func (o *opened) close() {
+	for _, closer := range o.closers {
+		// Nothing was written, so a failure to close loses nothing.
+		_ = closer.Close()
+	}
+}
+
+func open(input Input, kind string, options source.Options) (*opened, error) {
+	raw, err := input.Open()
+	if err != nil {
+		return nil, err
+	}
+	o := &opened{closers: []io.Closer{raw}}
+	file, decoder, err := decode.Open(input.Name, raw)
+	if err == nil {
+		o.File, o.closers = file, []io.Closer{decoder, raw}
+		err = guarded(func() error { return o.detect(input, kind, options) })
+	}
+	if err != nil {
+		o.close()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o *opened) detect(input Input, kind string, options source.Options) error {
+	if len(o.Head) < decode.HeadSize && isBlank(o.Head) {
+		o.ignored = ignoredEmpty
+		_, err := io.Copy(io.Discard, o.Body)
+		return err
+	}
+	for _, format := range formats() {
+		if format.Kind == kind || kind == "" && format.Detect(o.Head, options) {
+			o.format = format
+			if format.NeedsNamespace && options.Namespace == "" {
+				return fmt.Errorf("a file of the kind %s %w", format.Kind, errNamespace)
+			}
+			return nil
+		}
+	}
+	if input.InFolder {
+		o.ignored = ignoredUnknown
+		return nil
+	}
+	return fmt.Errorf("%s: say which it is with --kind (%s), or map a query log's headings with --column",
+		ignoredUnknown, strings.Join(Kinds(), ", "))
+}
+
+// isBlank reports whether content holds no record, as an export of no rows may not.
+func isBlank(content []byte) bool { return len(bytes.Trim(content, "[] \t\r\n")) == 0 }
+
+// Check looks at the start of each input, so that a mistake is found before anything is stored.
+// It marks the files of a folder that will not be read. The request must be complete.
+func Check(inputs []Input, request Request) error {
+	const maxProblems = 20
+	options, err := request.Options()
+	if err != nil {
+		return err
+	}
+	var problems []error
+	var usable, lacksNamespace bool
+	for i := range inputs {
+		input := &inputs[i]
+		if !input.Wanted() {
+			continue
+		}
+		o, err := open(*input, request.Kind, options)
+		switch {
+		case err == nil:
+			o.close()
+			input.Ignored = o.ignored
+			usable = usable || o.ignored != ignoredUnknown
+		case errors.Is(err, errNamespace):
+			if !lacksNamespace {
+				problems = append(problems, fmt.Errorf("%s: %w", input.Name, err))
+			}
+			lacksNamespace = true
+		case input.InFolder:
+			input.Problem = err.Error()
+		default:
+			problems = append(problems, fmt.Errorf("%s: %w", input.Name, err))
+		}
+	}
+	if len(problems) == 0 && !usable {
+		problems = append(problems, errors.New("found no file of a known kind: name one to see why it is not recognised"))
+	}
+	return errors.Join(problems[:min(len(problems), maxProblems)]...)
+}

@@ -1,0 +1,106 @@
+package ingest
+
+import (
+	"context"
+	"sync"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/store"
+)
+
+// Events stores the OpenLineage events that arrive as requests. A commit costs about the same
+// whatever it holds, so those that arrive during one go into the next together.
+type Events struct {
+	pipeline *Pipeline
+
+	mutex   sync.Mutex
+	waiting []*delivery
+
+	// committing is held by the caller that commits for all who wait, and guards the fields below.
+	committing chan struct{}
+	redactor   *redactor
+	// unnoted is what has happened since Note.
+	unnoted *Outcome
+}
+
+// delivery is the events of one request, each as its facts.
+type delivery struct {
+	events   [][]lineage.Fact
+	rejected []error
+	done     chan error
+}
+
+// NewEvents gives the pipeline's way in for events.
+func (p *Pipeline) NewEvents() *Events {
+	return &Events{pipeline: p, committing: make(chan struct{}, 1), redactor: newRedactor(p)}
+}
+
+// Store returns once the events are durable. It also counts the events that could not be read.
+func (e *Events) Store(ctx context.Context, events [][]lineage.Fact, rejected []error) error {
+	d := &delivery{events: events, rejected: rejected, done: make(chan error, 1)}
+	e.mutex.Lock()
+	e.waiting = append(e.waiting, d)
+	e.mutex.Unlock()
+	select {
+	case err := <-d.done:
+		return err
+	case e.committing <- struct{}{}:
+	}
+	defer func() { <-e.committing }()
+	if len(d.done) == 0 {
+		e.mutex.Lock()
+		deliveries := e.waiting
+		e.waiting = nil
+		e.mutex.Unlock()
+		// The commit is for others too, so it outlasts this caller.
+		err := guarded(func() error { return e.commit(context.WithoutCancel(ctx), deliveries) })
+		for _, delivered := range deliveries {
+			delivered.done <- err
+		}
+	}
+	return <-d.done
+}
+
+func (e *Events) commit(ctx context.Context, deliveries []*delivery) error {
+	if e.unnoted == nil {
+		e.unnoted = &Outcome{Name: "request", Kind: "openlineage"}
+	}
+	w := &writer{redactor: e.redactor, batch: newBatch(nil), rejections: len(e.unnoted.Rejections)}
+	sink := w.newSink(e.unnoted)
+	for _, d := range deliveries {
+		for _, cause := range d.rejected {
+			sink.Reject(0, cause)
+		}
+		for _, facts := range d.events {
+			if err := sink.put(1, facts); err != nil {
+				return err
+			}
+		}
+	}
+	if w.batch.rows() == 0 {
+		return nil
+	}
+	fresh, err := e.pipeline.Store.Commit(ctx, &w.batch.Batch)
+	if err != nil {
+		e.unnoted.Error = err.Error()
+		return err
+	}
+	e.unnoted.Error = ""
+	w.batch.settle(fresh)
+	return nil
+}
+
+// Note adds the latest counts to the store's record of sources. It is a commit of its own, and so
+// is left to be called from time to time.
+func (e *Events) Note(ctx context.Context) error {
+	e.committing <- struct{}{}
+	defer func() { <-e.committing }()
+	if e.unnoted == nil {
+		return nil
+	}
+	err := e.pipeline.Store.UpdateHealth(ctx, eventsHealthName, func(health *store.Health) { noteHealth(health, e.unnoted) })
+	if err == nil {
+		e.unnoted = nil
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/store"
+)
+
+// Files ingests the inputs in order. One that cannot be read costs only itself. An error means that
+// the request is wrong, the store failed or ctx ended, and comes with the report so far, if any.
+func (p *Pipeline) Files(ctx context.Context, inputs []Input, request Request) (*Report, error) {
+	return p.files(ctx, inputs, request, batchRows)
+}
+
+func (p *Pipeline) files(ctx context.Context, inputs []Input, request Request, limit int) (*Report, error) {
+	request = request.Complete(p.Warehouses)
+	options, err := request.Options()
+	if err != nil {
+		return nil, err
+	}
+	run := fileRun{Pipeline: p, writer: p.newWriter(ctx), request: request, options: options, logged: map[string]bool{}}
+	run.writer.limit = limit
+	report := &Report{}
+	for _, input := range inputs {
+		if ctx.Err() != nil || run.writer.failure() != nil {
+			break
+		}
+		report.Files = append(report.Files, run.file(ctx, input))
+	}
+	if request.Covers != nil && ctx.Err() == nil {
+		run.cover(report)
+	}
+	err = run.writer.close(ctx, report)
+	if err != nil {
+		report.Covered = nil
+	}
+	if run.writer.err == nil {
+		err = errors.Join(err, p.noteFiles(context.WithoutCancel(ctx), report.Files))
+	}
+	return report, err
+}
+
+type fileRun struct {
+	*Pipeline
+	writer  *writer
+	request Request
+	options source.Options
+	logged  map[string]bool
+}
+
+func (r *fileRun) file(ctx context.Context, input Input) *Outcome {
+	outcome := &Outcome{Name: input.Name, Ignored: input.Ignored, Error: input.Problem}
+	if input.Wanted() {
+		if err := r.read(ctx, input, outcome); ctx.Err() != nil {
+			outcome.Error = "reading was interrupted"
+			return outcome
+		} else if err != nil {
+			outcome.Error = err.Error()
+		}
+	}
+	if outcome.Error != "" {
+		// What could not be read counts as one record, so that the counts alone show the loss.
+		outcome.Rejected++
+	}
+	return outcome
+}
+
+func (r *fileRun) read(ctx context.Context, input Input, outcome *Outcome) error {
+	file, err := open(input, r.request.Kind, r.options)
+	if err != nil {
+		return err
+	}
+	defer file.close()
+	if outcome.Kind, outcome.Ignored = file.format.Kind, file.ignored; file.ignored != "" {
+		return nil
+	}
+	sink := &fileSink{sink: r.writer.newSink(outcome), logged: r.logged}
+	sink.asOf, sink.sampled = r.request.AsOf, r.request.Sampled
+	options := r.options
+	if r.request.Dialect == "" && file.format.NeedsNamespace {
+		platform, _, _ := strings.Cut(file.format.Kind, "-")
+		if d, ok := dialect.ByName(platform); ok {
+			options.Dialect = d.Name
+		}
+		sink.Warn(fmt.Sprintf("the namespace %s names no known platform, so its SQL is read as %s: "+
+			"start it with one, as in postgres://HOST:5432, or give --dialect", options.Namespace, options.Dialect))
+	}
+	sink.redactor.useDialect(options.Namespace, options.Dialect)
+	if err := sink.resume(ctx, input, r.request, r.KeepLiterals); err != nil {
+		return err
+	}
+	return sink.end(guarded(func() error { return file.format.Read(ctx, file.File, options, sink) }))
+}
+
+// cover records the span that the user gave, unless the files cannot have held all of it.
+func (r *fileRun) cover(report *Report) {
+	var rejected int64
+	for _, file := range report.Files {
+		rejected += file.Rejected
+		switch {
+		case file.Error != "":
+			report.NotCovered = file.Name + " was not read to its end"
+		case file.endsRejected:
+			report.NotCovered = file.Name + " ends in a broken record, as a file that was cut short does"
+		case file.Ignored == ignoredUnknown:
+			report.NotCovered = file.Name + " was not read, and may hold statements"
+		}
+	}
+	if report.NotCovered == "" && len(r.logged) == 0 {
+		report.NotCovered = "the files hold no logged statement"
+	}
+	if report.NotCovered != "" {
+		return
+	}
+	var facts []lineage.Fact
+	for _, warehouse := range slices.Sorted(maps.Keys(r.logged)) {
+		coverage := &lineage.Coverage{Warehouse: warehouse, Span: lineage.Span{From: r.request.Covers.From.UTC(), To: r.request.Covers.To.UTC()}}
+		if rejected > 0 {
+			coverage.Caveat = fmt.Sprintf("%d of the records ingested for this span could not be read", rejected)
+		}
+		facts = append(facts, &lineage.Declaration{Source: "covers", At: coverage.To, Content: lineage.Content{Coverage: coverage}})
+	}
+	if err := r.writer.newSink(&Outcome{}).put(0, facts); err != nil {
+		report.NotCovered = err.Error()
+		return
+	}
+	report.Covered = r.request.Covers
+}
+
+func (p *Pipeline) noteFiles(ctx context.Context, files []*Outcome) error {
+	byKind := map[string][]*Outcome{}
+	for _, file := range files {
+		if file.Kind == "" {
+			continue
+		}
+		noted := *file
+		if noted.Error != "" {
+			noted.Error = file.Name + ": " + file.Error
+		}
+		byKind[file.Kind] = append(byKind[file.Kind], &noted)
+	}
+	for kind, outcomes := range byKind {
+		err := p.Store.UpdateHealth(ctx, fileHealthPrefix+kind, func(health *store.Health) { noteHealth(health, outcomes...) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,24 @@
+package ingest
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/downwind-data/downwind/ingest/dbt"
+	"github.com/downwind-data/downwind/ingest/ddl"
+	"github.com/downwind-data/downwind/ingest/openlineage"
+	"github.com/downwind-data/downwind/ingest/postgres"
+	"github.com/downwind-data/downwind/ingest/snowflake"
+	"github.com/downwind-data/downwind/ingest/source"
+)
+
+// formats are in the order in which they are tried, the most particular first.
+var formats = sync.OnceValue(func() []source.Format {
+	return slices.Concat(
+		openlineage.Formats(),
+		dbt.Formats(),
+		snowflake.Formats(),
+		postgres.Formats(),
+		ddl.Formats(),
+	)
+})

@@ -1,0 +1,122 @@
+package ingest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+var errChanged = errors.New("it has changed since an interrupted run read it: ingest it again")
+
+// mark is how far a file has been read.
+type mark struct {
+	// Version is a hash of the file's size and time, and of how it is read.
+	Version uint64 `json:"version"`
+	// Groups counts the reader's reports, and Sum is a check on what they held.
+	Groups int64  `json:"groups"`
+	Sum    uint64 `json:"sum"`
+}
+
+// fileSink is the source.Sink of a file. Each batch commits with a mark. After an interruption the
+// reader starts again, since it may carry state, and what it reports up to the mark is passed over.
+type fileSink struct {
+	*sink
+	// key names the mark in the store. It is empty for a stream, which has none.
+	key        string
+	at, stored mark
+	// marked is set when the store holds a mark, which the file's end must clear.
+	marked bool
+	// logged collects the warehouses that have executions.
+	logged map[string]bool
+}
+
+// resume looks for the mark of an earlier run. It returns an error only if the store fails.
+func (s *fileSink) resume(ctx context.Context, input Input, request Request, keepLiterals bool) error {
+	// Each look costs a query, and a smaller file is read again in less time than many of those.
+	const worthResuming = 64 << 10
+	if input.Path == "" || input.Size < worthResuming {
+		return nil
+	}
+	request.Covers = nil
+	version, err := json.Marshal([]any{input.Size, input.Modified.UnixNano(), s.outcome.Kind, request, keepLiterals})
+	if err != nil {
+		return err
+	}
+	s.key, s.at.Version = resumePrefix+input.Path, xxh3.Hash(version)
+	source, err := s.store.Source(ctx, s.key)
+	s.marked = source.Position != ""
+	var stored mark
+	if json.Unmarshal([]byte(source.Position), &stored) == nil && stored.Version == s.at.Version {
+		s.stored = stored
+	}
+	return err
+}
+
+// Add implements source.Sink.
+func (s *fileSink) Add(facts ...lineage.Fact) error { return s.AddGroup(1, facts...) }
+
+// AddGroup implements source.Sink.
+func (s *fileSink) AddGroup(records int, facts ...lineage.Fact) error {
+	s.at.Groups++
+	for _, fact := range facts {
+		switch fact := fact.(type) {
+		case *lineage.Execution:
+			s.logged[fact.Warehouse] = true
+			s.at.Sum += xxh3.HashString(fact.ID)
+		case *lineage.Session:
+			s.at.Sum += xxh3.HashString(fact.ID)
+		case *lineage.Declaration:
+			s.at.Sum += uint64(fact.At.UnixMicro())
+		}
+	}
+	if s.at.Groups <= s.stored.Groups && len(facts) > 0 {
+		s.pass(records, facts)
+	} else if err := s.put(records, facts); err != nil {
+		return err
+	}
+	switch {
+	case s.at.Groups == s.stored.Groups && s.at.Sum != s.stored.Sum:
+		return errChanged
+	case !s.batch.full(s.limit):
+		return nil
+	case s.key == "" || s.at.Groups <= s.stored.Groups:
+		return s.send("", "")
+	}
+	position, err := json.Marshal(s.at)
+	if err != nil {
+		return err
+	}
+	s.marked = true
+	return s.send(s.key, string(position))
+}
+
+// pass counts records that an earlier run stored.
+func (s *fileSink) pass(records int, facts []lineage.Fact) {
+	s.outcome.Resumed += int64(records)
+	s.outcome.endsRejected = false
+	for _, fact := range facts {
+		switch fact := fact.(type) {
+		case *lineage.Execution:
+			s.saw(fact.At)
+			s.batch.Passed = append(s.batch.Passed, fact.ID)
+		case *lineage.Declaration:
+			s.saw(fact.At)
+			s.subject(fact)
+		}
+	}
+}
+
+// end takes the reader's error. It clears the mark unless a later run can go on from it.
+func (s *fileSink) end(err error) error {
+	if err == nil && s.at.Groups < s.stored.Groups {
+		err = errChanged
+	}
+	if s.marked && (err == nil || errors.Is(err, errChanged)) {
+		return errors.Join(err, s.send(s.key, ""))
+	}
+	return err
+}
