@@ -12,7 +12,7 @@ import (
 func (w *Warehouse) Covered() Spans { return Union(slices.Concat(w.Stated, w.Assumed)...) }
 
 // gaps says what a warehouse's logs could not show of a window. The warehouse is nil if it has none.
-func (w *Warehouse) gaps(namespace string, window Window) []Gap {
+func (w *Warehouse) gaps(namespace string, origin *Dataset, window Window) []Gap {
 	if w == nil {
 		return []Gap{{GapNoLogs, fmt.Sprintf(
 			"No query logs of %s have been read, so only its declared consumers can be seen. Ingest them with --namespace %s.",
@@ -40,7 +40,7 @@ func (w *Warehouse) gaps(namespace string, window Window) []Gap {
 			gaps = append(gaps, Gap{GapCaveat, namespace + ": " + caveat.Text})
 		}
 	}
-	return append(gaps, w.doubtGaps(window.Span)...)
+	return append(gaps, w.doubtGaps(origin, window.Span)...)
 }
 
 func (w *Warehouse) describeMissing(missing Spans, due Span) string {
@@ -79,10 +79,14 @@ var doubtMessages = map[GapCode]string{
 		"Ingest the DDL, or log with pgaudit.",
 }
 
-func (w *Warehouse) doubtGaps(window Span) []Gap {
+func (w *Warehouse) doubtGaps(origin *Dataset, window Span) []Gap {
 	runs := map[GapCode]int64{}
 	details := map[GapCode]*nameSample{}
 	for _, doubt := range w.Doubts {
+		// Whatever the origin is a view of, that hides none of its consumers.
+		if (doubt.Code == GapUndefinedTable || doubt.Code == GapUndefinedView) && doubt.Detail == origin.Name {
+			continue
+		}
 		for _, day := range doubt.daysIn(window) {
 			runs[doubt.Code] += day.Runs
 			if details[doubt.Code] == nil {

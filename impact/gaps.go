@@ -67,7 +67,7 @@ func (g *Graph) impactGaps(a *Impact, earlier []show, omitters nameSample) []Gap
 
 	var gaps []Gap
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		gaps = append(gaps, g.warehouses[namespace].gaps(namespace, a.Window)...)
+		gaps = append(gaps, g.warehouses[namespace].gaps(namespace, a.Origin.Dataset, a.Window)...)
 	}
 	gaps = append(gaps, twinGaps(datasets)...)
 	gaps = append(gaps, usedBeforeGaps(earlier)...)

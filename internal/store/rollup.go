@@ -172,11 +172,12 @@ const staleDays = `
 	WITH fresh AS (SELECT key, started FROM executions WHERE revision > $1),
 	-- Other records of the same executions, and the statements that they called.
 	kin AS (
-		SELECT started, session, shape FROM executions
+		SELECT started, session, shape, sequence FROM executions
 		WHERE started BETWEEN (SELECT min(started) - INTERVAL 1 DAY FROM fresh) AND (SELECT max(started) + INTERVAL 1 DAY FROM fresh)
 		  AND (key IN (SELECT key FROM fresh) OR parent_key IN (SELECT key FROM fresh))),
 	changed_sessions AS (
-		SELECT session, min(started) AS since FROM kin WHERE shape IN (SELECT shape FROM derived.symbols) GROUP BY session
+		SELECT session, min(started) AS since FROM kin
+		WHERE shape IN (SELECT shape FROM derived.symbols) OR sequence = -1 GROUP BY session
 		UNION ALL SELECT session, TIMESTAMP '-infinity' FROM sessions WHERE revision > $1),
 	claimed AS (SELECT query_key FROM declarations WHERE revision > $1 AND query_key IS NOT NULL),
 	touched AS (

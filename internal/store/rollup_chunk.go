@@ -19,7 +19,8 @@ func merged(condition string) string {
 		FROM records ANTI JOIN repeated USING (key)
 		UNION ALL
 		SELECT warehouse, key, min(started), max(reference), max(source), max(parent_key), max(root_key), max(principal),
-			max(role), max(session), max(sequence), max(client), max(tag), max(comment), max(default_db), max(default_schema),
+			max(role), max(session), CASE WHEN min(sequence) = -1 THEN -1 ELSE max(sequence) END,
+			max(client), max(tag), max(comment), max(default_db), max(default_schema),
 			arg_max(shape, (shape_rank::UHUGEINT << 64) + shape),
 			CASE WHEN min(access) = max(access) THEN min(access)::VARCHAR
 				ELSE array_to_string(list_sort(list_distinct(list(access))), ' ') END,

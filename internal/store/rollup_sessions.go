@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// SessionStep is a statement that succeeded and may have changed its session.
+// SessionStep is a statement that may have changed its session.
 type SessionStep struct {
+	// Reconnects is set on the first statement of a new connection that has an old one's name.
+	Reconnects bool
+	// Shape is empty if the statement failed.
 	Shape            Shape
 	Database, Schema string
 	Accesses         []uint64
@@ -44,10 +47,11 @@ type sessionChange struct {
 }
 
 // statesBefore gives each execution the state that its session had when it started.
+// A sequence of -1 is lineage.FirstOfConnection.
 const statesBefore = `
 	WITH timeline AS (
 		SELECT warehouse, session, started, sequence, reference, key, NULL::UBIGINT AS state
-		FROM called WHERE session IN (SELECT session FROM changes)
+		FROM called WHERE session IN (SELECT session FROM changes) AND sequence <> -1
 		UNION ALL SELECT warehouse, session, started, sequence, reference, NULL, state FROM changes)
 	SELECT warehouse, key, last_value(state IGNORE NULLS) OVER (
 		PARTITION BY warehouse, session ORDER BY started, sequence, reference, key NULLS LAST ROWS UNBOUNDED PRECEDING) AS state
@@ -94,10 +98,14 @@ func sessionSteps(c chunk) string {
 		SELECT key, session, symbol, opens FROM executions JOIN derived.symbols USING (shape)
 		WHERE started < ` + end + ` AND session IN (SELECT session FROM merged)
 		  AND symbol IN (SELECT symbol FROM derived.symbols WHERE opens)),
-	steps AS (SELECT key FROM mentions SEMI JOIN (FROM mentions WHERE opens) USING (session, symbol))
-	SELECT warehouse, session, started, sequence, reference, default_db, default_schema, accesses, id, dialect, text, cut
-	FROM (` + merged("started < "+end+" AND key IN (FROM steps)") + `) JOIN shapes ON id = shape
-	WHERE NOT failed AND NOT wrapper AND session IS NOT NULL
+	steps AS (
+		SELECT key FROM mentions SEMI JOIN (FROM mentions WHERE opens) USING (session, symbol)
+		UNION ALL SELECT key FROM executions WHERE sequence = -1 AND session IN (SELECT session FROM mentions WHERE opens))
+	SELECT warehouse, session, started, sequence, reference, default_db, default_schema, accesses, sequence = -1,
+		coalesce(id, 0), coalesce(dialect, ''), coalesce(text, ''), coalesce(cut, false)
+	FROM (` + merged("started < "+end+" AND key IN (FROM steps)") + `)
+	LEFT JOIN shapes ON id = CASE WHEN failed OR wrapper THEN 0 ELSE shape END
+	WHERE session IS NOT NULL
 	ORDER BY warehouse, session, started, sequence, reference`
 }
 
@@ -127,7 +135,7 @@ func (r *rollup) sessionChanges(c chunk) (changes []sessionChange, states []Docu
 	var place sessionChange
 	var accesses string
 	fields := append([]any{&place.warehouse, &place.session, &place.started, &place.sequence, &place.reference,
-		&step.Database, &step.Schema, &accesses}, shapeFields(&step.Shape)...)
+		&step.Database, &step.Schema, &accesses, &step.Reconnects}, shapeFields(&step.Shape)...)
 	err = each(r.ctx, r.conn, sessionSteps(c), nil, fields, func() (err error) {
 		if len(places) > 0 && (places[0].warehouse != place.warehouse || places[0].session != place.session) {
 			endSession()

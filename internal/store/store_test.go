@@ -179,8 +179,14 @@ func (setRecipe) Symbols(shape Shape) (opens, touches []string) {
 }
 
 func (setRecipe) FollowSession(_ string, steps []SessionStep) (states []string) {
+	state := ""
 	for _, step := range steps {
-		states = append(states, strings.TrimPrefix(step.Shape.Text, "set "))
+		if next, sets := strings.CutPrefix(step.Shape.Text, "set "); sets {
+			state = next
+		} else if step.Reconnects {
+			state = ""
+		}
+		states = append(states, state)
 	}
 	return states
 }
@@ -216,11 +222,15 @@ func TestRollUpJoinsRecordsInAnyOrder(t *testing.T) {
 	midnight := noon.Add(12 * time.Hour)
 	batches := []func() *Batch{
 		func() *Batch {
+			return &Batch{Executions: []Execution{execution(0, "q5", noon.Add(120*time.Hour), "select d", func(e *Execution) { e.Sequence = lineage.FirstOfConnection })}}
+		},
+		func() *Batch {
 			return &Batch{Executions: []Execution{
 				execution(0, "q1", midnight.Add(-time.Minute), "select a"),
 				execution(0, "q2", noon.Add(72*time.Hour), "select b"),
 				execution(0, "q3", noon.Add(73*time.Hour), "select b"),
 				execution(0, "q4", noon.Add(96*time.Hour), "select c", func(e *Execution) { e.ParentID = "call" }),
+				execution(0, "q6", noon.Add(144*time.Hour), "select e"),
 			}}
 		},
 		func() *Batch {
@@ -251,7 +261,9 @@ func TestRollUpJoinsRecordsInAnyOrder(t *testing.T) {
 		`03-06 12:00 x1 "set y" state="x" by="excel" accesses=[] claims=[] failed=true`,
 		`03-07 12:00 x2 "select b" state="x" by="excel" accesses=[] claims=[] failed=false`,
 		`03-08 12:00 x1 "select c" state="x" by="excel" accesses=[] claims=[{{n job} }] failed=false`,
-		"5 activities",
+		`03-09 12:00 x1 "select d" state="" by="excel" accesses=[] claims=[] failed=false`,
+		`03-10 12:00 x1 "select e" state="" by="excel" accesses=[] claims=[] failed=false`,
+		"7 activities",
 	}
 	for last := range batches {
 		s := openTemp(t, t.TempDir())
