@@ -69,7 +69,7 @@ func (f family) statement(row *table.Row, options source.Options, kind string) *
 		// Where another record of the statement has the name, a join prefers it to a number.
 		execution.Principal = user
 	}
-	if label := row.Text("query_label", "label"); label != "default" {
+	if label := row.Text("query_label", "label"); !strings.EqualFold(label, "default") {
 		execution.Tag = label
 	}
 	return execution

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,15 +12,8 @@ import (
 	"github.com/downwind-data/downwind/ingest/timestamp"
 )
 
-const (
-	// spreadsheetCell is the most characters that Excel keeps in a cell.
-	spreadsheetCell = 32767
-	// spreadsheetDigits is the most significant digits that a spreadsheet keeps of a number.
-	spreadsheetDigits = 15
-	roundedAdvice     = "export the file again, and do not save it from a spreadsheet, or import that column as text"
-)
-
-var scientific = regexp.MustCompile(`^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d?$`)
+// spreadsheetCell is the most characters that Excel keeps in a cell.
+const spreadsheetCell = 32767
 
 func (c cell) verbatim() []byte {
 	if c.json {
@@ -113,66 +104,6 @@ func (r *Row) Bool(headings ...string) (value, known bool) {
 	return false, false
 }
 
-// Int gives a whole number.
-func (r *Row) Int(headings ...string) int64 {
-	text, heading := r.first(headings)
-	if text == nil {
-		return 0
-	}
-	n, err := strconv.ParseInt(withoutZeroFraction(string(text)), 10, 64)
-	if err != nil {
-		r.Fail(fmt.Errorf("%s is not a whole number", heading))
-	}
-	return n
-}
-
-// Key gives the id without which the row is of no use.
-func (r *Row) Key(headings ...string) string {
-	id, heading, rounded := r.id(headings)
-	if rounded {
-		r.Fail(fmt.Errorf("%s was rounded by a spreadsheet: %s", heading, roundedAdvice))
-	} else if id == "" {
-		r.Fail(fmt.Errorf("%s is missing", heading))
-	}
-	return id
-}
-
-// ID gives an id that the row can do without. One that a spreadsheet rounded is left out with a
-// warning, since it would join rows that have nothing in common.
-func (r *Row) ID(headings ...string) string {
-	id, heading, rounded := r.id(headings)
-	if rounded {
-		r.WarnOnce(fmt.Sprintf("%s was rounded by a spreadsheet, and is ignored: %s", heading, roundedAdvice))
-	}
-	return id
-}
-
-func (r *Row) id(headings []string) (id, heading string, rounded bool) {
-	text, heading := r.first(headings)
-	if len(text) > 1 && strings.IndexByte(".,eE", text[1]) >= 0 && scientific.Match(text) {
-		return "", heading, true
-	}
-	if id = withoutZeroFraction(string(text)); len(id) > spreadsheetDigits && isDigits(id) && r.longIDs.allRounded(id) {
-		r.WarnOnce(fmt.Sprintf("%s seems to have been rounded to %d digits by a spreadsheet: %s", heading, spreadsheetDigits, roundedAdvice))
-	}
-	return id, heading, false
-}
-
-// roundingWatch notices long ids that all end in zeros, of which one alone proves nothing.
-type roundingWatch struct {
-	last  string
-	zeros int
-	exact bool
-}
-
-func (w *roundingWatch) allRounded(id string) bool {
-	const beyondChance = 8
-	if w.exact = w.exact || strings.Trim(id[spreadsheetDigits:], "0") != ""; !w.exact && id != w.last {
-		w.last, w.zeros = id, w.zeros+len(id)-spreadsheetDigits
-	}
-	return !w.exact && w.zeros >= beyondChance
-}
-
 // Time gives a time that the row must have, in UTC.
 func (r *Row) Time(headings ...string) time.Time {
 	text, heading := r.first(headings)
@@ -220,16 +151,4 @@ func (r *Row) Field(heading string, path ...string) string {
 		return flat
 	}
 	return jsonstream.String(r.JSON(heading), path...)
-}
-
-func isDigits(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
-}
-
-// withoutZeroFraction undoes what a data frame does to a column of integers that has a null.
-func withoutZeroFraction(text string) string {
-	if whole, fraction, ok := strings.Cut(text, "."); ok && isDigits(whole) && strings.Trim(fraction, "0") == "" {
-		return whole
-	}
-	return text
 }

@@ -129,7 +129,7 @@ func (c *csvRows) attempt() (size int, fault error) {
 		return size, fault
 	}
 	if !c.habits.quotes && usual != escapedCells {
-		if size, err := c.split(escapedCells); err == nil && c.splitter.escaped {
+		if size, err := c.split(escapedCells); err == nil && c.splitter.escaped && len(c.splitter.cells) == len(c.headings) {
 			c.habits.escapedCells = true
 			return size, nil
 		}

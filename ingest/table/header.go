@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/source"
 )
@@ -156,12 +157,16 @@ func positionalLayout(head []byte, delimiter byte, options source.Options) (layo
 	return found, true
 }
 
-// hasRows reports whether the header is followed by a sound row, or by nothing.
+// hasRows reports whether the header is followed by a sound row, by nothing, or by a row longer than the head.
 func (l layout) hasRows(head []byte) bool {
 	rows := newCSVRows(bytes.NewReader(head), l)
 	for n := range maxTitleRows {
-		if _, fault, err := rows.record(); err != nil || fault == nil {
-			return err == nil || n == 0
+		_, fault, err := rows.record()
+		switch {
+		case err != nil:
+			return n == 0 || (n == 1 && len(head) == decode.HeadSize)
+		case fault == nil:
+			return true
 		}
 	}
 	return false
