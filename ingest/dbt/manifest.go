@@ -24,8 +24,9 @@ func readManifest(ctx context.Context, file source.File, options source.Options,
 		sink.Reject(fault.Line, fault.Err)
 	}
 	p := NewProject(manifest, options.Namespace)
+	at := manifest.Metadata.Time()
 	declare := func(content lineage.Content) *lineage.Declaration {
-		return &lineage.Declaration{Source: KindManifest, At: manifest.Metadata.Time(), Content: content}
+		return &lineage.Declaration{Source: KindManifest, At: at, Content: content}
 	}
 	for _, node := range manifest.Nodes {
 		content := p.Declare(node)

@@ -158,8 +158,8 @@
 - name: sheets
   label: Google Sheets
   clients: ['(google|connected)[ _-]?sheets', sheets_dataconnector, coefficient]
-  markers: [{key: sheets_trigger}, {key: sheets_doc_id}, {key: spreadsheet_id}]
-  ids: [{kind: spreadsheet, value: '{sheets_doc_id|spreadsheet_id|doc_id}', pattern: '^[\w-]+$'}]
+  markers: [{key: sheets_trigger}, {key: spreadsheet_id}]
+  ids: [{kind: spreadsheet, value: '{spreadsheet_id}', pattern: '^[\w-]+$'}]
   exports: true
   site: 'docs\.google\.com'
   pages: [{kind: spreadsheet, path: '/spreadsheets/(?:u/\d+/)?d/([\w-]+)'}]
@@ -177,22 +177,19 @@
 - name: databricks
   label: Databricks
   markers:
-    - {key: query_source}
-    - {key: dashboard_id, value: '^[0-9a-f]{32}$', syntax: json}
+    - {key: query_source, value: '^databricks$'}
     - {key: legacy_dashboard_id}
-    - {key: notebook_id, value: '^\d+$'}
     - {key: sql_query_id}
-    - {key: alert_id, value: '^[0-9a-f-]{32,36}$'}
     - {key: genie_space_id}
     - {key: job_info.job_id}
-    - {key: job_task_run_id}
   ids:
-    - {kind: job, value: '{job_info.job_id|query_source.job_info.job_id|job_id}'}
-    - {kind: dashboard, value: '{dashboard_id|legacy_dashboard_id|query_source.dashboard_id|query_source.legacy_dashboard_id}'}
-    - {kind: alert, value: '{alert_id|query_source.alert_id}'}
-    - {kind: notebook, value: '{notebook_id|query_source.notebook_id}'}
-    - {kind: Genie space, value: '{genie_space_id|query_source.genie_space_id}'}
-    - {kind: query, value: '{sql_query_id|query_source.sql_query_id}'}
+    - {kind: job, value: '{job_id|job_info.job_id}'}
+    - {kind: pipeline, value: '{pipeline_id}'}
+    - {kind: dashboard, value: '{dashboard_id|legacy_dashboard_id}'}
+    - {kind: alert, value: '{alert_id}'}
+    - {kind: notebook, value: '{notebook_id}'}
+    - {kind: Genie space, value: '{genie_space_id}'}
+    - {kind: query, value: '{sql_query_id}'}
   site: databricks
   pages:
     - {kind: dashboard, path: '/(?:dashboardsv3|sql/dashboards)/([0-9a-f]{32}|[0-9a-f-]{36})'}

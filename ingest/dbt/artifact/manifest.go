@@ -46,7 +46,7 @@ func ReadManifest(ctx context.Context, r io.Reader) (*Manifest, error) {
 	if kind, _ := m.Metadata.Schema(); kind != KindManifest || !hasNodes {
 		return nil, errors.New("not a dbt manifest: it needs nodes, and a metadata.dbt_schema_version that names one; use target/manifest.json")
 	}
-	m.Faults = s.faults
+	m.Faults, m.Metadata.Adapter = s.faults, strings.ToLower(strings.TrimSpace(m.Metadata.Adapter))
 	slices.SortFunc(m.Nodes, func(a, b *Node) int { return strings.Compare(a.ID, b.ID) })
 	for _, node := range m.Nodes {
 		key := [2]string{node.Type, node.Name}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/timestamp"
 )
 
 // The kinds of artifact, as their schemas' URLs spell them.
@@ -42,12 +43,11 @@ func (m Metadata) Schema() (kind string, version int) {
 
 // Time gives when dbt wrote the artifact, or zero if it does not say.
 func (m Metadata) Time() time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime} {
-		if at, err := time.Parse(layout, m.GeneratedAt); err == nil {
-			return at.UTC()
-		}
+	at, err := new(timestamp.Parser).Parse(m.GeneratedAt)
+	if err != nil {
+		return time.Time{}
 	}
-	return time.Time{}
+	return at
 }
 
 // KindOf tells from the start of a file which artifact it is, if any.

@@ -195,7 +195,7 @@ func (m *Manifest) Relation(node *Node) string {
 func (m *Manifest) Qualify(parts ...string) string {
 	quote := `"`
 	switch m.Metadata.Adapter {
-	case "snowflake", "oracle":
+	case "snowflake", "oracle", "":
 		quote = ""
 	case "bigquery", "databricks", "spark":
 		quote = "`"
