@@ -3,9 +3,12 @@ package workload
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/goccy/go-yaml"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/testenv"
@@ -140,6 +143,26 @@ func TestExtraTools(t *testing.T) {
 		if _, err := NewTools([]Tool{tool}); err == nil || !strings.Contains(err.Error(), fault) {
 			t.Errorf("got %v, want %q", err, fault)
 		}
+	}
+}
+
+func TestDocumentedTool(t *testing.T) {
+	page, err := os.ReadFile("../../docs/workloads.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := regexp.MustCompile("(?s)`/\\*(.*?)\\*/`.*?```yaml(.*?)```").FindStringSubmatch(string(page))
+	var configuration struct{ Tools []Tool }
+	if err := yaml.UnmarshalWithOptions([]byte(example[2]), &configuration, yaml.Strict()); err != nil {
+		t.Fatal(err)
+	}
+	tools, err := NewTools(configuration.Tools)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := tools.Identify("", "", tools.KeepComments(example[1:2]))
+	if s.Label() != `Reporter report "Churn"` || s.ID != "12" || s.EndUser != "growth@example.com" {
+		t.Errorf("got %+v", s)
 	}
 }
 
