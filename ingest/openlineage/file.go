@@ -13,10 +13,11 @@ import (
 
 // Formats gives the one format of event files: JSON values in any layout.
 func Formats() []source.Format {
-	return []source.Format{{Kind: Kind, Detect: detect, Read: Read}}
+	return []source.Format{{Kind: Kind, Detect: Detect, Read: Read}}
 }
 
-func detect(head []byte, _ source.Options) bool {
+// Detect reports whether a file that starts with head holds events.
+func Detect(head []byte, _ source.Options) bool {
 	for _, keys := range jsonstream.Keys(head) {
 		has := func(key string) bool {
 			return slices.ContainsFunc(keys, func(other string) bool { return strings.EqualFold(key, other) })

@@ -46,7 +46,7 @@ func TestEvents(t *testing.T) {
 
 func read(t *testing.T, text []byte, sink *sourcetest.Sink) {
 	t.Helper()
-	if !detect(text, source.Options{}) {
+	if !Detect(text, source.Options{}) {
 		t.Errorf("not detected: %.80s", text)
 	}
 	if err := Read(t.Context(), source.File{Body: bytes.NewReader(text)}, source.Options{}, sink); err != nil {

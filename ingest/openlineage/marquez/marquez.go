@@ -1,0 +1,198 @@
+// Package marquez reads the OpenLineage events that a Marquez server has received.
+package marquez
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/openlineage"
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/timestamp"
+)
+
+// Settings say where Marquez is.
+type Settings struct {
+	// URL is the address of its API, such as http://marquez:5000.
+	URL string `yaml:"url"`
+	// Token is sent as a bearer token, for a proxy in front of it.
+	Token source.Secret `yaml:"token"`
+	// Overlap is how far back each pull looks again, for events that arrived late. The default is 6h.
+	Overlap time.Duration `yaml:"overlap"`
+}
+
+const (
+	pageSize    = 200
+	maxPage     = 256 << 20
+	timeout     = 5 * time.Minute
+	eventsRoute = "/api/v1/events/lineage"
+)
+
+type server struct {
+	Settings
+	events *url.URL
+	client *http.Client
+}
+
+// New checks the settings, and does not connect.
+func New(settings Settings, _ source.Options) (source.Live, error) {
+	address, err := url.Parse(settings.URL)
+	switch {
+	case err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https"):
+		return nil, errors.New("a marquez source needs a url such as http://marquez:5000")
+	case address.User != nil || address.RawQuery != "":
+		return nil, errors.New("url must hold no user and no query: give a token instead")
+	case settings.Overlap < 0:
+		return nil, errors.New("overlap cannot be negative")
+	}
+	settings.Overlap = cmp.Or(settings.Overlap, 6*time.Hour)
+	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/api/v1") + eventsRoute
+	// A redirect is to a login page, or would take the token elsewhere.
+	client := &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &server{Settings: settings, events: address, client: client}, nil
+}
+
+type position struct {
+	// After is the time of the last event read.
+	After time.Time `json:"after"`
+	// CaughtUp is set when the pull reached the end, so that the next one starts with the overlap.
+	CaughtUp bool `json:"caughtUp,omitempty"`
+}
+
+type page struct {
+	Events []json.RawMessage `json:"events"`
+	// TotalCount is of all the events in the span asked for. Older releases give none.
+	TotalCount int `json:"totalCount"`
+}
+
+// Pull implements source.Live. It pages by time and never by offset: an offset shifts when an event
+// arrives, and Marquez gives the events of one instant in no fixed order.
+func (s *server) Pull(ctx context.Context, from string, sink source.LiveSink) error {
+	at := position{After: time.Unix(0, 0)}
+	if err := json.Unmarshal([]byte(cmp.Or(from, "{}")), &at); err != nil {
+		return fmt.Errorf("the stored position is not that of a marquez source: %w", err)
+	}
+	reached, after, now := at.After, at.After, time.Now()
+	if at.CaughtUp {
+		after = after.Add(-s.Overlap)
+	}
+	sink.Reading(s.events.String())
+	var seen map[xxh3.Uint128]bool
+	for limit := pageSize; ; {
+		fetched, err := s.fetch(ctx, after, limit)
+		if err != nil {
+			return err
+		}
+		last := after
+		if seen, err = report(fetched.Events, seen, &last, sink); err != nil {
+			return err
+		}
+		done := len(fetched.Events) < limit && fetched.TotalCount <= len(fetched.Events)
+		switch {
+		case last.After(after):
+			after, limit = last, pageSize
+		case len(fetched.Events) == limit:
+			// The whole page is of one instant.
+			limit *= 2
+		case !done:
+			return fmt.Errorf("the server gives only %d of the events at %s", len(fetched.Events), after.Format(time.RFC3339Nano))
+		}
+		// An event from a clock that is ahead must not carry the position past those still to come.
+		if at = (position{After: after, CaughtUp: done}); after.After(now) {
+			at.After = now
+		} else if done && reached.After(after) {
+			at.After = reached
+		}
+		text, err := json.Marshal(at)
+		if err != nil {
+			return err
+		}
+		if err := sink.Commit(string(text)); err != nil || done {
+			return err
+		}
+	}
+}
+
+// report passes on the events that the page before did not have, moves last up to the newest time, and gives the page's own.
+func report(events []json.RawMessage, before map[xxh3.Uint128]bool, last *time.Time, sink source.Sink) (map[xxh3.Uint128]bool, error) {
+	seen := make(map[xxh3.Uint128]bool, len(events))
+	for _, event := range events {
+		var times timestamp.Parser
+		// Marquez keeps times to the microsecond, so a coarser bound is sure to include this event's instant.
+		at, _ := times.Parse(jsonstream.String(event, "eventTime"))
+		if at = at.Truncate(time.Millisecond); at.After(*last) {
+			*last = at
+		}
+		hash := xxh3.Hash128(event)
+		if seen[hash] = true; before[hash] {
+			continue
+		}
+		facts, err := openlineage.Parse(event)
+		if err != nil {
+			sink.Reject(0, fmt.Errorf("the event of %s: %w", at.Format(time.RFC3339Nano), err))
+		} else if err := sink.Add(facts...); err != nil {
+			return nil, err
+		}
+	}
+	return seen, nil
+}
+
+func (s *server) fetch(ctx context.Context, after time.Time, limit int) (page, error) {
+	var fetched page
+	address := *s.events
+	address.RawQuery = url.Values{
+		"sortDirection": {"asc"}, "limit": {strconv.Itoa(limit)}, "after": {after.UTC().Format(time.RFC3339Nano)},
+		// Without a bound, Marquez stops at a fixed date.
+		"before": {time.Now().AddDate(1, 0, 0).UTC().Format(time.RFC3339)},
+	}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return fetched, err
+	}
+	request.Header.Set("Accept", "application/json")
+	if s.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.Token.Reveal())
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return fetched, source.Scrub(err, s.Token)
+	}
+	defer response.Body.Close()
+	switch status := response.StatusCode; status {
+	case http.StatusOK:
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return fetched, fmt.Errorf("%s answered %d: check the token", s.events, status)
+	default:
+		return fetched, fmt.Errorf("%s answered %d %s", s.events, status, http.StatusText(status))
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
+	switch {
+	case err != nil:
+		return fetched, fmt.Errorf("reading from %s: %w", s.events, err)
+	case len(body) > maxPage:
+		return fetched, fmt.Errorf("%s gave a page of more than %d MB", s.events, maxPage>>20)
+	case json.Unmarshal(body, &fetched) != nil || fetched.Events == nil:
+		return fetched, fmt.Errorf("%s gave no list of events: is url the address of Marquez's API, and not of its web page?", s.events)
+	}
+	return fetched, nil
+}
+
+// Check implements source.Live.
+func (s *server) Check(ctx context.Context) []source.Check {
+	check := source.Check{What: "list events"}
+	if _, err := s.fetch(ctx, time.Now(), 1); err != nil {
+		check.Problem = err.Error()
+	}
+	return []source.Check{check}
+}
