@@ -32,7 +32,8 @@ func eachLine(ctx context.Context, r io.Reader, visit func(number int, line []by
 			}
 			line = long
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		atEnd := errors.Is(err, io.EOF)
+		if err != nil && !atEnd {
 			return err
 		}
 		if len(line) > 0 {
@@ -40,7 +41,7 @@ func eachLine(ctx context.Context, r io.Reader, visit func(number int, line []by
 				return err
 			}
 		}
-		if err != nil {
+		if atEnd {
 			return nil
 		}
 	}

@@ -37,6 +37,7 @@ func covered(sink *sourcetest.Sink) (spans []lineage.Span) {
 func TestFollowingARealServer(t *testing.T) {
 	for _, destination := range []string{"stderr", "csvlog", "jsonlog"} {
 		t.Run(destination, func(t *testing.T) {
+			t.Parallel()
 			server, f := start(t, "log_statement = all", "log_destination = "+destination, "log_line_prefix = '%m %p %d %u '", "log_filename = 'first.log'")
 			f.settings.LogFolder = server.LogDir
 			if spans := covered(f.pull()); spans != nil {
