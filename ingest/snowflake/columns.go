@@ -43,9 +43,13 @@ func newColumns(options source.Options, sink source.Sink) table.Reader {
 		return nil
 	}
 	end := func(whole bool) error {
+		if whole && isFragment(lists) {
+			whole = false
+			sink.Warn("many tables lack their first column, so this is taken for part of COLUMNS: export it as one file, with SINGLE = TRUE")
+		}
 		for _, name := range slices.Sorted(maps.Keys(lists)) {
 			list := lists[name]
-			dataset := lineage.Dataset{Columns: list.inOrder(), Complete: whole && !list.shared}
+			dataset := lineage.Dataset{Columns: list.inOrder(), Complete: whole && !list.shared && list.hasStart()}
 			dataset.Namespace, dataset.Name = options.Namespace, name
 			if err := sink.AddGroup(len(list.columns), declare(columns, dataset)); err != nil {
 				return err
@@ -55,6 +59,22 @@ func newColumns(options source.Options, sink source.Sink) table.Reader {
 		return nil
 	}
 	return table.Reader{Row: add, End: end}
+}
+
+// isFragment notices one of the several files of a COPY, whose rows are dealt out among them.
+// In a whole export, only the odd table has had its first column dropped.
+func isFragment(lists map[string]*columnList) bool {
+	headless := 0
+	for _, list := range lists {
+		if !list.hasStart() {
+			headless++
+		}
+	}
+	return headless > 1 && headless > len(lists)/10
+}
+
+func (l *columnList) hasStart() bool {
+	return slices.ContainsFunc(l.columns, func(c placedColumn) bool { return c.position <= 1 })
 }
 
 func readColumn(row *table.Row) placedColumn {

@@ -62,6 +62,13 @@ func TestColumnsAreCompleteOnlyWhenNothingIsInDoubt(t *testing.T) {
 	}
 }
 
+func TestPartOfColumnsEndsNoColumn(t *testing.T) {
+	sink := read(t, "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,COLUMN_NAME,ORDINAL_POSITION\nD,S,A,X,1\nD,S,B,Y,2\nD,S,C,Z,5\n", options)
+	if text := tabletest.Describe(sink); len(sink.Declarations) != 3 || len(sink.Warnings) != 1 || strings.Contains(text, "complete") {
+		t.Error(text)
+	}
+}
+
 func TestEqualRowsShareTheirAccess(t *testing.T) {
 	sink := read(t, string(history(t, 32, 0)), options)
 	if first, again := sink.Executions[0], sink.Executions[16]; first.Access != again.Access || first.Access == sink.Executions[1].Access {

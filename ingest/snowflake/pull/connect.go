@@ -59,7 +59,7 @@ func driverConfig(s Settings, key *rsa.PrivateKey) sf.Config {
 			"GO_QUERY_RESULT_FORMAT":   new("JSON"),
 		},
 		// A pull that fails is tried again later from its position, so the driver need not persist.
-		LoginTimeout: time.Minute, CleanupTimeout: 10 * time.Second, MaxRetryCount: 2,
+		CleanupTimeout: 10 * time.Second, MaxRetryCount: 2,
 		ClientStoreTemporaryCredential: sf.ConfigBoolFalse, ClientRequestMfaToken: sf.ConfigBoolFalse,
 	}
 	switch {
