@@ -31,6 +31,11 @@ func Kinds() []string {
 	return kinds
 }
 
+// admits reports whether a value of --kind allows a kind. A system's name allows all of its kinds.
+func admits(given, kind string) bool {
+	return given == "" || given == kind || strings.HasPrefix(kind, given+"-")
+}
+
 // opened is an input whose kind has been looked for.
 type opened struct {
 	source.File
@@ -72,7 +77,7 @@ func (o *opened) detect(input Input, kind string, options source.Options) error 
 		return err
 	}
 	for _, format := range formats() {
-		if format.Kind == kind || kind == "" && format.Detect(o.Head, options) {
+		if format.Kind == kind || admits(kind, format.Kind) && format.Detect(o.Head, options) {
 			o.format = format
 			if format.NeedsNamespace && options.Namespace == "" {
 				return fmt.Errorf("a file of the kind %s %w", format.Kind, errNamespace)

@@ -92,7 +92,7 @@ func (r Request) Options() (source.Options, error) {
 	switch {
 	case options.DateOrder != "" && options.DateOrder != "dmy" && options.DateOrder != "mdy":
 		return options, fmt.Errorf("there is no date order %q: use dmy or mdy", r.DateOrder)
-	case r.Kind != "" && !slices.Contains(Kinds(), r.Kind):
+	case !slices.ContainsFunc(Kinds(), func(kind string) bool { return admits(r.Kind, kind) }):
 		return options, fmt.Errorf("there is no kind %q: use one of %s", r.Kind, strings.Join(Kinds(), ", "))
 	case r.Covers != nil && r.Sampled:
 		return options, errors.New("sampled logs cover no time: give --covers or --sampled, not both")

@@ -1,0 +1,296 @@
+package configfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/timearg"
+)
+
+// These bound what aliases can expand to.
+const (
+	maxValues = 1_000_000
+	maxDepth  = 32
+)
+
+// decoder fills values from YAML's syntax tree. Unlike the library's, it reports every mistake,
+// suggests keys, and remembers the line of each value.
+type decoder struct {
+	path    string
+	anchors map[string]ast.Node
+	// lines is keyed by places, such as "sources[0].name".
+	lines    map[string]int
+	problems []problem
+	// reveal is set when secrets are to be fetched, and secrets then collects them.
+	reveal  bool
+	secrets []source.Secret
+
+	values, depth int
+}
+
+type problem struct {
+	line    int
+	message string
+}
+
+func newDecoder(path string, root ast.Node) *decoder {
+	d := &decoder{path: path, anchors: map[string]ast.Node{}, lines: map[string]int{}}
+	if root != nil {
+		for _, node := range ast.Filter(ast.AnchorType, root) {
+			anchor := node.(*ast.AnchorNode)
+			name := anchor.Name.GetToken().Value
+			if _, taken := d.anchors[name]; taken {
+				d.problems = append(d.problems, problem{lineOf(anchor), "the anchor &" + name + " is defined twice"})
+			}
+			d.anchors[name] = anchor.Value
+		}
+	}
+	return d
+}
+
+func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
+
+// fail notes a mistake at a place, or, if that was left out, at the nearest one around it.
+func (d *decoder) fail(place, format string, args ...any) {
+	line := 1
+	for around := place; around != ""; around = around[:max(0, strings.LastIndexAny(around, ".["))] {
+		if known, ok := d.lines[around]; ok {
+			line = known
+			break
+		}
+	}
+	d.problems = append(d.problems, problem{line, cmp.Or(place, "the file") + ": " + fmt.Sprintf(format, args...)})
+}
+
+func (d *decoder) err() error {
+	const maxProblems = 50
+	slices.SortStableFunc(d.problems, func(a, b problem) int { return a.line - b.line })
+	var errs []error
+	for _, p := range d.problems[:min(len(d.problems), maxProblems)] {
+		errs = append(errs, fmt.Errorf("%s:%d: %s", d.path, p.line, p.message))
+	}
+	return errors.Join(errs...)
+}
+
+// beside takes a relative path from the file's folder.
+func (d *decoder) beside(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(d.path), path)
+}
+
+// plain looks through anchors, aliases and tags. It gives nil where there is no value.
+func (d *decoder) plain(node ast.Node, place string) ast.Node {
+	for range maxDepth {
+		if d.values++; d.values > maxValues || d.depth > maxDepth {
+			break
+		}
+		switch n := node.(type) {
+		case *ast.AnchorNode:
+			node = n.Value
+		case *ast.TagNode:
+			node = n.Value
+		case *ast.AliasNode:
+			name := n.Value.GetToken().Value
+			if node = d.anchors[name]; node == nil {
+				d.fail(place, "a value that starts with * names an anchor, and there is no such anchor: put a pattern in quotes")
+			}
+		case *ast.NullNode:
+			return nil
+		default:
+			return node
+		}
+	}
+	if d.values < 2*maxValues {
+		d.fail(place, "aliases here expand too far, or refer to themselves")
+	}
+	d.values = 2 * maxValues
+	return nil
+}
+
+func (d *decoder) into(node ast.Node, target any, place string) {
+	d.value(node, reflect.ValueOf(target).Elem(), place)
+}
+
+func (d *decoder) value(node ast.Node, v reflect.Value, place string) {
+	d.depth++
+	defer func() { d.depth-- }()
+	if node = d.plain(node, place); node == nil {
+		return
+	}
+	switch target := v.Addr().Interface().(type) {
+	case *source.Secret:
+		*target = d.secret(node, place)
+		return
+	case *Source:
+		d.source(node, target, place)
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		d.value(node, v.Elem(), place)
+	case reflect.Struct:
+		d.fields(node, fieldsOf(v), place)
+	case reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		for _, e := range d.entries(node, place) {
+			item := reflect.New(v.Type().Elem()).Elem()
+			d.value(e.value, item, e.place)
+			v.SetMapIndex(reflect.ValueOf(e.key).Convert(v.Type().Key()), item)
+		}
+	case reflect.Slice:
+		d.list(node, v, place)
+	default:
+		if err := setScalar(node, v); err != nil {
+			d.fail(place, "%v", err)
+		}
+	}
+}
+
+// list takes a single value as a list of one.
+func (d *decoder) list(node ast.Node, v reflect.Value, place string) {
+	items := []ast.Node{node}
+	if sequence, ok := node.(*ast.SequenceNode); ok {
+		items = sequence.Values
+	} else if v.Type().Elem().Kind() == reflect.Struct {
+		d.fail(place, "must be a list: start each item with a dash")
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		itemPlace := fmt.Sprintf("%s[%d]", place, i)
+		d.lines[itemPlace] = lineOf(item)
+		d.value(item, v.Index(i), itemPlace)
+	}
+}
+
+func setScalar(node ast.Node, v reflect.Value) error {
+	text := node.GetToken().Value
+	switch n := node.(type) {
+	case *ast.LiteralNode:
+		text = n.Value.Value
+	case *ast.StringNode:
+		text = n.Value
+	case *ast.SequenceNode, ast.MapNode:
+		return errors.New("must be a single value")
+	}
+	switch {
+	case v.Type() == reflect.TypeFor[time.Duration]():
+		duration, err := timearg.Duration(text)
+		v.SetInt(int64(duration))
+		return err
+	case v.Kind() == reflect.Bool:
+		value, ok := node.(*ast.BoolNode)
+		if !ok {
+			return errors.New("must be true or false")
+		}
+		v.SetBool(value.Value)
+	case v.CanInt():
+		number, err := strconv.ParseInt(text, 10, v.Type().Bits())
+		if err != nil {
+			return errors.New("must be a whole number")
+		}
+		v.SetInt(number)
+	default:
+		v.SetString(text)
+	}
+	return nil
+}
+
+type entry struct {
+	key, place string
+	value      ast.Node
+}
+
+// entries lists a mapping, with what it merges in with <<.
+func (d *decoder) entries(node ast.Node, place string) []entry {
+	mapping, ok := node.(ast.MapNode)
+	if !ok {
+		d.fail(place, "must be a set of keys and values")
+		return nil
+	}
+	var merged, own []entry
+	lines := map[string]int{}
+	for pair := mapping.MapRange(); pair.Next(); {
+		if !pair.Key().IsMergeKey() {
+			key := pair.Key().GetToken().Value
+			e := entry{key, strings.TrimPrefix(place+"."+key, "."), pair.Value()}
+			own, lines[e.place] = append(own, e), lineOf(pair.Key())
+			continue
+		}
+		others := []ast.Node{pair.Value()}
+		if sequence, ok := pair.Value().(*ast.SequenceNode); ok {
+			others = sequence.Values
+		}
+		d.depth++
+		for _, other := range others {
+			if other = d.plain(other, place); other != nil {
+				merged = append(merged, d.entries(other, place)...)
+			}
+		}
+		d.depth--
+	}
+	maps.Copy(d.lines, lines)
+	for _, e := range merged {
+		if !slices.ContainsFunc(own, func(earlier entry) bool { return earlier.key == e.key }) {
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func fieldsOf(v reflect.Value) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	for field, value := range v.Fields() {
+		name, option, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if option == "inline" {
+			maps.Copy(fields, fieldsOf(value))
+		} else if field.IsExported() && name != "-" {
+			fields[cmp.Or(name, strings.ToLower(field.Name))] = value
+		}
+	}
+	return fields
+}
+
+func (d *decoder) fields(node ast.Node, fields map[string]reflect.Value, place string) {
+	for _, e := range d.entries(node, place) {
+		if field, ok := fields[e.key]; ok {
+			d.value(e.value, field, e.place)
+		} else {
+			d.fail(e.place, "unknown key; %s", suggest(e.key, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+}
+
+// suggest names the choice that was probably meant, or else all of them.
+func suggest(written string, choices []string) string {
+	lower := strings.ToLower(written)
+	best, least := "", 2+len(written)/4
+	for _, choice := range choices {
+		distance := levenshtein.ComputeDistance(lower, choice)
+		if len(lower) > 3 && strings.Contains(choice, lower) {
+			distance = min(distance, 2)
+		}
+		if distance < least {
+			best, least = choice, distance
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "the choices are " + strings.Join(choices, ", ")
+}

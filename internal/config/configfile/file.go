@@ -1,0 +1,79 @@
+// Package configfile reads and checks the configuration file, which docs/configuration.md describes.
+package configfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/workload"
+)
+
+// File is the configuration. Its zero value is that of having none.
+type File struct {
+	Store  string `yaml:"store"`
+	Listen string `yaml:"listen"`
+	// AllowedHosts are the names, besides localhost, by which a browser may reach the server.
+	AllowedHosts []string `yaml:"allowed_hosts"`
+
+	config.Estate `yaml:",inline"`
+	Tools         []workload.Tool `yaml:"tools"`
+	Privacy       Privacy         `yaml:"privacy"`
+	Sources       []Source        `yaml:"sources"`
+}
+
+// Privacy says what may be stored of logged SQL.
+type Privacy struct {
+	KeepLiterals bool `yaml:"keep_literals"`
+}
+
+// Load reads a file. The error lists each mistake as "path:line: cause".
+func Load(path string) (*File, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	root, err := parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	var file File
+	d := newDecoder(path, root)
+	d.into(root, &file, "")
+	if len(d.problems) == 0 {
+		file.validate(d)
+	}
+	file.Store = d.beside(file.Store)
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	return &file, nil
+}
+
+// parse gives nil for a file with no settings.
+func parse(path string, text []byte) (ast.Node, error) {
+	parsed, err := parser.ParseBytes(bytes.TrimPrefix(text, []byte("\ufeff")), 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		// The library's own wording quotes nearby lines, which may hold a secret.
+		return nil, fmt.Errorf("%s:%d: %s", path, syntax.GetToken().Position.Line, syntax.GetMessage())
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var root ast.Node
+	for _, document := range parsed.Docs {
+		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if root != nil {
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here: put all settings in one", path, lineOf(document.Body))
+		}
+		root = document.Body
+	}
+	return root, nil
+}

@@ -1,0 +1,52 @@
+package configfile
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/downwind-data/downwind/ingest/source"
+)
+
+// unfetched stands for a secret until its source is used.
+const unfetched source.Secret = "unfetched"
+
+// holdsPassword matches a connection string that has one, before an @ or as a parameter.
+var holdsPassword = regexp.MustCompile(`(?i)://[^/]*:.*@|password`)
+
+func (d *decoder) secret(node ast.Node, place string) source.Secret {
+	if url, ok := node.(*ast.StringNode); ok && strings.HasSuffix(place, ".url") && !holdsPassword.MatchString(url.Value) {
+		return source.Secret(url.Value)
+	}
+	var from struct {
+		Env  string `yaml:"env"`
+		File string `yaml:"file"`
+	}
+	if _, ok := node.(ast.MapNode); ok {
+		d.into(node, &from, place)
+	}
+	if (from.Env == "") == (from.File == "") {
+		d.fail(place, "a secret is not written in this file: give {env: NAME} or {file: PATH}")
+		return ""
+	}
+	if !d.reveal {
+		return unfetched
+	}
+	value := os.Getenv(from.Env)
+	if from.File != "" {
+		content, err := os.ReadFile(d.beside(from.File))
+		if err != nil {
+			d.fail(place, "%v", err)
+			return ""
+		}
+		if value = strings.TrimRight(string(content), "\r\n"); value == "" {
+			d.fail(place, "the file %s is empty", d.beside(from.File))
+		}
+	} else if value == "" {
+		d.fail(place, "the environment variable %s is not set", from.Env)
+	}
+	d.secrets = append(d.secrets, source.Secret(value))
+	return source.Secret(value)
+}

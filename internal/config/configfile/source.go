@@ -1,0 +1,111 @@
+package configfile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/downwind-data/downwind/ingest/source"
+)
+
+// Source is a live source.
+type Source struct {
+	Name string `yaml:"name"`
+	// Warehouse is the namespace that its logs and catalog belong to.
+	Warehouse string        `yaml:"warehouse"`
+	Interval  time.Duration `yaml:"interval"`
+	// Kind is the key that holds its settings.
+	Kind string `yaml:"-"`
+
+	// The settings are decoded anew for each use, which is when their secrets are fetched.
+	settings ast.Node
+	place    string
+	path     string
+	anchors  map[string]ast.Node
+	options  source.Options
+}
+
+// kind is a kind of live source.
+type kind struct {
+	interval       time.Duration
+	needsWarehouse bool
+	// decode reads the settings, and gives the function that makes the source from them.
+	decode func(d *decoder, s *Source) func() (source.Live, error)
+}
+
+// settingsOf adapts a source's constructor. The paths that it names are taken from the file's folder.
+func settingsOf[S any](create func(S, source.Options) (source.Live, error), paths func(*S) []*string) func(*decoder, *Source) func() (source.Live, error) {
+	return func(d *decoder, s *Source) func() (source.Live, error) {
+		var settings S
+		d.into(s.settings, &settings, s.place)
+		if paths != nil {
+			for _, path := range paths(&settings) {
+				*path = d.beside(*path)
+			}
+		}
+		return func() (source.Live, error) { return create(settings, s.options) }
+	}
+}
+
+func (d *decoder) source(node ast.Node, s *Source, place string) {
+	fields := fieldsOf(reflect.ValueOf(s).Elem())
+	kindNames := slices.Sorted(maps.Keys(kinds()))
+	before := len(d.problems)
+	for _, e := range d.entries(node, place) {
+		field, isField := fields[e.key]
+		kind, isKind := kinds()[e.key]
+		switch {
+		case isField:
+			d.value(e.value, field, e.place)
+		case isKind && s.Kind != "":
+			d.fail(e.place, "this source is already of the kind %s: start another with a dash", s.Kind)
+		case isKind:
+			s.Kind, s.settings, s.place, s.path, s.anchors = e.key, e.value, e.place, d.path, d.anchors
+			kind.decode(d, s)
+		default:
+			d.fail(e.place, "unknown key; %s", suggest(e.key, append(slices.Sorted(maps.Keys(fields)), kindNames...)))
+		}
+	}
+	if s.Kind == "" && len(d.problems) == before {
+		d.fail(place, "needs one of the keys %s", strings.Join(kindNames, ", "))
+	}
+}
+
+// Open fetches the source's secrets and makes it. No error, then or later, holds one of them.
+func (s *Source) Open() (source.Live, error) {
+	d := &decoder{path: s.path, anchors: s.anchors, lines: map[string]int{s.place: lineOf(s.settings)}, reveal: true}
+	create := kinds()[s.Kind].decode(d, s)
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	live, err := create()
+	if err != nil {
+		d.fail(s.place, "%v", source.Scrub(err, d.secrets...))
+		return nil, d.err()
+	}
+	return scrubbed{live, d.secrets}, nil
+}
+
+// scrubbed does not rely on every driver and server to keep a secret out of its messages.
+type scrubbed struct {
+	live    source.Live
+	secrets []source.Secret
+}
+
+func (s scrubbed) Pull(ctx context.Context, position string, sink source.LiveSink) error {
+	return source.Scrub(s.live.Pull(ctx, position, sink), s.secrets...)
+}
+
+func (s scrubbed) Check(ctx context.Context) []source.Check {
+	checks := s.live.Check(ctx)
+	for i, check := range checks {
+		checks[i].Problem = source.Scrub(errors.New(check.Problem), s.secrets...).Error()
+	}
+	return checks
+}
