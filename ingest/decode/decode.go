@@ -29,6 +29,7 @@ func Open(name string, r io.Reader) (source.File, io.Closer, error) {
 		}
 	default:
 		file.Head, file.Body, err = peek(toUTF8(content, start), HeadSize)
+		file = withLineFeeds(file)
 	}
 	if err != nil {
 		return source.File{}, nil, errors.Join(err, opened.Close())
