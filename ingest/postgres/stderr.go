@@ -61,7 +61,7 @@ func withoutState(text, label string) string {
 
 var (
 	dated         = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|\d{10}\.\d{3}`)
-	startsDated   = regexp.MustCompile(`^\W{0,2}\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)? [A-Z+-]`)
+	startsDated   = regexp.MustCompile(`^\W{0,2}\d{4}-\d\d-\d\d\pZ\d\d:\d\d:\d\d(?:\.\d+)?\pZ[A-Z+-]`)
 	serverMessage = regexp.MustCompile(`^(?:statement: |duration: \d|execute \S+: |AUDIT: |connection (?:received|authorized): )`)
 	atCharacter   = regexp.MustCompile(` at character \d+$`)
 	// consoleHeading starts a download from CloudWatch's console.

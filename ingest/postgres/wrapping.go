@@ -23,6 +23,9 @@ var (
 		`(?:[^\s\[]+\[(\d+)\]:|\S+ (\d+) - (?:-|\[\w+@.*?\])) (?: ?\[(?:\d+-)?(\d+)\] ?)?`)
 	// Containers' logs and CloudWatch's exports put a time before each line.
 	stampedLine = regexp.MustCompile(`^(` + isoTime + `) (?:std(?:err|out) F )?`)
+	// "docker compose logs" and "kubectl logs --prefix" name the container before each line.
+	containerName = regexp.MustCompile(`^(?:[\w.-]+[_-]\d+ +\| |[\w.-]+  +\| |\[pod/[^\]]+\] )`)
+	colour        = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
 	// wrappedEntry finds an entry inside another format's quotes.
 	wrappedEntry = regexp.MustCompile(`(?:LOG|ERROR|FATAL|DETAIL|STATEMENT):  `)
 
@@ -31,10 +34,14 @@ var (
 
 // unwrap takes off what syslog or a log collector put before a line.
 func unwrap(line string) piece {
+	if strings.Contains(line, "\x1b[") {
+		line = colour.ReplaceAllString(line, "")
+	}
 	const dateEnd = len("2006-01-02")
 	if len(line) <= dateEnd || line[0] == '\t' || (isDigit(line[0]) && line[dateEnd] != 'T') {
 		return piece{text: line}
 	}
+	line = line[len(containerName.FindString(line[:min(len(line), maxPrefix)])):]
 	if header := syslogHeader.FindStringSubmatch(line[:min(len(line), maxPrefix)]); header != nil {
 		text := syslogEscapes.Replace(line[len(header[0]):])
 		return piece{text: text, time: header[1], pid: header[2] + header[3], follows: header[4] != "" && header[4] != "1", syslog: true}
