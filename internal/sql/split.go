@@ -1,4 +1,3 @@
-// Package sql turns SQL text into the columns that it reads and writes.
 package sql
 
 import (

@@ -197,6 +197,15 @@ type Change struct {
 	NewColumn string `json:"newColumn,omitempty"`
 	// Keys are the primary and unique keys declared.
 	Keys [][]string `json:"keys,omitempty"`
+	// Open is set when a new table has columns that neither Columns nor its query's outputs list.
+	Open bool `json:"open,omitempty"`
+	// OfSchema is set when Container is a schema, and not a database. A publication of all tables has
+	// the session's database as its Container, even if that is empty.
+	OfSchema bool `json:"ofSchema,omitempty"`
+	// Publication is the publication or share that a table is added to.
+	Publication string `json:"publication,omitempty"`
+	// Constraint names a dropped constraint, which may or may not be a key.
+	Constraint string `json:"constraint,omitempty"`
 }
 
 // EffectKind is a kind of change to a session.
@@ -248,6 +257,8 @@ const (
 	GapDynamicSQL GapCode = "DYNAMIC_SQL"
 	// GapRoutineCall is a CALL, whose body the text does not show.
 	GapRoutineCall GapCode = "ROUTINE_CALL"
+	// GapInternal is a fault in the analyzer.
+	GapInternal GapCode = "INTERNAL_ERROR"
 )
 
 // Gap is something that the analysis could not settle. Its message quotes no literal.
@@ -256,4 +267,17 @@ type Gap struct {
 	Message string  `json:"message"`
 	Line    int     `json:"line,omitempty"`
 	Column  int     `json:"column,omitempty"`
+}
+
+var aggregateNames = [...]string{"SUM", "COUNT", "AVG", "MIN", "MAX", "DISTINCT", "OTHER", "COUNT_ROWS"}
+
+// Names spells the set as the JSON output does.
+func (a Aggregates) Names() []string {
+	var names []string
+	for i, name := range aggregateNames {
+		if a&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
 }

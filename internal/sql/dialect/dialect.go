@@ -101,6 +101,22 @@ type Grammar struct {
 	DatePartFirst, DatePartLast bool
 	// UseNamesDatabase makes USE x choose a database, and not a schema.
 	UseNamesDatabase bool
+	// DatabaseIsSchema makes DATABASE another word for SCHEMA.
+	DatabaseIsSchema bool
+	// RenamesIntoSession completes the short new name of a renamed table from the session, and not from its old name.
+	RenamesIntoSession bool
+	// BracketNames is [a name].
+	BracketNames bool
+	// BareDurations is d + 30 days.
+	BareDurations bool
+	// ListExclude is SELECT a, b EXCLUDE b.
+	ListExclude bool
+	// MethodCalls is column.function().
+	MethodCalls bool
+	// PivotStatements allows PIVOT, UNPIVOT and SUMMARIZE as queries.
+	PivotStatements bool
+	// StatementPipes makes ->> pass one statement's result to the next.
+	StatementPipes bool
 }
 
 // Binding settings say what a name refers to.
@@ -111,6 +127,8 @@ type Binding struct {
 	AliasesInWhere bool
 	// AliasesFirst makes GROUP BY, HAVING and QUALIFY prefer an alias to a column of that name.
 	AliasesFirst bool
+	// StrictHaving keeps aliases from HAVING.
+	StrictHaving bool
 	// RowReferences lets a table's alias stand for its whole row.
 	RowReferences bool
 	// DottedFields allows column.field without parentheses.
@@ -119,6 +137,14 @@ type Binding struct {
 	ImplicitUnnest bool
 	// ImplicitRecursion lets a CTE name itself without RECURSIVE.
 	ImplicitRecursion bool
+	// ImplicitLateral lets any subquery in FROM use the entries before it.
+	ImplicitLateral bool
+	// CallsNameOutputs names an output with no alias after its function.
+	CallsNameOutputs bool
+	// ValueTables makes the alias of UNNEST stand for the element.
+	ValueTables bool
+	// TargetInFrom makes an entry of FROM that repeats the target of an UPDATE or DELETE the target itself.
+	TargetInFrom bool
 	// TemporarySchema is the schema of temporary tables, where they have one of their own.
 	TemporarySchema string
 	// DefaultSchema fills the gap in database..table.

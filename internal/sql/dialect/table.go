@@ -20,7 +20,7 @@ var (
 		},
 		Grammar: Grammar{PostgresGrammar: true, JSONArrows: true},
 		Binding: Binding{
-			RowReferences: true, TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
+			StrictHaving: true, RowReferences: true, CallsNameOutputs: true, TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "user", "system_user"},
 		},
 	}
@@ -30,6 +30,7 @@ var (
 		Lexical: Lexical{BackslashEscapes: true, DollarQuotes: true, SlashComments: true, Stages: true},
 		Grammar: Grammar{
 			ColonPaths: true, ArrowLambdas: true, DeclareSections: true, DatePartFirst: true, UseNamesDatabase: true,
+			RenamesIntoSession: true, StatementPipes: true,
 		},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, ImplicitRecursion: true, QuotedPivotNames: true,
@@ -50,7 +51,7 @@ var (
 		},
 		Grammar: Grammar{ArrowLambdas: true, DatePartLast: true},
 		Binding: Binding{
-			AliasesFirst: true, RowReferences: true, DottedFields: true, ImplicitUnnest: true,
+			AliasesFirst: true, RowReferences: true, DottedFields: true, ImplicitUnnest: true, ValueTables: true,
 			ValuesPrefix: "col", ValuesBase: 1,
 			PseudoColumns: []string{
 				"_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_change_type",
@@ -64,9 +65,10 @@ var (
 		Lexical: Lexical{
 			BackslashEscapes: true, DollarQuotes: true, DollarTags: true, NestedComments: true, HashNames: true,
 		},
-		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true},
+		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, DottedFields: true, ImplicitUnnest: true,
+			CallsNameOutputs: true, TargetInFrom: true,
 			TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"sysdate", "user", "current_user_id", "current_aws_account", "$path", "$size"},
 		},
@@ -77,7 +79,7 @@ var (
 		Lexical: Lexical{
 			DoubleQuotedStrings: true, BackslashEscapes: true, DollarQuotes: true, NestedComments: true, DigitNames: true,
 		},
-		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true},
+		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true},
 		Binding: Binding{
 			LateralAliases: true, DottedFields: true, ValuesPrefix: "col", ValuesBase: 1,
 			PseudoColumns: []string{"_metadata", "grouping__id", "input__file__name", "block__offset__inside__file"},
@@ -88,7 +90,7 @@ var (
 		Name: "trino", Unquoted: Lower, Quoted: Lower,
 		Grammar: Grammar{ArrowLambdas: true},
 		Binding: Binding{
-			DottedFields: true, ValuesPrefix: "_col",
+			StrictHaving: true, DottedFields: true, ValuesPrefix: "_col",
 			PseudoColumns: []string{"$path", "$bucket", "$partition", "$file_size", "$file_modified_time", "current_path"},
 		},
 	}
@@ -98,9 +100,10 @@ var (
 		Lexical: Lexical{DollarQuotes: true, DollarTags: true, NestedComments: true},
 		Grammar: Grammar{
 			PrefixAliases: true, ArrowLambdas: true, JSONArrows: true, FileTables: true, ColumnPatterns: true,
+			MethodCalls: true, PivotStatements: true,
 		},
 		Binding: Binding{
-			LateralAliases: true, AliasesInWhere: true, RowReferences: true, DottedFields: true,
+			LateralAliases: true, AliasesInWhere: true, RowReferences: true, DottedFields: true, ImplicitLateral: true,
 			ValuesPrefix: "col", PseudoColumns: []string{"rowid", "user"},
 		},
 	}
@@ -108,9 +111,11 @@ var (
 	ANSI = &Dialect{
 		Name: "ansi", Unquoted: Lower,
 		Lexical: Lexical{DollarQuotes: true, AtVariables: true, HashNames: true},
-		Grammar: Grammar{ArrowLambdas: true, JSONArrows: true, DatePartFirst: true, DatePartLast: true},
+		Grammar: Grammar{
+			ArrowLambdas: true, JSONArrows: true, DatePartFirst: true, DatePartLast: true, BracketNames: true, BareDurations: true,
+		},
 		Binding: Binding{
-			LateralAliases: true, DottedFields: true, ValuesPrefix: "column", ValuesBase: 1,
+			DottedFields: true, ImplicitRecursion: true, TargetInFrom: true, ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"sysdate", "systimestamp", "rownum", "system_user"},
 		},
 	}

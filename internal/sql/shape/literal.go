@@ -163,11 +163,7 @@ func (w *writer) stringNames(i int) bool {
 			return next == ")"
 		case "columns":
 			return next == ")" && w.dialect.ColumnPatterns
-		case "set_config":
-			return w.isSearchPath(i)
 		}
-	case ",":
-		return w.word(i-3) == "(" && w.word(i-4) == "set_config" && w.isSearchPath(i-2)
 	case "ilike", "like", "glob":
 		return w.word(i-2) == "*" || w.word(i-2) == "not" && w.word(i-3) == "*"
 	case "to":
@@ -179,10 +175,6 @@ func (w *writer) stringNames(i int) bool {
 		return w.dialect.FileTables && lexer.IsFileName(value) && w.word(i-2) != "distinct"
 	}
 	return false
-}
-
-func (w *writer) isSearchPath(i int) bool {
-	return strings.EqualFold(w.tokens[i].Value(w.text, w.dialect), "search_path")
 }
 
 func isSQLLanguage(name string) bool {

@@ -242,6 +242,8 @@ func (w *writer) open(i int) frame {
 	case before == "in":
 		f.keep = f.keep || parent.pivot
 		f.list = !f.keep
+	case before == "set_config":
+		f.keep = w.token(i+1).Kind == lexer.String && strings.EqualFold(w.token(i+1).Value(w.text, w.dialect), "search_path")
 	case before == "pivot":
 		f.pivot = true
 	case before == "on" && w.word(i-2) == "distinct":
@@ -270,7 +272,7 @@ func (w *writer) name(i int) {
 	}
 	switch t.Text {
 	case "true", "false":
-		if before != "is" && before != "not" && before != "on" && !f.keep {
+		if before != "is" && before != "not" && before != "on" && before != "analyze" && !f.keep {
 			w.remove(i, i)
 			return
 		}

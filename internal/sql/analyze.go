@@ -1,0 +1,56 @@
+// Package sql turns SQL text into the columns that it reads and writes.
+package sql
+
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+	"github.com/downwind-data/downwind/internal/sql/parser"
+)
+
+// Version is raised whenever the same input can give a different result, so that stored analyses are redone.
+const Version = 1
+
+// Analyze reports what each statement of a text reads, writes and changes. What it cannot read or bind is in
+// the statements' gaps. It is safe for concurrent use, as far as the catalog is. A nil catalog knows nothing.
+func Analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog analyzer.Catalog) (result analyzer.Result) {
+	defer func() {
+		if recover() != nil {
+			gap := analyzer.Gap{Code: analyzer.GapInternal, Message: "the analyzer failed on this text", Line: 1, Column: 1}
+			result.Statements = []analyzer.Statement{{
+				Status: analyzer.Failed, Line: 1, Column: 1, Gaps: []analyzer.Gap{gap}, Words: words(text, d),
+			}}
+		}
+	}()
+	return analyze(text, d, session, catalog, nil)
+}
+
+func analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog analyzer.Catalog, native parser.Native) analyzer.Result {
+	if catalog == nil {
+		catalog = analyzer.NoCatalog
+	}
+	script := parser.Parse(text, d, native)
+	result := analyzer.Analyze(analyzer.Input{
+		Text: text, Statements: script.Statements, Dialect: d, Session: session, Catalog: catalog, Salvage: parser.Salvage,
+	})
+	script.Release()
+	return result
+}
+
+// words lists the names in a text, using nothing but the lexer.
+func words(text string, d *dialect.Dialect) []string {
+	var scan lexer.Scan
+	scan.Run(text, d)
+	var names []string
+	for _, t := range scan.Tokens {
+		if t.Kind == lexer.Word {
+			names = append(names, d.Unquoted.Apply(t.Text))
+		} else if t.Kind == lexer.Quoted && !t.Cut {
+			names = append(names, d.Quoted.Apply(t.Value(text, d)))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

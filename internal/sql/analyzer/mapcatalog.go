@@ -1,0 +1,84 @@
+package analyzer
+
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+)
+
+// NoCatalog knows no table.
+var NoCatalog Catalog = &MapCatalog{}
+
+// MapCatalog is a Catalog of tables with complete schemas. Its zero value is empty.
+// It is safe for concurrent use once it has been filled.
+type MapCatalog struct {
+	// tables are keyed by the last part of their names, in lower case.
+	tables map[string][]Table
+}
+
+// Add lists a table, whose name may be short. It replaces any other of that name.
+func (c *MapCatalog) Add(name Name, columns []string) {
+	if c.tables == nil {
+		c.tables = map[string][]Table{}
+	}
+	key := dialect.Lower.Apply(name[len(name)-1])
+	others := slices.DeleteFunc(c.tables[key], func(t Table) bool { return slices.Equal(t.Name, name) })
+	c.tables[key] = append(others, Table{Name: name, Known: true, Columns: columns, Complete: true})
+}
+
+// Resolve follows the search path. Failing that, it takes the only table whose name agrees with the
+// written one as far as both go. Case counts only where it tells two tables apart.
+func (c *MapCatalog) Resolve(written Name, session Session) Table {
+	tables := c.tables[dialect.Lower.Apply(written[len(written)-1])]
+	likeliest := session.Qualify(written)
+	if len(tables) == 0 {
+		return Table{Name: likeliest}
+	}
+	found := agreeing(tables, likeliest)
+	for i := 0; len(found) == 0 && len(written) == 1 && i < len(session.SearchPath); i++ {
+		found = agreeing(tables, session.Qualify(Name{session.SearchPath[i], written[0]}))
+	}
+	switch len(found) {
+	case 0:
+		return Table{Name: likeliest}
+	case 1:
+		table := found[0]
+		if len(likeliest) > len(table.Name) {
+			table.Name = likeliest
+		}
+		return table
+	}
+	ambiguous := Table{Name: likeliest}
+	for _, table := range found {
+		ambiguous.Candidates = append(ambiguous.Candidates, table.Name)
+	}
+	return ambiguous
+}
+
+// agreeing gives the tables whose names agree best with name.
+func agreeing(tables []Table, name Name) []Table {
+	var best []Table
+	bestScore := 0
+	for i, table := range tables {
+		score := 0
+		for n := 1; n <= min(len(name), len(table.Name)); n++ {
+			mine, theirs := name[len(name)-n], table.Name[len(table.Name)-n]
+			if !sameSpelling(mine, theirs) {
+				score = 0
+				break
+			}
+			if score += 2; mine == theirs {
+				score++
+			}
+		}
+		if score > 0 && len(name) == len(table.Name) {
+			score++
+		}
+		if score > bestScore {
+			best, bestScore = tables[i:i+1:i+1], score
+		} else if score == bestScore && score > 0 {
+			best = append(best, table)
+		}
+	}
+	return best
+}

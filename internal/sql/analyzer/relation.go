@@ -1,0 +1,245 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+)
+
+type columnKind uint8
+
+const (
+	// listed is one column, with a name.
+	listed columnKind = iota
+	// unlisted stands for the columns of a table that its schema does not list. Its sources are whole rows.
+	unlisted
+	// future stands for the columns that a table with a complete schema may gain. It takes no position.
+	future
+	// opaque stands for unknown columns that all come from its sources, such as those of a table function.
+	opaque
+	// hiddenOpaque is opaque for names, and no part of a star.
+	hiddenOpaque
+)
+
+type column struct {
+	name    string
+	sources []source
+	// members are the fields of a struct, or of an array's elements, where the statement builds it.
+	members []column
+	kind    columnKind
+	// aliased is set when the name was given with AS, and aggregate when the value holds an aggregate.
+	aliased, aggregate bool
+}
+
+// isRun reports whether the column stands for an unknown number of positions.
+func (c *column) isRun() bool { return c.kind == unlisted || c.kind == opaque }
+
+// relation is anything with columns: a table, a subquery, the result of a function.
+type relation struct {
+	alias string
+	// name is a table's full name, when it has no alias.
+	name    Name
+	columns []column
+	rows    *rowSet
+	// merged lists the columns that USING has replaced.
+	merged []string
+	// qualifiedOnly keeps the columns from bare names and bare stars.
+	qualifiedOnly bool
+	// element is set when the alias stands for the first column, and asStruct for SELECT AS STRUCT.
+	element, asStruct bool
+	// index finds the columns of a wide relation by their names in lower case.
+	index map[string][]int
+}
+
+const wide = 64
+
+// sameSpelling compares names without regard to ASCII case.
+func sameSpelling(a, b string) bool {
+	return len(a) == len(b) && (a == "" || a[len(a)-1]|0x20 == b[len(b)-1]|0x20) && (a == b || strings.EqualFold(a, b))
+}
+
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return sameSpelling(other, name) })
+}
+
+// findColumn gives the first listed column of that name, or else the first in another case.
+func findColumn(columns []column, name string) *column {
+	var folded *column
+	for i := range columns {
+		c := &columns[i]
+		if !sameSpelling(c.name, name) || c.kind != listed {
+			continue
+		}
+		if c.name == name {
+			return c
+		}
+		if folded == nil {
+			folded = c
+		}
+	}
+	return folded
+}
+
+func (r *relation) find(name string) *column {
+	if len(r.columns) <= wide {
+		return findColumn(r.columns, name)
+	}
+	var folded *column
+	for _, i := range r.indexed(dialect.Lower.Apply(name)) {
+		if c := &r.columns[i]; c.kind == listed && (c.name == name || folded == nil) {
+			if folded = c; c.name == name {
+				break
+			}
+		}
+	}
+	return folded
+}
+
+func (r *relation) indexed(key string) []int {
+	if r.index == nil {
+		r.index = make(map[string][]int, len(r.columns))
+		for i := range r.columns {
+			r.addToIndex(r.columns[i].name, i)
+		}
+	}
+	return r.index[key]
+}
+
+func (r *relation) addToIndex(name string, i int) {
+	key := dialect.Lower.Apply(name)
+	r.index[key] = append(r.index[key], i)
+}
+
+// ofKind appends the columns of a kind that has no names.
+func (r *relation) ofKind(kind columnKind, found []*column) []*column {
+	if len(r.columns) > wide {
+		for _, i := range r.indexed("") {
+			if r.columns[i].kind == kind {
+				found = append(found, &r.columns[i])
+			}
+		}
+		return found
+	}
+	for i := range r.columns {
+		if r.columns[i].kind == kind {
+			found = append(found, &r.columns[i])
+		}
+	}
+	return found
+}
+
+func (r *relation) isOpen() bool {
+	return slices.ContainsFunc(r.columns, func(c column) bool { return c.isRun() })
+}
+
+// answersTo reports whether a qualifier means this relation.
+func (r *relation) answersTo(qualifier []string) bool {
+	last := len(qualifier) - 1
+	if !sameSpelling(r.alias, qualifier[last]) || last > 0 && r.name == nil {
+		return false
+	}
+	for i := 1; i <= last && i < len(r.name); i++ {
+		if !sameSpelling(r.name[len(r.name)-1-i], qualifier[last-i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *binder) newRelation(columns []column, rows *rowSet) *relation {
+	r := b.relations.New()
+	r.columns, r.rows = columns, rows
+	return r
+}
+
+// position is a place in a list of columns. column is nil when no column has that place.
+// exact is unset where a run of unknown columns may hold the place.
+type position struct {
+	column *column
+	exact  bool
+}
+
+// align matches columns to count places. Those before the first run count from the start, and those after
+// the last from the end, if the places are all there are.
+func (b *binder) align(columns []column, count int, all bool) []position {
+	places := make([]position, count)
+	var placed []*column
+	firstRun, lastRun := -1, -1
+	for i := range columns {
+		c := &columns[i]
+		if c.isRun() {
+			if lastRun = len(placed); firstRun < 0 {
+				firstRun = lastRun
+			}
+		} else if c.kind != listed {
+			continue
+		}
+		placed = append(placed, c)
+	}
+	b.spend(count + len(columns))
+	head, tail := len(placed), 0
+	if firstRun >= 0 {
+		if head = firstRun; all {
+			tail = len(placed) - 1 - lastRun
+		}
+	}
+	var middle *column
+	if firstRun >= 0 {
+		middle = &b.columns.Copy(*placed[firstRun])[0]
+		for _, c := range placed[firstRun+1 : len(placed)-tail] {
+			middle.sources = b.merge(middle.sources, c.sources, 0)
+		}
+	}
+	for i := range places {
+		switch {
+		case i < head:
+			places[i] = position{placed[i], true}
+		case count-i <= tail:
+			places[i] = position{placed[len(placed)-(count-i)], true}
+		default:
+			places[i].column = middle
+		}
+	}
+	return places
+}
+
+// renamed gives columns the names of an alias's list.
+func (b *binder) renamed(columns []column, names []string, pos int32) []column {
+	if len(names) == 0 {
+		return columns
+	}
+	result := b.columns.Make(len(columns) + len(names))[:0]
+	taken := 0
+	for i, place := range b.align(columns, len(names), false) {
+		c := column{name: names[i]}
+		if place.column != nil {
+			c.sources, c.members = b.merge(nil, place.column.sources, sameName), place.column.members
+			b.checkPlace(place, pos)
+		}
+		if place.exact {
+			taken++
+		}
+		result = append(result, c)
+	}
+	for _, c := range columns {
+		if c.kind == listed && taken > 0 {
+			taken--
+		} else {
+			result = append(result, c)
+		}
+	}
+	return result
+}
+
+// checkPlace reports a place that falls among the unknown columns of a table.
+func (b *binder) checkPlace(place position, pos int32) {
+	if place.exact {
+		return
+	}
+	for _, s := range place.column.sources {
+		if e := &b.entries[s.id]; e.whole {
+			b.gap(GapUnknownSchema, pos, "the columns of "+b.tableName(e.table)+" are matched by position, and their order is not known")
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package analyzer
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
+
+// reshape gives the result of PIVOT, UNPIVOT or MATCH_RECOGNIZE.
+func (b *binder) reshape(f *ast.From, outer *scope) *relation {
+	s := b.inputOf(f, outer)
+	r := b.newRelation(b.star(&ast.Expr{Kind: ast.Star}, s), s.rows)
+	if len(s.relations) > 0 {
+		r.alias = s.relations[len(s.relations)-1].alias
+	}
+	if f.Kind == ast.FromMatch {
+		for _, variable := range f.Reshape.Names {
+			rows := b.newRelation(r.columns, nil)
+			rows.alias, rows.qualifiedOnly = variable, true
+			b.addRelation(s, rows)
+		}
+	}
+	var groups []column
+	for _, key := range f.Reshape.Groups {
+		group := b.value(key, s)
+		group.name = b.impliedName(key)
+		groups = b.columns.Append(groups, group)
+	}
+	switch f.Kind {
+	case ast.FromUnpivot:
+		r.columns = b.unpivot(f.Reshape, r.columns, s)
+		return r
+	case ast.FromPivot:
+		for _, measure := range f.Reshape.Measures {
+			r.columns = b.dropNamed(r.columns, measure.Expr)
+		}
+		r.columns = b.dropNamed(r.columns, f.Reshape.Keys...)
+		if !f.Reshape.Grouped {
+			groups = r.columns
+		}
+	}
+	mark := len(b.stack)
+	b.pushColumns(groups, context{uses: lineage.UseGroup})
+	b.groupKeys(b.decide(s.rows, mark))
+	if f.Reshape.Grouped {
+		r.columns = groups
+	}
+	for _, key := range f.Reshape.Keys {
+		if f.Kind == ast.FromPivot {
+			b.clause(key, s, lineage.UseGroup, aliasesLast)
+		} else {
+			b.clause(key, s, lineage.UseFilter, aliasesLast)
+		}
+	}
+	var measures []column
+	for _, item := range f.Reshape.Measures {
+		measure := b.value(item.Expr, s)
+		measure.name = item.Alias
+		measures = b.columns.Append(measures, measure)
+	}
+	if f.Kind == ast.FromPivot {
+		measures = b.pivoted(f.Reshape, measures)
+	}
+	r.columns = b.appendColumns(r.columns, measures)
+	return r
+}
+
+// dropNamed leaves out the columns that expressions name.
+func (b *binder) dropNamed(columns []column, exprs ...*ast.Expr) []column {
+	for _, e := range exprs {
+		if e == nil {
+			continue
+		}
+		if e.Kind == ast.Column {
+			columns = b.substitute(columns, e.Name[len(e.Name)-1], nil)
+		}
+		columns = b.dropNamed(columns, e.Args...)
+	}
+	return columns
+}
+
+// pivoted gives a column for each value and measure.
+func (b *binder) pivoted(r *ast.Reshape, measures []column) []column {
+	rest := column{kind: hiddenOpaque}
+	for _, measure := range measures {
+		rest.sources = b.merge(rest.sources, measure.sources, 0)
+	}
+	if r.Dynamic {
+		rest.kind = opaque
+		return b.columns.Copy(rest)
+	}
+	if measures == nil {
+		measures = []column{{}}
+	}
+	var columns []column
+	for _, value := range r.In {
+		label := value.Alias
+		if label == "" {
+			label = b.pivotLabel(value.Expr)
+		}
+		b.spend(len(measures))
+		for _, measure := range measures {
+			switch {
+			case measure.name == "", len(measures) == 1 && b.Dialect.DatabaseIsSchema:
+				measure.name = label
+			case b.Dialect.ValueTables:
+				measure.name += "_" + label
+			default:
+				measure.name = label + "_" + measure.name
+			}
+			columns = b.columns.Append(columns, measure)
+		}
+	}
+	return b.columns.Append(columns, rest)
+}
+
+func (b *binder) pivotLabel(value *ast.Expr) string {
+	switch {
+	case value.Kind == ast.Text && b.Dialect.QuotedPivotNames:
+		return "'" + value.Text + "'"
+	case value.Kind == ast.Integer && b.Dialect.ValueTables:
+		return "_" + value.Text
+	case value.Kind == ast.Column:
+		return value.Name[len(value.Name)-1]
+	case value.Args == nil:
+		return b.Dialect.Quoted.Apply(value.Text)
+	}
+	labels := make([]string, 0, len(value.Args))
+	for _, arg := range value.Args {
+		if arg != nil {
+			labels = append(labels, b.pivotLabel(arg))
+		}
+	}
+	return strings.Join(labels, "_")
+}
+
+func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
+	values := b.columns.Make(len(r.Names))
+	label := column{name: r.Label}
+	for _, item := range r.In {
+		parts := []*ast.Expr{item.Expr}
+		if item.Expr.Kind == ast.Row {
+			parts = item.Expr.Args
+		}
+		for i, part := range parts {
+			value := b.value(part, s)
+			if label.sources = b.merge(label.sources, value.sources, sameValue); i < len(values) {
+				values[i].sources = b.merge(values[i].sources, value.sources, 0)
+			}
+			if part.Kind == ast.Star {
+				input = b.withoutStar(input, b.star(part, s))
+			}
+		}
+		input = b.dropNamed(input, parts...)
+	}
+	for i, name := range r.Names {
+		values[i].name = name
+	}
+	// Each column gives a row, unless it is null.
+	mark := len(b.stack)
+	b.push(label.sources, context{uses: lineage.UseFilter}, 0)
+	b.addRows(s.rows, b.take(mark))
+	b.hold(label.sources, 0, 0)
+	if b.Dialect.ValueTables {
+		return b.columns.Append(b.appendColumns(input, values), label)
+	}
+	return b.appendColumns(b.columns.Append(input, label), values)
+}
+
+func (b *binder) withoutStar(columns, covered []column) []column {
+	for _, c := range covered {
+		if c.kind == listed {
+			columns = b.substitute(columns, c.name, nil)
+		}
+	}
+	return columns
+}

@@ -1,0 +1,185 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
+
+// nameKey is a Name that can key a map.
+type nameKey struct{ outer, schema, table string }
+
+func keyOf(name Name) nameKey {
+	switch n := len(name); n {
+	case 0:
+		return nameKey{}
+	case 1:
+		return nameKey{table: name[0]}
+	case 2:
+		return nameKey{schema: name[0], table: name[1]}
+	default:
+		return nameKey{strings.Join(name[:n-2], "\x00"), name[n-2], name[n-1]}
+	}
+}
+
+// overlay holds the tables that the text has made, changed or dropped. A dropped one is not Known.
+type overlay struct {
+	parent *overlay
+	tables map[nameKey]Table
+}
+
+func (o *overlay) get(name Name) (Table, bool) {
+	for ; o != nil; o = o.parent {
+		if table, ok := o.tables[keyOf(name)]; ok {
+			return table, true
+		}
+	}
+	return Table{}, false
+}
+
+func (b *binder) remember(table Table) {
+	if b.overlay == nil {
+		b.overlay = &overlay{}
+	}
+	if b.overlay.tables == nil {
+		b.overlay.tables = map[nameKey]Table{}
+	}
+	b.overlay.tables[keyOf(table.Name)] = table
+}
+
+// resolve asks the overlay, then the catalog, what a name means.
+func (b *binder) resolve(written Name) Table {
+	temporary := b.Dialect.TemporarySchema
+	if len(written) == 1 && temporary != "" {
+		if table, _ := b.overlay.get(Name{temporary, written[0]}); table.Known {
+			return table
+		}
+	}
+	answer := b.Catalog.Resolve(written, b.Session)
+	if len(answer.Name) == 0 {
+		answer.Name = b.Session.Qualify(written)
+	}
+	if !answer.Known && b.namesTemporary(written) {
+		answer = Table{Name: Name{temporary, written[len(written)-1]}, Temporary: true}
+	}
+	if b.overlay == nil {
+		return answer
+	}
+	if len(written) == 1 && !answer.Temporary {
+		for _, schema := range b.Session.SearchPath {
+			name := b.Session.Qualify(Name{schema, written[0]})
+			if table, _ := b.overlay.get(name); table.Known {
+				return table
+			}
+			if answer.Known && slices.Equal(name, answer.Name) {
+				break
+			}
+		}
+	}
+	if table, ok := b.overlay.get(answer.Name); ok {
+		return table
+	}
+	if table, _ := b.overlay.get(b.Session.Qualify(written)); table.Known && !answer.Temporary {
+		return table
+	}
+	return answer
+}
+
+func (b *binder) namesTemporary(written Name) bool {
+	schema := b.Dialect.TemporarySchema
+	return schema != "" && (len(written) > 1 && strings.HasPrefix(written[len(written)-2], schema) ||
+		b.Dialect.HashNames && strings.HasPrefix(written[len(written)-1], "#"))
+}
+
+// boundTable is a table that the statement names.
+type boundTable struct {
+	Table
+	use     TableUse
+	columns []column
+	// starred is set once a star has covered it, and covered once its whole row is read.
+	starred, covered bool
+}
+
+// table gives the index of the table that a name means.
+func (b *binder) table(written []string) int32 {
+	key := keyOf(written)
+	id, ok := b.byWritten[key]
+	if !ok {
+		name := Name(slices.Clone(written))
+		id = b.addTable(b.resolve(name), name)
+		b.byWritten[key] = id
+	}
+	return id
+}
+
+// newTable gives the index of a table that the statement makes.
+func (b *binder) newTable(written []string, temporary bool) int32 {
+	name := Name(slices.Clone(written))
+	table := Table{Name: b.Session.Qualify(name), Temporary: temporary || b.Dialect.HashNames && strings.HasPrefix(name[len(name)-1], "#")}
+	if schema := b.Dialect.TemporarySchema; temporary && schema != "" || b.namesTemporary(name) {
+		table = Table{Name: Name{schema, name[len(name)-1]}, Temporary: true}
+	}
+	id := b.addTable(table, name)
+	b.tables[id].use.Temporary = table.Temporary
+	return id
+}
+
+func (b *binder) addTable(table Table, written Name) int32 {
+	key := keyOf(table.Name)
+	id, ok := b.byName[key]
+	if !ok {
+		id = int32(len(b.tables)) //nolint:gosec // The size of a statement bounds the count.
+		b.byName[key] = id
+		b.tables = append(b.tables, boundTable{Table: table, use: TableUse{
+			Name: table.Name, Written: written, Known: table.Known, Temporary: table.Temporary, Candidates: table.Candidates,
+		}})
+	}
+	return id
+}
+
+func (b *binder) tableName(id int32) string { return strings.Join(b.tables[id].Name, ".") }
+
+// spelling gives a column's name as the table's schema has it.
+func (b *binder) spelling(table int32, name string) string {
+	if columns := b.tables[table].Columns; !slices.Contains(columns, name) {
+		if i := slices.IndexFunc(columns, func(other string) bool { return sameSpelling(other, name) }); i >= 0 {
+			return columns[i]
+		}
+	}
+	return name
+}
+
+// tableRelation gives a table's columns under an alias.
+func (b *binder) tableRelation(id int32, written []string, alias string) *relation {
+	t := &b.tables[id]
+	if t.columns == nil {
+		n := len(t.Columns)
+		b.work += n // a wide schema is no fault of the statement
+		t.columns = b.columns.Make(n + 1)
+		sources := b.sources.Make(n + 1)
+		for i := range t.columns {
+			if i < n {
+				t.columns[i].name = t.Columns[i]
+			}
+			sources[i] = source{id: b.newEntry(id, t.columns[i].name), uses: asOutput.uses, flags: untouched}
+			t.columns[i].sources = sources[i : i+1 : i+1]
+		}
+		b.entries[sources[n].id].whole = true
+		if t.columns[n].kind = unlisted; t.Complete {
+			t.columns[n].kind = future
+		}
+	}
+	r := b.newRelation(t.columns, nil)
+	if r.alias = alias; alias == "" {
+		r.alias, r.name = written[len(written)-1], t.Name
+	}
+	return r
+}
+
+// readTable is tableRelation for a table whose rows are read.
+func (b *binder) readTable(table ast.Table) *relation {
+	id := b.table(table.Name)
+	b.tables[id].use.Read = true
+	return b.tableRelation(id, table.Name, table.Alias)
+}

@@ -1,0 +1,473 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// call reads the parenthesis after a function's name, and the clauses that follow it.
+func (p *parser) call(name []string) *ast.Expr {
+	function := p.tokens[p.i-1].Text
+	if p.tokens[p.i-1].Kind != lexer.Word {
+		function = dialect.Lower.Apply(name[len(name)-1])
+	}
+	e := p.node(ast.Call, function)
+	e.Name = name
+	p.next()
+	start := p.i
+	if !p.specialArguments(e) {
+		p.arguments(e)
+	}
+	if !p.at(")") {
+		p.expected(")")
+	}
+	if unknown := p.recoverAt(start, nil); unknown != nil {
+		e.Kind, e.Args = ast.Call, p.exprLists.Copy(unknown)
+	}
+	p.expect(")")
+	if e.Kind != ast.Call {
+		return e
+	}
+	p.markDateParts(e)
+	if len(name) > 1 && p.dialect.MethodCalls && isMethodReceiver(name) {
+		receiver := p.node(ast.Column, "")
+		receiver.Name, e.Name = name[:len(name)-1], name[len(name)-1:]
+		e.Args = append(p.exprLists.Copy(receiver), e.Args...)
+	}
+	p.callClauses(e)
+	if (function == "struct" || function == "row" || function == "struct_pack") && e.Call == nil {
+		e.Kind, e.Name = ast.Row, nil
+	}
+	return e
+}
+
+// isMethodReceiver tells the column in name.upper() from the schema in main.upper(name).
+func isMethodReceiver(name []string) bool {
+	switch name[0] {
+	case "main", "pg_catalog", "system", "temp", "memory", "information_schema":
+		return false
+	}
+	return true
+}
+
+func (p *parser) clausesOf(e *ast.Expr) *ast.CallClauses {
+	if e.Call == nil {
+		e.Call = new(ast.CallClauses)
+	}
+	return e.Call
+}
+
+// specialArguments reads the arguments of the functions that have a grammar of their own.
+func (p *parser) specialArguments(e *ast.Expr) bool {
+	switch e.Text {
+	case "cast", "try_cast", "safe_cast", "treat":
+		p.addArg(e, p.expr())
+		if !p.accept(",") {
+			p.expect("as")
+		}
+		e.Kind, e.Name, e.Text = ast.Cast, nil, p.dataType()
+		if p.accept("format") {
+			p.addArg(e, p.expr())
+		}
+		p.skipTo()
+	case "extract", "date_part":
+		if p.peek(1).Text != "from" && (p.peek(1).Text != "(" || p.peek(4).Text != "from") {
+			return false
+		}
+		p.addArg(e, p.node(ast.Literal, dialect.Lower.Apply(p.value())))
+		p.skipTo("from")
+		p.next()
+		p.addArg(e, p.expr())
+	case "position":
+		if p.at(")") {
+			return false
+		}
+		for p.addArg(e, p.binary(precCompare)); p.acceptAny("in", ",", "from"); {
+			p.addArg(e, p.expr())
+		}
+	case "convert", "try_convert":
+		if !p.dialect.DatePartFirst || p.dialect.ColonPaths || p.tok.Kind != lexer.Word || !isTypeName(p.tok.Text) {
+			return false
+		}
+		e.Kind, e.Name, e.Text = ast.Cast, nil, p.dataType()
+		p.expect(",")
+		e.Args = p.exprList()
+	case "identifier":
+		if p.tok.Kind != lexer.String || p.peek(1).Text != ")" {
+			p.note(ast.Dynamic, "a column's name is not known until run time")
+			return false
+		}
+		e.Name = p.nameInString(p.tok)
+		p.next()
+		if p.peek(1).Text == "(" {
+			p.next()
+			p.next()
+			p.arguments(e)
+		} else {
+			e.Kind, e.Text = ast.Column, ""
+		}
+	case "columns":
+		return p.dialect.ColumnPatterns && p.columnsStar(e)
+	case "xmlelement", "xmlpi":
+		if p.accept("name") {
+			p.name()
+			p.accept(",")
+		}
+		return false
+	case "trim", "xmlparse", "xmlserialize":
+		if p.startsOperand(1) || p.peek(1).Text == "from" {
+			p.acceptAny("leading", "trailing", "both", "document", "content")
+		}
+		p.accept("from")
+		return false
+	default:
+		return false
+	}
+	return true
+}
+
+var typeNames = wordSet(`int integer int2 int4 int8 bigint smallint tinyint decimal numeric real float float4 float8 double
+	bool boolean bit char character nchar varchar nvarchar bpchar text date time timetz timestamp timestamptz datetime
+	datetime2 money super varbyte varbinary`)
+
+func isTypeName(word string) bool { return typeNames[word] }
+
+// columnsStar reads the argument of DuckDB's COLUMNS.
+func (p *parser) columnsStar(e *ast.Expr) bool {
+	clauses := &ast.StarClauses{}
+	switch argument := p.argument("list_filter"); argument.Kind {
+	case ast.Star:
+		e.Name = argument.Name
+		if argument.Star != nil {
+			clauses = argument.Star
+		}
+	case ast.Text:
+		e.Name, clauses.Pattern = nil, argument.Text
+	default:
+		e.Name, clauses.Dynamic = nil, true
+	}
+	clauses.Each = true
+	e.Kind, e.Text, e.Star = ast.Star, "", clauses
+	return true
+}
+
+func (p *parser) arguments(e *ast.Expr) {
+	if p.accept("distinct") {
+		p.clausesOf(e).Distinct = true
+	} else if p.at("all") {
+		p.next()
+	}
+	if p.atQuery() {
+		argument := p.node(ast.Subquery, "")
+		argument.Query = p.query()
+		p.addArg(e, argument)
+	}
+	for !p.at(")") && !p.done() {
+		if !p.at("order") && !p.at("returning") {
+			p.addArg(e, p.argument(e.Text))
+		}
+		for p.argumentClause(e) {
+		}
+		if !p.accept(",") {
+			return
+		}
+	}
+}
+
+// argumentClause reads one of the keywords that can follow an argument.
+func (p *parser) argumentClause(e *ast.Expr) bool {
+	switch p.tok.Text {
+	case ",", ")", "":
+		return false
+	case "from", "for", "placing", "value", ":", "separator", "limit", "escape", "similar", "default":
+		p.next()
+		p.addArg(e, p.expr())
+	case "using":
+		p.seek(p.i + 2)
+	case "passing":
+		p.next()
+		_ = p.acceptAll("by", "ref") || p.acceptAll("by", "value")
+		p.addArg(e, p.expr())
+	case "as":
+		p.next()
+		if last := len(e.Args) - 1; last >= 0 && p.tok.IsName() {
+			e.Args[last] = p.node(ast.Named, p.fold(p.tok), e.Args[last])
+		}
+		p.dataType()
+	case "ignore", "respect":
+		p.seek(p.i + 2)
+	case "order":
+		p.next()
+		p.expect("by")
+		p.clausesOf(e).OrderBy = p.sortKeys()
+	case "group":
+		p.next()
+		p.expect("by")
+		p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.exprList()...)
+	case "having", "where":
+		p.next()
+		if p.peek(1).Text != "(" {
+			p.acceptAny("max", "min")
+		}
+		p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.expr())
+	case "columns":
+		p.next()
+		p.tableColumns(e)
+	case "on":
+		p.next()
+		p.skipTo(",")
+	case "returning":
+		p.next()
+		p.dataType()
+	default:
+		// What is left of SQL/JSON and SQL/XML is keywords: NULL ON ERROR, WITH WRAPPER, FORMAT JSON.
+		if !strings.HasPrefix(e.Text, "json") && !strings.HasPrefix(e.Text, "xml") || !optionWords[p.tok.Text] {
+			return false
+		}
+		p.next()
+	}
+	return true
+}
+
+var optionWords = wordSet(`null absent error empty array object true false unknown with without unique keys conditional
+	unconditional wrapper keep omit quotes format json encoding utf8 utf16 utf32 preserve strip whitespace by ref indent no`)
+
+// tableColumns reads the COLUMNS of JSON_TABLE and XMLTABLE as arguments named "columns".
+func (p *parser) tableColumns(e *ast.Expr) {
+	columns := p.node(ast.Named, "columns", p.node(ast.Literal, ""))
+	depth := 0
+	for expectName := true; !p.done() && (depth > 0 || !p.at(")")); {
+		switch {
+		case p.at("(") && (expectName || p.tokens[p.i-1].Text == "columns"):
+			depth++
+			expectName = true
+			p.next()
+		case p.at(")"):
+			depth--
+			p.next()
+		case p.accept(","):
+			expectName = true
+		case expectName && p.tok.IsName() && !p.at("nested"):
+			columns.Name, expectName = append(columns.Name, p.name()), false
+		default:
+			expectName = false
+			p.skip()
+		}
+	}
+	p.addArg(e, columns)
+}
+
+func (p *parser) argument(function string) *ast.Expr {
+	next := p.peek(1)
+	if p.tok.IsName() && (next.Text == "=>" || next.Text == ":=" || next.Text == "=" && p.dialect.FileTables && strings.HasPrefix(function, "read_")) {
+		e := p.node(ast.Named, p.name())
+		p.next()
+		p.addArg(e, p.plainArgument(function))
+		return e
+	}
+	return p.plainArgument(function)
+}
+
+func (p *parser) plainArgument(function string) *ast.Expr {
+	next := p.peek(1)
+	switch p.tok.Text {
+	case "table":
+		if next.IsName() || next.Text == "(" {
+			return p.tableArgument()
+		}
+	case "model", "connection":
+		if next.IsName() && !lexer.Reserved(next.Text) && p.dialect.DashedNames {
+			p.next()
+			return p.node(ast.Literal, strings.Join(p.table().Name, "."))
+		}
+	case "descriptor":
+		if next.Text == "(" {
+			p.next()
+			p.skip()
+			return p.node(ast.Literal, "descriptor")
+		}
+	case "key":
+		if strings.HasPrefix(function, "json_object") && p.startsOperand(1) && next.Text != "value" && next.Text != ":" {
+			p.next()
+		}
+	case "select":
+		e := p.node(ast.Subquery, "")
+		e.Query = p.query()
+		return e
+	}
+	if parameters, ok := p.lambdaParameters(function); ok {
+		e := p.node(ast.Lambda, "", p.expr())
+		e.Name = parameters
+		return e
+	}
+	return p.expr()
+}
+
+// lambdaParameters reads x ->, x INT -> or (x, y) ->.
+func (p *parser) lambdaParameters(function string) ([]string, bool) {
+	if !p.dialect.ArrowLambdas {
+		return nil, false
+	}
+	arrow := 1
+	switch {
+	case p.at("("):
+		for t := p.peek(arrow); t.IsName() || t.Text == ","; t = p.peek(arrow) {
+			arrow++
+		}
+		if p.peek(arrow).Text != ")" {
+			return nil, false
+		}
+		arrow++
+	case !p.tok.IsName():
+		return nil, false
+	case p.peek(1).Kind == lexer.Word && !lexer.Reserved(p.tok.Text) && !p.dialect.JSONArrows:
+		arrow++
+	}
+	if p.peek(arrow).Text != "->" || p.dialect.JSONArrows && !takesLambda(function) {
+		return nil, false
+	}
+	body := p.i + arrow + 1
+	var names []string
+	if p.at("(") {
+		names = p.nameList()
+	} else {
+		names = p.names.Copy(p.name())
+	}
+	if !p.failed {
+		p.seek(body)
+	}
+	return names, true
+}
+
+func takesLambda(function string) bool {
+	for _, part := range [...]string{"transform", "filter", "apply", "reduce", "_match", "zip_with", "aggregate", "exists", "forall", "array_sort"} {
+		if strings.Contains(function, part) && !strings.HasPrefix(function, "json") {
+			return true
+		}
+	}
+	return false
+}
+
+// tableArgument reads TABLE t or TABLE(query), passed to a function.
+func (p *parser) tableArgument() *ast.Expr {
+	e := p.node(ast.TableArgument, "")
+	p.next()
+	grouped := p.accept("(")
+	if p.atQuery() || p.at("(") {
+		e.Query = p.query()
+	} else {
+		e.Query = p.selectAll(p.fromTable(p.table()))
+	}
+	if grouped {
+		p.expect(")")
+	}
+	p.alias()
+	p.acceptAll("with", "single", "partition")
+	for p.acceptAll("partition", "by") || p.acceptAll("order", "by") {
+		p.addArg(e, p.direction(p.expr()))
+	}
+	_ = p.acceptAll("prune", "when", "empty") || p.acceptAll("keep", "when", "empty")
+	return e
+}
+
+// markDateParts turns the arguments that look like columns, and are keywords, into literals.
+func (p *parser) markDateParts(e *ast.Expr) {
+	args, d := e.Args, p.dialect
+	if len(args) < 2 {
+		return
+	}
+	last := args[len(args)-1]
+	switch e.Text {
+	case "dateadd", "datediff", "timeadd", "timediff", "timestampadd", "timestampdiff", "date_add", "date_diff",
+		"timestamp_diff", "datetime_diff", "time_diff":
+		_ = len(args) == 3 && (d.DatePartLast && markKeyword(last, isTrailingPart) || d.DatePartFirst && markKeyword(args[0], isDatePart))
+	case "date_trunc", "timestamp_trunc", "datetime_trunc", "time_trunc", "date_part", "datepart", "datename", "datetrunc",
+		"pgdate_part", "extract":
+		if d.DatePartFirst && !d.DatePartLast || !markKeyword(args[1], func(word string) bool { return d.DatePartLast && isTrailingPart(word) }) {
+			_ = d.DatePartFirst && markKeyword(args[0], isDatePart)
+		}
+	case "last_day":
+		markKeyword(args[1], isTrailingPart)
+	case "normalize", "normalize_and_casefold":
+		markKeyword(args[1], func(word string) bool { return strings.HasPrefix(word, "nf") })
+	}
+}
+
+func isTrailingPart(word string) bool {
+	return isIntervalUnit(word) || word == "isoweek" || word == "isoyear" || word == "dayofweek" || word == "dayofyear" || word == "date"
+}
+
+func markKeyword(e *ast.Expr, isKeyword func(string) bool) bool {
+	switch {
+	case e.Kind == ast.Column && len(e.Name) == 1 && !e.Quoted && isKeyword(dialect.Lower.Apply(e.Name[0])):
+		e.Kind, e.Text, e.Name = ast.Literal, dialect.Lower.Apply(e.Name[0]), nil
+	case e.Kind == ast.Call && e.Text == "week" && len(e.Args) == 1 && isKeyword("week"):
+		return markKeyword(e.Args[0], func(day string) bool { return strings.HasSuffix(day, "day") })
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *parser) callClauses(e *ast.Expr) {
+	for {
+		switch next := p.peek(1).Text; {
+		case p.at("over") && (next == "(" || p.peek(1).IsName() && !lexer.Reserved(next)):
+			p.next()
+			p.clausesOf(e).Over = p.window()
+		case p.at("within") && p.acceptAll("within", "group", "(", "order", "by"):
+			p.clausesOf(e).OrderBy, e.Call.WithinGroup = p.sortKeys(), true
+			p.expect(")")
+		case p.atPair("filter", "("):
+			p.seek(p.i + 2)
+			p.accept("where")
+			p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.expr())
+			p.expect(")")
+		case next == "nulls" && (p.at("ignore") || p.at("respect")),
+			e.Text == "nth_value" && p.at("from") && (next == "first" || next == "last"):
+			p.seek(p.i + 2)
+		default:
+			return
+		}
+	}
+}
+
+// window reads a window's name, or its definition in parentheses.
+func (p *parser) window() *ast.Window {
+	w := new(ast.Window)
+	if !p.accept("(") {
+		w.Base = p.name()
+		return w
+	}
+	if p.atName() && p.peek(1).Text != "by" && !p.at("rows") && !p.at("range") && !p.at("groups") {
+		w.Base = p.name()
+	}
+	if p.acceptAll("partition", "by") || p.acceptAll("distribute", "by") || p.acceptAll("cluster", "by") {
+		w.Keys = p.exprList()
+	}
+	if p.acceptAll("order", "by") || p.acceptAll("sort", "by") {
+		w.Keys = append(w.Keys, p.sortKeys()...)
+	}
+	if p.acceptAny("rows", "range", "groups") {
+		p.accept("between")
+		for more := true; more; more = p.accept("and") {
+			start := p.i
+			if !p.acceptAll("current", "row") {
+				if !p.accept("unbounded") {
+					w.Keys = append(w.Keys, p.binary(precNot))
+					start = p.i
+				}
+				p.acceptAny("preceding", "following")
+			}
+			w.Keys = append(w.Keys, p.node(ast.Literal, dialect.Lower.Apply(p.source(start))))
+		}
+		if p.accept("exclude") {
+			p.skipTo()
+		}
+	}
+	p.expect(")")
+	return w
+}

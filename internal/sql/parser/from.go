@@ -1,0 +1,413 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+func (p *parser) fromNode(kind ast.FromKind) *ast.From {
+	f := p.froms.New()
+	f.Kind, f.Pos = kind, p.pos()
+	return f
+}
+
+func (p *parser) fromTable(table ast.Table) *ast.From {
+	f := p.fromNode(ast.FromTable)
+	f.Name, f.Alias, f.Pos = table.Name, table.Alias, table.Pos
+	if table.Name == nil {
+		f.Kind = ast.FromFiles
+	}
+	return f
+}
+
+func (p *parser) fromUnknown(unknown *ast.Expr) *ast.From {
+	f := p.fromNode(ast.FromUnknown)
+	f.Args = p.exprLists.Copy(unknown)
+	return f
+}
+
+func (p *parser) fromList() []*ast.From {
+	start := p.i
+	list := p.joins(p.fromLists.Append(nil, p.fromItem()))
+	if !p.failed && !p.endsPart() {
+		// What was read so far stands, and only the rest is in doubt.
+		start = p.i
+		p.expected("a join or the next clause")
+		if unknown := p.recoverAt(start, endsClause); unknown != nil {
+			return append(list, p.fromUnknown(unknown))
+		}
+	} else if unknown := p.recoverAt(start, endsClause); unknown != nil {
+		return p.fromLists.Copy(p.fromUnknown(unknown))
+	}
+	return list
+}
+
+// joins reads the entries that follow those in list.
+func (p *parser) joins(list []*ast.From) []*ast.From {
+	// bare holds the joins that have no condition yet: a JOIN b JOIN c ON .. ON ..
+	var bare []int
+	for !p.failed {
+		switch {
+		case p.at(","):
+			if p.next(); p.done() || p.at(")") || p.at("where") || p.at("group") || p.at("order") || p.at("select") {
+				return list
+			}
+			list, bare = p.fromLists.Append(list, p.fromItem()), nil
+		case p.atPair("lateral", "view"):
+			list = p.fromLists.Append(list, p.lateralView())
+		case len(bare) > 0 && p.atJoinCondition():
+			first := bare[len(bare)-1]
+			group := p.fromNode(ast.FromGroup)
+			group.Items = p.fromLists.Copy(list[first:]...)
+			group.Join, list[first].Join = list[first].Join, ast.Comma
+			p.joinCondition(group)
+			list, bare = append(list[:first], group), bare[:len(bare)-1]
+			p.descend()
+		case p.atReshape():
+			group := p.fromNode(ast.FromGroup)
+			group.Items = list
+			list, bare = p.fromLists.Copy(p.fromSuffixes(group)), nil
+		default:
+			keepsRight := p.at("right")
+			kind, natural, lateral, ok := p.joinOperator()
+			if !ok {
+				return list
+			}
+			f := p.fromItem()
+			f.Join, f.Natural, f.Lateral, f.KeepsRight = kind, natural, f.Lateral || lateral, keepsRight
+			if !p.joinCondition(f) && kind != ast.Cross && !natural && !lateral {
+				bare = append(bare, len(list))
+			}
+			list = p.fromLists.Append(list, f)
+		}
+	}
+	return list
+}
+
+func (p *parser) joinOperator() (kind ast.JoinKind, natural, lateral, ok bool) {
+	start := p.i
+	kind = ast.Inner
+	for ; ; p.next() {
+		switch p.tok.Text {
+		case "natural":
+			natural = true
+		case "cross", "positional":
+			kind = ast.Cross
+		case "left":
+			kind = ast.Left
+		case "right":
+			kind = ast.Right
+		case "full":
+			kind = ast.Full
+		case "semi":
+			kind = ast.Semi
+		case "anti":
+			kind = ast.Anti
+		case "inner", "outer", "asof", "directed", "hash":
+		case "join", "apply":
+			lateral = p.at("apply")
+			p.next()
+			return kind, natural, lateral, true
+		default:
+			p.seek(start)
+			return kind, false, false, false
+		}
+	}
+}
+
+func (p *parser) atJoinCondition() bool {
+	next := p.peek(1).Text
+	return p.at("on") && next != "conflict" && next != "duplicate" || p.atPair("using", "(") || p.atPair("match_condition", "(")
+}
+
+func (p *parser) joinCondition(f *ast.From) bool {
+	start := p.i
+	if p.accept("match_condition") {
+		f.On = p.exprLists.Append(f.On, p.primary())
+	}
+	switch {
+	case !p.atJoinCondition():
+	case p.accept("using"):
+		f.Using = p.nameList()
+		if p.at("as") && p.dialect.PostgresGrammar {
+			f.UsingAlias = p.alias()
+		}
+	default:
+		p.next()
+		from := p.i
+		condition := p.expr()
+		if unknown := p.recoverAt(from, endsJoin); unknown != nil {
+			condition = unknown
+		}
+		f.On = p.exprLists.Append(f.On, condition)
+	}
+	return p.i > start
+}
+
+// lateralView reads Hive's LATERAL VIEW f(x) t AS a, b.
+func (p *parser) lateralView() *ast.From {
+	f := p.fromNode(ast.FromFunction)
+	p.next()
+	p.expect("view")
+	p.accept("outer")
+	f.Join, f.Args = ast.Cross, p.exprLists.Copy(p.primary())
+	if !p.at("as") {
+		f.Alias = p.alias()
+	}
+	if p.accept("as") || p.tok.IsName() && !p.atClause() {
+		for more := true; more; more = p.accept(",") {
+			f.Columns = p.names.Append(f.Columns, p.name())
+		}
+	}
+	return f
+}
+
+func (p *parser) fromItem() *ast.From {
+	depth := p.depth
+	if !p.descend() {
+		p.depth = depth
+		return p.fromNode(ast.FromFiles)
+	}
+	alias := ""
+	if p.dialect.PrefixAliases && p.tok.IsName() && p.peek(1).Text == ":" {
+		alias = p.name()
+		p.next()
+	}
+	lateral := p.accept("lateral")
+	f := p.fromPrimary()
+	f.Lateral = lateral
+	if alias != "" {
+		f.Alias = alias
+	}
+	f = p.fromSuffixes(f)
+	p.depth = depth
+	return f
+}
+
+func (p *parser) fromPrimary() *ast.From {
+	next := p.peek(1)
+	switch {
+	case p.at("("):
+		return p.fromParenthesis()
+	case p.tok.Kind == lexer.String && p.dialect.FileTables && lexer.IsFileName(p.value()):
+		file := ast.Table{Name: p.names.Copy(p.value()), Pos: p.pos()}
+		file.Alias, _, _ = strings.Cut(file.Name[0][strings.LastIndexByte(file.Name[0], '/')+1:], ".")
+		p.next()
+		return p.fromTable(file)
+	case p.tok.Kind == lexer.Stage, p.tok.Kind == lexer.String,
+		p.tok.Kind == lexer.Parameter && p.value() == "?" && (p.dialect.Stages || p.dialect.FileTables):
+		p.next()
+		p.skipGroup()
+		return p.fromNode(ast.FromFiles)
+	case p.at("values") && p.atQuery():
+		f := p.fromNode(ast.FromQuery)
+		f.Query = p.values()
+		return f
+	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.DigitNames && p.startsOperand(1) && !p.clauseAt(1):
+		p.next()
+		if !p.descend() {
+			break
+		}
+		return p.fromPrimary()
+	case p.at("unpivot") && next.IsName() && p.dialect.ImplicitUnnest:
+		p.next()
+		return p.fromFunctions(p.node(ast.Call, "unnest", p.unary()))
+	case p.acceptAll("rows", "from", "("):
+		f := p.fromFunctions(p.expr())
+		for p.skipTo(","); p.accept(","); p.skipTo(",") {
+			f.Args = append(f.Args, p.expr())
+		}
+		p.expect(")")
+		return f
+	case p.atPair("table", "(") && (p.peek(2).IsName() || p.peek(2).Text == "("):
+		p.next()
+		return p.fromParenthesis()
+	case p.atPair("semantic_view", "("):
+		p.seek(p.i + 2)
+		start := p.i
+		p.note(ast.Unsupported, "the metrics and dimensions of a semantic view are not resolved")
+		table := p.table()
+		p.skipTo()
+		unknown := p.salvage(start, p.i)
+		unknown.Unparsed.Tables = append(unknown.Unparsed.Tables, table)
+		p.expect(")")
+		return p.fromUnknown(unknown)
+	case lexer.Reserved(p.tok.Text) && next.Text != ".":
+		p.expected("a table")
+	}
+	table := p.table()
+	if p.at("!") && p.peek(2).Text == "(" {
+		p.seek(p.i + 2)
+	}
+	if p.at("(") && table.Name != nil {
+		return p.fromFunctions(p.call(table.Name))
+	}
+	if p.at("[") && p.dialect.ImplicitUnnest && table.Name != nil {
+		path := p.node(ast.Column, "")
+		path.Name = table.Name
+		return p.fromFunctions(p.node(ast.Call, "unnest", p.postfix(path)))
+	}
+	p.accept("*")
+	return p.fromTable(table)
+}
+
+func (p *parser) fromFunctions(call *ast.Expr) *ast.From {
+	f := p.fromNode(ast.FromFunction)
+	f.Args = p.exprLists.Copy(call)
+	return f
+}
+
+// fromParenthesis reads a subquery or a join in parentheses. Which one may show only after an inner parenthesis.
+func (p *parser) fromParenthesis() *ast.From {
+	f := p.fromNode(ast.FromQuery)
+	p.next()
+	if p.atQuery() {
+		f.Query = p.enclosedQuery()
+		return f
+	}
+	if p.dialect.PivotStatements && (p.at("describe") || p.at("show") || p.at("summarize")) && p.peek(1).IsName() {
+		if p.accept("summarize") {
+			f.Query = p.tableOrQuery()
+		} else {
+			f.Kind = ast.FromFiles
+		}
+		p.skipTo()
+		p.expect(")")
+		return f
+	}
+	first := p.fromItem()
+	if first.Kind == ast.FromQuery && first.Alias == "" && p.atQueryTail() {
+		f.Query = p.queryFrom(p.parenthesized(first.Query))
+	} else if items := p.joins(p.fromLists.Append(nil, first)); len(items) == 1 {
+		f = items[0]
+	} else {
+		f.Kind, f.Items = ast.FromGroup, items
+	}
+	p.expect(")")
+	return f
+}
+
+// tableOrQuery reads a query, or a table that stands for all its rows.
+func (p *parser) tableOrQuery() *ast.Query {
+	if p.atQuery() || p.at("(") {
+		return p.query()
+	}
+	return p.selectAll(p.fromPrimary())
+}
+
+// fromSuffixes reads what can follow an entry: its alias, a point in time, a sample, a reshaping.
+func (p *parser) fromSuffixes(f *ast.From) *ast.From {
+	for named := false; ; {
+		switch {
+		case p.at(",") || p.at(")") || p.done():
+			return f
+		case p.tableOption(f):
+		case p.atReshape():
+			f, named = p.reshape(f), false
+			p.descend()
+		case named:
+			return f
+		default:
+			start := p.i
+			if alias := p.alias(); alias != "" {
+				f.Alias = alias
+			}
+			if p.atPair("as", "(") && !startsQuery(p.peek(2)) {
+				p.next()
+			}
+			if p.i == start {
+				return f
+			}
+			if named = true; p.at("(") && !startsQuery(p.peek(1)) {
+				f.Columns = p.nameList()
+			}
+		}
+	}
+}
+
+func (p *parser) tableOption(f *ast.From) bool {
+	next := p.peek(1).Text
+	switch p.tok.Text {
+	case "with":
+		switch next {
+		case "ordinality":
+			f.Ordinality = true
+			p.seek(p.i + 2)
+		case "offset":
+			p.seek(p.i + 2)
+			if f.Offset = p.alias(); f.Offset == "" {
+				f.Offset = "offset"
+			}
+		case "(":
+			p.next()
+			p.skip()
+		default:
+			return false
+		}
+	case "at", "before", "changes", "end":
+		switch {
+		case next == "(" && (p.peek(3).Text == "=>" || p.at("changes")):
+			p.next()
+			p.skip()
+		case p.at("at") && f.Alias != "" && p.peek(1).IsName():
+			p.next()
+			f.Offset = p.name()
+		default:
+			return false
+		}
+	case "for", "version", "timestamp", "system_time", "system_version":
+		n := 1
+		if p.at("for") {
+			if n++; next == "system" {
+				n++
+			}
+		}
+		if p.peek(n).Text != "as" || p.peek(n+1).Text != "of" {
+			return false
+		}
+		p.seek(p.i + n + 2)
+		p.expr()
+	case "@":
+		for p.next(); p.adjacent(0) && p.tok.Kind != lexer.Symbol; {
+			p.next()
+		}
+	case "tablesample", "sample":
+		if !p.atClause() {
+			return false
+		}
+		p.next()
+		p.sample()
+	case "partition":
+		if next != "(" {
+			return false
+		}
+		p.next()
+		p.skip()
+	case "watermark":
+		if p.peek(2).Text != "delay" {
+			return false
+		}
+		p.seek(p.i + 4)
+		p.expr()
+	default:
+		return false
+	}
+	return true
+}
+
+// sample passes the method, size and seed of a sample.
+func (p *parser) sample() {
+	if p.tok.Kind == lexer.Word {
+		p.next()
+	}
+	if !p.at("(") {
+		p.next()
+		p.acceptAny("%", "percent", "rows")
+	}
+	p.skipGroup()
+	if p.acceptAny("repeatable", "seed") {
+		p.skipGroup()
+	}
+}

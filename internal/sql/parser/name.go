@@ -1,0 +1,358 @@
+package parser
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// fold gives a name token as the warehouse stores it.
+func (p *parser) fold(t *lexer.Token) string {
+	name := t.Text
+	if t.Kind != lexer.Word {
+		name = p.dialect.Quoted.Apply(t.Value(p.text, p.dialect))
+	} else if p.folded != "" {
+		name = p.folded[t.Start:t.End]
+	}
+	if limit := p.dialect.MaxNameBytes; limit > 0 && len(name) > limit {
+		for limit > 0 && !utf8.RuneStart(name[limit]) {
+			limit--
+		}
+		name = name[:limit]
+	}
+	return name
+}
+
+// name reads one name. Any word will do.
+func (p *parser) name() string {
+	if !p.tok.IsName() {
+		p.expected("a name")
+		return ""
+	}
+	name := p.fold(p.tok)
+	p.next()
+	if p.at("uescape") && p.peek(1).Kind == lexer.String {
+		p.seek(p.i + 2)
+	}
+	return name
+}
+
+func (p *parser) atName() bool { return p.tok.IsName() && !lexer.Reserved(p.tok.Text) }
+
+// dottedName reads a column's name with its qualifiers or fields.
+func (p *parser) dottedName() []string {
+	parts := p.names.Append(nil, p.name())
+	for p.accept(".") {
+		parts = p.names.Append(parts, p.name())
+	}
+	return parts
+}
+
+// nameList reads (a, b). What follows each name, such as a type, is passed over.
+func (p *parser) nameList() []string {
+	var names []string
+	p.expect("(")
+	for !p.at(")") && !p.done() {
+		if p.tok.Kind == lexer.String {
+			names = p.names.Append(names, p.dialect.Quoted.Apply(p.value()))
+		} else {
+			names = p.names.Append(names, p.name())
+		}
+		p.skipTo(",")
+		p.accept(",")
+	}
+	p.expect(")")
+	return names
+}
+
+// table reads a table's name. It has no Name when that is not known until run time.
+func (p *parser) table() ast.Table {
+	table := ast.Table{Pos: p.pos()}
+	dynamic := false
+	for {
+		switch {
+		case (p.at("identifier") || p.at("table")) && p.peek(1).Text == "(":
+			p.next()
+			if p.peek(1).Kind == lexer.String && p.peek(2).Text == ")" {
+				table.Name = append(table.Name, p.nameInString(p.peek(1))...)
+			} else {
+				dynamic = true
+			}
+			p.skip()
+		case p.tok.Kind == lexer.Parameter:
+			dynamic = true
+			p.next()
+		case p.at(":") && p.peek(1).IsName():
+			dynamic = true
+			p.seek(p.i + 2)
+		case p.at(".") && len(table.Name) == 1:
+			schema := p.dialect.DefaultSchema
+			if schema == "" {
+				schema = "dbo"
+			}
+			table.Name = p.names.Append(table.Name, schema)
+		default:
+			table.Name = p.tablePart(table.Name)
+		}
+		for p.adjacent(0) && (p.tok.Kind == lexer.Parameter || dynamic && p.tok.Kind == lexer.Word) {
+			dynamic = true
+			p.next()
+		}
+		if !p.at(".") || p.peek(1).Text == "*" {
+			break
+		}
+		p.next()
+	}
+	if dynamic || len(table.Name) == 0 {
+		p.note(ast.Dynamic, "a table's name is not known until run time")
+		table.Name = nil
+	}
+	return table
+}
+
+func (p *parser) tablePart(parts []string) []string {
+	if p.dialect.BracketNames && p.at("[") {
+		return p.names.Append(parts, p.bracketName())
+	}
+	if !p.dialect.DashedNames {
+		return p.names.Append(parts, p.name())
+	}
+	if !p.tok.IsName() {
+		p.expected("a name")
+		return parts
+	}
+	start, text := p.i, p.value()
+	if p.next(); p.tokens[start].Kind == lexer.Word {
+		for p.adjacent(0) && (p.at("-") || p.at("*") || p.at("@") || p.at(":") || p.tok.Kind == lexer.Number || p.tok.Kind == lexer.Word) {
+			p.next()
+		}
+		text = p.source(start)
+	}
+	// A decorator names a partition or a snapshot of the same table.
+	if decorator := strings.IndexAny(text, "$@"); decorator > 0 && text[decorator-1] != '.' {
+		text = text[:decorator]
+	}
+	if domain, rest, scoped := strings.Cut(text, ":"); scoped && strings.Contains(domain, ".") {
+		project, path, _ := strings.Cut(rest, ".")
+		parts, text = p.names.Append(parts, domain+":"+project), path
+	} else if scoped {
+		text = domain + "." + rest
+	}
+	for part := range strings.SplitSeq(text, ".") {
+		if part != "" {
+			parts = p.names.Append(parts, part)
+		}
+	}
+	return parts
+}
+
+// bracketName reads [a name].
+func (p *parser) bracketName() string {
+	p.next()
+	start := p.i
+	p.skipTo("]")
+	name := p.dialect.Unquoted.Apply(p.source(start))
+	p.expect("]")
+	return name
+}
+
+// nameInString reads the dotted name in IDENTIFIER('a.b').
+func (p *parser) nameInString(t *lexer.Token) []string {
+	text := t.Value(p.text, p.dialect)
+	var scan lexer.Scan
+	scan.Run(text, p.dialect)
+	inner := parser{arena: p.arena, dialect: p.dialect, end: len(scan.Tokens) - 1, bodies: p.bodies + 1}
+	inner.load(text, &scan)
+	inner.seek(0)
+	if inner.bodies < maxBodies {
+		if name := inner.table().Name; name != nil && inner.done() && !inner.failed {
+			return name
+		}
+	}
+	return []string{text}
+}
+
+// alias reads [AS] name, if there is one.
+func (p *parser) alias() string {
+	if p.at("as") {
+		if next := p.peek(1); next.Text == "(" || next.Text == "select" && p.peek(2).Text != "," && p.peek(2).Kind != lexer.EOF {
+			return ""
+		}
+		p.next()
+		switch {
+		case p.tok.Kind == lexer.String, p.tok.Kind == lexer.Parameter:
+			// A string is a literal, which a shape does not keep, so it names nothing.
+			p.next()
+			return ""
+		case p.dialect.BracketNames && p.at("["):
+			return p.bracketName()
+		case p.atPair("identifier", "(") && p.peek(2).Kind == lexer.String:
+			name := p.nameInString(p.peek(2))
+			p.next()
+			p.skip()
+			return name[len(name)-1]
+		}
+		return p.name()
+	}
+	if p.tok.Kind == lexer.Quoted || p.tok.Kind == lexer.Word && !p.atClause() {
+		return p.name()
+	}
+	return ""
+}
+
+// atClause reports whether the word at the cursor starts a clause, and so is no alias.
+func (p *parser) atClause() bool {
+	if lexer.Reserved(p.tok.Text) {
+		return true
+	}
+	next := p.peek(1)
+	switch p.tok.Text {
+	case "except", "for", "lateral", "cross", "inner", "natural", "end", "tablesample", "returning":
+		return true
+	case "limit", "offset", "fetch", "qualify", "window", "minus", "set", "values", "do", "loop":
+		switch next.Text {
+		case ",", ")", "from", "on", "where", "join", "group", "order":
+			return p.at("loop") && p.procedural
+		}
+		return next.Kind != lexer.EOF || p.at("loop") || p.at("do")
+	case "left", "right", "full", "outer", "semi", "anti", "asof", "positional", "directed":
+		switch next.Text {
+		case "join", "outer", "inner", "semi", "anti", "left", "right", "full", "apply", "union", "intersect", "except", "directed", "asof":
+			return true
+		}
+	case "cluster", "distribute", "sort", "connect", "partition":
+		return next.Text == "by"
+	case "start":
+		return next.Text == "with"
+	case "pivot", "unpivot", "match_recognize", "match_condition":
+		return next.Text == "(" || next.Text == "include" || next.Text == "exclude"
+	case "sample":
+		return next.Text == "(" || p.peek(2).Text == "(" && next.Kind == lexer.Word && !lexer.Reserved(next.Text)
+	case "insert":
+		return next.Text == "into" || next.Text == "overwrite"
+	case "exclude":
+		return next.Text == "(" || next.IsName() && !lexer.Reserved(next.Text) && p.dialect.ListExclude
+	}
+	return false
+}
+
+// dataType reads a type, and gives it in lower case with single spaces.
+func (p *parser) dataType() string {
+	start := p.i
+	first := p.tok.Text
+	if p.acceptAny("setof", "national", "long") && !p.atTypeWord() {
+		p.seek(start)
+	}
+	p.name()
+	for p.at(".") && p.peek(1).IsName() {
+		p.seek(p.i + 2)
+	}
+	if p.at("<") || p.at("<>") {
+		switch first {
+		case "array", "struct", "map", "range", "table", "row", "uniontype":
+			p.skipAngles()
+		}
+	}
+	if first == "interval" {
+		p.intervalUnits()
+	}
+	p.acceptAny("precision", "varying")
+	p.acceptAll("large", "object")
+	if p.at("(") && !startsQuery(p.peek(1)) {
+		p.skip()
+	}
+	_ = p.acceptAll("with", "time", "zone") || p.acceptAll("without", "time", "zone") || p.acceptAll("with", "local", "time", "zone")
+	_ = p.accept("unsigned") || p.acceptAll("%", "type") || p.acceptAll("%", "rowtype") || p.accept("array")
+	for p.at("[") && (p.peek(1).Text == "]" || p.peek(2).Text == "]") {
+		p.skip()
+	}
+	if p.i == start+1 && first != "" {
+		return first
+	}
+	return p.spell(start)
+}
+
+func (p *parser) atTypeWord() bool {
+	return p.at("char") || p.at("character") || p.at("varchar") || p.tokens[p.i-1].Text == "setof"
+}
+
+// spell gives the tokens from start up to the cursor, with words in lower case and no strings.
+func (p *parser) spell(start int) string {
+	var text strings.Builder
+	for i := start; i < p.i; i++ {
+		t := &p.tokens[i]
+		if i > start && t.Kind != lexer.Symbol && (p.tokens[i-1].Kind != lexer.Symbol || p.tokens[i-1].Text == ")") {
+			text.WriteByte(' ')
+		}
+		switch t.Kind {
+		case lexer.Word, lexer.Symbol:
+			text.WriteString(t.Text)
+		case lexer.String:
+			text.WriteByte('?')
+		default:
+			text.WriteString(p.text[t.Start:t.End])
+		}
+	}
+	return text.String()
+}
+
+// skipAngles passes the <..> of a type. The lexer may have joined several brackets into one operator.
+func (p *parser) skipAngles() {
+	for depth := 0; ; {
+		if p.done() {
+			p.expected(">")
+			return
+		}
+		if p.tok.Kind == lexer.Symbol {
+			depth += strings.Count(p.tok.Text, "<") - strings.Count(p.tok.Text, ">")
+		}
+		p.skip()
+		if depth <= 0 {
+			return
+		}
+	}
+}
+
+// intervalUnits passes DAY, or DAY(2) TO SECOND(3).
+func (p *parser) intervalUnits() bool {
+	if !isIntervalUnit(p.tok.Text) {
+		return false
+	}
+	p.next()
+	if p.at("(") && p.peek(2).Text == ")" {
+		p.skip()
+	}
+	if p.at("to") && isIntervalUnit(p.peek(1).Text) {
+		p.seek(p.i + 2)
+		p.skipGroup()
+	}
+	return true
+}
+
+func isIntervalUnit(word string) bool {
+	switch strings.TrimSuffix(word, "s") {
+	case "year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond",
+		"nanosecond", "decade", "century", "centurie", "millennium", "millennia":
+		return true
+	}
+	return false
+}
+
+var dateParts = wordSet(`y yy yyy yyyy yr yrs mm mon mons d dd dayofmonth dayofweek weekday dow dw dayofweekiso
+	weekday_iso dow_iso dw_iso dayofweek_iso dayofyear yearday doy dy w wk weekofyear woy wy weekiso week_iso isoweek isoyear
+	weekofyeariso weekofyear_iso q qq qtr qtrs yearofweek yearofweekiso h hh hr hrs m mi min mins n s ss sec secs ms msec msecs
+	millisec millisecs us usec usecs microsec microsecs ns nsec nanosec nsecond nanosecs nseconds epoch epoch_second
+	epoch_seconds epoch_millisecond epoch_milliseconds epoch_microsecond epoch_microseconds epoch_nanosecond
+	epoch_nanoseconds timezone timezone_hour timezone_minute tzh tzm mil mils c cent cents dec decs ww wks`)
+
+func isDatePart(word string) bool { return isIntervalUnit(word) || dateParts[word] }
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}

@@ -1,0 +1,307 @@
+// Package parser reads every dialect into the syntax tree. It is permissive: it is given SQL that a
+// warehouse has accepted, so it reads the union of the grammars wherever they do not conflict.
+package parser
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+	"github.com/downwind-data/downwind/internal/sql/slab"
+)
+
+// The limits on one statement.
+const (
+	MaxBytes = 8 << 20
+	// MaxLevels is the nesting that is always read. A level takes up to stepsPerLevel steps of recursion.
+	MaxLevels     = 1000
+	stepsPerLevel = 4
+	// maxBodies bounds bodies and quoted SQL within one another.
+	maxBodies = 8
+	// maxProblems is the number of parts that may be skipped before the statement is given up.
+	maxProblems = 50
+)
+
+// Native is a dialect's own parser. It is offered each statement, with its tokens and the offset to add
+// to their positions, and gives nil for one that it leaves to this package.
+type Native func(text string, tokens []lexer.Token, base int32) ast.Node
+
+// Script is a parsed text.
+type Script struct {
+	Statements []ast.Statement
+
+	scan lexer.Scan
+	arena
+}
+
+type arena struct {
+	exprs     slab.Slab[ast.Expr]
+	exprLists slab.Slab[*ast.Expr]
+	names     slab.Slab[string]
+	items     slab.Slab[ast.Item]
+	queries   slab.Slab[ast.Query]
+	selects   slab.Slab[ast.Select]
+	froms     slab.Slab[ast.From]
+	fromLists slab.Slab[*ast.From]
+}
+
+var scripts = sync.Pool{New: func() any { return new(Script) }}
+
+// Parse reads any text. What it cannot read is in the statements' Problems. native may be nil.
+func Parse(text string, d *dialect.Dialect, native Native) *Script {
+	s := scripts.Get().(*Script)
+	s.scan.Run(text, d)
+	p := parser{arena: &s.arena, dialect: d, native: native}
+	p.load(text, &s.scan)
+	s.Statements = p.script(s.Statements[:0])
+	return s
+}
+
+// Release lets another Parse reuse the script's memory. No part of the tree but its strings may be used afterwards.
+func (s *Script) Release() {
+	s.exprs.Reset()
+	s.exprLists.Reset()
+	s.names.Reset()
+	s.items.Reset()
+	s.queries.Reset()
+	s.selects.Reset()
+	s.froms.Reset()
+	s.fromLists.Reset()
+	clear(s.Statements)
+	scripts.Put(s)
+}
+
+// parser is a cursor over tokens. After an error it shows only the end of the statement, so every
+// rule returns at once, until a caller that can skip the bad part calls recoverAt.
+type parser struct {
+	*arena
+	dialect *dialect.Dialect
+	native  Native
+
+	text string
+	// folded is the text in the case of unquoted names, where that is not lower case.
+	folded string
+	tokens []lexer.Token
+	cut    bool
+	// base is the offset of text within the outermost text, and bodies how many it is nested in.
+	base   int32
+	bodies int
+
+	// tok is tokens[i], or the end mark from end on.
+	tok    *lexer.Token
+	i, end int
+
+	failed   bool
+	failure  ast.Problem
+	problems []ast.Problem
+	depth    int
+
+	// blocks counts the open blocks of a script, and procedural is set in a routine's body.
+	blocks     int
+	procedural bool
+	// declaring is set in a DECLARE section.
+	declaring bool
+	// into is the target of SELECT INTO.
+	into *ast.Create
+	// connecting is set where PRIOR is an operator, and matching where FINAL is.
+	connecting, matching bool
+}
+
+var endMark lexer.Token
+
+func (p *parser) load(text string, scan *lexer.Scan) {
+	p.text, p.tokens, p.cut = text, scan.Tokens, scan.Cut
+	if p.dialect.Unquoted != dialect.Lower {
+		p.folded = p.dialect.Unquoted.Apply(text)
+	}
+}
+
+func (p *parser) seek(i int) {
+	if i >= p.end {
+		p.i, p.tok = p.end, &endMark
+		return
+	}
+	p.i, p.tok = i, &p.tokens[i]
+}
+
+func (p *parser) next() { p.seek(p.i + 1) }
+
+func (p *parser) peek(n int) *lexer.Token {
+	if p.i+n >= p.end {
+		return &endMark
+	}
+	return &p.tokens[p.i+n]
+}
+
+func (p *parser) pos() int32 { return p.base + p.tokens[p.i].Start }
+
+func (p *parser) done() bool { return p.i >= p.end }
+
+func (p *parser) at(text string) bool { return p.tok.Text == text }
+
+func (p *parser) atPair(first, second string) bool {
+	return p.tok.Text == first && p.peek(1).Text == second
+}
+
+func (p *parser) accept(text string) bool {
+	if p.tok.Text != text {
+		return false
+	}
+	p.next()
+	return true
+}
+
+// acceptAll takes a sequence of words, or none of them.
+func (p *parser) acceptAll(texts ...string) bool {
+	for n, text := range texts {
+		if p.peek(n).Text != text {
+			return false
+		}
+	}
+	p.seek(p.i + len(texts))
+	return true
+}
+
+// acceptAny takes one of the words.
+func (p *parser) acceptAny(texts ...string) bool {
+	for _, text := range texts {
+		if p.accept(text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *parser) expect(text string) {
+	if !p.accept(text) {
+		p.expected(strings.ToUpper(text))
+	}
+}
+
+// adjacent reports whether nothing lies between the token n ahead and the one before it.
+func (p *parser) adjacent(n int) bool {
+	return p.i+n < p.end && p.tokens[p.i+n].Start == p.tokens[p.i+n-1].End
+}
+
+func (p *parser) expected(what string) {
+	if p.failed {
+		return
+	}
+	if p.done() {
+		p.fail(ast.CutOff, "the statement ends where it needs "+what)
+		return
+	}
+	found := "a literal"
+	switch {
+	case p.tok.Kind == lexer.Symbol, lexer.Reserved(p.tok.Text):
+		found = fmt.Sprintf("%q", strings.ToUpper(p.tok.Text))
+	case p.tok.IsName():
+		found = "a name"
+	}
+	p.fail(ast.Syntax, "expected "+what+", found "+found)
+}
+
+func (p *parser) fail(kind ast.ProblemKind, message string) {
+	if !p.failed {
+		p.failed, p.failure = true, ast.Problem{Kind: kind, Pos: p.pos(), Message: message}
+		p.seek(p.end)
+	}
+}
+
+// note records a problem that does not stop the parse.
+func (p *parser) note(kind ast.ProblemKind, message string) {
+	if !p.failed && len(p.problems) < maxProblems {
+		p.problems = append(p.problems, ast.Problem{Kind: kind, Pos: p.pos(), Message: message})
+	}
+}
+
+// descend counts a step of recursion. The caller restores depth.
+func (p *parser) descend() bool {
+	if p.depth++; p.depth > (MaxLevels+1)*stepsPerLevel {
+		p.fail(ast.Limit, fmt.Sprintf("the statement is nested more than %d levels deep", MaxLevels))
+	}
+	return !p.failed
+}
+
+// source gives the text of the tokens from start up to the cursor.
+func (p *parser) source(start int) string {
+	if start >= p.i {
+		return ""
+	}
+	return p.text[p.tokens[start].Start:p.tokens[p.i-1].End]
+}
+
+func (p *parser) value() string { return p.tok.Value(p.text, p.dialect) }
+
+// skip passes one token, or a bracket with all that it holds.
+func (p *parser) skip() {
+	for depth := 0; ; {
+		switch p.tok.Text {
+		case "(", "[", "{":
+			depth++
+		case ")", "]", "}":
+			depth--
+		}
+		p.next()
+		if depth <= 0 {
+			return
+		}
+		if p.done() {
+			p.expected(")")
+			return
+		}
+	}
+}
+
+// skipGroup passes a parenthesis, if one opens here.
+func (p *parser) skipGroup() {
+	if p.at("(") {
+		p.skip()
+	}
+}
+
+// skipTo passes tokens up to one of the words, a closing parenthesis or the end.
+func (p *parser) skipTo(texts ...string) {
+	for !p.done() && !p.at(")") {
+		for _, text := range texts {
+			if p.at(text) {
+				return
+			}
+		}
+		p.skip()
+	}
+}
+
+func (p *parser) skipRest() { p.seek(p.end) }
+
+// embedded parses the SQL in the string at the cursor.
+func (p *parser) embedded(procedural bool) []ast.Statement {
+	inner, ok := p.within()
+	if !ok {
+		return nil
+	}
+	inner.procedural = procedural
+	return inner.script(nil)
+}
+
+// within gives a parser over the string at the cursor, and passes it.
+func (p *parser) within() (*parser, bool) {
+	if p.bodies == maxBodies {
+		p.fail(ast.Limit, fmt.Sprintf("quoted SQL is nested more than %d levels deep", maxBodies))
+		return nil, false
+	}
+	text, raw := p.value(), p.text[p.tok.Start:p.tok.End]
+	inner := &parser{arena: p.arena, dialect: p.dialect, native: p.native, bodies: p.bodies + 1}
+	inner.base = p.pos() + 1
+	if raw[0] == '$' {
+		inner.base = p.pos() + int32(len(raw)-len(text))/2 //nolint:gosec // The lexer bounds the length.
+	}
+	var scan lexer.Scan
+	scan.Run(text, p.dialect)
+	inner.load(text, &scan)
+	p.next()
+	return inner, true
+}

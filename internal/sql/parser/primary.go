@@ -1,0 +1,515 @@
+package parser
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+func (p *parser) primary() *ast.Expr {
+	switch p.tok.Kind {
+	case lexer.Word:
+		if e := p.keywordExpr(); e != nil {
+			return e
+		}
+		return p.reference()
+	case lexer.Quoted:
+		return p.reference()
+	case lexer.Number:
+		e := p.node(ast.Integer, p.value())
+		for _, c := range []byte(e.Text) {
+			if c < '0' || c > '9' {
+				e.Kind = ast.Literal
+			}
+		}
+		p.next()
+		p.duration()
+		return e
+	case lexer.String, lexer.Parameter, lexer.Stage:
+		return p.constant()
+	}
+	switch p.tok.Text {
+	case "(":
+		return p.parenthesis()
+	case "[":
+		if p.dialect.BracketNames && p.peek(1).Kind == lexer.Word && (p.peek(2).Text == "]" || p.peek(2).Kind == lexer.Word) {
+			return p.reference()
+		}
+		return p.list()
+	case "{":
+		return p.object()
+	case "*":
+		if p.peek(1).Text == "columns" && p.peek(2).Text == "(" {
+			p.next()
+			return p.primary()
+		}
+		return p.star(nil)
+	case ":", "&", "$":
+		if next := p.peek(1); p.adjacent(1) && (next.IsName() || next.Kind == lexer.Number || next.Kind == lexer.Parameter) {
+			e := p.node(ast.Literal, ":"+next.Text)
+			p.seek(p.i + 2)
+			return e
+		}
+	case "?":
+		return p.constant()
+	case "#":
+		if p.next(); p.tok.Kind == lexer.Number {
+			e := p.node(ast.Position, p.value())
+			p.next()
+			return e
+		}
+	}
+	p.expected("an expression")
+	return p.node(ast.Literal, "")
+}
+
+// duration passes the unit in d + 30 days.
+func (p *parser) duration() {
+	if unit := p.tok.Text; strings.HasSuffix(unit, "s") && isIntervalUnit(unit) && p.i >= 2 &&
+		(p.tokens[p.i-2].Text == "+" || p.tokens[p.i-2].Text == "-") && p.dialect.BareDurations {
+		p.next()
+	}
+}
+
+// constant reads a string, which may be written in parts, or a marker that stands for one.
+func (p *parser) constant() *ast.Expr {
+	e := p.node(ast.Literal, p.value())
+	if p.tok.Kind == lexer.String {
+		e.Kind = ast.Text
+	}
+	p.next()
+	if p.tok.Kind == lexer.String || p.tok.Kind == lexer.Parameter {
+		var whole strings.Builder
+		whole.WriteString(e.Text)
+		for p.tok.Kind == lexer.String || p.tok.Kind == lexer.Parameter {
+			whole.WriteString(p.value())
+			p.next()
+		}
+		e.Text = whole.String()
+	}
+	if p.accept("uescape") {
+		p.next()
+	}
+	p.duration()
+	return e
+}
+
+// keywordExpr reads the expressions that start with a keyword. It gives nil for an ordinary name.
+func (p *parser) keywordExpr() *ast.Expr {
+	word, next := p.tok.Text, p.peek(1)
+	switch word {
+	case "null", "true", "false", "default", "current_date", "current_time", "current_timestamp", "localtime",
+		"localtimestamp", "current_user", "session_user", "current_role", "current_schema", "current_catalog":
+		if next.Text == "(" || next.Text == "." {
+			return nil
+		}
+		e := p.node(ast.Literal, word)
+		p.next()
+		return e
+	case "case":
+		return p.caseExpr()
+	case "exists":
+		if next.Text == "(" && (startsQuery(p.peek(2)) || p.peek(2).Text == "(") {
+			p.next()
+			e := p.parenthesis()
+			if e.Kind == ast.Subquery {
+				e.Kind = ast.Exists
+			}
+			return e
+		}
+	case "interval":
+		return p.interval()
+	case "array", "struct", "map", "range":
+		return p.constructor()
+	case "next":
+		if p.acceptAll("next", "value", "for") {
+			return p.node(ast.Literal, p.dataType())
+		}
+	case "lambda":
+		if after := p.peek(2).Text; next.IsName() && (after == ":" || after == ",") && p.dialect.PrefixAliases {
+			return p.keywordLambda()
+		}
+	case "with":
+		if next.Text == "(" {
+			return p.withExpr()
+		}
+	case "timestamp", "time", "double", "character", "char", "varchar", "numeric", "decimal", "bit", "national":
+		if next.Text == "with" || next.Text == "without" || next.Text == "precision" || next.Text == "varying" ||
+			next.Text == "(" && (p.peek(4).Kind == lexer.String || p.peek(4).Text == "with" || p.peek(4).Text == "without") {
+			start := p.i
+			if name := p.dataType(); p.tok.Kind == lexer.String || p.tok.Kind == lexer.Parameter {
+				return p.node(ast.Cast, name, p.constant())
+			}
+			if !p.failed {
+				p.seek(start)
+			}
+		}
+	}
+	if lexer.Reserved(word) {
+		if next.Text == "(" && word == "like" || next.Text == "." && p.adjacent(1) {
+			return nil
+		}
+		p.expected("an expression")
+		return p.node(ast.Literal, "")
+	}
+	if next.Kind == lexer.String || next.Kind == lexer.Parameter && p.peek(2).Text != "::" {
+		p.next()
+		return p.node(ast.Cast, word, p.constant())
+	}
+	return nil
+}
+
+// reference reads a column, a qualified star or a call.
+func (p *parser) reference() *ast.Expr {
+	e := p.node(ast.Column, "")
+	e.Quoted = p.tok.Kind == lexer.Quoted
+	var buffer [4]string
+	parts := buffer[:0]
+	for {
+		switch {
+		case p.at("["):
+			parts = append(parts, p.bracketName())
+		case p.tok.Kind == lexer.Word && p.tok.Text[0] == '$':
+			e.Kind, e.Text, e.Name = ast.Position, p.tok.Text[1:], p.names.Copy(parts...)
+			p.next()
+			return e
+		case p.tok.Kind == lexer.Quoted && p.dialect.DashedNames:
+			parts = append(parts, strings.Split(p.name(), ".")...)
+		default:
+			parts = append(parts, p.name())
+		}
+		if !p.at(".") {
+			break
+		}
+		if next := p.peek(1); next.Text == "*" {
+			p.next()
+			return p.star(p.names.Copy(parts...))
+		} else if next.Text == "." && p.dialect.DefaultSchema != "" && p.peek(3).Text == "." {
+			parts = append(parts, p.dialect.DefaultSchema)
+			p.next()
+		} else if !next.IsName() && (next.Text != "[" || !p.dialect.BracketNames) {
+			break
+		}
+		p.next()
+	}
+	e.Name = p.names.Copy(parts...)
+	switch {
+	case p.at("(") && (p.peek(1).Text != "+" || p.peek(2).Text != ")"):
+		return p.call(e.Name)
+	case len(parts) > 1 && p.tok.Kind == lexer.String:
+		return p.node(ast.Cast, parts[len(parts)-1], p.constant())
+	case len(parts) > 1 && !p.failed && (p.tokens[p.i-1].Text == "nextval" || p.tokens[p.i-1].Text == "currval"):
+		e.Kind, e.Text = ast.Literal, strings.Join(parts, ".")
+	}
+	return e
+}
+
+func (p *parser) star(qualifier []string) *ast.Expr {
+	e := p.node(ast.Star, "")
+	e.Name = qualifier
+	p.next()
+	var clauses ast.StarClauses
+	start := p.i
+	for p.starClause(&clauses) {
+	}
+	if p.i > start {
+		e.Star = new(clauses)
+	}
+	return e
+}
+
+func (p *parser) starClause(s *ast.StarClauses) bool {
+	next := p.peek(1)
+	grouped := next.Text == "("
+	switch word := p.tok.Text; word {
+	case "except", "exclude":
+		if word == "except" && (!grouped || startsQuery(p.peek(2)) || p.peek(2).Text == "(") || !grouped && !p.startsOperand(1) {
+			return false
+		}
+		p.next()
+		p.oneOrGroup(func() { s.Except = append(s.Except, p.dottedName()) })
+	case "replace":
+		if !p.startsOperand(1) {
+			return false
+		}
+		p.next()
+		p.oneOrGroup(func() { s.Replace = append(s.Replace, ast.Item{Expr: p.expr(), Alias: p.alias()}) })
+	case "rename":
+		if !p.startsOperand(1) {
+			return false
+		}
+		p.next()
+		p.oneOrGroup(func() {
+			old := p.dottedName()
+			s.Rename = append(s.Rename, [2]string{old[len(old)-1], p.alias()})
+		})
+	case "not":
+		s.Negated = true
+		p.next()
+	case "ilike", "like", "glob", "similar":
+		p.next()
+		p.accept("to")
+		if p.tok.Kind == lexer.String {
+			s.Pattern = namePattern(word, p.value())
+		} else {
+			s.Dynamic = true
+		}
+		p.next()
+	default:
+		return false
+	}
+	return true
+}
+
+// oneOrGroup reads one entry, or a list of them in parentheses.
+func (p *parser) oneOrGroup(entry func()) {
+	if !p.accept("(") {
+		entry()
+		return
+	}
+	for entry(); p.accept(",") && !p.at(")"); {
+		entry()
+	}
+	p.expect(")")
+}
+
+// namePattern turns a pattern over column names into a regular expression.
+func namePattern(operator, pattern string) string {
+	switch operator {
+	case "like", "ilike":
+		pattern = strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(pattern))
+	case "glob":
+		pattern = strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[`, "[", `\]`, "]").Replace(regexp.QuoteMeta(pattern))
+	}
+	return "^(?:" + pattern + ")$"
+}
+
+func (p *parser) parenthesis() *ast.Expr {
+	p.next()
+	if p.atQuery() {
+		return p.subquery(p.query())
+	}
+	if p.accept(")") {
+		return p.node(ast.Row, "")
+	}
+	e := p.expr()
+	if e.Kind == ast.Subquery && p.atQueryTail() {
+		return p.subquery(p.queryFrom(p.parenthesized(e.Query)))
+	}
+	if e = p.named(e); p.at(",") {
+		e = p.node(ast.Row, "", e)
+		for p.accept(",") && !p.at(")") {
+			p.addArg(e, p.named(p.expr()))
+		}
+	}
+	p.expect(")")
+	return e
+}
+
+// named reads the AS name that may follow a member of a struct.
+func (p *parser) named(e *ast.Expr) *ast.Expr {
+	if p.accept("as") {
+		return p.node(ast.Named, p.name(), e)
+	}
+	return e
+}
+
+func (p *parser) subquery(q *ast.Query) *ast.Expr {
+	e := p.node(ast.Subquery, "")
+	e.Query = q
+	p.expect(")")
+	return e
+}
+
+func (p *parser) caseExpr() *ast.Expr {
+	e := p.node(ast.Case, "")
+	p.next()
+	var operand, otherwise *ast.Expr
+	if !p.at("when") {
+		operand = p.expr()
+	}
+	p.addArg(e, operand)
+	for p.accept("when") {
+		condition := p.expr()
+		if p.accept(",") {
+			condition = p.node(ast.Row, "", append(p.exprList(), condition)...)
+		}
+		p.addArg(e, condition)
+		p.expect("then")
+		p.addArg(e, p.expr())
+	}
+	if p.accept("else") {
+		otherwise = p.expr()
+	}
+	p.addArg(e, otherwise)
+	p.expect("end")
+	return e
+}
+
+// interval reads INTERVAL '1' DAY. It gives nil for a column named interval.
+func (p *parser) interval() *ast.Expr {
+	next := p.peek(1)
+	sign := next.Text == "-" || next.Text == "+"
+	if !p.startsOperand(1) || next.Text == "[" || next.Text == "not" || next.Text == ":" && !p.adjacent(2) ||
+		p.dialect.PostgresGrammar && (sign || next.Kind == lexer.Word) {
+		return nil
+	}
+	if after := p.peek(2); next.IsName() && (after.Text == "," || after.Text == "from" || after.Text == ")" || after.Kind == lexer.EOF) {
+		return nil
+	}
+	p.next()
+	if p.at("(") && p.peek(3).Kind == lexer.String {
+		p.skip()
+	}
+	e := p.node(ast.Cast, "interval")
+	// A marker may stand for a string that holds its own unit.
+	if p.tok.Kind == lexer.String || p.tok.Kind == lexer.Parameter && !p.unitFollows() {
+		p.addArg(e, p.constant())
+	} else {
+		p.addArg(e, p.binary(precOther))
+	}
+	start := p.i
+	for p.intervalUnits() && p.tok.Kind >= lexer.String && p.tok.Kind <= lexer.Parameter && isIntervalUnit(p.peek(1).Text) {
+		p.next()
+	}
+	if p.i > start {
+		e.Text += " " + p.spell(start)
+	}
+	return e
+}
+
+// unitFollows reports whether the value at the cursor is the start of arithmetic that ends in a unit.
+func (p *parser) unitFollows() bool {
+	const farthest = 16
+	for n := 1; n < farthest; n++ {
+		if t := p.peek(n); t.Text == "interval" || t.Text == "," && !p.dialect.DatePartLast || t.Kind == lexer.EOF || lexer.Reserved(t.Text) {
+			return false
+		} else if isIntervalUnit(t.Text) {
+			return true
+		}
+	}
+	return false
+}
+
+// constructor reads ARRAY[..], ARRAY<T>[..], STRUCT<..>(..), MAP {..} and RANGE<T> '..'.
+func (p *parser) constructor() *ast.Expr {
+	word, next := p.tok.Text, p.peek(1).Text
+	switch {
+	case word == "array" && next == "[", word == "map" && next == "{":
+		p.next()
+		return p.primary()
+	case next != "<" && next != "<>":
+		return nil
+	case word == "range" && p.peek(3).Text != ">", word == "map":
+		return nil
+	}
+	p.next()
+	fields := p.fieldNames()
+	p.skipAngles()
+	if !p.at("(") {
+		return p.primary()
+	}
+	e := p.call(p.names.Copy(word))
+	if e.Kind == ast.Row && len(fields) == len(e.Args) {
+		for i, field := range fields {
+			e.Args[i] = p.node(ast.Named, field, e.Args[i])
+		}
+	}
+	return e
+}
+
+// fieldNames gives the names in the <a T, b U> at the cursor.
+func (p *parser) fieldNames() []string {
+	var names []string
+	for n, depth := 0, 0; p.peek(n).Kind != lexer.EOF; n++ {
+		t := p.peek(n)
+		if t.Kind == lexer.Symbol {
+			depth += strings.Count(t.Text, "<") + strings.Count(t.Text, "(") - strings.Count(t.Text, ">") - strings.Count(t.Text, ")")
+		}
+		if depth <= 0 {
+			break
+		}
+		if depth == 1 && (n == 0 || t.Text == ",") && p.peek(n+1).IsName() && p.peek(n+2).IsName() {
+			names = append(names, p.fold(p.peek(n+1)))
+		}
+	}
+	return names
+}
+
+// list reads [a, b] or [f(x) FOR x IN xs IF g(x)].
+func (p *parser) list() *ast.Expr {
+	e := p.node(ast.Array, "")
+	p.next()
+	if !p.at("]") {
+		e.Args = p.exprList()
+	}
+	if p.accept("for") {
+		lambda := p.node(ast.Lambda, "", e.Args...)
+		for lambda.Name = p.names.Copy(p.name()); p.accept(","); {
+			lambda.Name = p.names.Append(lambda.Name, p.name())
+		}
+		p.expect("in")
+		e = p.node(ast.Call, "list_transform", p.expr(), lambda)
+		if p.accept("if") {
+			p.addArg(lambda, p.expr())
+		}
+	}
+	p.expect("]")
+	return e
+}
+
+// object reads {'key': value}, Snowflake's {*}, and the {fn ..} and {d '..'} of ODBC.
+func (p *parser) object() *ast.Expr {
+	e := p.node(ast.Row, "")
+	p.next()
+	if p.tok.Kind == lexer.Word && p.peek(1).Kind != lexer.Symbol {
+		p.next()
+		e = p.expr()
+		p.expect("}")
+		return e
+	}
+	for !p.at("}") && !p.done() {
+		var member *ast.Expr
+		if p.tok.IsName() && p.peek(1).Text == ":" && !p.dialect.ColonPaths {
+			name := p.name()
+			p.next()
+			member = p.node(ast.Named, name, p.expr())
+		} else if member = p.expr(); p.accept(":") {
+			member = p.node(ast.Operator, ":", member, p.expr())
+		}
+		p.addArg(e, member)
+		if !p.accept(",") {
+			break
+		}
+	}
+	p.expect("}")
+	return e
+}
+
+// keywordLambda reads lambda x, y: body.
+func (p *parser) keywordLambda() *ast.Expr {
+	e := p.node(ast.Lambda, "")
+	for p.acceptAny("lambda", ",") {
+		e.Name = p.names.Append(e.Name, p.name())
+	}
+	p.expect(":")
+	p.addArg(e, p.expr())
+	return e
+}
+
+// withExpr reads WITH(a AS value, result).
+func (p *parser) withExpr() *ast.Expr {
+	e := p.node(ast.Lambda, "")
+	p.seek(p.i + 2)
+	for p.peek(1).Text == "as" {
+		e.Name = p.names.Append(e.Name, p.name())
+		p.next()
+		p.addArg(e, p.expr())
+		p.expect(",")
+	}
+	p.addArg(e, p.expr())
+	p.expect(")")
+	return e
+}

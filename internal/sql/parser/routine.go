@@ -1,0 +1,185 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// definesBody reports whether the statement at the cursor may hold semicolons of its own.
+func (p *parser) definesBody() bool {
+	if !p.at("create") && !p.at("alter") && !p.at("with") {
+		return false
+	}
+	const longestHeading = 7
+	for n := 1; n < longestHeading; n++ {
+		switch p.peek(n).Text {
+		case "procedure", "function", "task", "trigger", "alert", "rule":
+			return true
+		case "(":
+			return false
+		}
+	}
+	return false
+}
+
+// routine reads CREATE FUNCTION, PROCEDURE or MACRO, from its name on.
+func (p *parser) routine() ast.Node {
+	p.acceptAll("if", "not", "exists")
+	r := &ast.Routine{Name: p.table().Name}
+	if r.Name == nil {
+		r.Name = []string{"?"}
+	}
+	p.parameters(r)
+	return p.routineBody(r)
+}
+
+// anonymousProcedure reads Snowflake's WITH name AS PROCEDURE .. CALL name(..), which runs its body.
+func (p *parser) anonymousProcedure() ast.Node {
+	p.seek(p.i + 3)
+	r := &ast.Routine{}
+	p.parameters(r)
+	return p.routineBody(r)
+}
+
+func (p *parser) parameters(r *ast.Routine) {
+	if !p.accept("(") {
+		return
+	}
+	for !p.at(")") && !p.done() {
+		if p.peek(1).IsName() {
+			p.acceptAny("in", "out", "inout", "variadic")
+		}
+		if p.tok.IsName() {
+			r.Parameters = append(r.Parameters, p.name())
+		}
+		p.skipTo(",")
+		p.accept(",")
+	}
+	p.expect(")")
+}
+
+// routineBody reads the options and the body of a routine, in any order.
+func (p *parser) routineBody(r *ast.Routine) ast.Node {
+	language, body, anonymous := "sql", -1, p.tokens[p.i-1].Text == "do"
+	for !p.done() && !p.at("call") {
+		next := p.peek(1)
+		switch {
+		case p.accept("language"):
+			language = strings.ToLower(p.value())
+			p.next()
+		case p.acceptAll("returns", "table"):
+			if p.at("<") {
+				p.skipAngles()
+			} else if p.dialect.DollarTags {
+				p.parameters(r)
+			}
+		case p.atPair("execute", "as"):
+			p.seek(p.i + 3)
+		case p.tok.Kind == lexer.String && anonymous && body < 0:
+			body = p.i
+			p.next()
+		case p.at("as") && (next.Kind == lexer.String || next.Kind == lexer.Parameter):
+			body = p.i + 1
+			p.seek(p.i + 2)
+		case p.at("as"), p.at("return"), p.at("begin"):
+			if !p.at("begin") {
+				p.next()
+			}
+			if p.dialect.PivotStatements {
+				p.accept("table")
+			}
+			r.Body = p.inlineBody()
+			return r
+		default:
+			p.skip()
+		}
+	}
+	if body >= 0 && !p.failed {
+		p.seek(body)
+		switch {
+		case language == "c" || language == "internal":
+		case language != "sql" && language != "plpgsql":
+			if !p.dialect.TripleQuotes { // BigQuery's JavaScript functions can run no SQL
+				r.Body = []ast.Statement{p.unseenBody("the body is not written in SQL")}
+			}
+		case p.tok.Kind != lexer.String || p.value() == "?":
+			r.Body = []ast.Statement{p.unseenBody("the body is not in the text")}
+		default:
+			if inner, ok := p.within(); ok {
+				inner.end = len(inner.tokens) - 1
+				inner.seek(0)
+				r.Body = inner.inlineBody()
+			}
+		}
+	}
+	p.skipRest()
+	return r
+}
+
+func (p *parser) unseenBody(why string) ast.Statement {
+	return ast.Statement{Pos: p.pos(), Problems: []ast.Problem{{Kind: ast.Dynamic, Pos: p.pos(), Message: why}}}
+}
+
+// inlineBody reads from the cursor to the end as a routine's body: statements, or one expression.
+func (p *parser) inlineBody() []ast.Statement {
+	if p.done() {
+		return nil
+	}
+	if p.bodies >= maxBodies {
+		p.fail(ast.Limit, "routines are nested too deeply")
+		return nil
+	}
+	inner := parser{
+		arena: p.arena, dialect: p.dialect, text: p.text, folded: p.folded, tokens: p.tokens, cut: p.cut,
+		base: p.base, bodies: p.bodies + 1, procedural: true, end: p.end,
+	}
+	start, end := p.i, p.end
+	defer p.skipRest()
+	if inner.seek(start); !inner.atQuery() && !inner.at("begin") && !inner.at("declare") {
+		value := inner.expr()
+		if inner.accept(";"); !inner.failed && (inner.done() || inner.at("options")) && (value.Kind != ast.Column || !inertStatements[p.tok.Text]) {
+			if node := inner.evaluate(value); node != nil {
+				return []ast.Statement{{Pos: p.pos(), Node: node, Problems: inner.problems}}
+			}
+			return nil
+		}
+	}
+	return inner.statements(nil, start, end)
+}
+
+// scheduled reads a task, pipe, alert or rule, whose body follows a keyword.
+func (p *parser) scheduled(kind string) ast.Node {
+	p.acceptAll("if", "not", "exists")
+	r := &ast.Routine{Name: p.table().Name}
+	if r.Name == nil {
+		r.Name = []string{"?"}
+	}
+	switch kind {
+	case "alert":
+		p.skipTo("if")
+	case "rule":
+		p.skipTo("do")
+		p.next()
+		p.acceptAny("also", "instead")
+		if p.accept("nothing") {
+			return r
+		}
+		if p.at("(") && p.tokens[p.end-1].Text == ")" {
+			p.next()
+			p.end--
+			r.Body = p.inlineBody()
+			p.end++
+			p.skipRest()
+			return r
+		}
+	default:
+		for p.skipTo("as"); p.tokens[p.i-1].Text == "execute" && !p.done(); p.skipTo("as") {
+			p.next()
+		}
+		p.next()
+	}
+	r.Body = p.inlineBody()
+	return r
+}
