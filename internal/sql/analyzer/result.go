@@ -66,6 +66,8 @@ type TableUse struct {
 	Known      bool   `json:"known,omitempty"`
 	Temporary  bool   `json:"temporary,omitempty"`
 	Candidates []Name `json:"candidates,omitempty"`
+	// Complete is set when all its columns were known.
+	Complete bool `json:"complete,omitempty"`
 	// Read is set when the statement depends on the table's rows, even through no column: count(*).
 	// It is not set for a table that is only inserted into, cloned, altered or dropped.
 	Read bool `json:"read,omitempty"`

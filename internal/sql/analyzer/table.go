@@ -132,7 +132,8 @@ func (b *binder) addTable(table Table, written Name) int32 {
 		id = int32(len(b.tables)) //nolint:gosec // The size of a statement bounds the count.
 		b.byName[key] = id
 		b.tables = append(b.tables, boundTable{Table: table, use: TableUse{
-			Name: table.Name, Written: written, Known: table.Known, Temporary: table.Temporary, Candidates: table.Candidates,
+			Name: table.Name, Written: written, Known: table.Known, Complete: table.Complete,
+			Temporary: table.Temporary, Candidates: table.Candidates,
 		}})
 	}
 	return id

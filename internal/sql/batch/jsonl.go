@@ -1,0 +1,172 @@
+package batch
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	fastjson "github.com/goccy/go-json"
+
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+)
+
+// Summary counts the lines of a run. Read is the sum of the others.
+type Summary struct {
+	Read     int `json:"read"`
+	Complete int `json:"complete"`
+	Partial  int `json:"partial"`
+	// Failed counts SQL that was not parsed, and Rejected the lines that were no request.
+	Failed   int `json:"failed"`
+	Rejected int `json:"rejected"`
+}
+
+// line is one line of input, and what became of it.
+type line struct {
+	number   int
+	text     []byte
+	output   []byte
+	status   Status
+	rejected bool
+}
+
+const bufferSize = 1 << 20
+
+// RunJSONL answers each line of r with one line on w, in order. Blank lines are passed over. A bad line gets a
+// failed response, and never stops the run. defaults fills in what a line leaves out.
+func RunJSONL(r io.Reader, w io.Writer, defaults Request) (Summary, error) {
+	var summary Summary
+	reader, writer := bufio.NewReaderSize(r, bufferSize), bufio.NewWriterSize(w, bufferSize)
+	workers := make([]worker, runtime.GOMAXPROCS(0))
+	for number := 0; ; {
+		// A group is what has already arrived, so that a caller can wait for each answer before it sends more.
+		var group []line
+		var readErr error
+		for size := 0; readErr == nil && size < bufferSize && (group == nil || holdsLine(reader)); {
+			var text []byte
+			text, readErr = reader.ReadBytes('\n')
+			number, size = number+1, size+len(text)
+			if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 {
+				group = append(group, line{number: number, text: text})
+			}
+		}
+		answerAll(group, workers, defaults)
+		for i := range group {
+			summary.count(&group[i])
+			_, _ = writer.Write(group[i].output) // Flush reports it
+		}
+		if err := writer.Flush(); err != nil {
+			return summary, fmt.Errorf("writing the answers: %w", err)
+		}
+		if errors.Is(readErr, io.EOF) {
+			return summary, nil
+		}
+		if readErr != nil {
+			return summary, fmt.Errorf("reading line %d: %w", number, readErr)
+		}
+	}
+}
+
+func holdsLine(reader *bufio.Reader) bool {
+	buffered, _ := reader.Peek(reader.Buffered())
+	return bytes.IndexByte(buffered, '\n') >= 0
+}
+
+func (s *Summary) count(l *line) {
+	s.Read++
+	switch {
+	case l.rejected:
+		s.Rejected++
+	case l.status == Failed:
+		s.Failed++
+	case l.status == Partial:
+		s.Partial++
+	default:
+		s.Complete++
+	}
+}
+
+func answerAll(group []line, workers []worker, defaults Request) {
+	var next atomic.Int64
+	var running sync.WaitGroup
+	for i := range min(len(workers), len(group)) {
+		running.Go(func() {
+			for n := next.Add(1); n <= int64(len(group)); n = next.Add(1) {
+				workers[i].answer(&group[n-1], defaults)
+			}
+		})
+	}
+	running.Wait()
+}
+
+// worker keeps the last catalog, since the lines of a file often repeat one schema.
+type worker struct {
+	schema  []byte
+	dialect *dialect.Dialect
+	catalog analyzer.Catalog
+}
+
+func (w *worker) answer(l *line, defaults Request) {
+	response := w.respond(l.text, defaults)
+	if l.rejected = len(response.Gaps) == 1 && response.Gaps[0].Code == GapBadInput; l.rejected {
+		response.Gaps[0].Message = fmt.Sprintf("line %d: %s", l.number, response.Gaps[0].Message)
+	}
+	output, err := fastjson.MarshalWithOption(response, fastjson.DisableHTMLEscape())
+	if err != nil {
+		// Only the id can be at fault, since it is passed through as it came.
+		response, l.rejected = rejection(nil, fmt.Sprintf(`line %d: "id" is not valid JSON`, l.number)), true
+		output, _ = json.Marshal(response) //nolint:errchkjson // It now holds only strings and numbers.
+	}
+	l.output, l.status = append(output, '\n'), response.Status
+}
+
+func (w *worker) respond(text []byte, defaults Request) Response {
+	var in struct {
+		ID            json.RawMessage `json:"id"`
+		Dialect       string          `json:"dialect"`
+		DefaultDB     string          `json:"default_db"`
+		DefaultSchema string          `json:"default_schema"`
+		Schema        json.RawMessage `json:"schema"`
+		SQL           string          `json:"sql"`
+	}
+	if fastjson.Unmarshal(text, &in) != nil {
+		return diagnose(text)
+	}
+	d, err := dialectOf(cmp.Or(in.Dialect, defaults.Dialect))
+	if err != nil {
+		return rejection(in.ID, err.Error())
+	}
+	if d != w.dialect || !bytes.Equal(in.Schema, w.schema) {
+		var schema map[string][]string
+		if in.Schema == nil {
+			schema = defaults.Schema
+		} else if fastjson.Unmarshal(in.Schema, &schema) != nil {
+			return rejection(in.ID, `"schema" must map each table to a list of column names`)
+		}
+		w.schema, w.dialect, w.catalog = in.Schema, d, catalogOf(schema, d)
+	}
+	return analyze(Request{
+		ID: in.ID, SQL: in.SQL,
+		DefaultDB: cmp.Or(in.DefaultDB, defaults.DefaultDB), DefaultSchema: cmp.Or(in.DefaultSchema, defaults.DefaultSchema),
+	}, d, w.catalog)
+}
+
+// diagnose says why a line is no request. The standard decoder is slower, and names the place.
+func diagnose(text []byte) Response {
+	var request Request
+	err := json.Unmarshal(text, &request)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return rejection(nil, fmt.Sprintf("not valid JSON at byte %d", syntax.Offset))
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return rejection(request.ID, fmt.Sprintf("%q cannot be a JSON %s", wrong.Field, wrong.Value))
+	}
+	return rejection(request.ID, "not a JSON object")
+}

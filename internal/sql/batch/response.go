@@ -1,0 +1,147 @@
+package batch
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+)
+
+// statement is a statement with its tables' names spelled out.
+type statement struct {
+	*analyzer.Statement
+	names []string
+}
+
+func (s statement) column(ref analyzer.ColumnRef) string {
+	if ref.Column == "" {
+		return s.names[ref.Table] + ".*"
+	}
+	return s.names[ref.Table] + "." + ref.Column
+}
+
+func (s statement) flows() []*analyzer.Flow {
+	var flows []*analyzer.Flow
+	if s.Returns != nil {
+		flows = append(flows, s.Returns)
+	}
+	for i := range s.Writes {
+		flows = append(flows, &s.Writes[i].Flow)
+	}
+	return flows
+}
+
+// responder merges the statements of a text into one response.
+type responder struct {
+	Response
+	script script
+	reads  []analyzer.Read
+	readAt map[string]int
+}
+
+func respond(result analyzer.Result) Response {
+	r := responder{
+		Response: Response{Status: Complete, Reads: []Read{}, Gaps: []analyzer.Gap{}},
+		readAt:   map[string]int{},
+	}
+	for i := range result.Statements {
+		s := statement{Statement: &result.Statements[i]}
+		for _, table := range s.Tables {
+			s.names = append(s.names, strings.Join(table.Name, "."))
+		}
+		r.addGaps(s)
+		r.addReads(s)
+		r.addKeys(s)
+		r.script.add(s)
+	}
+	for i, read := range r.reads {
+		out := &r.Reads[i]
+		out.Uses, out.Aggregates, out.Fields = read.Uses.Names(), read.Aggregates.Names(), distinct(read.Fields)
+		out.Named, out.Possible = read.Named, read.Possible
+	}
+	r.Edges, r.StarEdges = r.script.edges()
+	r.Rows, r.GroupKeys, r.JoinKeys = distinct(r.Rows), distinct(r.GroupKeys), distinct(r.JoinKeys)
+	r.Sources, r.Targets = distinct(r.Sources), distinct(r.Targets)
+	return r.Response
+}
+
+// distinct keeps the first of each.
+func distinct[T comparable](items []T) []T {
+	if len(items) < 2 {
+		return items
+	}
+	seen := make(map[T]bool, len(items))
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
+
+func (r *responder) addGap(gap analyzer.Gap) {
+	r.Gaps = append(r.Gaps, gap)
+	switch gap.Code {
+	case analyzer.GapSyntax, analyzer.GapCutOff, analyzer.GapLimit, analyzer.GapInternal:
+		r.Status = Failed
+	default:
+		if r.Status == Complete {
+			r.Status = Partial
+		}
+	}
+}
+
+func (r *responder) addGaps(s statement) {
+	for _, gap := range s.Gaps {
+		r.addGap(gap)
+	}
+	if s.Status == analyzer.Failed {
+		r.Status = Failed
+	}
+	unknown := func(message string) {
+		r.addGap(analyzer.Gap{Code: analyzer.GapUnknownSchema, Message: message, Line: s.Line, Column: s.Column})
+	}
+	for _, star := range s.Stars {
+		r.Stars = append(r.Stars, Star{Table: s.names[star.Table], Except: star.Except})
+		if !s.Tables[star.Table].Complete {
+			unknown("a star covers the columns of " + s.names[star.Table] + ", which are not known")
+		}
+	}
+}
+
+func (r *responder) addReads(s statement) {
+	for _, read := range s.Reads {
+		column := s.column(read.ColumnRef)
+		i, seen := r.readAt[column]
+		if !seen {
+			r.readAt[column] = len(r.reads)
+			r.reads, r.Reads = append(r.reads, read), append(r.Reads, Read{Column: column})
+			continue
+		}
+		first := &r.reads[i]
+		first.Uses, first.Aggregates = first.Uses|read.Uses, first.Aggregates|read.Aggregates
+		first.Named, first.Possible = first.Named || read.Named, first.Possible && read.Possible
+		first.Fields = append(first.Fields, read.Fields...)
+	}
+}
+
+func (r *responder) addKeys(s statement) {
+	for _, flow := range s.flows() {
+		for _, source := range flow.Rows {
+			r.Rows = append(r.Rows, s.column(source.ColumnRef))
+		}
+	}
+	for _, pair := range s.JoinKeys {
+		r.JoinKeys = append(r.JoinKeys, [2]string{s.column(pair[0]), s.column(pair[1])})
+	}
+	for _, key := range s.GroupKeys {
+		r.GroupKeys = append(r.GroupKeys, s.column(key))
+	}
+	for i, table := range s.Tables {
+		if table.Read {
+			r.Sources = append(r.Sources, s.names[i])
+		}
+	}
+	for _, write := range s.Writes {
+		r.Targets = append(r.Targets, s.names[write.Table])
+	}
+}
