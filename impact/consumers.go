@@ -173,7 +173,7 @@ func (s *survey) weighEarlier(workload *Workload, reads []show) {
 		c.earlier = reads
 		return
 	}
-	due := rhythmOf(reads, s.Window.Until).DueOn(dayNumber(s.Window.end()))
+	due := rhythmOf(reads, s.Window.Until).DueOn(s.Window.end().Day())
 	for _, read := range reads {
 		if due {
 			s.admit(workload, read)
@@ -245,8 +245,6 @@ func (s *survey) finish(c *Consumer) {
 	c.Unobserved = s.unobserved.reasons[c.Workload]
 }
 
-func dayNumber(at Instant) int32 { return int32(at.dayStart() / OneDay) }
-
 func rhythmOf(reads []show, until Instant) rhythm.Rhythm {
 	var history rhythm.History
 	for _, read := range reads {
@@ -259,6 +257,6 @@ func rhythmOf(reads []show, until Instant) rhythm.Rhythm {
 
 func (a *Activity) addDays(history *rhythm.History, until Instant) {
 	for _, day := range a.daysIn(Span{Always, until}) {
-		history.Add(dayNumber(day.Earliest), day.Runs)
+		history.Add(day.Earliest.Day(), day.Runs)
 	}
 }

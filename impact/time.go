@@ -30,6 +30,9 @@ func (i Instant) Time() time.Time { return time.UnixMicro(int64(i)).UTC() }
 
 func (i Instant) String() string { return i.Time().Format("2006-01-02 15:04 UTC") }
 
+// Day counts the UTC days from 1970.
+func (i Instant) Day() int32 { return int32(i.dayStart() / OneDay) }
+
 func (i Instant) dayStart() Instant { return i - (i%OneDay+OneDay)%OneDay }
 
 // Span is the time from Since, inclusive, to Until, exclusive.

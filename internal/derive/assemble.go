@@ -1,0 +1,129 @@
+package derive
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Graph {
+	b.links.foldHidden()
+	b.links.dropExplained()
+	b.links.addColumns()
+
+	var datasets []*impact.Dataset
+	for _, t := range b.names.tables {
+		if t.known && !t.hidden {
+			t.dataset = b.newDataset(t)
+			datasets = append(datasets, t.dataset)
+		}
+	}
+	b.findTwins()
+	assembler := impact.Assemble(b.revision, log, datasets, b.aliases)
+	for _, g := range b.links.lineage {
+		finishBasis(g.basis)
+		assembler.AddLineage(g.basis, g.edges())
+	}
+	for _, g := range b.links.readings {
+		if g.reading.Basis != nil {
+			finishBasis(g.reading.Basis)
+		}
+		b.links.addReads(g, assembler)
+	}
+	for _, j := range b.jobs.all {
+		j.Declares = make(map[*impact.Dataset]impact.Instant, len(j.declares))
+		for t, until := range j.declares {
+			j.Declares[t.dataset] = until
+		}
+	}
+	for _, w := range b.coverage(declarations) {
+		assembler.AddWarehouse(w)
+	}
+	return assembler.Graph()
+}
+
+func finishBasis(basis *impact.Basis) {
+	basis.Live = impact.Union(basis.Live...)
+	slices.SortStableFunc(basis.Sightings, func(a, b impact.Sighting) int { return cmp.Compare(a.At, b.At) })
+	if len(basis.Activities) > 0 && !slices.ContainsFunc(basis.Activities, func(a *impact.Activity) bool { return !a.Upkeep }) {
+		basis.Upkeep = true
+	}
+}
+
+// modelSchemes are the namespaces of datasets that exist only inside a tool.
+var modelSchemes = []string{"dbt", "powerbi"}
+
+func (b *build) newDataset(t *table) *impact.Dataset {
+	d := &impact.Dataset{
+		Entity: impact.Entity{ID: impact.NewID("dataset", append([]string{t.namespace}, t.keys()...)...), Kind: lineage.KindDataset,
+			Namespace: t.namespace, Name: t.name(), Owners: t.owners, Tier: t.tier, Upkeep: b.isNonProduction(t)},
+		Names:       append([]impact.Name{t.graphName()}, t.aliases...),
+		Description: t.description, View: t.view, Dropped: t.dropped, Modelled: slices.Contains(modelSchemes, t.platform.Scheme),
+	}
+	for _, c := range t.shownColumns() {
+		c.node = &impact.Column{Dataset: d, Name: c.shown, Key: c.key, Type: c.kind, Description: c.description, Dropped: c.dropped}
+		d.Columns = append(d.Columns, c.node)
+	}
+	return d
+}
+
+// shownColumns puts the newest schema first, then the other columns as they were learned, then the dropped ones.
+func (t *table) shownColumns() []*column {
+	rank := make(map[*column]int, len(t.order))
+	for i, c := range t.order {
+		rank[c] = i - len(t.order)
+	}
+	return slices.SortedStableFunc(slices.Values(t.columns), func(a, b *column) int {
+		if a.dropped != b.dropped {
+			if a.dropped {
+				return 1
+			}
+			return -1
+		}
+		return cmp.Compare(rank[a], rank[b])
+	})
+}
+
+// findTwins pairs the names that may be one dataset: one that lacks its first parts, two that differ only
+// by case, or one name under two spellings of a warehouse.
+func (b *build) findTwins() {
+	family := func(t *table, parts []identifier) nameKey {
+		if t.platform.Dialect == "ansi" || t.platform.Dialect == "" {
+			return keyOf(strings.Replace(t.platform.Scheme, "sqlserver", "mssql", 1), parts)
+		}
+		return keyOf(t.platform.Dialect, parts)
+	}
+	byName := map[nameKey][]*table{}
+	var candidates []*table
+	for _, t := range b.names.tables {
+		if t.dataset != nil && !t.dropped && (t.isSQL() || t.platform.Scheme == "kafka") {
+			byName[family(t, t.parts)] = append(byName[family(t, t.parts)], t)
+			candidates = append(candidates, t)
+		}
+	}
+	for _, t := range candidates {
+		for skipped := range t.parts {
+			for _, other := range byName[family(t, t.parts[skipped:])] {
+				if (skipped > 0 || other.id > t.id) && b.mayBeTwins(t, other) {
+					t.dataset.Twins, other.dataset.Twins = append(t.dataset.Twins, other.dataset), append(other.dataset.Twins, t.dataset)
+				}
+			}
+		}
+	}
+}
+
+func (b *build) mayBeTwins(t, other *table) bool {
+	if t.namespace == other.namespace {
+		guessed := func(part identifier) bool { return !part.exact }
+		return len(t.parts) != len(other.parts) || slices.ContainsFunc(t.parts, guessed) || slices.ContainsFunc(other.parts, guessed)
+	}
+	// Two warehouses that a person has named, in the configuration or to ingest their logs, are two.
+	named := func(namespace string) bool {
+		_, configured := b.warehouses[namespace]
+		return configured || b.names.logged[namespace]
+	}
+	return !named(t.namespace) || !named(other.namespace)
+}

@@ -1,0 +1,119 @@
+// Package derive turns stored evidence into a graph.
+//
+// Everything that needs more than one record happens here: names, sessions, lineage over time and
+// attribution. Each pass takes the evidence in an order fixed by its content and its own times, which
+// is why the order of ingestion cannot change an answer. docs/architecture.md walks through the passes.
+package derive
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/store"
+	"github.com/downwind-data/downwind/internal/workload"
+)
+
+// Builder makes snapshots. Between them it keeps the evidence that it has read and the analyses that it
+// has made, so that each costs only the new days, the new shapes, and linking. Use it from one goroutine.
+type Builder struct {
+	store    *store.Store
+	settings *settings
+	recipe   *recipe
+	evidence *evidence
+	analyses *analyses
+	last     *impact.Graph
+}
+
+// New makes a builder.
+func New(st *store.Store, estate config.Estate, tools *workload.Tools) *Builder {
+	settings := newSettings(estate)
+	return &Builder{store: st, settings: settings, recipe: newRecipe(settings, tools)}
+}
+
+// Build gives a snapshot of all that is stored.
+func (b *Builder) Build(ctx context.Context) (*impact.Graph, error) {
+	g, err := b.build(ctx)
+	if err != nil {
+		// The store may have moved on without us, so the next build starts by reading everything.
+		b.evidence, b.analyses, b.last = nil, nil, nil
+		return nil, fmt.Errorf("build the graph: %w", err)
+	}
+	b.last = g
+	return g, nil
+}
+
+func (b *Builder) build(ctx context.Context) (*impact.Graph, error) {
+	rolled, err := b.store.RollUp(ctx, b.recipe)
+	if err != nil {
+		return nil, err
+	}
+	if b.evidence == nil || rolled.Rebuilt {
+		b.evidence = newEvidence()
+		if b.analyses, err = loadAnalyses(ctx, b.store); err != nil {
+			return nil, err
+		}
+	} else if rolled.Revision == b.last.Revision {
+		return b.last, nil
+	}
+	news, err := b.store.Load(ctx, b.evidence.revision, rolled)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.evidence.absorb(news, rolled); err != nil {
+		return nil, err
+	}
+	g, err := newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
+	if err != nil {
+		return nil, err
+	}
+	return g, b.analyses.save(ctx, b.store)
+}
+
+// build is the making of one snapshot.
+type build struct {
+	*settings
+	*evidence
+	analyses *analyses
+	names    *registry
+
+	searchPaths searchPaths
+	// schemas holds the name of each schema that has a known table.
+	schemas    map[nameKey]bool
+	units      map[unitKey]*unit
+	temporary  map[string]*table
+	activities []*activity
+	jobs       *jobs
+	history    *history
+	// links collects the graph's edges until every column is known.
+	links linker
+}
+
+func newBuild(s *settings, e *evidence, a *analyses) *build {
+	return &build{settings: s, evidence: e, analyses: a, names: newRegistry(s),
+		units: map[unitKey]*unit{}, temporary: map[string]*table{}, jobs: newJobs()}
+}
+
+func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error) {
+	declarations := b.orderedDeclarations()
+	b.nameDatasets(declarations)
+	definitions := b.learnSchemas(declarations)
+	b.bindActivities()
+	if err := b.replay(ctx, st, definitions); err != nil {
+		return nil, err
+	}
+	b.declareJobs(declarations, definitions)
+	b.history.settle(b.names.tables, b.isScratch)
+	b.linkHistory()
+	b.replicate()
+	b.attribute(declarations)
+	b.linkJobs()
+	b.linkStatedLineage(declarations)
+	b.linkActivities()
+	b.linkPublications()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return b.assemble(executionLog{st}, declarations), nil
+}

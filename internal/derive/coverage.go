@@ -1,0 +1,117 @@
+package derive
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// longestSilence is how long logs may show nothing and still be assumed to cover the time.
+const longestSilence = 3 * impact.OneDay
+
+// coverage says, for each namespace with logs, what they cover and which statements in them are in doubt.
+func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
+	warehouses := map[string]*impact.Warehouse{}
+	get := func(namespace string) *impact.Warehouse {
+		if warehouses[namespace] == nil {
+			configured := b.warehouses[namespace]
+			delay := cmp.Or(configured.LogDelay, b.names.platform(namespace).Delay)
+			warehouses[namespace] = &impact.Warehouse{Namespace: namespace, Delay: impact.Instant(delay / time.Microsecond), Sampled: configured.Sampled}
+		}
+		return warehouses[namespace]
+	}
+	for _, d := range declarations {
+		if d.Coverage == nil {
+			continue
+		}
+		w, span := get(b.namespace(d.Coverage.Warehouse)), impact.Span{Since: impact.At(d.Coverage.From), Until: impact.At(d.Coverage.To)}
+		if !w.Sampled {
+			w.Stated = append(w.Stated, span)
+		}
+		if d.Coverage.Caveat != "" {
+			w.Caveats = append(w.Caveats, impact.Caveat{Span: span, Text: d.Coverage.Caveat})
+		}
+	}
+	for _, w := range warehouses {
+		w.Stated = impact.Union(w.Stated...)
+	}
+
+	seen := map[*impact.Warehouse]map[int32]impact.Span{}
+	for _, r := range b.records {
+		if len(r.days) == 0 {
+			continue
+		}
+		w := get(r.Warehouse)
+		for _, day := range r.days {
+			w.Executions += day.Runs
+			if !r.Sampled && !b.warehouses[r.Warehouse].Sampled {
+				seen[w] = noteRun(noteRun(seen[w], w, day.Earliest), w, day.Latest)
+			}
+		}
+		w.Sampled = w.Sampled || r.Sampled
+	}
+	for w, days := range seen {
+		w.Assumed = bridge(days)
+	}
+	for _, a := range b.activities {
+		for _, d := range b.doubtsOf(a) {
+			w := warehouses[a.Warehouse]
+			w.Doubts = append(w.Doubts, impact.Doubt{Activity: a.node, Code: d.code, Detail: d.detail})
+		}
+	}
+	return slices.Collect(maps.Values(warehouses))
+}
+
+// noteRun widens a day's span to an execution. One inside a stated span gives no ground to assume anything beyond it.
+func noteRun(days map[int32]impact.Span, w *impact.Warehouse, at impact.Instant) map[int32]impact.Span {
+	if w.Stated.Contains(at) {
+		return days
+	}
+	span, ok := days[at.Day()]
+	if !ok {
+		span = impact.Span{Since: at, Until: at}
+	}
+	return with(days, at.Day(), impact.Span{Since: min(span.Since, at), Until: max(span.Until, at+1)})
+}
+
+func bridge(days map[int32]impact.Span) impact.Spans {
+	var spans impact.Spans
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		if last := len(spans) - 1; last >= 0 && days[day].Since-spans[last].Until < longestSilence {
+			spans[last].Until = days[day].Until
+		} else {
+			spans = append(spans, days[day])
+		}
+	}
+	return spans
+}
+
+func (b *build) doubtsOf(a *activity) []doubt {
+	if a.node.Upkeep {
+		return nil
+	}
+	doubts := slices.DeleteFunc(slices.Clone(a.doubts), func(d doubt) bool {
+		return d.code == impact.GapHiddenRoutine && b.jobs.withRoutines[a.Warehouse]
+	})
+	// PostgreSQL never withholds a statement's text, so there an empty one is just that.
+	if a.Shape == 0 && len(a.Accesses) == 0 && !strings.HasPrefix(a.Source, "postgres") {
+		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no text for them"})
+	}
+	if slices.ContainsFunc(a.Accesses, func(id uint64) bool { return len(b.accesses[id].Base) > 0 }) {
+		return doubts
+	}
+	for _, l := range a.reads {
+		switch t := l.from; {
+		case l.extent != rowsAlone || t.dataset == nil || b.links.fed[t]:
+		case t.view:
+			doubts = append(doubts, doubt{impact.GapUndefinedView, t.dataset.Name})
+		case !t.defined && !t.declared:
+			doubts = append(doubts, doubt{impact.GapUndefinedTable, t.dataset.Name})
+		}
+	}
+	return doubts
+}

@@ -1,0 +1,214 @@
+package derive
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// extent says which of a table's columns a link leads from.
+type extent uint8
+
+const (
+	oneColumn extent = iota
+	// everyColumn is all but the link's names, those learned later too.
+	everyColumn
+	// knownColumns are those among the link's names that the table turns out to have.
+	knownColumns
+	// rowsAlone is the table's rows, through no column.
+	rowsAlone
+)
+
+// link is a dependency on a table. In a flow it leads to a column of the target, or to all of it.
+// Among a statement's reads it leads to the statement.
+type link struct {
+	from   *table
+	extent extent
+	column lineage.Part
+	names  []string
+	// to is empty for all of the target. If copies is set, each column leads to the one of its own name.
+	to     lineage.Part
+	copies bool
+	uses   lineage.Uses
+	flags  impact.Flags
+	// guessed is set when to is the query's name for an output, the target's columns being unknown.
+	guessed bool
+	// behind is set when a warehouse says that the table was read through one of these views.
+	behind *views
+}
+
+type views struct{ tables []*table }
+
+func (l link) has(flag impact.Flags) bool { return l.flags&flag != 0 }
+
+func (l link) with(flags impact.Flags) link {
+	l.flags |= flags
+	return l
+}
+
+// covers reports whether the link leads from the column of a name.
+func (l link) covers(name string) bool {
+	switch l.extent {
+	case oneColumn:
+		return strings.EqualFold(l.column.Text, name)
+	case everyColumn:
+		return !containsFold(l.names, name)
+	case knownColumns:
+		return containsFold(l.names, name)
+	}
+	return false
+}
+
+func columnLink(from *table, column lineage.Part, uses lineage.Uses) link {
+	l := link{from: from, column: column, uses: uses}
+	if column.Text == "" {
+		l.extent = everyColumn
+	}
+	if uses.OnlyRows() {
+		l.flags = impact.RowsOnly
+	}
+	return l
+}
+
+func rowsLink(from *table) link { return link{from: from, extent: rowsAlone, flags: impact.RowsOnly} }
+
+func doubtLink(from *table) link {
+	return link{from: from, extent: everyColumn, flags: impact.Possible}
+}
+
+// asRead turns a link of a flow into a read by whoever runs it.
+func (l link) asRead() link {
+	l.to, l.copies = lineage.Part{}, false
+	return l
+}
+
+// flow is what one write makes its target from.
+type flow struct {
+	target *table
+	links  []link
+	// outputs are the columns that it fills, those made from no column too.
+	outputs []lineage.Part
+	// tables caches the sources of its links.
+	tables []*table
+	// replaces is set when it takes the place of what the target held.
+	replaces bool
+	// clones is set for a clone, which is no consumer. It counts only where it publishes a scratch table.
+	clones bool
+	// upkeep is set for a partition, which follows its parent.
+	upkeep bool
+}
+
+func tablesOf(links []link) []*table {
+	var tables []*table
+	for _, l := range links {
+		if !slices.Contains(tables, l.from) {
+			tables = append(tables, l.from)
+		}
+	}
+	return tables
+}
+
+// fold replaces the links from the tables that feeds answers for with links from what those were made of.
+// The flows that it gives must be folded already.
+func fold(links []link, feeds func(*table) (flows []*flow, folds bool)) []link {
+	var folded []link
+	changed := false
+	for _, outer := range links {
+		flows, folds := feeds(outer.from)
+		if !folds {
+			folded = append(folded, outer)
+			continue
+		}
+		changed = true
+		for _, f := range flows {
+			for _, inner := range f.links {
+				if l, ok := compose(inner, outer, f); ok {
+					folded = append(folded, l)
+				}
+			}
+		}
+	}
+	if !changed {
+		return links
+	}
+	return distinct(folded)
+}
+
+// compose joins a link into a table with a link out of it, if the one leads to the other.
+func compose(inner, outer link, f *flow) (link, bool) {
+	l := inner
+	l.to, l.copies = outer.to, false
+	l.flags = inner.flags&^(impact.Named|impact.Upkeep) | outer.flags&(impact.Possible|impact.RowsOnly)
+	if outer.uses&^(lineage.UseOutput|lineage.UseStar) != 0 && !inner.has(impact.RowsOnly) {
+		l.uses = inner.uses&^(lineage.UseOutput|lineage.UseStar) | outer.uses
+	}
+	switch {
+	case outer.uses == lineage.UseWrite:
+		return l, false
+	case inner.has(impact.RowsOnly) && inner.to.Text == "":
+		l.to = lineage.Part{}
+	case outer.extent == rowsAlone:
+		return l, false
+	case inner.copies:
+		return composeCopy(l, inner, outer, f)
+	case inner.to.Text == "":
+	case !outer.covers(inner.to.Text):
+		return l, false
+	case outer.copies:
+		l.to = inner.to
+	}
+	return l, true
+}
+
+func composeCopy(l, inner, outer link, f *flow) (link, bool) {
+	switch outer.extent {
+	case oneColumn:
+		name := outer.column
+		explicit := slices.ContainsFunc(f.links, func(other link) bool { return strings.EqualFold(other.to.Text, name.Text) })
+		if explicit || !inner.covers(name.Text) || !inner.from.mayHave(name) {
+			return l, false
+		}
+		l.extent, l.column, l.names = oneColumn, name, nil
+		// With several stars, a column that no schema lists may come from any of them.
+		if inner.from.find(name) == nil && slices.ContainsFunc(f.links, func(other link) bool { return other.copies && other.from != inner.from }) {
+			l.flags |= impact.Possible
+		}
+	case everyColumn:
+		l.names, l.copies = slices.Concat(inner.names, outer.names), outer.copies
+	default:
+		l.extent, l.names = knownColumns, outer.names
+	}
+	return l, true
+}
+
+// linkKey is a link in a form that can be compared.
+type linkKey struct {
+	from       *table
+	behind     *views
+	column, to lineage.Part
+	names      string
+	extent     extent
+	copies     bool
+	flags      impact.Flags
+}
+
+func (l link) key() linkKey {
+	return linkKey{l.from, l.behind, l.column, l.to, strings.Join(l.names, "\x00"), l.extent, l.copies, l.flags}
+}
+
+// distinct merges the links that differ only in their uses.
+func distinct(links []link) []link {
+	places := make(map[linkKey]int, len(links))
+	merged := make([]link, 0, len(links))
+	for _, l := range links {
+		if i, seen := places[l.key()]; seen {
+			merged[i].uses |= l.uses
+		} else {
+			places[l.key()] = len(merged)
+			merged = append(merged, l)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,216 @@
+package derive
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// resolution is a write's links with the scratch tables on the way folded in.
+// Writes that resolve alike share one, so a nightly rebuild is one set of edges with many spans.
+type resolution struct {
+	id    int
+	links []link
+}
+
+type resolutionKey struct {
+	flow *flow
+	// through encodes what each source resolved to.
+	through string
+}
+
+type resolvedWrite struct {
+	*resolution
+	// activities are its own and those of the writes folded in.
+	activities []*activity
+}
+
+type resolveKey struct {
+	*write
+	target *table
+	gone   bool
+}
+
+type resolver struct {
+	*history
+	shared map[resolutionKey]*resolution
+	done   map[resolveKey]resolvedWrite
+}
+
+// linkHistory gives each lasting table the writes that its data had while it had that name.
+func (b *build) linkHistory() {
+	r := resolver{history: b.history, shared: map[resolutionKey]*resolution{}, done: map[resolveKey]resolvedWrite{}}
+	type groupKey struct {
+		*resolution
+		target *table
+	}
+	groups := map[groupKey]*lineageGroup{}
+	add := func(t *tenure, w *write, resolved resolvedWrite, span impact.Span) {
+		if span.Since >= span.Until && !t.table.hidden {
+			return
+		}
+		key := groupKey{resolved.resolution, t.table}
+		if groups[key] == nil {
+			groups[key] = b.links.addLineage(t.table, resolved.links, &impact.Basis{Upkeep: w.flow.upkeep})
+			groups[key].creates, groups[key].outputs = w.flow.replaces && len(t.data.writes) == 1, w.flow.outputs
+		}
+		groups[key].addEvidence(span, resolved.activities, w.definition)
+	}
+	for _, t := range b.history.tenures {
+		for _, w := range t.data.writes {
+			if w.Since > t.Until || w.Until < t.Since {
+				continue
+			}
+			span := impact.Span{Since: max(t.Since, w.Since), Until: min(t.Until, w.Until)}
+			resolved := r.resolve(resolveKey{w, t.table, false}, t.data)
+			for _, a := range resolved.activities {
+				if !t.table.hidden && !t.scratch && !slices.Contains(a.destinations, t.table) {
+					a.destinations = append(a.destinations, t.table)
+				}
+			}
+			add(t, w, resolved, span)
+			if since := goneSince(w); since < span.Until {
+				add(t, w, r.resolve(resolveKey{w, t.table, true}, t.data), impact.Span{Since: max(since, span.Since), Until: span.Until})
+			}
+		}
+	}
+}
+
+// gone reports whether a source that had lineage of its own was dropped for good.
+func (t *tenure) gone() bool { return t.table.dropped && !t.data.home.open() && len(t.data.writes) > 0 }
+
+// goneSince gives the time from which a write's sources must be folded because they no longer exist.
+func goneSince(w *write) impact.Instant {
+	since := impact.Forever
+	for _, source := range w.sources {
+		if source.gone() && !source.scratch && !source.table.hidden {
+			since = min(since, source.data.home.Until)
+		}
+	}
+	return since
+}
+
+// sourceView is how one source of a write is to be read.
+type sourceView struct {
+	feeds []*flow
+	folds bool
+	// alsoAs is the name that its data has moved to.
+	alsoAs  *table
+	renames []columnRename
+}
+
+func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
+	if resolved, ok := r.done[key]; ok {
+		return resolved
+	}
+	w := key.write
+	// Until this is done, a cycle that leads back here finds nothing.
+	r.done[key] = resolvedWrite{resolution: &resolution{}}
+	resolved := resolvedWrite{activities: w.activities}
+	var through []byte
+	note := func(numbers ...int) {
+		for _, n := range numbers {
+			through = binary.AppendVarint(through, int64(n))
+		}
+	}
+	views := map[*table]sourceView{}
+	for i, source := range w.sources {
+		var view sourceView
+		earlierSelf := source.table == key.target && source.data != into
+		if view.folds = len(source.data.writes) > 0 && source.data != into &&
+			(source.scratch || source.table.hidden || earlierSelf || (key.gone && source.gone())); view.folds {
+			for _, feed := range source.data.writes {
+				if feed.Since <= w.last && feed.Until >= w.Since {
+					inner := r.resolve(resolveKey{feed, key.target, key.gone}, source.data)
+					view.feeds = append(view.feeds, &flow{links: inner.links})
+					resolved.activities = union(resolved.activities, inner.activities)
+					note(i, inner.id)
+				}
+			}
+		}
+		// PostgreSQL's views hold on to the data, and not to the name.
+		follows := key.target.view && key.target.platform.Dialect == "postgres"
+		if home := source.data.home; home.open() && home.table != source.table && home.table != key.target &&
+			(follows || source.table.dropped || source.table.hidden) {
+			view.alsoAs = home.table
+			note(-i-1, home.table.id)
+		}
+		if view.renames = source.data.renamesAfter(w.last); view.renames != nil {
+			note(-i-1, -len(view.renames))
+		}
+		views[w.flow.tables[i]] = view
+	}
+	renames := into.renamesAfter(w.last)
+	note(len(renames))
+
+	shared := resolutionKey{w.flow, string(through)}
+	if r.shared[shared] == nil {
+		r.shared[shared] = &resolution{id: len(r.shared) + 1, links: resolveLinks(w.flow, views, renames)}
+	}
+	resolved.resolution = r.shared[shared]
+	r.done[key] = resolved
+	return resolved
+}
+
+func union[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
+	}
+	return list
+}
+
+func (d *data) renamesAfter(at impact.Instant) []columnRename {
+	if i := slices.IndexFunc(d.renames, func(r columnRename) bool { return r.at >= at }); i >= 0 {
+		return d.renames[i:]
+	}
+	return nil
+}
+
+func resolveLinks(f *flow, views map[*table]sourceView, targetRenames []columnRename) []link {
+	links := slices.Clone(f.links)
+	if f.clones && (len(links) == 0 || !views[links[0].from].folds) {
+		return nil
+	}
+	// A renamed column keeps its old name too, for questions about the time before.
+	for _, source := range f.tables {
+		for _, rename := range views[source].renames {
+			for _, l := range links {
+				if l.from == source && l.extent == oneColumn && l.covers(rename.from.Text) {
+					l.column = rename.to
+					links = append(links, l)
+				}
+			}
+		}
+	}
+	for _, rename := range targetRenames {
+		for _, l := range links {
+			if strings.EqualFold(l.to.Text, rename.from.Text) {
+				l.to = rename.to
+				links = append(links, l)
+			}
+		}
+	}
+	var moved []link
+	for _, l := range links {
+		if l.from = views[l.from].alsoAs; l.from != nil {
+			moved = append(moved, l)
+		}
+	}
+	return append(fold(links, func(t *table) ([]*flow, bool) { return views[t].feeds, views[t].folds }), moved...)
+}
+
+func (g *lineageGroup) addEvidence(span impact.Span, activities []*activity, d *definition) {
+	g.basis.Live = append(g.basis.Live, span)
+	for _, a := range activities {
+		if !slices.Contains(g.basis.Activities, a.node) {
+			g.basis.Activities = append(g.basis.Activities, a.node)
+		}
+	}
+	if d != nil {
+		g.basis.Sightings, g.basis.SQL = append(g.basis.Sightings, d.sighting), d.sql
+	}
+}

@@ -1,0 +1,179 @@
+package derive
+
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+func (b *build) linkJobs() {
+	for _, j := range b.jobs.all {
+		j.Upkeep = j.Upkeep || b.isNonProductionWork(config.AnyMatches(b.NonProduction.Targets, j.stated.Target), j.outputs, true)
+		for _, v := range j.versions {
+			b.linkVersion(j, v)
+		}
+	}
+}
+
+func (b *build) linkVersion(j *job, v *version) {
+	links, reads := slices.Clone(v.links), slices.Clone(v.reads)
+	doubtful := tablesOf(v.doubts)
+	for _, t := range doubtful {
+		logged, writes := j.loggedReads(t, v)
+		reads = append(reads, logged...)
+		for _, l := range v.doubts {
+			if l.from != t {
+				continue
+			}
+			if logged == nil {
+				links, reads = append(links, l), append(reads, l.asRead())
+				v.basis.OmitsFilters = v.basis.OmitsFilters || slices.Contains(v.omitsFilters, t)
+			} else if !writes {
+				// The logs show which columns the job reads, and not where it puts them.
+				for _, read := range logged {
+					if read.extent == everyColumn || (read.extent == oneColumn && l.covers(read.column.Text)) {
+						read.to = l.to
+						links = append(links, read.with(l.flags))
+					}
+				}
+			}
+		}
+	}
+	for i := range reads {
+		reads[i].flags |= possibleIf(v.doubted)
+		if slices.Contains(j.outputs, reads[i].from) {
+			reads[i].flags |= impact.Upkeep
+		}
+	}
+	v.basis.Upkeep = j.Upkeep
+	b.links.addReading(&impact.Reading{Consumer: j.Workload, Basis: v.basis, Exports: j.stated.Exports}, distinct(reads))
+	if v.output == nil {
+		return
+	}
+	links = slices.DeleteFunc(links, func(l link) bool { return l.from == v.output && (l.to.Text == "" || l.covers(l.to.Text)) })
+	for i := range links {
+		links[i].flags |= possibleIf(v.doubted)
+	}
+	b.linkOutput(v.output, distinct(links), v.basis)
+}
+
+// linkOutput adds declared lineage, which ends if its output is dropped, and follows it if it is renamed.
+func (b *build) linkOutput(output *table, links []link, basis *impact.Basis) {
+	if !output.dropped || output.hidden {
+		b.links.addLineage(output, links, basis)
+		return
+	}
+	during := func(keep impact.Span) *impact.Basis {
+		part := *basis
+		part.Live = nil
+		for _, span := range basis.Live {
+			part.Live = append(part.Live, impact.Span{Since: max(span.Since, keep.Since), Until: min(span.Until, keep.Until)})
+		}
+		return &part
+	}
+	b.links.addLineage(output, links, during(impact.Span{Since: impact.Always, Until: b.history.latest[output].Until}))
+	if to, at := b.history.movedTo(output); to != nil {
+		b.links.addLineage(to, links, during(impact.Span{Since: at, Until: impact.Forever}))
+	}
+}
+
+// loggedReads gives what a job's logged statements read of an input, if they settle it, and whether they
+// write the version's output. A dashboard's do not: what it showed says little of its other tabs.
+func (j *job) loggedReads(input *table, v *version) (reads []link, writes bool) {
+	if j.Kind != lineage.KindJob {
+		return nil, false
+	}
+	var readers []*activity
+	newest := impact.Always
+	for _, a := range j.activities {
+		if a.days[0].Earliest < v.basis.Live[len(v.basis.Live)-1].Until && a.lastRun() >= v.basis.Live[0].Since-impact.OneDay &&
+			slices.ContainsFunc(a.reads, func(l link) bool { return l.from == input && l.behind == nil }) {
+			readers, newest = append(readers, a), max(newest, a.lastRun())
+		}
+	}
+	for _, a := range readers {
+		if a.lastRun() < newest-impact.OneDay/2 {
+			continue
+		}
+		writes = writes || slices.Contains(a.destinations, v.output)
+		for _, l := range a.reads {
+			if l.from == input && l.behind == nil {
+				reads = append(reads, l)
+			}
+		}
+	}
+	return reads, writes
+}
+
+// linkStatedLineage adds the lineage that is stated of a dataset with no job. Each source's newest holds.
+func (b *build) linkStatedLineage(declarations []declaration) {
+	type subject struct {
+		*table
+		source string
+	}
+	type statedVersion struct {
+		target *table
+		stated *lineage.Lineage
+		basis  *impact.Basis
+	}
+	var versions []*statedVersion
+	current := map[subject]*statedVersion{}
+	times := clock{}
+	for _, d := range declarations {
+		for _, dataset := range d.Datasets {
+			if dataset.Lineage == nil && !slices.Contains(dataset.Cleared, lineage.FieldLineage) {
+				continue
+			}
+			key := subject{b.declared(dataset.DatasetName), d.source}
+			at, v := times.timeOf(d, key.table), current[key]
+			if v == nil || v.stated != dataset.Lineage {
+				if v != nil {
+					v.basis.Live[0].Until = at
+				}
+				v = &statedVersion{key.table, dataset.Lineage, &impact.Basis{Live: impact.Spans{{Since: at, Until: impact.Forever}}}}
+				current[key], versions = v, append(versions, v)
+			}
+			v.basis.Sightings = append(v.basis.Sightings, d.sighting(key.name(), at))
+		}
+	}
+	settled := b.links.certainSources()
+	for _, v := range versions {
+		if v.stated == nil {
+			continue
+		}
+		a := &accumulated{outputs: []*table{v.target}, lineage: map[*table]*lineage.Lineage{v.target: v.stated}}
+		c := b.compileOutput(a, jobSQL{}, v.target)
+		// A view's parsed definition settles what its list of dependencies leaves open.
+		links := append(c.links, slices.DeleteFunc(c.doubts, func(l link) bool { return settled[v.target][l.from] })...)
+		for _, input := range tablesOf(c.links) {
+			links = append(links, rowsLink(input))
+		}
+		b.linkOutput(v.target, distinct(links), v.basis)
+	}
+}
+
+// linkPublications makes an export of each publication or share that no replication mapping follows.
+func (b *build) linkPublications() {
+	exports := map[nameKey]*impact.Workload{}
+	for _, t := range b.names.tables {
+		for _, name := range t.publications {
+			if t.dropped || b.isReplicated(t, name) {
+				continue
+			}
+			key := nameKey{t.namespace, name}
+			if exports[key] == nil {
+				exports[key] = &impact.Workload{Entity: impact.Entity{ID: impact.NewID("export", t.namespace, name),
+					Kind: lineage.KindReader, Namespace: t.namespace, Name: "subscribers of " + name}}
+			}
+			b.links.addReading(&impact.Reading{Consumer: exports[key], Exports: true, Basis: timeless("catalog", name)},
+				[]link{columnLink(t, lineage.Part{}, lineage.UseStar)})
+		}
+	}
+}
+
+func timeless(source, reference string) *impact.Basis {
+	return &impact.Basis{Live: impact.Spans{{Since: impact.Always, Until: impact.Forever}},
+		Sightings: []impact.Sighting{{Source: source, Reference: reference, At: impact.Always}}}
+}

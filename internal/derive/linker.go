@@ -1,0 +1,317 @@
+package derive
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// linker holds links until every table's columns are known, and then makes edges of them.
+type linker struct {
+	lineage  []*lineageGroup
+	readings []*readingGroup
+	// upstream caches the tables that each view is made from, through any number of views.
+	upstream map[*table]map[*table]bool
+	sources  map[*table]map[*table]bool
+	// fed holds the tables whose making has been seen, even if they are made of no other.
+	fed map[*table]bool
+}
+
+// lineageGroup is the links into one table that rest on one basis.
+type lineageGroup struct {
+	target *table
+	links  []link
+	basis  *impact.Basis
+	// creates is set when the links are all that the target is made of, and outputs then lists its named columns.
+	creates bool
+	outputs []lineage.Part
+}
+
+type readingGroup struct {
+	reading *impact.Reading
+	links   []link
+}
+
+func (k *linker) addLineage(target *table, links []link, basis *impact.Basis) *lineageGroup {
+	k.fed = with(k.fed, target, true)
+	k.lineage = append(k.lineage, &lineageGroup{target: target, links: links, basis: basis})
+	return k.lineage[len(k.lineage)-1]
+}
+
+func (k *linker) addReading(reading *impact.Reading, links []link) {
+	k.readings = append(k.readings, &readingGroup{reading, links})
+}
+
+// certainSources gives, for each table, those from which it has column lineage beyond doubt.
+func (k *linker) certainSources() map[*table]map[*table]bool {
+	sources := map[*table]map[*table]bool{}
+	for _, g := range k.lineage {
+		for _, l := range g.links {
+			if l.behind == nil && l.extent != rowsAlone && !l.has(impact.Possible) {
+				sources[g.target] = with(sources[g.target], l.from, true)
+			}
+		}
+	}
+	return sources
+}
+
+// foldHidden takes the scratch tables out. Whoever still reads one depends on all that ever fed it.
+func (k *linker) foldHidden() {
+	k.lineage = slices.DeleteFunc(k.lineage, func(g *lineageGroup) bool {
+		if g.target.hidden {
+			g.target.feeds = append(g.target.feeds, &flow{links: g.links})
+		}
+		return g.target.hidden
+	})
+	folded := map[*table][]*flow{}
+	var feeds func(t *table) ([]*flow, bool)
+	feeds = func(t *table) ([]*flow, bool) {
+		if _, done := folded[t]; t.hidden && !done {
+			folded[t] = nil
+			var flows []*flow
+			for _, f := range t.feeds {
+				flows = append(flows, &flow{links: fold(f.links, feeds)})
+			}
+			folded[t] = flows
+		}
+		return folded[t], t.hidden
+	}
+	for _, g := range k.lineage {
+		g.links = fold(g.links, feeds)
+	}
+	for _, g := range k.readings {
+		g.links = fold(g.links, feeds)
+	}
+	k.sources = k.certainSources()
+	for t, flows := range folded {
+		for _, f := range flows {
+			for _, source := range tablesOf(f.links) {
+				k.sources[t] = with(k.sources[t], source, true)
+			}
+		}
+	}
+}
+
+func (k *linker) madeFrom(view *table) map[*table]bool {
+	if found, done := k.upstream[view]; done {
+		return found
+	}
+	found := map[*table]bool{}
+	for pending := []*table{view}; len(pending) > 0; pending = pending[1:] {
+		sources := k.sources[pending[0]]
+		if pending[0].temporary {
+			for _, f := range pending[0].feeds {
+				for _, source := range tablesOf(f.links) {
+					sources = with(sources, source, true)
+				}
+			}
+		}
+		for source := range sources {
+			if !found[source] {
+				if found[source] = true; source.view {
+					pending = append(pending, source)
+				}
+			}
+		}
+	}
+	k.upstream = with(k.upstream, view, found)
+	return found
+}
+
+// through says which view a base object was read through, if that can be told, and whether that
+// view's own lineage already leads to it.
+func (k *linker) through(l link) (view *table, explained bool) {
+	if i := slices.IndexFunc(l.behind.tables, func(view *table) bool { return k.madeFrom(view)[l.from] }); i >= 0 {
+		return l.behind.tables[i], true
+	}
+	candidates := slices.DeleteFunc(slices.Clone(l.behind.tables), func(view *table) bool { return len(k.madeFrom(view)) > 0 })
+	if len(l.behind.tables) == 1 {
+		candidates = l.behind.tables
+	}
+	if len(candidates) == 1 {
+		return candidates[0], false
+	}
+	return nil, false
+}
+
+// dropExplained removes the shortcuts to base objects that would only hide the views on the way.
+// A certain one to a reading stays, in case the view has changed since it was defined.
+func (k *linker) dropExplained() {
+	without := func(links []link, drop func(l link, view *table) bool) []link {
+		if !slices.ContainsFunc(links, func(l link) bool { return l.behind != nil }) {
+			return links
+		}
+		return slices.DeleteFunc(slices.Clone(links), func(l link) bool {
+			if l.behind == nil {
+				return false
+			}
+			view, explained := k.through(l)
+			return explained && drop(l, view)
+		})
+	}
+	for _, g := range k.lineage {
+		g.links = without(g.links, func(link, *table) bool { return true })
+	}
+	for _, g := range k.readings {
+		g.links = without(g.links, func(l link, view *table) bool {
+			return l.has(impact.Possible) || l.extent == rowsAlone || view.hidden || view.temporary
+		})
+	}
+}
+
+// addColumns gives each table the columns that links name, and then those that stars carry to it.
+func (k *linker) addColumns() {
+	name := func(l link) {
+		if l.extent == oneColumn && (!l.has(impact.Possible) || l.from.mayHave(l.column)) {
+			l.from.column(l.column, bySQL)
+		}
+		// A table that only unparsed tokens suggest is not known to exist.
+		l.from.known = l.from.known || l.extent == oneColumn || !l.has(impact.Possible)
+	}
+	for _, g := range k.readings {
+		for _, l := range g.links {
+			name(l)
+		}
+	}
+	type star struct {
+		link
+		group *lineageGroup
+	}
+	var stars []star
+	for _, g := range k.lineage {
+		g.target.known = true
+		for _, l := range g.links {
+			if name(l); l.to.Text != "" {
+				g.target.column(l.to, bySQL)
+			}
+			if l.copies {
+				stars = append(stars, star{l, g})
+			}
+		}
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, s := range stars {
+			changed = s.group.carry(s.link) || changed
+		}
+	}
+}
+
+// carried gives a column's name as a copy has it. Between platforms, case is not kept.
+func carried(c *column, from, to *table) lineage.Part {
+	if from.platform.Columns == to.platform.Columns {
+		return c.part()
+	}
+	if same := to.byLower[strings.ToLower(c.key)]; same != nil {
+		return same[0].part()
+	}
+	return lineage.Part{Text: to.platform.Columns.Fold(lineage.Part{Text: c.key})}
+}
+
+// carry takes columns along a star, and reports whether a table gained any.
+func (g *lineageGroup) carry(star link) (gained bool) {
+	from, to := star.from, g.target
+	add := func(t *table, name lineage.Part) {
+		if !t.complete && t.find(name) == nil {
+			t.column(name, bySQL)
+			gained = true
+		}
+	}
+	for _, c := range from.columns {
+		if !c.dropped && star.covers(c.key) {
+			add(to, carried(c, from, to))
+		}
+	}
+	// Where one star is all that a table is made of, what is learned of the copy is learned of the source.
+	if g.creates && !star.has(impact.Possible) && !slices.ContainsFunc(g.links, func(l link) bool { return l.copies && l.from != from }) {
+		for _, c := range to.columns {
+			if star.covers(c.key) && !g.fills(c) {
+				add(from, carried(c, to, from))
+			}
+		}
+	}
+	return gained
+}
+
+func (g *lineageGroup) fills(c *column) bool {
+	named := func(p lineage.Part) bool { return strings.EqualFold(p.Text, c.key) }
+	return slices.ContainsFunc(g.outputs, named) || slices.ContainsFunc(g.links, func(l link) bool { return named(l.to) })
+}
+
+// eachSource visits the nodes that a link leads from, with the column of each if it has one.
+func eachSource(l link, visit func(impact.Node, *column)) {
+	switch from := l.from.dataset; {
+	case from == nil:
+	case l.extent == rowsAlone:
+		visit(from.Whole(), nil)
+	case l.extent == oneColumn:
+		if c := l.from.find(l.column); c != nil {
+			visit(c.node.Node(), c)
+		}
+	case l.extent == everyColumn && len(l.names) == 0 && !l.copies:
+		visit(from.Any(), nil)
+	default:
+		for _, c := range l.from.columns {
+			if l.covers(c.key) {
+				visit(c.node.Node(), c)
+			}
+		}
+	}
+}
+
+func (g *lineageGroup) edges() []impact.Edge {
+	var edges []impact.Edge
+	for _, l := range g.links {
+		eachSource(l, func(from impact.Node, c *column) {
+			e := impact.Edge{From: from, To: g.target.dataset.Whole(), Uses: l.uses, Flags: l.flags & (impact.Possible | impact.RowsOnly)}
+			name := l.to
+			if l.copies {
+				name = carried(c, l.from, g.target)
+			}
+			if name.Text != "" {
+				to := g.target.find(name)
+				if to == nil {
+					return
+				}
+				e.To = to.node.Node()
+			}
+			if e.From != e.To {
+				edges = append(edges, e)
+			}
+		})
+	}
+	return edges
+}
+
+func (k *linker) addReads(g *readingGroup, assembler impact.Assembler) {
+	node := assembler.AddReading(g.reading)
+	index := func(t *table, upkeep bool) uint8 {
+		i := slices.IndexFunc(g.reading.Tables, func(read impact.ReadTable) bool { return read.Dataset == t.dataset })
+		if i < 0 {
+			i, g.reading.Tables = len(g.reading.Tables), append(g.reading.Tables, impact.ReadTable{Dataset: t.dataset, Upkeep: true})
+		}
+		g.reading.Tables[i].Upkeep = g.reading.Tables[i].Upkeep && upkeep
+		return uint8(min(i, impact.MaxTable))
+	}
+	for _, l := range g.links {
+		if l.from.dataset == nil {
+			continue
+		}
+		named := l.from
+		if l.behind != nil {
+			view, _ := k.through(l)
+			if shown := slices.IndexFunc(l.behind.tables, func(t *table) bool { return t.dataset != nil }); view == nil && shown >= 0 {
+				named = l.behind.tables[shown]
+			} else if view != nil && view.dataset != nil {
+				named, l.flags = view, l.flags|impact.Behind
+			}
+		}
+		e := impact.Edge{To: node, Uses: l.uses, Flags: l.flags, Table: index(named, l.has(impact.Upkeep))}
+		eachSource(l, func(from impact.Node, _ *column) {
+			e.From = from
+			assembler.AddRead(e)
+		})
+	}
+}

@@ -1,0 +1,41 @@
+package derive
+
+import (
+	"fmt"
+
+	"github.com/goccy/go-json"
+
+	"github.com/downwind-data/downwind/internal/sql"
+	"github.com/downwind-data/downwind/internal/workload"
+)
+
+// recipeVersion is raised whenever sessions would be followed differently.
+const recipeVersion = 1
+
+// recipe is the store.Recipe: the parts of a roll-up that need the configuration or an analyzer.
+type recipe struct {
+	settings *settings
+	tools    *workload.Tools
+	// effects keeps what each shape does to a session.
+	effects map[uint64]*shapeEffects
+}
+
+func newRecipe(s *settings, tools *workload.Tools) *recipe {
+	return &recipe{settings: s, tools: tools, effects: map[uint64]*shapeEffects{}}
+}
+
+func (r *recipe) Version() string {
+	return fmt.Sprint(recipeVersion, sql.Version, r.tools.Fingerprint(), r.settings.aliases)
+}
+
+func (r *recipe) Warehouse(namespace string) string { return r.settings.namespace(namespace) }
+
+func (r *recipe) Signature(client, tag, comment string) string {
+	return encode(r.tools.Identify(client, tag, comment))
+}
+
+// encode gives plain data as JSON, which cannot fail.
+func encode(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}

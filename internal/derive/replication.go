@@ -1,0 +1,98 @@
+package derive
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// replicate makes a job of each replication mapping, which copies every column from one system to the other.
+// Either side of a pair is enough to know of both.
+func (b *build) replicate() {
+	for _, mapping := range b.Replication {
+		name := cmp.Or(mapping.Name, string(mapping.From.Tables)+" to "+string(mapping.To.Tables))
+		j := b.jobs.named(lineage.ConsumerName{Namespace: "replication", Name: name}, lineage.KindJob)
+		for _, t := range slices.Clone(b.names.tables) {
+			from, to := t, b.counterpart(t, mapping.From, mapping.To)
+			if to == nil {
+				from, to = b.counterpart(t, mapping.To, mapping.From), t
+			}
+			if from == nil || slices.Contains(j.outputs, to) {
+				continue
+			}
+			b.jobs.addOutput(j, to)
+			c := &claim{output: to, inputs: []*table{from}, links: replicaLinks(from, to, mapping.Except), detailed: true}
+			for _, l := range c.links {
+				c.reads = append(c.reads, l.asRead())
+			}
+			j.begin(c, impact.Always).basis.Sightings = timeless("configuration", name).Sightings
+		}
+	}
+}
+
+// counterpart gives the table on the other side of a mapping, or nil if t is not on this one.
+func (b *build) counterpart(t *table, side, other config.Tables) *table {
+	if !t.known || t.hidden || t.dropped || t.namespace != b.namespace(side.Namespace) {
+		return nil
+	}
+	name, ok := side.Tables.Carry(strings.Join(t.keys(), "."), other.Tables)
+	if !ok {
+		return nil
+	}
+	wanted := lineage.DatasetName{Namespace: other.Namespace, Name: name}
+	for _, spelling := range []string{name, snakeCase(name)} {
+		wanted.Name = spelling
+		for _, existing := range b.names.byName[keyOf(b.names.parse(wanted, bySQL))] {
+			if existing.known {
+				return existing
+			}
+		}
+	}
+	wanted.Name = name
+	found := b.names.named(wanted, bySQL)
+	found.known = true
+	return found
+}
+
+// snakeCase spells a name as Fivetran does in the destination.
+func snakeCase(name string) string {
+	var snake strings.Builder
+	for i, r := range name {
+		if i > 0 && r >= 'A' && r <= 'Z' && name[i-1] >= 'a' && name[i-1] <= 'z' {
+			snake.WriteByte('_')
+		}
+		snake.WriteRune(r)
+	}
+	return snake.String()
+}
+
+func replicaLinks(from, to *table, except []config.Pattern) []link {
+	// The tools' own columns start with an underscore.
+	for _, c := range to.columns {
+		name := lineage.Part{Text: c.key}
+		if !from.complete && !c.dropped && !strings.HasPrefix(c.key, "_") && from.byLower[strings.ToLower(c.key)] == nil {
+			from.column(lineage.Part{Text: from.platform.Columns.Fold(name)}, bySQL)
+		}
+	}
+	links := copyLinks(from, nil)
+	for _, c := range from.columns {
+		if config.AnyMatches(except, c.key) || config.AnyMatches(except, from.bareName()+"."+c.key) {
+			links[0].names = append(links[0].names, c.key)
+		} else if renamed := to.byLower[strings.ToLower(snakeCase(c.key))]; renamed != nil && to.byLower[strings.ToLower(c.key)] == nil {
+			links[0].names = append(links[0].names, c.key)
+			links = append(links, link{from: from, column: c.part(), to: renamed[0].part(), uses: lineage.UseOutput})
+		}
+	}
+	return links
+}
+
+func (b *build) isReplicated(t *table, publication string) bool {
+	return slices.ContainsFunc(b.Replication, func(mapping config.Replication) bool {
+		return t.namespace == b.namespace(mapping.From.Namespace) && mapping.From.Tables.Matches(strings.Join(t.keys(), ".")) &&
+			(mapping.Publication == "" || strings.EqualFold(mapping.Publication, publication))
+	})
+}

@@ -1,0 +1,189 @@
+package derive
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// authority ranks the spellings of a name, for display.
+type authority uint8
+
+const (
+	bySQL authority = iota
+	byDeclaration
+	byWarehouse
+)
+
+// identifier is a part of a table's name, or a column's, as the sources have spelled it so far.
+type identifier struct {
+	// key is how the platform compares it.
+	key string
+	// exact is set once a source has vouched for key. Until then it is only the folding of shown,
+	// which came without quotes and may itself be the exact name.
+	exact     bool
+	shown     string
+	authority authority
+}
+
+func newIdentifier(p lineage.Part, rule lineage.Case, by authority) identifier {
+	key := rule.Fold(p)
+	return identifier{key: key, exact: p.Quoted || key == p.Text || rule == lineage.CaseInsensitive, shown: p.Text, authority: by}
+}
+
+func (i identifier) fits(other identifier) bool {
+	return i.key == other.key || (i.exact && !other.exact && other.shown == i.key) || (!i.exact && other.exact && i.shown == other.key)
+}
+
+func (i *identifier) absorb(other identifier) {
+	if other.exact && !i.exact {
+		i.key, i.exact = other.key, true
+	}
+	if other.authority > i.authority {
+		i.shown, i.authority = other.shown, other.authority
+	}
+}
+
+// table is a dataset while the graph is being built.
+type table struct {
+	// id gives tables an order that depends only on the evidence.
+	id        int
+	namespace string
+	platform  lineage.Platform
+	parts     []identifier
+	aliases   []impact.Name
+
+	columns []*column
+	byLower map[string][]*column
+	// order is its columns as the newest schema lists them, which is all of them if complete.
+	order    []*column
+	complete bool
+
+	// known is set when a source says that it exists, or a statement names it beyond doubt.
+	known bool
+	// declared is set when a declaration names it, and defined when it is known to be a table or a view.
+	declared, defined bool
+	view, dropped     bool
+	// temporary tables belong to a session, and are in no registry.
+	temporary bool
+	// hidden tables are folded into the edges through them, which feeds gives.
+	hidden bool
+	feeds  []*flow
+	// fedBy are the shapes that filled a temporary table, directly or not.
+	fedBy []uint64
+	// lastWritten is when a declared job last gave it as an output.
+	lastWritten impact.Instant
+
+	description  string
+	owners       []lineage.Owner
+	tier         int
+	publications []string
+
+	// dataset is set once the table is to be in the graph.
+	dataset *impact.Dataset
+}
+
+type column struct {
+	identifier
+	kind, description string
+	dropped           bool
+	node              *impact.Column
+}
+
+// part is the column's name, to find it again or to give it to another table.
+func (c *column) part() lineage.Part {
+	if c.exact {
+		return lineage.Part{Text: c.key, Quoted: true}
+	}
+	return lineage.Part{Text: c.shown}
+}
+
+func exact(name string) lineage.Part { return lineage.Part{Text: name, Quoted: true} }
+
+func (t *table) isSQL() bool { return t.platform.Dialect != "" }
+
+func (t *table) bareName() string { return t.parts[len(t.parts)-1].key }
+
+func (t *table) keys() []string {
+	keys := make([]string, len(t.parts))
+	for i, part := range t.parts {
+		keys[i] = part.key
+	}
+	return keys
+}
+
+// name quotes only the parts that would not mean the same without.
+func (t *table) name() string {
+	if !t.isSQL() {
+		return t.parts[0].shown
+	}
+	shown := make([]string, len(t.parts))
+	for i, part := range t.parts {
+		shown[i] = part.shown
+		if strings.ContainsAny(part.shown, `."`) || t.platform.Tables.Fold(lineage.Part{Text: part.shown}) != part.key {
+			shown[i] = lineage.Exact(part.key)
+		}
+	}
+	return strings.Join(shown, ".")
+}
+
+// find gives the column of a name, or nil.
+func (t *table) find(p lineage.Part) *column {
+	wanted := newIdentifier(p, t.platform.Columns, bySQL)
+	same := t.byLower[strings.ToLower(p.Text)]
+	// A name without quotes that spells an exact name to the letter is more likely that one than its folding.
+	if i := slices.IndexFunc(same, func(c *column) bool { return !p.Quoted && c.key == p.Text }); i >= 0 {
+		return same[i]
+	}
+	if i := slices.IndexFunc(same, func(c *column) bool { return c.key == wanted.key }); i >= 0 {
+		return same[i]
+	}
+	if i := slices.IndexFunc(same, func(c *column) bool { return c.fits(wanted) }); i >= 0 {
+		return same[i]
+	}
+	return nil
+}
+
+// column finds a column, or adds it.
+func (t *table) column(p lineage.Part, by authority) *column {
+	name := newIdentifier(p, t.platform.Columns, by)
+	if c := t.find(p); c != nil {
+		c.absorb(name)
+		return c
+	}
+	c := &column{identifier: name}
+	lower := strings.ToLower(p.Text)
+	t.columns, t.byLower = append(t.columns, c), with(t.byLower, lower, append(t.byLower[lower], c))
+	return c
+}
+
+// mayHave reports whether the table has a column, or could have it unseen.
+func (t *table) mayHave(p lineage.Part) bool { return !t.complete || t.find(p) != nil }
+
+// setSchema makes some columns the whole list. Those of the last one that are not among them are dropped.
+func (t *table) setSchema(order []*column) {
+	if t.complete {
+		for _, c := range t.order {
+			c.dropped = true
+		}
+	}
+	for _, c := range order {
+		c.dropped = false
+	}
+	t.order, t.complete = order, true
+}
+
+// catalogColumns is what the analyzer is told.
+func (t *table) catalogColumns() []string {
+	columns := t.columns
+	if t.complete {
+		columns = t.order
+	}
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.key
+	}
+	return names
+}
