@@ -12,6 +12,8 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql"
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -119,6 +121,10 @@ func (r *reader) take(text string, line int) {
 		}
 		if fault == nil {
 			current.statements = append(current.statements, s.withoutSecrets(false))
+			// Snowflake enters a database or schema as it creates it, and GET_DDL's short names rely on that.
+			if use := s.entering(); use != "" && r.dialect == dialect.Snowflake {
+				current.statements = append(current.statements, use)
+			}
 			r.kept++
 			continue
 		}
@@ -130,4 +136,14 @@ func (r *reader) take(text string, line int) {
 	}
 }
 
-func (r *reader) check(statement) error { return nil }
+// check reports a statement that does not parse. What a routine's body holds does not count.
+func (r *reader) check(s statement) error {
+	for _, analysed := range sql.Analyze(s.text(), r.dialect, analyzer.Session{}, analyzer.NoCatalog).Statements {
+		for _, gap := range analysed.Gaps {
+			if len(analysed.Routine) == 0 && (analysed.Status == analyzer.Failed || gap.Code == analyzer.GapSyntax) {
+				return errors.New("the statement does not parse: " + gap.Message)
+			}
+		}
+	}
+	return nil
+}

@@ -52,6 +52,10 @@ func describe(sink *sourcetest.Sink) string {
 		}
 	}
 	for _, problem := range append(sink.Rejected, sink.Warnings...) {
+		// The parser's own wording is tested with the parser.
+		if before, _, found := strings.Cut(problem, "does not parse: "); found && !strings.Contains(problem, "hunter2") {
+			problem = before + "does not parse"
+		}
 		fmt.Fprintln(&text, "!", problem)
 	}
 	return text.String()

@@ -85,6 +85,23 @@ func (s statement) definesRelation() bool {
 	return s.word(0) == "create" && (s.object() == "table" || s.object() == "view")
 }
 
+// entering gives the USE for the database or schema that the statement creates, if it creates one.
+func (s statement) entering() string {
+	object := s.object()
+	first := s.find(object) + 1
+	if s.word(first) == "if" {
+		first = max(first, s.find("exists")+1)
+	}
+	if s.word(0) != "create" || (object != "database" && object != "schema") || first >= len(s.tokens) || s.word(first) == "role" {
+		return ""
+	}
+	name := s.spelling(first)
+	if s.word(first+1) == "." && first+2 < len(s.tokens) {
+		name += "." + s.spelling(first+2)
+	}
+	return "use " + object + " " + name
+}
+
 // wanted reports whether the statement bears on tables, views, routines, publications or the session's defaults.
 func (s statement) wanted() bool {
 	switch s.object() {
