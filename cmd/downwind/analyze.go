@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/internal/render"
+	"github.com/downwind-data/downwind/internal/sql/batch"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+)
+
+func (a *app) analyzeCommand() *cobra.Command {
+	var request batch.Request
+	var lines bool
+	cmd := &cobra.Command{
+		Use:     "analyze FILE",
+		Short:   "Show the column lineage of SQL text, with no store",
+		Long:    "Show the column lineage of SQL text (- for standard input). The exit code is 3 if it could not be parsed.",
+		Example: "  downwind analyze --dialect snowflake model.sql\n  downwind analyze --jsonl statements.jsonl",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if _, err := (ingest.Request{Dialect: request.Dialect}).Options(); err != nil {
+				return err
+			}
+			if lines {
+				return analyzeLines(cmd.Context(), args[0], request)
+			}
+			if request.SQL, err = readText(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			response := batch.Analyze(request)
+			if a.format == render.CSV {
+				say(render.AnalysisGaps(response)...)
+			}
+			if err := a.show(render.Analysis(response)); err != nil || response.Status != batch.Failed {
+				return err
+			}
+			return exitUnsure
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.Dialect, "dialect", "ansi", "the SQL `dialect`: "+strings.Join(dialect.Names(), ", "))
+	flags.StringVar(&request.DefaultDB, "database", "", "the `database` that completes short names")
+	flags.StringVar(&request.DefaultSchema, "schema", "", "the `schema` that completes short names")
+	flags.BoolVar(&lines, "jsonl", false, "read one JSON object a line, and answer each with one")
+	return cmd
+}
+
+func analyzeLines(ctx context.Context, path string, defaults batch.Request) error {
+	answer := func(r io.Reader) error {
+		summary, err := batch.RunJSONL(r, os.Stdout, defaults)
+		if err != nil || summary.Rejected == 0 {
+			return err
+		}
+		say(fmt.Sprintf("%d of %d lines were not requests: their answers say why", summary.Rejected, summary.Read))
+		return exitUnsure
+	}
+	if path == ingest.Stdin {
+		// Decoding reads ahead, and a program may wait for each answer before it sends the next line.
+		return answer(interruptible(ctx, os.Stdin))
+	}
+	return withText(ctx, path, answer)
+}

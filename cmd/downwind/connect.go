@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/server"
+	"github.com/downwind-data/downwind/internal/service"
+	"github.com/downwind-data/downwind/internal/store"
+)
+
+const (
+	lockPatience = 10 * time.Second
+	lockRetry    = 50 * time.Millisecond
+)
+
+// remote gives the server that was named or that holds the store, or else nil.
+func (a *app) remote() (*client.Remote, error) {
+	if a.server != "" {
+		return client.NewRemote(a.server)
+	}
+	if url, ok := server.Announced(a.store); ok {
+		return client.NewRemote(url)
+	}
+	return nil, nil
+}
+
+// connect goes through a server if there is one, and otherwise opens the store, making it if need be.
+// It waits for another command to finish, or for a server that is starting to say where it is.
+func (a *app) connect(ctx context.Context) (client.Conn, error) {
+	deadline := time.Now().Add(lockPatience)
+	for {
+		remote, err := a.remote()
+		if err != nil {
+			return nil, err
+		} else if remote != nil {
+			return remote, nil
+		}
+		opened, err := service.Open(ctx, a.store, a.config, a.log())
+		if err == nil {
+			return client.NewLocal(opened), nil
+		} else if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) {
+			return nil, err
+		}
+		time.Sleep(lockRetry)
+	}
+}
+
+// use runs work on a connection, and releases the store before anything is printed to a slow reader.
+func use[T any](ctx context.Context, a *app, work func(client.Conn) (T, error)) (result T, err error) {
+	conn, err := a.connect(ctx)
+	if err != nil {
+		return result, err
+	}
+	result, err = work(conn)
+	return result, errors.Join(err, conn.Close())
+}
+
+// ask is use for a question, which makes no store.
+func ask[T any](ctx context.Context, a *app, question func(client.Conn) (T, error)) (answer T, err error) {
+	if err := a.configure(); err != nil {
+		return answer, err
+	}
+	if a.server == "" && !store.Exists(a.store) {
+		return answer, fmt.Errorf("there is no store in %s: make one with `downwind ingest PATH...`, "+
+			"name another with --store or --server, or try `downwind demo`", a.store)
+	}
+	return use(ctx, a, question)
+}

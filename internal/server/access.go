@@ -1,0 +1,60 @@
+package server
+
+import (
+	"mime"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Access keeps web pages on other sites from using a browser to read or write.
+type Access struct {
+	// AllowedHosts are the names that the server may be reached by, besides localhost and IP addresses.
+	AllowedHosts []string
+	// Exposed is set when the server listens beyond loopback.
+	Exposed bool
+}
+
+// guard also requires a content type, if one is given. A browser asks first before it sends any of
+// ours to another site, and is never told yes.
+func (a Access) guard(contentType string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		origin := r.Header.Get("Origin")
+		site := r.Header.Get("Sec-Fetch-Site")
+		// A browser gives its origin with every POST, so this is a program, using the name that it has for us.
+		program := a.Exposed && r.Method == http.MethodPost && origin == ""
+		sent, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+		switch {
+		case !program && !a.knows(r.Host):
+			fail(w, http.StatusForbidden, "this server is not known as %q: add the name to allowed_hosts in its configuration", hostName(r.Host))
+		case origin != "" && !a.isOwn(origin, r.Host), site == "cross-site", site == "same-site":
+			fail(w, http.StatusForbidden, "pages on other sites may not use this server")
+		case contentType != "" && sent != contentType:
+			fail(w, http.StatusUnsupportedMediaType, "send this with the header Content-Type: %s", contentType)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// knows refuses a name that someone else controls, and could point at this machine.
+func (a Access) knows(host string) bool {
+	name := hostName(host)
+	return name == "localhost" || net.ParseIP(name) != nil || a.lists(name)
+}
+
+func (a Access) lists(name string) bool {
+	return slices.ContainsFunc(a.AllowedHosts, func(allowed string) bool { return hostName(allowed) == name })
+}
+
+// isOwn allows for a proxy that passes on the origin and replaces the host.
+func (a Access) isOwn(origin, host string) bool {
+	u, err := url.Parse(origin)
+	return err == nil && u.Host != "" && (strings.EqualFold(u.Host, host) || u.Port() == "" && a.lists(hostName(u.Host)))
+}
+
+func hostName(host string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
+}

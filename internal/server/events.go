@@ -1,0 +1,112 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/downwind-data/downwind/ingest/openlineage"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const (
+	// maxEvents bounds one request's body, and eventMemory those of all requests together.
+	maxEvents   = 32 << 20
+	eventMemory = 128 << 20
+	maxBatch    = 50_000
+)
+
+func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
+	memory := &lease{budget: rt.memory}
+	defer memory.release()
+	body, ok := readBody(w, r, maxEvents, memory)
+	if !ok {
+		return
+	}
+	facts, err := parseEvent(body)
+	if err != nil {
+		if rt.store(w, r, nil, []error{err}) {
+			fail(w, http.StatusBadRequest, "%v", err)
+		}
+	} else if rt.store(w, r, [][]lineage.Fact{facts}, nil) {
+		w.WriteHeader(http.StatusCreated)
+	}
+}
+
+func parseEvent(event []byte) ([]lineage.Fact, error) {
+	if isArray(event) {
+		return nil, errors.New("an event is a JSON object: send an array of them to /api/v1/lineage/batch")
+	}
+	return openlineage.Parse(event)
+}
+
+func isArray(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) }
+
+// store answers the request if it fails. It says 503, because every client tries again on that.
+func (rt *routes) store(w http.ResponseWriter, r *http.Request, events [][]lineage.Fact, rejected []error) bool {
+	err := rt.backend.StoreEvents(r.Context(), events, rejected)
+	if err != nil {
+		rt.log.Error("cannot store events", "error", err)
+		fail(w, http.StatusServiceUnavailable, "nothing was stored, so send this again: the server's log has the cause")
+	}
+	return err == nil
+}
+
+// batchResponse is as the OpenLineage standard defines it.
+type batchResponse struct {
+	Status  string `json:"status"`
+	Summary struct {
+		Received     int `json:"received"`
+		Successful   int `json:"successful"`
+		Failed       int `json:"failed"`
+		Retriable    int `json:"retriable"`
+		NonRetriable int `json:"non_retriable"`
+	} `json:"summary"`
+	FailedEvents []failedEvent `json:"failed_events"`
+}
+
+type failedEvent struct {
+	Index     int    `json:"index"`
+	Reason    string `json:"reason"`
+	Retriable bool   `json:"retriable"`
+}
+
+func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request) {
+	memory := &lease{budget: rt.memory}
+	defer memory.release()
+	body, ok := readBody(w, r, maxEvents, memory)
+	if !ok {
+		return
+	}
+	if !isArray(body) || !json.Valid(body) {
+		fail(w, http.StatusBadRequest, "the body must be a JSON array of events")
+		return
+	}
+	response := batchResponse{Status: "success", FailedEvents: []failedEvent{}}
+	summary := &response.Summary
+	var events [][]lineage.Fact
+	var rejected []error
+	items := json.NewDecoder(bytes.NewReader(body))
+	// Neither Token nor Decode can fail, since the body is a valid array.
+	_, _ = items.Token()
+	for ; items.More(); summary.Received++ {
+		if summary.Received == maxBatch {
+			fail(w, http.StatusRequestEntityTooLarge, "a batch holds at most %d events", maxBatch)
+			return
+		}
+		var item json.RawMessage
+		_ = items.Decode(&item)
+		if facts, err := parseEvent(item); err != nil {
+			rejected = append(rejected, err)
+			response.Status = "partial_success"
+			response.FailedEvents = append(response.FailedEvents, failedEvent{Index: summary.Received, Reason: err.Error()})
+		} else {
+			events = append(events, facts)
+		}
+	}
+	summary.Successful, summary.Failed, summary.NonRetriable = len(events), len(rejected), len(rejected)
+	if rt.store(w, r, events, rejected) {
+		reply(w, http.StatusOK, response)
+	}
+}
