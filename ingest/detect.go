@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lineage"
 )
 
 // The reasons for which a file is passed over.
@@ -19,8 +21,34 @@ const (
 	ignoredUnknown  = "it is of no known kind"
 )
 
-var errNamespace = errors.New("does not say which warehouse it belongs to: name that with --namespace, " +
-	"such as snowflake://ORG-ACCOUNT or postgres://HOST:5432, spelled as your OpenLineage events spell it")
+// namespaceError means that a file needs a namespace, or another one.
+type namespaceError struct{ kind, given string }
+
+func (e namespaceError) Error() string {
+	example := cmp.Or(map[string]string{
+		"snowflake": "snowflake://ORG-ACCOUNT", "postgres": "postgres://HOST:5432", "redshift": "redshift://CLUSTER.REGION:5439",
+		"bigquery": "bigquery", "databricks": "databricks://WORKSPACE",
+	}[dialectOfKind(e.kind)], "snowflake://ORG-ACCOUNT or postgres://HOST:5432")
+	problem := "does not say which warehouse it belongs to: name that"
+	if e.given != "" {
+		problem = "cannot belong to " + e.given + ": ingest it by itself, and name its warehouse"
+	}
+	return fmt.Sprintf("a file of the kind %s %s with --namespace, such as %s, spelled as any OpenLineage events spell it", e.kind, problem, example)
+}
+
+// dialectOfKind is empty for a kind of file that any warehouse may have.
+func dialectOfKind(kind string) string {
+	platform, _, _ := strings.Cut(kind, "-")
+	return lineage.PlatformOf(platform).Dialect
+}
+
+func checkNamespace(format source.Format, options source.Options) error {
+	own := dialectOfKind(format.Kind)
+	if format.NeedsNamespace && (options.Namespace == "" || own != "" && options.Dialect != own && options.Dialect != fallbackDialect) {
+		return namespaceError{format.Kind, options.Namespace}
+	}
+	return nil
+}
 
 // Kinds lists the kinds of file, in the order in which they are tried.
 func Kinds() []string {
@@ -79,10 +107,7 @@ func (o *opened) detect(input Input, kind string, options source.Options) error 
 	for _, format := range formats() {
 		if format.Kind == kind || admits(kind, format.Kind) && format.Detect(o.Head, options) {
 			o.format = format
-			if format.NeedsNamespace && options.Namespace == "" {
-				return fmt.Errorf("a file of the kind %s %w", format.Kind, errNamespace)
-			}
-			return nil
+			return checkNamespace(format, options)
 		}
 	}
 	if input.InFolder {
@@ -105,23 +130,25 @@ func Check(inputs []Input, request Request) error {
 		return err
 	}
 	var problems []error
-	var usable, lacksNamespace bool
+	usable := false
+	told := map[namespaceError]bool{}
 	for i := range inputs {
 		input := &inputs[i]
 		if !input.Wanted() {
 			continue
 		}
 		o, err := open(*input, request.Kind, options)
+		namespace, isNamespace := errors.AsType[namespaceError](err)
 		switch {
 		case err == nil:
 			o.close()
 			input.Ignored = o.ignored
 			usable = usable || o.ignored != ignoredUnknown
-		case errors.Is(err, errNamespace):
-			if !lacksNamespace {
+		case isNamespace:
+			if !told[namespace] {
 				problems = append(problems, fmt.Errorf("%s: %w", input.Name, err))
 			}
-			lacksNamespace = true
+			told[namespace] = true
 		case input.InFolder:
 			input.Problem = err.Error()
 		default:

@@ -1,16 +1,15 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
-	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/store"
 )
 
@@ -86,10 +85,7 @@ func (r *fileRun) read(ctx context.Context, input Input, outcome *Outcome) error
 	sink.asOf, sink.sampled = r.request.AsOf, r.request.Sampled
 	options := r.options
 	if r.request.Dialect == "" && file.format.NeedsNamespace {
-		platform, _, _ := strings.Cut(file.format.Kind, "-")
-		if d, ok := dialect.ByName(platform); ok {
-			options.Dialect = d.Name
-		}
+		options.Dialect = cmp.Or(dialectOfKind(file.format.Kind), options.Dialect)
 		sink.Warn(fmt.Sprintf("the namespace %s names no known platform, so its SQL is read as %s: "+
 			"start it with one, as in postgres://HOST:5432, or give --dialect", options.Namespace, options.Dialect))
 	}

@@ -24,4 +24,3 @@ func questionFlags(cmd *cobra.Command, q *client.Question) {
 		func(at time.Time) { q.Since = &at })
 	timeFlag(cmd, "until", "the `time` at which the window ends, exclusive (default now)", func(at time.Time) { q.Until = &at })
 }
-

@@ -69,10 +69,13 @@ func consumerRow(c client.Consumer) row {
 	if c.QueryCount > 0 {
 		runs = number(c.QueryCount)
 	}
+	// That a reader belongs to its own account tells a person nothing.
+	accounts := names(c.Principals)
+	owned := slices.DeleteFunc(owners(c.Entity), func(owner string) bool { return slices.Contains(accounts, owner) })
 	r := row{
 		cells: []string{
 			c.Entity.Name, words(c.Certainty), words(c.Reach), number(c.Depth), words(strings.Join(c.Uses, ", ")), runs,
-			optional(c.LastSeen, date), some(owners(c.Entity)), strings.Join(notes(c), ", "),
+			optional(c.LastSeen, date), some(owned), strings.Join(notes(c), ", "),
 		},
 		url: text(c.Entity.URL),
 	}

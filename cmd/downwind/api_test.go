@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/config/configfile"
+	"github.com/downwind-data/downwind/internal/service"
+	"github.com/downwind-data/downwind/internal/testenv"
+)
+
+var (
+	shop    = ingest.Request{Namespace: "postgres://db:5432"}
+	longAgo = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// withStore opens a store as a command does. Each call is a restart.
+func withStore(t *testing.T, dir string, config *configfile.File, work func(*client.Local)) {
+	t.Helper()
+	s, err := service.Open(t.Context(), dir, config, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	}()
+	work(client.NewLocal(s))
+}
+
+func load(t *testing.T, conn client.Conn, request ingest.Request, paths ...string) *ingest.Report {
+	t.Helper()
+	inputs, err := ingest.Find(paths, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := conn.Files(t.Context(), inputs, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+func answer(t *testing.T, conn client.Conn, document string) string {
+	t.Helper()
+	response, err := client.Run(t.Context(), conn, client.Request{Query: document})
+	if err == nil {
+		err = response.Err()
+	}
+	if err != nil {
+		t.Fatalf("%v from\n%s", err, document)
+	}
+	return string(response.Data)
+}
+
+func read(t *testing.T, elem ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(elem...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func write(t *testing.T, dir, name, text string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestGraphQLExamplesInTheDocs(t *testing.T) {
+	t.Parallel()
+	examples := regexp.MustCompile("(?s)```graphql\n(.*?)```").FindAllStringSubmatch(read(t, testenv.Root(t), "docs", "api.md"), -1)
+	wants := []string{"finance.revenue", "shop.public.revenue.total", "billing"}
+	if len(examples) != len(wants) {
+		t.Fatalf("found %d examples", len(examples))
+	}
+	withStore(t, t.TempDir(), &configfile.File{}, func(conn *client.Local) {
+		load(t, conn, shop, "testdata/shop")
+		for i, example := range examples {
+			if got := answer(t, conn, example[1]); !strings.Contains(got, wants[i]) {
+				t.Errorf("example %d gave %s", i+1, got)
+			}
+		}
+	})
+}
+
+// Two principals have more workloads than a page holds, and there are more principals than one holds.
+func TestQuestionsReadEveryPage(t *testing.T) {
+	t.Parallel()
+	const principals, busy, workloads = 1005, 2, 130
+	var log strings.Builder
+	log.WriteString("start_time,user_name,query_tag,query_text\n")
+	word := func(n int) string {
+		return strings.Map(func(digit rune) rune { return digit - '0' + 'g' }, fmt.Sprint(n))
+	}
+	for p := range principals {
+		tags := 1
+		if p < busy {
+			tags = workloads
+		}
+		for w := range tags {
+			fmt.Fprintf(&log, "2026-03-01T09:00:00Z,user_%d,task_%s,select id from shop.public.orders\n", p, word(w))
+		}
+	}
+	const readers = principals + busy*(workloads-1)
+	withStore(t, t.TempDir(), &configfile.File{}, func(conn *client.Local) {
+		load(t, conn, shop, write(t, t.TempDir(), "log.csv", log.String()))
+		question := client.Question{Since: &longAgo}
+		all, err := client.AskUnobserved(t.Context(), conn, question)
+		if err != nil {
+			t.Fatal(err)
+		}
+		question.Name = "orders.id"
+		impact, err := client.AskImpact(t.Context(), conn, question)
+		if err != nil {
+			t.Fatal(err)
+		}
+		consumers := map[string]bool{}
+		for _, consumer := range impact.Consumers {
+			consumers[consumer.Entity.ID] = true
+		}
+		if len(consumers) != readers || len(impact.Consumers) != readers {
+			t.Errorf("%d consumers, %d of them distinct; want %d", len(impact.Consumers), len(consumers), readers)
+		}
+		for _, list := range [][]client.UnobservedPrincipal{all.UnobservedPrincipals, impact.UnobservedPrincipals} {
+			seen := map[string]bool{}
+			for _, principal := range list {
+				for _, w := range principal.Workloads {
+					seen[w.Workload.ID] = true
+				}
+			}
+			if len(list) != principals || len(seen) != readers {
+				t.Errorf("%d principals with %d workloads; want %d with %d", len(list), len(seen), principals, readers)
+			}
+		}
+	})
+}
