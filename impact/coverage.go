@@ -49,7 +49,7 @@ func (w *Warehouse) describeMissing(missing Spans, due Span) string {
 		spans[i] = fmt.Sprintf("%s to %s", span.Since, span.Until)
 	}
 	fix := "Ingest the logs for that time, or narrow the window."
-	if w.Sampled {
+	if w.Sampled.Missing(due).Days() < (Spans{due}).Days() {
 		fix = "Sampled logs cover no time: ingest full ones."
 	}
 	return fmt.Sprintf("The logs of %s miss %s of the window's %s: %s. %s",

@@ -159,10 +159,11 @@ type Warehouse struct {
 	Namespace string
 	// Stated spans were pulled or vouched for. Assumed ones are inferred from the executions.
 	Stated, Assumed Spans
+	// Sampled is when its logs are known to leave statements out.
+	Sampled Spans
 	// Delay is how long a statement may take to appear in the logs.
 	Delay      Instant
 	Executions int64
-	Sampled    bool
 	Caveats    []Caveat
 	Doubts     []Doubt
 }

@@ -30,6 +30,13 @@ func (t Twin) Alias() string {
 	if a.Namespace != b.Namespace && strings.EqualFold(a.Name, b.Name) {
 		return fmt.Sprintf("warehouses: [{namespace: %q, aliases: [%q]}]", a.Namespace, b.Namespace)
 	}
+	short, full := a.Names[0].Parts, b.Names[0].Parts
+	if len(short) > len(full) {
+		short, full = full, short
+	}
+	if a.Namespace == b.Namespace && len(short) == 2 && len(full) == 3 {
+		return fmt.Sprintf("warehouses: [{namespace: %q, default_database: %q}]", a.Namespace, full[0])
+	}
 	return fmt.Sprintf("dataset_aliases: [{dataset: {namespace: %q, name: %q}, same_as: {namespace: %q, name: %q}}]",
 		a.Namespace, a.Name, b.Namespace, b.Name)
 }

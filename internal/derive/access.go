@@ -58,6 +58,28 @@ func (b *build) reconcile(u *unit) {
 		a.reads = distinct(slices.Concat(a.settle(a.reads), a.foldTemporary(a.unexplained(a.reads, false))))
 	}
 	a.reconcileWrites(changes)
+	if !a.sound {
+		a.inferRowReads()
+	}
+}
+
+// inferRowReads marks the reads of a write whose values, by the account, go into none of its columns.
+func (a *account) inferRowReads() {
+	var links []link
+	for _, f := range a.flows() {
+		links = append(links, f.links...)
+	}
+	for i, read := range a.reads {
+		rows, values := false, false
+		for _, l := range links {
+			if l.from == read.from && read.extent == oneColumn && l.covers(read.column.Text) {
+				rows, values = rows || l.has(impact.RowsOnly), values || !l.has(impact.RowsOnly)
+			}
+		}
+		if rows && !values {
+			a.reads[i].flags |= impact.RowsOnly
+		}
+	}
 }
 
 // object gives the table of a name in the account, which may be one of the session's.

@@ -8,6 +8,7 @@ package derive
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/config"
@@ -44,7 +45,13 @@ func (b *Builder) Build(ctx context.Context) (*impact.Graph, error) {
 	return g, nil
 }
 
-func (b *Builder) build(ctx context.Context) (*impact.Graph, error) {
+func (b *Builder) build(ctx context.Context) (g *impact.Graph, err error) {
+	// A fault here must not take down a server that can still answer from its last snapshot, and still store events.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	rolled, err := b.store.RollUp(ctx, b.recipe)
 	if err != nil {
 		return nil, err
@@ -64,7 +71,7 @@ func (b *Builder) build(ctx context.Context) (*impact.Graph, error) {
 	if err := b.evidence.absorb(news, rolled); err != nil {
 		return nil, err
 	}
-	g, err := newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
+	g, err = newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		if warehouses[namespace] == nil {
 			configured := b.warehouses[namespace]
 			delay := cmp.Or(configured.LogDelay, b.names.platform(namespace).Delay)
-			warehouses[namespace] = &impact.Warehouse{Namespace: namespace, Delay: impact.Instant(delay / time.Microsecond), Sampled: configured.Sampled}
+			warehouses[namespace] = &impact.Warehouse{Namespace: namespace, Delay: impact.Instant(delay / time.Microsecond)}
 		}
 		return warehouses[namespace]
 	}
@@ -29,7 +29,7 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 			continue
 		}
 		w, span := get(b.namespace(d.Coverage.Warehouse)), impact.Span{Since: impact.At(d.Coverage.From), Until: impact.At(d.Coverage.To)}
-		if !w.Sampled {
+		if !b.warehouses[w.Namespace].Sampled {
 			w.Stated = append(w.Stated, span)
 		}
 		if d.Coverage.Caveat != "" {
@@ -40,7 +40,8 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		w.Stated = impact.Union(w.Stated...)
 	}
 
-	seen := map[*impact.Warehouse]map[int32]impact.Span{}
+	type daySpans = map[int32]impact.Span
+	seen, sampled := map[*impact.Warehouse]daySpans{}, map[*impact.Warehouse]daySpans{}
 	for _, r := range b.records {
 		if len(r.days) == 0 {
 			continue
@@ -48,14 +49,15 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		w := get(r.Warehouse)
 		for _, day := range r.days {
 			w.Executions += day.Runs
-			if !r.Sampled && !b.warehouses[r.Warehouse].Sampled {
-				seen[w] = noteRun(noteRun(seen[w], w, day.Earliest), w, day.Latest)
+			if r.Sampled || b.warehouses[r.Warehouse].Sampled {
+				sampled[w] = noteDay(sampled[w], w, day)
+			} else {
+				seen[w] = noteDay(seen[w], w, day)
 			}
 		}
-		w.Sampled = w.Sampled || r.Sampled
 	}
-	for w, days := range seen {
-		w.Assumed = bridge(days)
+	for _, w := range warehouses {
+		w.Assumed, w.Sampled = bridge(seen[w]), bridge(sampled[w])
 	}
 	for _, a := range b.activities {
 		for _, d := range b.doubtsOf(a) {
@@ -66,16 +68,19 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 	return slices.Collect(maps.Values(warehouses))
 }
 
-// noteRun widens a day's span to an execution. One inside a stated span gives no ground to assume anything beyond it.
-func noteRun(days map[int32]impact.Span, w *impact.Warehouse, at impact.Instant) map[int32]impact.Span {
-	if w.Stated.Contains(at) {
-		return days
+// noteDay widens a day's span to an activity's executions.
+// One inside a stated span gives no ground to assume anything beyond it.
+func noteDay(days map[int32]impact.Span, w *impact.Warehouse, day impact.DayCount) map[int32]impact.Span {
+	for _, at := range [2]impact.Instant{day.Earliest, day.Latest} {
+		span, ok := days[at.Day()]
+		if !ok {
+			span = impact.Span{Since: at, Until: at}
+		}
+		if !w.Stated.Contains(at) {
+			days = with(days, at.Day(), impact.Span{Since: min(span.Since, at), Until: max(span.Until, at+1)})
+		}
 	}
-	span, ok := days[at.Day()]
-	if !ok {
-		span = impact.Span{Since: at, Until: at}
-	}
-	return with(days, at.Day(), impact.Span{Since: min(span.Since, at), Until: max(span.Until, at+1)})
+	return days
 }
 
 func bridge(days map[int32]impact.Span) impact.Spans {

@@ -57,11 +57,14 @@ func (k *linker) certainSources() map[*table]map[*table]bool {
 	return sources
 }
 
-// foldHidden takes the scratch tables out. Whoever still reads one depends on all that ever fed it.
+// foldHidden takes the scratch tables out. Whoever still reads one depends on what fed it then,
+// or where that cannot be told, on all that ever did.
 func (k *linker) foldHidden() {
+	lives := map[*table][][]impact.Span{}
 	k.lineage = slices.DeleteFunc(k.lineage, func(g *lineageGroup) bool {
 		if g.target.hidden {
 			g.target.feeds = append(g.target.feeds, &flow{links: g.links})
+			lives[g.target] = append(lives[g.target], g.basis.Live)
 		}
 		return g.target.hidden
 	})
@@ -82,7 +85,19 @@ func (k *linker) foldHidden() {
 		g.links = fold(g.links, feeds)
 	}
 	for _, g := range k.readings {
-		g.links = fold(g.links, feeds)
+		g.links = fold(g.links, func(t *table) ([]*flow, bool) {
+			all, folds := feeds(t)
+			var then []*flow
+			for i, f := range all {
+				if ranDuring(g.reading.Activities, lives[t][i]) {
+					then = append(then, f)
+				}
+			}
+			if then == nil {
+				return all, folds
+			}
+			return then, folds
+		})
 	}
 	k.sources = k.certainSources()
 	for t, flows := range folded {
@@ -92,6 +107,19 @@ func (k *linker) foldHidden() {
 			}
 		}
 	}
+}
+
+// ranDuring looks at the first and last run of each day. A span's end counts, since a log may give
+// the read and the drop that follows it the same second.
+func ranDuring(activities []*impact.Activity, spans []impact.Span) bool {
+	widened := make([]impact.Span, len(spans))
+	for i, span := range spans {
+		widened[i] = impact.Span{Since: span.Since, Until: span.Until + 1}
+	}
+	live := impact.Union(widened...)
+	return slices.ContainsFunc(activities, func(a *impact.Activity) bool {
+		return slices.ContainsFunc(a.Days, func(day impact.DayCount) bool { return live.Contains(day.Earliest) || live.Contains(day.Latest) })
+	})
 }
 
 func (k *linker) madeFrom(view *table) map[*table]bool {

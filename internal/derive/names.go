@@ -2,6 +2,7 @@ package derive
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -94,22 +95,37 @@ func connect[T any, K comparable](pairs [][2]T, key func(T) K) [][]T {
 func (b *build) nameAccessedObjects(records []*record) {
 	type warehouseAccess struct {
 		warehouse string
-		id        uint64
+		id, state uint64
 	}
 	seen := map[warehouseAccess]bool{}
 	for _, r := range records {
 		for _, id := range r.Accesses {
-			if key := (warehouseAccess{r.Warehouse, id}); !seen[key] && !r.Failed {
+			if key := (warehouseAccess{r.Warehouse, id, r.SessionState}); !seen[key] && !r.Failed {
 				seen[key] = true
-				b.nameAccess(r.Warehouse, b.accesses[id])
+				b.nameAccess(r, b.accesses[id])
 			}
 		}
 	}
 }
 
-func (b *build) nameAccess(warehouse string, access *lineage.Access) {
+var createsTemporary = regexp.MustCompile(`(?i)^create (or replace )?(secure )?(local |global )?(temp|temporary|volatile) `)
+
+// nameAccess passes over temporary tables, which a warehouse reports as if they were lasting ones.
+func (b *build) nameAccess(r *record, access *lineage.Access) {
+	var temporary []string
+	if state := b.sessionStates[r.SessionState]; state != nil {
+		temporary = slices.Collect(maps.Keys(state.Temporary))
+	}
+	if createsTemporary.MatchString(b.shapes[r.Shape].Text) {
+		for _, change := range access.Changes {
+			temporary = append(temporary, lastPartOf(change.Name))
+		}
+		for _, object := range access.Writes {
+			temporary = append(temporary, lastPartOf(object.Name))
+		}
+	}
 	name := func(object string, view bool, columns ...string) {
-		if t := b.accessed(warehouse, object); t != nil {
+		if t := b.accessed(r.Warehouse, object); t != nil && !containsFold(temporary, t.bareName()) {
 			t.known, t.view = true, t.view || view
 			t.defined = t.defined || !access.Partial
 			for _, column := range columns {
@@ -136,6 +152,11 @@ func (b *build) nameAccess(warehouse string, access *lineage.Access) {
 			name(change.Name, change.View, change.Columns...)
 		}
 	}
+}
+
+func lastPartOf(name string) string {
+	parts := lineage.SplitName(name)
+	return parts[len(parts)-1].Text
 }
 
 // accessed gives the table that a warehouse reported, or nil for one of its own.

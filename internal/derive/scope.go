@@ -141,10 +141,8 @@ func (s *scope) lookalikes(written analyzer.Name, session analyzer.Session, like
 	if len(written) == 1 && s.pathGuessed && slices.Equal(session.SearchPath, s.session.SearchPath) {
 		return s.endingWith(namesakes, written, session.Database)
 	}
-	// One of the two names lacks its database.
-	return slices.DeleteFunc(s.endingWith(namesakes, likeliest[max(0, len(likeliest)-2):], ""), func(t *table) bool {
-		return len(t.parts) == len(likeliest)
-	})
+	// Without a database, it may be in any.
+	return s.endingWith(namesakes, likeliest, "")
 }
 
 // endingWith picks the tables of this namespace whose names end with a suffix, and that are not in another database.

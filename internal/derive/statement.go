@@ -437,6 +437,8 @@ func (b *binder) bindChange(s *analyzer.Statement, c analyzer.Change, tables []b
 func (b *binder) copyFlow(c change) *flow {
 	from, f := c.to, &flow{target: c.table}
 	switch {
+	case c.to == nil:
+		return nil
 	case c.kind == lineage.ChangeClone:
 		f.replaces, f.clones = true, !c.to.temporary
 	case c.kind == lineage.ChangeAttach:

@@ -1,0 +1,105 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// Answer answers the questions
+//
+//	consumers NAME [paths] [evidence] [gaps]   the verdict, the gaps' codes and each consumer
+//	unobserved                                 each unobserved principal and workload
+//	downstream NAME, upstream NAME
+//	datasets                                   each dataset with its columns
+//
+// Each takes since, until and namespace.
+func Answer(g *impact.Graph, q *Question) string {
+	var out strings.Builder
+	var origin impact.Place
+	if len(q.Words) > 1 {
+		column, err := g.Column(q.Words[1], q.Options["namespace"])
+		if err == nil {
+			origin = impact.Place{Dataset: column.Dataset, Column: column}
+		} else if origin.Dataset, _ = g.Dataset(q.Words[1], q.Options["namespace"]); origin.Dataset == nil {
+			return fmt.Sprintln("error:", err)
+		}
+	}
+	switch q.Words[0] {
+	case "consumers":
+		answer, err := g.Impact(q.t.Context(), origin, q.Window())
+		check(q.t, err)
+		writeImpact(&out, answer, q)
+	case "unobserved":
+		principals, err := g.Unobserved(q.t.Context(), q.Options["namespace"], q.Window())
+		check(q.t, err)
+		for _, p := range principals {
+			for _, w := range p.Workloads {
+				var reads []string
+				for _, d := range w.Datasets {
+					reads = append(reads, d.Name)
+				}
+				fmt.Fprintf(&out, "%s: %s, %s x%d %s%s\n", p.Principal.Name, w.Workload.Name, w.Reason, w.Runs, reads, when(w.Exports, " exports"))
+			}
+		}
+	case "downstream", "upstream":
+		for _, r := range g.Lineage(origin.Column, q.Words[0] == "upstream", 0, q.Window()).Relatives {
+			fmt.Fprintf(&out, "%d %s%s\n", r.Depth, r.Column.FullName(), when(!r.Certain, " possible"))
+		}
+	case "datasets":
+		for _, d := range g.Datasets("") {
+			var columns []string
+			for _, c := range d.Columns {
+				columns = append(columns, when(c.Dropped, "-")+c.Name)
+			}
+			fmt.Fprintf(&out, "%s %s%s %s\n", d.Namespace, d.Name, when(d.View, " view")+when(d.Dropped, " dropped"), columns)
+		}
+	default:
+		q.t.Fatalf("unknown question %q", q.Words[0])
+	}
+	return out.String()
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func writeImpact(out *strings.Builder, answer *impact.Impact, q *Question) {
+	fmt.Fprint(out, answer.Verdict)
+	for _, gap := range answer.Gaps {
+		fmt.Fprint(out, " ", strings.ToLower(string(gap.Code)), when(slices.Contains(q.Words, "gaps"), ": "+gap.Message+"\n"))
+	}
+	fmt.Fprint(out, when(!strings.HasSuffix(out.String(), "\n"), "\n"))
+	for _, c := range answer.Consumers {
+		fmt.Fprintf(out, "%s %s: depth %d %s [%s]", strings.ToLower(string(c.Entity().Kind)), c.Entity().Name, c.Depth(),
+			when(c.Values(), "values")+when(!c.Values(), "rows"), c.Uses())
+		fmt.Fprintln(out, when(c.Runs > 0, fmt.Sprint(" x", c.Runs))+when(!c.Certain(), " possible")+when(c.Upkeep(), " upkeep")+
+			when(c.Exports, " exports")+when(c.Dormant, " dormant")+when(c.Rhythm.Recurs(), " "+strings.ToLower(string(c.Rhythm.Kind)))+
+			when(c.Unobserved != "", " "+string(c.Unobserved)))
+		if slices.Contains(q.Words, "paths") || slices.Contains(q.Words, "evidence") {
+			writePath(out, answer, c, q)
+		}
+	}
+}
+
+func writePath(out *strings.Builder, answer *impact.Impact, c *impact.Consumer, q *Question) {
+	path := c.Path()
+	evidence, err := answer.Evidence(q.t.Context(), path, 2)
+	check(q.t, err)
+	for _, hop := range path {
+		to := c.Entity().Name
+		if hop.Workload == nil {
+			to = hop.To.FullName()
+		}
+		fmt.Fprintf(out, "  %s -> %s%s\n", hop.From.FullName(), to, when(!hop.Certain, " possible"))
+		for _, e := range evidence[hop] {
+			fmt.Fprint(out, when(slices.Contains(q.Words, "evidence"), strings.TrimRight(fmt.Sprintf("    %s %s%s %s",
+				e.Source, e.Reference, when(e.At != impact.Always, e.At.Time().Format(" 01-02T15:04")), e.SQL), " ")+"\n"))
+		}
+	}
+}
