@@ -68,6 +68,18 @@ func (g *Graph) Find(id string) (Place, bool) {
 	return Place{d, d.Columns[i]}, true
 }
 
+// Table gives the dataset of a name that the analyzer completed, or nil.
+func (g *Graph) Table(namespace string, name []string) *Dataset {
+	if len(name) == 0 {
+		return nil
+	}
+	matches := slices.DeleteFunc(g.matchDatasets(lineage.Exact(name...), g.namespace(namespace)), func(m match) bool { return !m.whole })
+	if matches = narrow(matches, func(m match) bool { return m.exact }); len(matches) == 0 {
+		return nil
+	}
+	return matches[0].Dataset
+}
+
 // match is a place that a name may mean.
 type match struct {
 	Place

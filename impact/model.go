@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
 // Entity is what datasets and workloads have in common.
@@ -19,6 +20,8 @@ type Entity struct {
 	Tier int
 	// Upkeep is set on tests, monitors and non-production work, whatever they read.
 	Upkeep bool
+	// Properties keeps what else its sources say, by their own names.
+	Properties map[string]string
 }
 
 // NewID makes a lasting id from what identifies a node.
@@ -34,8 +37,12 @@ func NewID(prefix string, key ...string) string {
 type Dataset struct {
 	Entity
 	// Names holds every name that it goes by, the one shown first.
-	Names       []Name
-	Columns     []*Column
+	Names   []Name
+	Columns []*Column
+	// Complete is set when the columns that are not dropped are all that it has, in their order.
+	Complete bool
+	// Keys are its primary and unique keys.
+	Keys        [][]*Column
 	Description string
 	View        bool
 	Dropped     bool
@@ -64,6 +71,9 @@ type Column struct {
 	Type        string
 	Description string
 	Dropped     bool
+	// Nullable is nil where no source says.
+	Nullable   *bool
+	HasDefault bool
 
 	node Node
 }
@@ -120,6 +130,8 @@ type Basis struct {
 	// Sightings are the runs and declarations that state the edges, oldest first.
 	Sightings []Sighting
 	SQL       string
+	// Texts is the SQL that the edges were found in, if any.
+	Texts []*Text
 	// Job is the declared job that makes the edges, if any. They are in doubt while it is dormant.
 	Job *Workload
 	// Upkeep is set when non-production work makes them.
@@ -145,6 +157,19 @@ type Reading struct {
 	// Consumer made the declaration, on the evidence in Basis.
 	Consumer *Workload
 	Basis    *Basis
+	// Texts is the SQL that the edges were found in, if any.
+	Texts []*Text
+}
+
+// Text is some SQL with its analysis. Graph.Table gives the datasets that the analysis names.
+type Text struct {
+	SQL, Dialect, Namespace string
+	Session                 analyzer.Session
+	Result                  *analyzer.Result
+	// Line picks out one statement of a script, by where it starts. It is 0 for all of them.
+	Line int
+	// Into is the dataset that a plain SELECT defines or fills.
+	Into *Dataset
 }
 
 // ReadTable is a dataset that a reading names.

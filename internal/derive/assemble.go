@@ -22,6 +22,9 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 		}
 	}
 	b.findTwins()
+	for text, t := range b.links.into {
+		text.Into = t.dataset
+	}
 	assembler := impact.Assemble(b.revision, log, datasets, b.aliases)
 	for _, g := range b.links.lineage {
 		finishBasis(g.basis)
@@ -59,13 +62,30 @@ var modelSchemes = []string{"dbt", "powerbi"}
 func (b *build) newDataset(t *table) *impact.Dataset {
 	d := &impact.Dataset{
 		Entity: impact.Entity{ID: impact.NewID("dataset", append([]string{t.namespace}, t.keys()...)...), Kind: lineage.KindDataset,
-			Namespace: t.namespace, Name: t.name(), Owners: t.owners, Tier: t.tier, Upkeep: b.isNonProduction(t)},
-		Names:       append([]impact.Name{t.graphName()}, t.aliases...),
-		Description: t.description, View: t.view, Dropped: t.dropped, Modelled: slices.Contains(modelSchemes, t.platform.Scheme),
+			Namespace: t.namespace, Name: t.name(), Owners: t.owners, Tier: t.tier, Upkeep: b.isNonProduction(t),
+			Properties: t.properties},
+		Names:    append([]impact.Name{t.graphName()}, t.aliases...),
+		Complete: t.complete, Description: t.description, View: t.view, Dropped: t.dropped, Modelled: slices.Contains(modelSchemes, t.platform.Scheme),
+	}
+	// A model that has only an id for a name shows its label, and is still found by the id.
+	if label := t.properties["label"]; label != "" && d.Modelled {
+		d.Name, d.Names = label, slices.Insert(d.Names, 0, impact.Name{Namespace: t.namespace, Text: label})
 	}
 	for _, c := range t.shownColumns() {
-		c.node = &impact.Column{Dataset: d, Name: c.shown, Key: c.key, Type: c.kind, Description: c.description, Dropped: c.dropped}
+		c.node = &impact.Column{Dataset: d, Name: c.shown, Key: c.key, Type: c.kind, Description: c.description, Dropped: c.dropped,
+			Nullable: c.nullable, HasDefault: c.hasDefault}
 		d.Columns = append(d.Columns, c.node)
+	}
+	for _, names := range t.uniqueKeys {
+		var key []*impact.Column
+		for _, name := range names {
+			if c := t.find(lineage.ColumnPart(name)); c != nil && !c.dropped {
+				key = append(key, c.node)
+			}
+		}
+		if len(key) == len(names) {
+			d.Keys = append(d.Keys, key)
+		}
 	}
 	return d
 }

@@ -20,6 +20,7 @@ type claim struct {
 	// omitsFilters lists the inputs whose named columns may also filter or join.
 	omitsFilters []*table
 	sql          string
+	texts        []*impact.Text
 }
 
 // accumulated is a run's events added up.
@@ -127,7 +128,8 @@ type jobSQL struct {
 	flows map[*table][]link
 	texts map[*table]string
 	// settled are the tables whose use it shows in full.
-	settled []*table
+	settled  []*table
+	analysed []*impact.Text
 }
 
 func (b *build) readJobSQL(a *accumulated) jobSQL {
@@ -139,7 +141,7 @@ func (b *build) readJobSQL(a *accumulated) jobSQL {
 		b.analyzeUnits([]*unit{u})
 		s := b.bindUnit(u)
 		sound = sound && s.sound && len(s.doubts) == 0
-		found.reads = append(found.reads, s.reads...)
+		found.reads, found.analysed = append(found.reads, s.reads...), append(found.analysed, s.texts()...)
 		if found.texts[nil] == "" {
 			found.texts[nil] = query.SQL
 		}
@@ -148,6 +150,7 @@ func (b *build) readJobSQL(a *accumulated) jobSQL {
 			sole := s.soleFlow()
 			sole.target = b.declared(*query.Into)
 			flows = []*flow{&sole}
+			b.links.fills(s.text, sole.target)
 		}
 		// A script's own working tables are folded into what it makes of them.
 		working := map[*table][]*flow{}
@@ -182,7 +185,7 @@ func (b *build) compile(events []declaration) []*claim {
 			claims, feeding = append(claims, c), union(feeding, c.inputs)
 		}
 	}
-	rest := &claim{sql: sql.texts[nil], detailed: len(sql.reads) > 0}
+	rest := &claim{sql: sql.texts[nil], texts: sql.analysed, detailed: len(sql.reads) > 0}
 	for _, t := range union(a.inputs, tablesOf(sql.reads)) {
 		if !slices.Contains(feeding, t) {
 			rest.inputs = append(rest.inputs, t)
@@ -224,7 +227,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 	stated := a.lineage[output]
 	named := b.statedLinks(stated)
 	fromSQL, written := sql.flows[output]
-	c := &claim{output: output, links: slices.Concat(named, fromSQL), sql: sql.texts[output]}
+	c := &claim{output: output, links: slices.Concat(named, fromSQL), sql: sql.texts[output], texts: sql.analysed}
 	for _, earlier := range a.withdrawn[output] {
 		for _, l := range b.statedLinks(earlier) {
 			if !slices.ContainsFunc(named, func(kept link) bool { return kept.key() == l.key() }) {
@@ -319,12 +322,12 @@ func (c *claim) addDoubts(t *table, a *accumulated, named []link, sql jobSQL) {
 }
 
 func routineClaims(body *statement, sql string) []*claim {
-	claims := []*claim{{inputs: tablesOf(body.reads), reads: body.reads, detailed: true, sql: sql}}
+	claims := []*claim{{inputs: tablesOf(body.reads), reads: body.reads, detailed: true, sql: sql, texts: body.texts()}}
 	for _, f := range body.flows() {
 		if i := slices.IndexFunc(claims, func(c *claim) bool { return c.output == f.target }); i >= 0 {
 			claims[i].links = slices.Concat(claims[i].links, f.links)
 		} else if !f.clones {
-			claims = append(claims, &claim{output: f.target, links: f.links, detailed: true, sql: sql})
+			claims = append(claims, &claim{output: f.target, links: f.links, detailed: true, sql: sql, texts: body.texts()})
 		}
 	}
 	return claims

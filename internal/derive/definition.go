@@ -120,7 +120,8 @@ func (b *build) statedDefinition(d declaration, stated *lineage.Dataset, at impa
 	if bound != nil {
 		f := bound.soleFlow()
 		f.target, f.replaces = t, true
-		def.flows, def.sql = []*flow{&f}, stated.Definition.SQL
+		def.flows, def.sql, def.text = []*flow{&f}, stated.Definition.SQL, bound.text
+		b.links.fills(bound.text, t)
 		t.declareOutputs(f.outputs)
 	}
 	return def
@@ -154,6 +155,8 @@ func (b *build) scriptDefinitions(d declaration, bound map[any]*statement, times
 		pieces := sql.Split(part.SQL, dialectNamed(b.names.platform(b.namespace(d.Script.Namespace)).Dialect))
 		for _, s := range script.steps {
 			def := definition{step: s, at: d.at, order: d.order, sql: textAt(pieces, s.line)}
+			def.text = new(*script.text)
+			def.text.Line = s.line
 			var subject *table
 			if len(s.changes) > 0 {
 				subject = s.changes[0].table

@@ -207,10 +207,13 @@ func (g *lineageGroup) addEvidence(span impact.Span, activities []*activity, d *
 	g.basis.Live = append(g.basis.Live, span)
 	for _, a := range activities {
 		if !slices.Contains(g.basis.Activities, a.node) {
-			g.basis.Activities = append(g.basis.Activities, a.node)
+			g.basis.Activities, g.basis.Texts = append(g.basis.Activities, a.node), union(g.basis.Texts, a.texts())
 		}
 	}
 	if d != nil {
 		g.basis.Sightings, g.basis.SQL = append(g.basis.Sightings, d.sighting), d.sql
+		if d.text != nil {
+			g.basis.Texts = []*impact.Text{d.text}
+		}
 	}
 }

@@ -48,7 +48,7 @@ func (b *build) linkVersion(j *job, v *version) {
 		}
 	}
 	v.basis.Upkeep = j.Upkeep
-	b.links.addReading(&impact.Reading{Consumer: j.Workload, Basis: v.basis, Exports: j.stated.Exports}, distinct(reads))
+	b.links.addReading(&impact.Reading{Consumer: j.Workload, Basis: v.basis, Exports: j.stated.Exports, Texts: v.texts}, distinct(reads))
 	if v.output == nil {
 		return
 	}

@@ -132,6 +132,7 @@ func (j *job) absorb(c *lineage.Consumer) {
 	s.ConsumerName, s.Kind, s.Label, s.Tool, s.URL = c.ConsumerName, cmp.Or(c.Kind, s.Kind), cmp.Or(c.Label, s.Label), cmp.Or(c.Tool, s.Tool), cmp.Or(c.URL, s.URL)
 	s.Tier, s.Parent, s.Target = cmp.Or(c.Tier, s.Tier), cmp.Or(c.Parent, s.Parent), cmp.Or(c.Target, s.Target)
 	s.Upkeep, s.Exports, s.Keys = s.Upkeep || c.Upkeep, s.Exports || c.Exports, union(s.Keys, c.Keys)
+	s.Properties = overlay(s.Properties, c.Properties)
 	if len(c.Owners) > 0 || slices.Contains(c.Cleared, lineage.FieldOwners) {
 		s.Owners = c.Owners
 	}
@@ -140,7 +141,7 @@ func (j *job) absorb(c *lineage.Consumer) {
 func (b *build) describeJob(j *job) {
 	s := &j.stated
 	j.Kind, j.Name, j.Owners, j.Tier, j.Tool = cmp.Or(s.Kind, j.Kind), cmp.Or(s.Label, j.Name), s.Owners, s.Tier, s.Tool
-	j.Upkeep, j.URL = s.Upkeep, webURL(s.URL)
+	j.Upkeep, j.URL, j.Properties = s.Upkeep, webURL(s.URL), s.Properties
 	if s.Parent != nil {
 		j.parent = b.jobs.byName[*s.Parent]
 	}
@@ -236,7 +237,7 @@ func (j *job) begin(c *claim, at impact.Instant) *version {
 	at = j.end(c.output, at)
 	i := slices.IndexFunc(j.versions, func(v *version) bool { return v.claim == c })
 	if i < 0 {
-		i, j.versions = len(j.versions), append(j.versions, &version{claim: c, basis: &impact.Basis{Job: j.Workload, SQL: c.sql}})
+		i, j.versions = len(j.versions), append(j.versions, &version{claim: c, basis: &impact.Basis{Job: j.Workload, SQL: c.sql, Texts: c.texts}})
 	}
 	v := j.versions[i]
 	v.basis.Live, j.current[c.output] = append(v.basis.Live, impact.Span{Since: at, Until: impact.Forever}), v

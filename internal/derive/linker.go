@@ -17,6 +17,8 @@ type linker struct {
 	sources  map[*table]map[*table]bool
 	// fed holds the tables whose making has been seen, even if they are made of no other.
 	fed map[*table]bool
+	// into gives the table that each plain SELECT defines or fills.
+	into map[*impact.Text]*table
 }
 
 // lineageGroup is the links into one table that rest on one basis.
@@ -38,6 +40,12 @@ func (k *linker) addLineage(target *table, links []link, basis *impact.Basis) *l
 	k.fed = with(k.fed, target, true)
 	k.lineage = append(k.lineage, &lineageGroup{target: target, links: links, basis: basis})
 	return k.lineage[len(k.lineage)-1]
+}
+
+func (k *linker) fills(text *impact.Text, target *table) {
+	if text != nil {
+		k.into = with(k.into, text, target)
+	}
 }
 
 func (k *linker) addReading(reading *impact.Reading, links []link) {

@@ -2,6 +2,7 @@ package derive
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
@@ -19,6 +20,7 @@ type definition struct {
 	order    uint64
 	sighting impact.Sighting
 	sql      string
+	text     *impact.Text
 	// stated is the fact that the step came from, if it was not SQL.
 	stated   *lineage.Dataset
 	routines []routine
@@ -83,7 +85,7 @@ func sortDefinitions(definitions []definition) {
 
 func (b *build) applySchemas(definitions []definition) {
 	for _, t := range b.names.tables {
-		t.order, t.complete = nil, false
+		t.order, t.complete, t.uniqueKeys = nil, false, nil
 		for _, c := range t.columns {
 			c.dropped = false
 		}
@@ -107,18 +109,19 @@ func (b *build) eachTable(c change) []change {
 	if c.container == nil {
 		return []change{c}
 	}
-	if c.kind != lineage.ChangeDrop && c.kind != lineage.ChangeUndrop && !moves(c) {
+	if c.kind != lineage.ChangeDrop && c.kind != lineage.ChangeUndrop && c.kind != lineage.ChangePublish && !moves(c) {
 		return nil
 	}
 	var changes []change
 	add := func(from, to []string) {
 		for _, t := range b.names.tables {
-			if keys := t.keys(); t.known && t.namespace == c.namespace && len(keys) > len(from) && slices.Equal(keys[:len(from)], from) {
-				each := change{kind: c.kind, table: t, conditional: true}
+			if keys := t.keys(); t.known && t.namespace == c.namespace && len(keys) > len(from) && slices.Equal(keys[:len(from)], from) &&
+				(c.kind != lineage.ChangePublish || !t.view) {
+				each := change{kind: c.kind, table: t, conditional: true, newName: c.newName}
 				if to != nil {
 					each.to = b.names.resolved(c.namespace, slices.Concat(to, keys[len(from):]))
 				}
-				if !slices.ContainsFunc(changes, each.repeats) {
+				if c.kind != lineage.ChangeSwap || !slices.ContainsFunc(changes, each.repeats) {
 					changes = append(changes, each)
 				}
 			}
@@ -137,6 +140,10 @@ func (t *table) declareColumns(columns []lineage.Column, by authority) []*column
 		if name := lineage.ColumnPart(stated.Name); name.Text != "" {
 			c := t.column(name, by)
 			c.kind, c.description = cmp.Or(stated.Type, c.kind), cmp.Or(stated.Description, c.description)
+			if stated.Nullable != nil {
+				c.nullable = stated.Nullable
+			}
+			c.hasDefault = c.hasDefault || stated.HasDefault
 			declared = append(declared, c)
 		}
 	}
@@ -180,7 +187,7 @@ func applyToSchema(c change, by authority) {
 		if t.known, t.defined = true, true; c.conditional && t.complete {
 			return
 		}
-		if t.view = c.view; c.complete {
+		if t.view, t.uniqueKeys = c.view, c.keys; c.complete {
 			t.setSchema(columns)
 		} else if len(columns) > 0 && slices.ContainsFunc(columns, func(c *column) bool { return !slices.Contains(t.order, c) }) {
 			t.complete = false
@@ -216,6 +223,8 @@ func applyToSchema(c change, by authority) {
 				t.order = slices.Replace(slices.Clone(t.order), i, i+1, renamed)
 			}
 		}
+	case lineage.ChangeAddKey:
+		t.uniqueKeys = slices.Concat(t.uniqueKeys, c.keys)
 	case lineage.ChangePublish:
 		if name := cmp.Or(c.newName, "publication"); !slices.Contains(t.publications, name) {
 			t.publications = append(t.publications, name)
@@ -227,6 +236,10 @@ func applyToSchema(c change, by authority) {
 func describe(t *table, stated *lineage.Dataset) {
 	t.view, t.defined = t.view || stated.View, true
 	t.description, t.tier = cmp.Or(stated.Description, t.description), cmp.Or(stated.Tier, t.tier)
+	if len(stated.Keys) > 0 {
+		t.uniqueKeys = stated.Keys
+	}
+	t.properties = overlay(t.properties, stated.Properties)
 	if len(stated.Owners) > 0 || slices.Contains(stated.Cleared, lineage.FieldOwners) {
 		t.owners = stated.Owners
 	}
@@ -239,4 +252,17 @@ func describe(t *table, stated *lineage.Dataset) {
 	if len(stated.Publications) > 0 || (stated.Complete && stated.Scope != "") {
 		t.publications = stated.Publications
 	}
+}
+
+// overlay gives some properties with newer ones on top.
+func overlay(older, newer map[string]string) map[string]string {
+	if len(older) == 0 {
+		return newer
+	}
+	if len(newer) == 0 {
+		return older
+	}
+	merged := maps.Clone(older)
+	maps.Copy(merged, newer)
+	return merged
 }

@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 // statement is a text of SQL bound to tables, with its temporary ones folded away.
 type statement struct {
+	text  *impact.Text
 	reads []link
 	steps []step
 	// result is the flow of its last query, with no target.
@@ -49,6 +51,7 @@ type change struct {
 	columns                      []lineage.Column
 	// complete is set when columns is the whole list, in order.
 	complete bool
+	keys     [][]string
 	// newName is the new name of a column, or the name of a publication.
 	newName string
 }
@@ -64,6 +67,13 @@ type routine struct {
 	namespace string
 	line      int
 	body      *statement
+}
+
+func (s *statement) texts() []*impact.Text {
+	if s.text == nil {
+		return nil
+	}
+	return []*impact.Text{s.text}
 }
 
 func (s *statement) flows() []*flow {
@@ -95,6 +105,9 @@ type binder struct {
 func (b *build) bind(u *unit) *statement {
 	bound := binder{build: b, scope: u.scope, cut: u.cut, prepared: maps.Clone(u.prepared), hasStar: strings.Contains(u.text, "*"),
 		statement: &statement{sound: u.text != "" && !u.cut, temporary: maps.Clone(u.scope.temporary)}}
+	if u.text != "" {
+		bound.text = &impact.Text{SQL: u.text, Dialect: u.scope.dialect.Name, Namespace: u.scope.namespace, Session: u.scope.session, Result: u.result}
+	}
 	if u.cut {
 		bound.addDoubt(impact.GapUnreadable, "the log cut the text short")
 	}
@@ -112,7 +125,7 @@ func (b *binder) addAll(statements []analyzer.Statement) {
 		}
 		name := strings.Join(b.scope.session.Qualify(s.Routine), ".")
 		if n := len(b.routines); n == 0 || b.routines[n-1].name != name {
-			b.routines = append(b.routines, routine{name, b.scope.namespace, s.Line, &statement{sound: true}})
+			b.routines = append(b.routines, routine{name, b.scope.namespace, s.Line, &statement{sound: true, text: b.text}})
 		}
 		inner := *b
 		inner.statement = b.routines[len(b.routines)-1].body
@@ -157,7 +170,7 @@ func (b *binder) noteGaps(s *analyzer.Statement) {
 	b.sound = b.sound && s.Status != analyzer.Failed
 	for _, gap := range s.Gaps {
 		switch gap.Code {
-		case analyzer.GapSyntax, analyzer.GapLimit, analyzer.GapUnsupported:
+		case analyzer.GapSyntax, analyzer.GapInternal, analyzer.GapLimit, analyzer.GapUnsupported:
 			b.addDoubt(impact.GapUnparsed, gap.Message)
 		case analyzer.GapCutOff:
 			b.addDoubt(impact.GapUnreadable, "the log cut the text short")
@@ -400,9 +413,10 @@ func (b *binder) addStep(s *analyzer.Statement, tables []boundTable, flows []*fl
 }
 
 func (b *binder) bindChange(s *analyzer.Statement, c analyzer.Change, tables []boundTable) (change, bool) {
-	bound := change{kind: c.Kind, view: c.View, conditional: c.Conditional, newName: c.NewColumn, namespace: b.scope.namespace}
+	bound := change{kind: c.Kind, view: c.View, conditional: c.Conditional, newName: cmp.Or(c.NewColumn, c.Publication), namespace: b.scope.namespace}
 	if c.Container != nil {
-		bound.container, bound.toContainer = c.Container, c.ToContainer
+		// A dump that names no database publishes the tables that have none.
+		bound.container, bound.toContainer = slices.DeleteFunc(slices.Clone(c.Container), func(part string) bool { return part == "" }), c.ToContainer
 		return bound, true
 	}
 	// DDL on a name that is in doubt changes nothing: it might end the wrong table's lineage.
@@ -421,10 +435,17 @@ func (b *binder) bindChange(s *analyzer.Statement, c analyzer.Change, tables []b
 		column.Name = lineage.Exact(column.Name)
 		bound.columns = append(bound.columns, column)
 	}
-	bound.complete = c.Kind == lineage.ChangeCreate && len(bound.columns) > 0 && s.Status != analyzer.Failed
+	for _, key := range c.Keys {
+		quoted := make([]string, len(key))
+		for i, column := range key {
+			quoted[i] = lineage.Exact(column)
+		}
+		bound.keys = append(bound.keys, quoted)
+	}
+	bound.complete = c.Kind == lineage.ChangeCreate && len(bound.columns) > 0 && !c.Open && s.Status != analyzer.Failed && !b.cut
 	for _, write := range s.Writes {
 		if write.Kind == analyzer.WriteCreate && write.Table == c.Table && c.Kind == lineage.ChangeCreate && len(bound.columns) < len(write.Outputs) {
-			bound.columns, bound.complete = nil, !write.Open && s.Status != analyzer.Failed && !b.cut
+			bound.columns, bound.complete = nil, !write.Open && !c.Open && s.Status != analyzer.Failed && !b.cut
 			for _, output := range write.Outputs {
 				bound.columns = append(bound.columns, lineage.Column{Name: lineage.Exact(output.Name)})
 			}

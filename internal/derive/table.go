@@ -80,6 +80,8 @@ type table struct {
 	owners       []lineage.Owner
 	tier         int
 	publications []string
+	uniqueKeys   [][]string
+	properties   map[string]string
 
 	// dataset is set once the table is to be in the graph.
 	dataset *impact.Dataset
@@ -88,6 +90,8 @@ type table struct {
 type column struct {
 	identifier
 	kind, description string
+	nullable          *bool
+	hasDefault        bool
 	dropped           bool
 	node              *impact.Column
 }
