@@ -3,10 +3,14 @@ package ingest
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/store"
 )
+
+// gatherTime lets the senders that were just answered join the next commit, rather than wait it out.
+const gatherTime = 3 * time.Millisecond
 
 // Events stores the OpenLineage events that arrive as requests. A commit costs about the same
 // whatever it holds, so those that arrive during one go into the next together.
@@ -19,6 +23,8 @@ type Events struct {
 	// committing is held by the caller that commits for all who wait, and guards the fields below.
 	committing chan struct{}
 	redactor   *redactor
+	// crowded is set when the last commit was for several requests.
+	crowded bool
 	// unnoted is what has happened since Note.
 	unnoted *Outcome
 }
@@ -48,10 +54,14 @@ func (e *Events) Store(ctx context.Context, events [][]lineage.Fact, rejected []
 	}
 	defer func() { <-e.committing }()
 	if len(d.done) == 0 {
+		if e.crowded {
+			time.Sleep(gatherTime)
+		}
 		e.mutex.Lock()
 		deliveries := e.waiting
 		e.waiting = nil
 		e.mutex.Unlock()
+		e.crowded = len(deliveries) > 1
 		// The commit is for others too, so it outlasts this caller.
 		err := guarded(func() error { return e.commit(context.WithoutCancel(ctx), deliveries) })
 		for _, delivered := range deliveries {

@@ -1,3 +1,4 @@
+// Package config holds what the configuration says about the estate. Package configfile reads the file.
 package config
 
 import (
