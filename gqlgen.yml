@@ -1,5 +1,6 @@
 schema:
   - schema.graphqls
+  - graph/*.graphqls
 exec:
   package: generated
   layout: single-file

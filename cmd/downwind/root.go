@@ -53,6 +53,8 @@ Exit codes: 0 done, 1 a check failed, 2 wrong usage or an error, 3 could not tel
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(a.demoCommand(), a.ingestCommand(), a.serveCommand(), a.consumersCommand(), a.unobservedCommand(),
 		a.statusCommand(), a.queryCommand(), a.analyzeCommand())
+	root.AddCommand(a.reportCommands()...)
+	root.AddCommand(a.reviewCommands()...)
 	return root
 }
 

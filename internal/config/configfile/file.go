@@ -25,6 +25,7 @@ type File struct {
 	config.Estate `yaml:",inline"`
 	Tools         []workload.Tool `yaml:"tools"`
 	Privacy       Privacy         `yaml:"privacy"`
+	Review        config.Review   `yaml:"review"`
 	Sources       []Source        `yaml:"sources"`
 }
 
