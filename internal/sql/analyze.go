@@ -8,10 +8,11 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 	"github.com/downwind-data/downwind/internal/sql/parser"
+	"github.com/downwind-data/downwind/internal/sql/pgparse"
 )
 
 // Version is raised whenever the same input can give a different result, so that stored analyses are redone.
-const Version = 1
+const Version = 2
 
 // Analyze reports what each statement of a text reads, writes and changes. What it cannot read or bind is in
 // the statements' gaps. It is safe for concurrent use, as far as the catalog is. A nil catalog knows nothing.
@@ -24,6 +25,9 @@ func Analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog 
 			}}
 		}
 	}()
+	if d.PostgresGrammar {
+		return analyze(text, d, session, catalog, pgparse.Statement)
+	}
 	return analyze(text, d, session, catalog, nil)
 }
 

@@ -227,6 +227,10 @@ func (b *binder) impliedName(e *ast.Expr) string {
 		if b.Dialect.CallsNameOutputs {
 			return e.Text
 		}
+	case ast.Operator:
+		if b.Dialect.CallsNameOutputs && e.Text == "at time zone" {
+			return "timezone"
+		}
 	case ast.Subquery:
 		if s := e.Query.Select; b.Dialect.CallsNameOutputs && s != nil && len(s.Items) == 1 {
 			if s.Items[0].Alias != "" {
@@ -273,8 +277,30 @@ func (b *binder) equality(e *ast.Expr, s *scope, c context) {
 	b.walk(e.Args[0], s, c)
 	middle, left := len(b.stack), b.lastRelation
 	b.walk(e.Args[1], s, c)
-	if left != b.lastRelation && isPlain(e.Args[0]) && isPlain(e.Args[1]) {
+	if middle == mark || middle == len(b.stack) || !isPlain(e.Args[0]) || !isPlain(e.Args[1]) {
+		return
+	}
+	if left != b.lastRelation {
 		b.joinKeys(b.stack[mark:middle], b.stack[middle:])
+	} else if s.parent != nil {
+		b.correlate(e.Args[0], s, c)
+		b.correlate(e.Args[1], s, c)
+	}
+}
+
+// correlate doubts a bare name that a subquery compares with another of its own columns. A name that no schema
+// settles is taken to be the nearest table's, but here it is as likely to be an outer one's.
+func (b *binder) correlate(e *ast.Expr, s *scope, c context) {
+	if e.Kind != ast.Column || len(e.Name) > 1 || b.listing(s.relations, e.Name[0], nil) != nil {
+		return
+	}
+	found := b.runs(s.relations, unlisted, e.Name[0], false, nil)
+	own := len(found)
+	for at := s.parent; at != nil && own > 0; at = at.parent {
+		found = b.runs(at.relations, unlisted, e.Name[0], false, found)
+	}
+	if len(found) > own {
+		b.use(found, e.Name[0], e.Pos, c)
 	}
 }
 

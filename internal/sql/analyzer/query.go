@@ -100,18 +100,16 @@ func (b *binder) cte(cte *ast.CTE, outer *scope) *relation {
 }
 
 func (b *binder) values(rows [][]*ast.Expr, s *scope) []column {
-	var columns []column
+	var u union
 	for _, row := range rows {
-		for len(columns) < len(row) {
-			columns = b.columns.Append(columns, column{name: b.valuesName(len(columns))})
-		}
 		for i, e := range row {
-			if value := b.value(e, s); value.sources != nil {
-				columns[i].sources = b.merge(columns[i].sources, value.sources, 0)
+			if i == len(u.columns) {
+				u.add(b, []column{{name: b.valuesName(i)}})
 			}
+			u.join(b, i, new(b.value(e, s)), 0)
 		}
 	}
-	return columns
+	return u.result(b)
 }
 
 func (b *binder) selectScope(q *ast.Select, outer *scope) *scope {

@@ -201,7 +201,11 @@ func (s *Scan) projectTail(start int) (int, bool) {
 	for end-start < longestProject && (s.is(end, letter|digit) || s.at(end) == '-' && s.is(end+1, letter|digit)) {
 		end++
 	}
-	return end, s.at(end) == '.' && (s.is(end+1, letter) || s.at(end+1) == '`')
+	if s.at(end) == '.' {
+		return end, s.is(end+1, letter) || s.at(end+1) == '`'
+	}
+	// The last part of a name is known by a letter that no number has.
+	return end, s.at(s.skip(start, digit)) != 'e' && s.at(start+1) != 'x' && s.is(s.skip(start, digit), letter)
 }
 
 func (s *Scan) punctuation(i int) int {

@@ -96,6 +96,9 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 		p.expect(",")
 		e.Args = p.exprList()
 	case "identifier":
+		if p.dialect.PostgresGrammar {
+			return false
+		}
 		if p.tok.Kind != lexer.String || p.peek(1).Text != ")" {
 			p.note(ast.Dynamic, "a column's name is not known until run time")
 			return false

@@ -73,7 +73,7 @@ func (p *parser) table() ast.Table {
 	dynamic := false
 	for {
 		switch {
-		case (p.at("identifier") || p.at("table")) && p.peek(1).Text == "(":
+		case (p.at("identifier") || p.at("table")) && p.peek(1).Text == "(" && !p.dialect.PostgresGrammar:
 			p.next()
 			if p.peek(1).Kind == lexer.String && p.peek(2).Text == ")" {
 				table.Name = append(table.Name, p.nameInString(p.peek(1))...)

@@ -367,7 +367,7 @@ func (p *parser) selectList(q *ast.Query) {
 			p.accept("percent")
 			p.acceptAll("with", "ties")
 		default:
-			if !p.dialect.PostgresGrammar || !p.endsPart() {
+			if !p.dialect.PostgresGrammar || !p.done() && !p.at(")") && !p.at("from") && !p.at("into") && !endsClause(p.tok.Text) {
 				s.Items = p.itemList()
 			}
 			if p.accept("exclude") {

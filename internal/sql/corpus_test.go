@@ -1,0 +1,177 @@
+package sql
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+	"github.com/downwind-data/downwind/internal/sql/pgparse"
+	"github.com/downwind-data/downwind/internal/testenv"
+)
+
+func ownSamples(t testing.TB) []sample {
+	t.Helper()
+	var samples []sample
+	for _, path := range caseFiles(t) {
+		samples = append(samples, readCases(t, path)...)
+	}
+	return samples
+}
+
+// publicSamples reads a file in the input form of the analyze command.
+func publicSamples(t testing.TB, name string) []sample {
+	t.Helper()
+	content, err := os.ReadFile(testenv.Shared(t, "data", "sql", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var samples []sample
+	for line := range strings.Lines(string(content)) {
+		var request struct {
+			ID, Dialect, SQL string
+			Schema           map[string][]string
+		}
+		if err := json.Unmarshal([]byte(line), &request); err != nil {
+			t.Fatal(err)
+		}
+		d, _ := dialect.ByName(request.Dialect)
+		catalog := &analyzer.MapCatalog{}
+		for table, columns := range request.Schema {
+			catalog.Add(strings.Split(table, "."), columns)
+		}
+		samples = append(samples, sample{request.ID, request.SQL, d, catalog})
+	}
+	return samples
+}
+
+// dbtSamples reads the compiled SQL of every manifest.
+func dbtSamples(t testing.TB) []sample {
+	t.Helper()
+	var samples []sample
+	err := filepath.WalkDir(testenv.Shared(t, "data", "dbt")+"/", func(path string, _ os.DirEntry, err error) error {
+		if err != nil || !strings.Contains(path, "manifest") || filepath.Ext(path) != ".json" || strings.Contains(path, "schemas") {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		var manifest struct {
+			Metadata struct {
+				Adapter string `json:"adapter_type"`
+			}
+			Nodes map[string]struct {
+				Language string
+				Code     string `json:"compiled_code"`
+				SQL      string `json:"compiled_sql"`
+			}
+		}
+		if json.Unmarshal(content, &manifest) != nil {
+			return nil //nolint:nilerr // Not every file with that word in its path is a manifest.
+		}
+		d, known := dialect.ByName(manifest.Metadata.Adapter)
+		for id, node := range manifest.Nodes {
+			if text := node.Code + node.SQL; known && text != "" && node.Language != "python" {
+				samples = append(samples, sample{path + " " + id, text, d, nil})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return samples
+}
+
+// eachCorpus runs a test on the project's own cases, and on each set of public statements.
+func eachCorpus(t *testing.T, test func(t *testing.T, samples []sample)) {
+	t.Helper()
+	t.Run("own", func(t *testing.T) { test(t, ownSamples(t)) })
+	t.Run("syntax", func(t *testing.T) { test(t, publicSamples(t, "syntax.jsonl")) })
+	t.Run("analytics", func(t *testing.T) { test(t, publicSamples(t, "analytics.jsonl")) })
+	t.Run("dbt", func(t *testing.T) { test(t, dbtSamples(t)) })
+}
+
+func hasGap(result analyzer.Result, codes ...analyzer.GapCode) bool {
+	return slices.ContainsFunc(result.Statements, func(s analyzer.Statement) bool {
+		return slices.ContainsFunc(s.Gaps, func(g analyzer.Gap) bool { return slices.Contains(codes, g.Code) })
+	})
+}
+
+func parses(result analyzer.Result) bool {
+	return !hasGap(result, analyzer.GapSyntax, analyzer.GapCutOff, analyzer.GapLimit, analyzer.GapUnsupported, analyzer.GapInternal)
+}
+
+func TestPublicStatementsParse(t *testing.T) {
+	for name, set := range map[string]struct {
+		samples []sample
+		share   float64
+	}{
+		"syntax": {publicSamples(t, "syntax.jsonl"), 0.99}, "analytics": {publicSamples(t, "analytics.jsonl"), 1}, "dbt": {dbtSamples(t), 1},
+	} {
+		parsed := 0
+		for _, s := range set.samples {
+			if result := s.analyze(); parses(result) {
+				parsed++
+			} else {
+				t.Logf("%s: %v", s.id, result.Statements[0].Gaps)
+			}
+		}
+		t.Logf("%s: %d of %d parse", name, parsed, len(set.samples))
+		if parsed == 0 || float64(parsed) < set.share*float64(len(set.samples)) {
+			t.Errorf("%s: too few parse", name)
+		}
+	}
+}
+
+func TestReportedColumnsExistOrHaveAGap(t *testing.T) {
+	checked := 0
+	for _, s := range slices.Concat(ownSamples(t), publicSamples(t, "analytics.jsonl")) {
+		result := s.analyze()
+		if len(result.Statements) != 1 || hasGap(result, analyzer.GapUnknownColumn) {
+			continue
+		}
+		statement := result.Statements[0]
+		for _, read := range statement.Reads {
+			if table := s.catalog.Resolve(statement.Tables[read.Table].Name, analyzer.Session{}); table.Complete {
+				if checked++; !slices.Contains(table.Columns, read.Column) {
+					t.Errorf("%s: %v has no column %s", s.id, table.Name, read.Column)
+				}
+			}
+		}
+	}
+	if checked < 1000 {
+		t.Errorf("only %d columns were checked", checked)
+	}
+}
+
+// TestFrontEndsAgree reads every statement as PostgreSQL, whatever it was written for.
+func TestFrontEndsAgree(t *testing.T) {
+	eachCorpus(t, func(t *testing.T, samples []sample) {
+		compared := 0
+		for _, s := range samples {
+			var scan lexer.Scan
+			scan.Run(s.text, dialect.Postgres)
+			own := analyze(s.text, dialect.Postgres, analyzer.Session{}, s.catalog, nil)
+			if len(scan.Tokens) < 2 || pgparse.Statement(s.text, scan.Tokens[:len(scan.Tokens)-1], 0) == nil || !parses(own) {
+				continue
+			}
+			compared++
+			native := analyze(s.text, dialect.Postgres, analyzer.Session{}, s.catalog, pgparse.Statement)
+			if diff := cmp.Diff(describe(native), describe(own)); diff != "" {
+				t.Errorf("%.300s\n(-pg_query +own):\n%s", s.text, diff)
+			}
+		}
+		if t.Logf("compared %d of %d", compared, len(samples)); compared == 0 {
+			t.Error("nothing was compared")
+		}
+	})
+}

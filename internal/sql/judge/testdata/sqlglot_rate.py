@@ -1,0 +1,37 @@
+"""Print how many queries sqlglot traces in a second of CPU time. Standard input has the schema and the queries."""
+
+import json
+import sys
+import time
+
+import sqlglot
+from sqlglot.lineage import lineage
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import build_scope
+from sqlglot.schema import MappingSchema
+
+
+def trace(query: str, schema: MappingSchema) -> None:
+    """Trace every output. The query is parsed and qualified once, which is the quickest way to use lineage()."""
+    tree = sqlglot.parse_one(query, dialect="duckdb")
+    tree = qualify(tree, schema=schema, dialect="duckdb", validate_qualify_columns=False, identify=False)
+    scope = build_scope(tree)
+    for name in tree.named_selects:
+        lineage(name, tree, scope=scope, dialect="duckdb", trim_selects=False, copy=False)
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    tables = {table: dict.fromkeys(columns, "unknown") for table, columns in job["schema"].items()}
+    schema = MappingSchema(tables, dialect="duckdb")
+    rounds: list[float] = []
+    for _ in range(3):
+        start = time.process_time()
+        for query in job["queries"]:
+            trace(query, schema)
+        rounds.append(time.process_time() - start)
+    print(len(job["queries"]) / min(rounds))
+
+
+if __name__ == "__main__":
+    main()
