@@ -19,7 +19,7 @@ import (
 
 func ownSamples(t testing.TB) []sample {
 	t.Helper()
-	var samples []sample
+	samples := grammarSamples(t)
 	for _, path := range caseFiles(t) {
 		samples = append(samples, readCases(t, path)...)
 	}
@@ -174,4 +174,34 @@ func TestFrontEndsAgree(t *testing.T) {
 			t.Error("nothing was compared")
 		}
 	})
+}
+
+// grammarSamples reads statements that exercise each dialect's grammar: one a line, under the dialect's name.
+func grammarSamples(t testing.TB) []sample {
+	t.Helper()
+	content, err := os.ReadFile("testdata/grammar.sql")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var samples []sample
+	var d *dialect.Dialect
+	for line := range strings.Lines(string(content)) {
+		if name, isHeading := strings.CutPrefix(line, "-- "); isHeading {
+			d, _ = dialect.ByName(name)
+		} else {
+			samples = append(samples, sample{d.Name, line, d, analyzer.NoCatalog})
+		}
+	}
+	return samples
+}
+
+func TestGrammar(t *testing.T) {
+	for _, s := range grammarSamples(t) {
+		for _, statement := range analyze(s.text, s.dialect, analyzer.Session{}, nil, nil).Statements {
+			if !parses(analyzer.Result{Statements: []analyzer.Statement{statement}}) {
+				gap := statement.Gaps[0]
+				t.Errorf("%s: %s at: %.70s", s.id, gap.Message, s.text[gap.Column-1:])
+			}
+		}
+	}
 }

@@ -120,8 +120,9 @@ func (b *binder) body(r *ast.Routine) {
 	if r.Name != nil {
 		// A body that is only being defined leaves no trace on what follows it.
 		b.routine, b.overlay = slices.Clone(session.Qualify(r.Name)), &overlay{parent: tables}
-		b.declare([]string{"new", "old", "found", "tg_op", "tg_table_name", "tg_table_schema", "tg_name", "tg_argv", "sqlerrm", "sqlstate"})
-		b.declare(r.Name[len(r.Name)-1:])
+	}
+	if b.Dialect.PLpgSQL && r.Name != nil {
+		b.declare([]string{"new", "old", "tg_op", "tg_table_name", "tg_table_schema", "tg_name", "tg_argv", "sqlerrm", "sqlstate"})
 	}
 	b.script(r.Body)
 	if b.variables = variables; r.Name != nil {

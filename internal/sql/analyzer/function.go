@@ -62,6 +62,8 @@ func (b *binder) call(e *ast.Expr, s *scope, c context) {
 		b.gap(GapDynamicSQL, e.Pos, e.Text+" runs a query that is given as text")
 	case "to_json", "to_jsonb", "row_to_json", "json_agg", "jsonb_agg", "to_json_string", "hstore":
 		inner.wantsRow = true
+	case "array_agg", "any_value":
+		inner.wantsRow = b.Dialect.ValueTables
 	}
 	for i, arg := range args {
 		if isCondition(e.Text, i, len(args)) {

@@ -93,7 +93,7 @@ func (b *binder) fill(t *target, action *ast.Action, columns []column, s *scope,
 		}
 	}
 	if action.ByName {
-		b.passThrough(t, b.excluding(columns, action.Except, s, pos))
+		b.fillByName(t, b.excluding(columns, action.Except, s, pos))
 		return
 	}
 	var static, dynamic []string
@@ -154,6 +154,21 @@ func (b *binder) guessNames(t *target, columns []column, partitions []string, un
 		columns = slices.DeleteFunc(columns, func(c column) bool { return c.sources == nil })
 	}
 	b.passThrough(t, columns)
+}
+
+// fillByName gives each column of the target the source's column of that name.
+func (b *binder) fillByName(t *target, columns []column) {
+	if t.id < 0 || !b.tables[t.id].Complete {
+		b.passThrough(t, columns)
+		return
+	}
+	from := b.newRelation(columns, nil)
+	for _, name := range b.tables[t.id].Columns {
+		if mark := len(b.stack); from.find(name) != nil || from.isOpen() {
+			b.qualified(from, name, &ast.Expr{}, asOutput)
+			t.set(b, name, column{sources: b.take(mark)})
+		}
+	}
 }
 
 func (b *binder) passThrough(t *target, columns []column) {
@@ -306,7 +321,9 @@ func (b *binder) export(e *ast.Export) {
 
 // evaluate binds a script's own expressions. What they read goes to variables.
 func (b *binder) evaluate(e *ast.Evaluate) {
-	b.declare(e.Declares)
+	if !b.Dialect.ColonVariables {
+		b.declare(e.Declares)
+	}
 	b.scripted = true
 	s := b.newScope(nil)
 	for _, expr := range e.Exprs {

@@ -83,6 +83,10 @@ func (b *binder) cte(cte *ast.CTE, outer *scope) *relation {
 	if len(body.Branches) < 2 || !cte.Recursive && !b.Dialect.ImplicitRecursion || !namesTable(body.Branches[1:], cte.Name) {
 		return named(b.query(cte.Query, outer))
 	}
+	// A first branch that names the CTE cannot be an anchor, so the name is a table's.
+	if !cte.Recursive && namesTable(body.Branches[:1], cte.Name) {
+		return named(b.query(cte.Query, outer))
+	}
 	// Each round lets the columns take in what the last round gave them, until none gains a source.
 	anchor := &ast.Query{With: body.With, Branches: body.Branches[:1]}
 	result := named(b.query(anchor, outer))
@@ -191,7 +195,7 @@ func (b *binder) selectList(items []ast.Item, s *scope) {
 			for _, output.name = range item.Aliases {
 				b.addOutput(s, output)
 			}
-		case output.name == "" && item.Expr.Kind == ast.Call && len(tableFunctions[item.Expr.Text]) > 0 && b.Dialect.DatabaseIsSchema && item.Expr.Text != "flatten":
+		case output.name == "" && item.Expr.Kind == ast.Call && len(tableFunctions[item.Expr.Text]) > 0 && b.Dialect.HiveClauses && item.Expr.Text != "flatten":
 			for _, output.name = range tableFunctions[item.Expr.Text] {
 				b.addOutput(s, output)
 			}

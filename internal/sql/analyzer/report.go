@@ -159,7 +159,7 @@ func (b *binder) report(id int32) {
 		// A path stands for the shorter ones that lead to it.
 		if last := len(read.Fields) - 1; last >= 0 && leadsTo(read.Fields[last], e.field) {
 			read.Fields[last] = e.field
-		} else if len(read.Fields) > wide || !slices.Contains(read.Fields, e.field) {
+		} else if len(read.Fields) > wide || !slices.ContainsFunc(read.Fields, func(f string) bool { return f == e.field || leadsTo(e.field, f) }) {
 			read.Fields = append(read.Fields, e.field)
 		}
 	}

@@ -102,9 +102,9 @@ func (b *binder) pivoted(r *ast.Reshape, measures []column) []column {
 		b.spend(len(measures))
 		for _, measure := range measures {
 			switch {
-			case measure.name == "", len(measures) == 1 && b.Dialect.DatabaseIsSchema:
+			case measure.name == "", len(measures) == 1 && b.Dialect.HiveClauses:
 				measure.name = label
-			case b.Dialect.ValueTables:
+			case b.Dialect.MeasuresFirst:
 				measure.name += "_" + label
 			default:
 				measure.name = label + "_" + measure.name
@@ -119,7 +119,7 @@ func (b *binder) pivotLabel(value *ast.Expr) string {
 	switch {
 	case value.Kind == ast.Text && b.Dialect.QuotedPivotNames:
 		return "'" + value.Text + "'"
-	case value.Kind == ast.Integer && b.Dialect.ValueTables:
+	case value.Kind == ast.Integer && b.Dialect.MeasuresFirst:
 		return "_" + value.Text
 	case value.Kind == ast.Column:
 		return value.Name[len(value.Name)-1]
@@ -162,7 +162,7 @@ func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
 	b.push(label.sources, context{uses: lineage.UseFilter}, 0)
 	b.addRows(s.rows, b.take(mark))
 	b.hold(label.sources, 0, 0)
-	if b.Dialect.ValueTables {
+	if b.Dialect.MeasuresFirst {
 		return b.columns.Append(b.appendColumns(input, values), label)
 	}
 	return b.appendColumns(b.columns.Append(input, label), values)

@@ -71,7 +71,7 @@ type Expr struct {
 // CallClauses are the parts of an aggregate or window call beyond its arguments.
 type CallClauses struct {
 	Distinct bool
-	// Filter holds FILTER (WHERE ..) and HAVING MAX.
+	// Filter holds FILTER (WHERE ..), HAVING MAX and LIMIT.
 	Filter  []*Expr
 	OrderBy []*Expr
 	// WithinGroup is set when OrderBy came from WITHIN GROUP.

@@ -106,6 +106,9 @@ func (r *responder) addGaps(s statement) {
 			unknown("a star covers the columns of " + s.names[star.Table] + ", which are not known")
 		}
 	}
+	if s.Stars == nil && slices.ContainsFunc(s.flows(), func(f *analyzer.Flow) bool { return f.Open }) {
+		unknown("the result has columns whose names are not known")
+	}
 }
 
 func (r *responder) addReads(s statement) {

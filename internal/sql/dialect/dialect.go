@@ -115,6 +115,13 @@ type Grammar struct {
 	MethodCalls bool
 	// PivotStatements allows PIVOT, UNPIVOT and SUMMARIZE as queries.
 	PivotStatements bool
+	// HiveClauses allows TRANSFORM .. USING, STREAM and generators in a select list, and names a pivot's
+	// columns by their values alone when it has one measure.
+	HiveClauses bool
+	// PLpgSQL is the language of procedures.
+	PLpgSQL bool
+	// SandboxedFunctions says that a function in another language can run no SQL.
+	SandboxedFunctions bool
 	// StatementPipes makes ->> pass one statement's result to the next.
 	StatementPipes bool
 }
@@ -154,6 +161,10 @@ type Binding struct {
 	ValuesBase   int
 	// QuotedPivotNames keeps the quotes of a pivot value in its column's name.
 	QuotedPivotNames bool
+	// MeasuresFirst puts the measure before the value in the columns of PIVOT and UNPIVOT.
+	MeasuresFirst bool
+	// ColonVariables says that SQL in a script names a variable as :name, so a bare name is a column.
+	ColonVariables bool
 	// PseudoColumns are bare words that are no column of a table, in lower case.
 	PseudoColumns []string
 }

@@ -18,7 +18,7 @@ var (
 		Lexical: Lexical{
 			DollarQuotes: true, DollarTags: true, NestedComments: true, ClientCommands: true, CustomOperators: true,
 		},
-		Grammar: Grammar{PostgresGrammar: true, JSONArrows: true},
+		Grammar: Grammar{PostgresGrammar: true, JSONArrows: true, PLpgSQL: true},
 		Binding: Binding{
 			StrictHaving: true, RowReferences: true, CallsNameOutputs: true, TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "user", "system_user"},
@@ -34,7 +34,7 @@ var (
 		},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, ImplicitRecursion: true, QuotedPivotNames: true,
-			DefaultSchema: "PUBLIC", ValuesPrefix: "column", ValuesBase: 1,
+			ColonVariables: true, DefaultSchema: "PUBLIC", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{
 				"metadata$filename", "metadata$file_row_number", "metadata$file_content_key",
 				"metadata$file_last_modified", "metadata$start_scan_time", "metadata$action",
@@ -49,10 +49,10 @@ var (
 			DoubleQuotedStrings: true, BackslashEscapes: true, TripleQuotes: true, HashComments: true,
 			DashedNames: true, AtVariables: true,
 		},
-		Grammar: Grammar{ArrowLambdas: true, DatePartLast: true},
+		Grammar: Grammar{ArrowLambdas: true, DatePartLast: true, SandboxedFunctions: true},
 		Binding: Binding{
 			AliasesFirst: true, RowReferences: true, DottedFields: true, ImplicitUnnest: true, ValueTables: true,
-			ValuesPrefix: "col", ValuesBase: 1,
+			MeasuresFirst: true, ValuesPrefix: "col", ValuesBase: 1,
 			PseudoColumns: []string{
 				"_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_change_type",
 				"_change_timestamp", "current_datetime",
@@ -65,7 +65,7 @@ var (
 		Lexical: Lexical{
 			BackslashEscapes: true, DollarQuotes: true, DollarTags: true, NestedComments: true, HashNames: true,
 		},
-		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true},
+		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true, PLpgSQL: true},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, DottedFields: true, ImplicitUnnest: true,
 			CallsNameOutputs: true, TargetInFrom: true,
@@ -79,7 +79,7 @@ var (
 		Lexical: Lexical{
 			DoubleQuotedStrings: true, BackslashEscapes: true, DollarQuotes: true, NestedComments: true, DigitNames: true,
 		},
-		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true},
+		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true, HiveClauses: true},
 		Binding: Binding{
 			LateralAliases: true, DottedFields: true, ValuesPrefix: "col", ValuesBase: 1,
 			PseudoColumns: []string{"_metadata", "grouping__id", "input__file__name", "block__offset__inside__file"},

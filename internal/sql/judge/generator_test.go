@@ -80,7 +80,7 @@ func (g *generator) source(depth int, tables, outer []relation, lateral bool) (s
 
 func (g *generator) query(depth int, tables, outer []relation) (text string, columns []string) {
 	if depth > 0 && g.IntN(3) == 0 {
-		body, own := g.query(depth-1, tables, nil)
+		body, own := g.query(depth-1, tables, outer)
 		cte := relation{pick(g, []string{"ta", "tc", g.fresh("w")}), own}
 		others := slices.DeleteFunc(slices.Clone(tables), func(r relation) bool { return r.name == cte.name })
 		// DuckDB binds a CTE only where it is used, so each one is.

@@ -191,7 +191,7 @@ func (p *parser) atTableFeature() bool {
 		return next == "access" || next == "filter" || next == "optimization" || next == "key" || next == "metric" ||
 			next == "lifecycle" || next == "row" || next == "policy" || next == "deletion"
 	case "feature":
-		return p.dialect.DatabaseIsSchema && p.peek(1).IsName() && !isTypeName(next) && next != "string"
+		return p.dialect.HiveClauses && p.peek(1).IsName() && !isTypeName(next) && next != "string"
 	}
 	return false
 }

@@ -185,7 +185,7 @@ func (p *parser) argumentClause(e *ast.Expr) bool {
 	switch p.tok.Text {
 	case ",", ")", "":
 		return false
-	case "from", "for", "placing", "value", ":", "separator", "limit", "escape", "similar", "default":
+	case "from", "for", "placing", "value", ":", "separator", "escape", "similar", "default":
 		p.next()
 		p.addArg(e, p.expr())
 	case "using":
@@ -210,7 +210,7 @@ func (p *parser) argumentClause(e *ast.Expr) bool {
 		p.next()
 		p.expect("by")
 		p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.exprList()...)
-	case "having", "where":
+	case "having", "where", "limit":
 		p.next()
 		if p.peek(1).Text != "(" {
 			p.acceptAny("max", "min")
@@ -423,6 +423,11 @@ func (p *parser) callClauses(e *ast.Expr) {
 			p.clausesOf(e).Over = p.window()
 		case p.at("within") && p.acceptAll("within", "group", "(", "order", "by"):
 			p.clausesOf(e).OrderBy, e.Call.WithinGroup = p.sortKeys(), true
+			p.expect(")")
+		case p.at("keep") && p.acceptAll("keep", "(", "dense_rank"):
+			p.skipTo("by")
+			p.next()
+			p.clausesOf(e).OrderBy = p.sortKeys()
 			p.expect(")")
 		case p.atPair("filter", "("):
 			p.seek(p.i + 2)

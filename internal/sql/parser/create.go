@@ -90,8 +90,16 @@ func (p *parser) createOther() ast.Node {
 		if kind != "model" {
 			p.fail(ast.Unsupported, "the definition of a "+strings.ToUpper(kind)+" object is not resolved")
 		}
+	case "masking", "row", "projection", "aggregation":
+		return p.policy()
 	case "":
 		p.expected("the kind of object")
+	default:
+		for p.skipTo("as"); p.accept("as"); p.skipTo("as") {
+			if p.at("select") || p.at("with") || p.at("(") && startsQuery(p.peek(1)) {
+				p.fail(ast.Unsupported, "this kind of object is not known, and it holds a query")
+			}
+		}
 	}
 	return nil
 }
@@ -147,7 +155,7 @@ func (p *parser) createRelation(c *ast.Create, recursive bool) ast.Node {
 func (p *parser) relationClause(c *ast.Create) {
 	next, before := p.peek(1), p.tokens[p.i-1].Text
 	switch {
-	case p.at("as") && before != "stored" && before != "defined":
+	case p.at("as") && before != "stored" && before != "defined" && next.Text != "of":
 		switch p.next(); {
 		case p.at("execute"), p.tok.Kind == lexer.String, p.tok.Kind == lexer.Parameter:
 			p.note(ast.Dynamic, "the query that fills the table is not in the statement")

@@ -72,7 +72,7 @@ func (p *parser) binary(floor int) *ast.Expr {
 // precedence gives that of the binary operator at the cursor, if there is one.
 func (p *parser) precedence() int {
 	switch p.tok.Text {
-	case "", ",", ")", "]", "}", "(", "[", "{", ".", ":", "=>", ":=", "|>", "$", "\\", ";", "!", "as", "from":
+	case "", ",", ")", "]", "}", "(", "[", "{", ".", ":", "=>", ":=", "|>", "$", "\\", ";", "as", "from":
 		return precNone
 	case "or", "xor":
 		return precOr
@@ -281,6 +281,9 @@ func (p *parser) postfix(e *ast.Expr) *ast.Expr {
 				return e
 			}
 		case "!":
+			if p.dialect.CustomOperators {
+				return e
+			}
 			if p.next(); p.tok.IsName() && p.peek(1).Text == "(" {
 				e = p.call(p.names.Copy(p.name())) // a method of a model
 			}

@@ -197,7 +197,7 @@ func (p *parser) fromPrimary() *ast.From {
 		p.next()
 		return p.fromTable(file)
 	case p.tok.Kind == lexer.Stage, p.tok.Kind == lexer.String,
-		p.tok.Kind == lexer.Parameter && p.value() == "?" && (p.dialect.Stages || p.dialect.FileTables):
+		p.tok.Kind == lexer.Parameter && p.value() == "?" && next.Text != ".":
 		p.next()
 		p.skipGroup()
 		return p.fromNode(ast.FromFiles)
@@ -205,7 +205,7 @@ func (p *parser) fromPrimary() *ast.From {
 		f := p.fromNode(ast.FromQuery)
 		f.Query = p.values()
 		return f
-	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.DigitNames && p.startsOperand(1) && !p.clauseAt(1):
+	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.HiveClauses && p.startsOperand(1) && !p.clauseAt(1):
 		p.next()
 		if !p.descend() {
 			break
@@ -320,7 +320,7 @@ func (p *parser) fromSuffixes(f *ast.From) *ast.From {
 			if p.i == start {
 				return f
 			}
-			if named = true; p.at("(") && !startsQuery(p.peek(1)) {
+			if named = true; p.at("(") && !lexer.Reserved(p.peek(1).Text) && !startsQuery(p.peek(1)) {
 				f.Columns = p.nameList()
 			}
 		}

@@ -222,6 +222,9 @@ func (p *parser) modifyTail(m *ast.Modify) {
 	if p.at("where") {
 		m.Where = p.condition()
 	}
+	if p.acceptAll("order", "by") {
+		m.Where = p.node(ast.Operator, "and", append(p.sortKeys(), m.Where)...)
+	}
 	if p.accept("limit") {
 		p.expr()
 	}

@@ -183,7 +183,7 @@ func (p *parser) alias() string {
 		p.next()
 		switch {
 		case p.tok.Kind == lexer.String, p.tok.Kind == lexer.Parameter:
-			// A string is a literal, which a shape does not keep, so it names nothing.
+			// Outside a select list, a string is a label that a shape does not keep.
 			p.next()
 			return ""
 		case p.dialect.BracketNames && p.at("["):

@@ -123,6 +123,11 @@ func (p *parser) keywordExpr() *ast.Expr {
 		return p.interval()
 	case "array", "struct", "map", "range":
 		return p.constructor()
+	case "approximate":
+		if next.Kind == lexer.Word && p.peek(2).Text == "(" && !lexer.Reserved(next.Text) {
+			p.next()
+			return nil
+		}
 	case "next":
 		if p.acceptAll("next", "value", "for") {
 			return p.node(ast.Literal, p.dataType())
@@ -200,7 +205,7 @@ func (p *parser) reference() *ast.Expr {
 		return p.call(e.Name)
 	case len(parts) > 1 && p.tok.Kind == lexer.String:
 		return p.node(ast.Cast, parts[len(parts)-1], p.constant())
-	case len(parts) > 1 && !p.failed && (p.tokens[p.i-1].Text == "nextval" || p.tokens[p.i-1].Text == "currval"):
+	case len(parts) > 1 && !p.failed && !p.dialect.PostgresGrammar && (p.tokens[p.i-1].Text == "nextval" || p.tokens[p.i-1].Text == "currval"):
 		e.Kind, e.Text = ast.Literal, strings.Join(parts, ".")
 	}
 	return e

@@ -344,7 +344,8 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 
 func (p *parser) selectList(q *ast.Query) {
 	s := q.Select
-	if p.accept("with") { // a privacy clause
+	if p.at("with") && p.peek(1).Kind == lexer.Word { // a privacy clause
+		p.next()
 		p.next()
 		if p.accept("options") {
 			p.skipGroup()
@@ -413,7 +414,7 @@ func (p *parser) item() ast.Item {
 		return ast.Item{Alias: alias, Expr: p.expr()}
 	}
 	item := ast.Item{Expr: p.expr()}
-	if item.Expr.Kind == ast.Call && item.Expr.Text == "transform" && p.dialect.DigitNames && (p.at("using") || p.atPair("row", "format")) {
+	if item.Expr.Kind == ast.Call && item.Expr.Text == "transform" && p.dialect.HiveClauses && (p.at("using") || p.atPair("row", "format")) {
 		p.skipTo("as", "from") // Hive's TRANSFORM .. USING 'script'
 		if p.at("as") && p.peek(1).Text != "(" {
 			for p.acceptAny("as", ",") {
@@ -426,7 +427,10 @@ func (p *parser) item() ast.Item {
 		p.skipTo("from")
 		return item
 	}
-	if item.Alias = p.alias(); p.atPair("as", "(") {
+	if p.at("as") && p.peek(1).Kind == lexer.String {
+		item.Alias = p.dialect.Quoted.Apply(p.peek(1).Value(p.text, p.dialect))
+		p.seek(p.i + 2)
+	} else if item.Alias = p.alias(); p.atPair("as", "(") {
 		p.next()
 		item.Aliases = p.nameList()
 	}

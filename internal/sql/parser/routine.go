@@ -26,21 +26,44 @@ func (p *parser) definesBody() bool {
 
 // routine reads CREATE FUNCTION, PROCEDURE or MACRO, from its name on.
 func (p *parser) routine() ast.Node {
+	procedure := p.tokens[p.i-1].Text == "procedure"
+	r := p.routineName()
+	if p.parameters(r); procedure && p.dialect.ColonVariables {
+		r.Parameters = nil
+	}
+	return p.routineBody(r)
+}
+
+func (p *parser) routineName() *ast.Routine {
 	p.acceptAll("if", "not", "exists")
-	r := &ast.Routine{Name: p.table().Name}
-	if r.Name == nil {
-		r.Name = []string{"?"}
+	if name := p.table().Name; name != nil {
+		return &ast.Routine{Name: name}
+	}
+	return &ast.Routine{Name: []string{"?"}}
+}
+
+// policy reads a masking or row access policy, whose body may look up other tables.
+func (p *parser) policy() ast.Node {
+	p.skipTo("policy")
+	p.next()
+	r := p.routineName()
+	if !p.accept("as") {
+		return nil
 	}
 	p.parameters(r)
-	return p.routineBody(r)
+	if p.skipTo("->"); p.accept("->") {
+		if node := p.evaluate(p.expr()); node != nil {
+			r.Body = []ast.Statement{{Pos: p.pos(), End: p.pos(), Node: node}}
+		}
+	}
+	return r
 }
 
 // anonymousProcedure reads Snowflake's WITH name AS PROCEDURE .. CALL name(..), which runs its body.
 func (p *parser) anonymousProcedure() ast.Node {
 	p.seek(p.i + 3)
-	r := &ast.Routine{}
-	p.parameters(r)
-	return p.routineBody(r)
+	p.skipGroup()
+	return p.routineBody(&ast.Routine{})
 }
 
 func (p *parser) parameters(r *ast.Routine) {
@@ -51,7 +74,8 @@ func (p *parser) parameters(r *ast.Routine) {
 		if p.peek(1).IsName() {
 			p.acceptAny("in", "out", "inout", "variadic")
 		}
-		if p.tok.IsName() {
+		// A word on its own is a type, in the dialects whose parameters need no names.
+		if p.tok.IsName() && (!p.dialect.PLpgSQL || p.peek(1).IsName()) {
 			r.Parameters = append(r.Parameters, p.name())
 		}
 		p.skipTo(",")
@@ -63,6 +87,7 @@ func (p *parser) parameters(r *ast.Routine) {
 // routineBody reads the options and the body of a routine, in any order.
 func (p *parser) routineBody(r *ast.Routine) ast.Node {
 	language, body, anonymous := "sql", -1, p.tokens[p.i-1].Text == "do"
+	var outputs ast.Routine
 	for !p.done() && !p.at("call") {
 		next := p.peek(1)
 		switch {
@@ -72,8 +97,8 @@ func (p *parser) routineBody(r *ast.Routine) ast.Node {
 		case p.acceptAll("returns", "table"):
 			if p.at("<") {
 				p.skipAngles()
-			} else if p.dialect.DollarTags {
-				p.parameters(r)
+			} else {
+				p.parameters(&outputs)
 			}
 		case p.atPair("execute", "as"):
 			p.seek(p.i + 3)
@@ -97,11 +122,13 @@ func (p *parser) routineBody(r *ast.Routine) ast.Node {
 		}
 	}
 	if body >= 0 && !p.failed {
-		p.seek(body)
+		if p.seek(body); language == "plpgsql" {
+			r.Parameters = append(r.Parameters, outputs.Parameters...)
+		}
 		switch {
 		case language == "c" || language == "internal":
 		case language != "sql" && language != "plpgsql":
-			if !p.dialect.TripleQuotes { // BigQuery's JavaScript functions can run no SQL
+			if !p.dialect.SandboxedFunctions {
 				r.Body = []ast.Statement{p.unseenBody("the body is not written in SQL")}
 			}
 		case p.tok.Kind != lexer.String || p.value() == "?":
@@ -138,10 +165,15 @@ func (p *parser) inlineBody() []ast.Statement {
 	start, end := p.i, p.end
 	defer p.skipRest()
 	if inner.seek(start); !inner.atQuery() && !inner.at("begin") && !inner.at("declare") {
-		value := inner.expr()
-		if inner.accept(";"); !inner.failed && (inner.done() || inner.at("options")) && (value.Kind != ast.Column || !inertStatements[p.tok.Text]) {
-			if node := inner.evaluate(value); node != nil {
-				return []ast.Statement{{Pos: p.pos(), Node: node, Problems: inner.problems}}
+		values := []*ast.Expr{inner.expr()}
+		for inner.acceptAll(",", "(") { // another overload of a macro
+			inner.skipTo()
+			inner.acceptAll(")", "as")
+			values = append(values, inner.expr())
+		}
+		if inner.accept(";"); !inner.failed && (inner.done() || inner.at("options")) && (values[0].Kind != ast.Column || !inertStatements[p.tok.Text]) {
+			if node := inner.evaluate(values...); node != nil {
+				return []ast.Statement{{Pos: p.pos(), End: p.base + p.tokens[end-1].End, Node: node, Problems: inner.problems}}
 			}
 			return nil
 		}
@@ -151,11 +183,7 @@ func (p *parser) inlineBody() []ast.Statement {
 
 // scheduled reads a task, pipe, alert or rule, whose body follows a keyword.
 func (p *parser) scheduled(kind string) ast.Node {
-	p.acceptAll("if", "not", "exists")
-	r := &ast.Routine{Name: p.table().Name}
-	if r.Name == nil {
-		r.Name = []string{"?"}
-	}
+	r := p.routineName()
 	switch kind {
 	case "alert":
 		p.skipTo("if")

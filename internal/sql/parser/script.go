@@ -20,7 +20,7 @@ func (p *parser) control() (ast.Node, bool) {
 		_ = p.accept("atomic") || p.acceptAll("not", "atomic")
 		p.blocks, p.declaring = p.blocks+1, false
 		return nil, true
-	case word == "declare" && (p.dialect.DeclareSections || p.procedural && p.dialect.DollarTags):
+	case word == "declare" && (p.dialect.DeclareSections || p.procedural && p.dialect.PLpgSQL):
 		p.next()
 		p.declaring = true
 		return nil, true

@@ -146,7 +146,7 @@ func (p *parser) queryStatement() ast.Node {
 		p.next()
 		return p.anonymousProcedure()
 	}
-	if p.atPair("with", "function") && p.peek(2).Text != "as" {
+	if (p.atPair("with", "function") || p.atPair("with", "session")) && p.peek(2).IsName() && p.peek(2).Text != "as" {
 		p.skipInlineFunctions()
 	}
 	with := p.with()
@@ -163,7 +163,7 @@ func (p *parser) queryStatement() ast.Node {
 	return p.queryAfter(with)
 }
 
-// skipInlineFunctions passes Trino's WITH FUNCTION, whose bodies can hold no query.
+// skipInlineFunctions passes Trino's WITH SESSION and WITH FUNCTION, whose bodies can hold no query.
 func (p *parser) skipInlineFunctions() {
 	for p.next(); !p.done() && !p.at("select") && (!p.at("with") || p.peek(1).Text == "time"); {
 		p.skip()

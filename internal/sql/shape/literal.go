@@ -141,7 +141,8 @@ func (w *writer) numberNames(i int) bool {
 	case "varchar", "nvarchar", "varchar2", "varying", "character", "bpchar", "numeric", "decimal", "number", "bignumeric",
 		"varbinary", "varbyte", "timestamptz", "timetz", "timestamp_ntz", "timestamp_ltz", "timestamp_tz":
 		return true
-	case "char", "nchar", "string", "text", "binary", "bytes", "bit", "float", "time", "timestamp", "datetime", "interval", "second":
+	case "char", "nchar", "string", "text", "binary", "bytes", "bit", "float", "time", "timestamp", "datetime", "interval", "second",
+		"int", "bigint", "smallint", "tinyint":
 		// These are also functions.
 		lead := w.word(f.opener - 2)
 		return lead == "::" || lead == "as" || !w.operandFollows(f.opener-2)
@@ -156,7 +157,9 @@ func (w *writer) stringNames(i int) bool {
 	}
 	switch next := w.word(i + 1); w.word(i - 1) {
 	case "[":
-		return next == "]" && !w.operandFollows(i-2)
+		return next == "]" && (!w.operandFollows(i-2) || w.word(i-2) == ":" && w.dialect.ColonPaths && w.token(i-3).IsName())
+	case "as":
+		return w.top().clause == "select" && w.token(i+1).Kind != lexer.String
 	case "(":
 		switch w.word(i - 2) {
 		case "identifier", "table":
@@ -170,9 +173,8 @@ func (w *writer) stringNames(i int) bool {
 		return w.word(i-2) == "similar" && w.word(i-3) == "*"
 	case "language":
 		return w.statement.routine && isSQLLanguage(w.tokens[i].Value(w.text, w.dialect))
-	case "from", "join":
-		value := w.tokens[i].Value(w.text, w.dialect)
-		return w.dialect.FileTables && lexer.IsFileName(value) && w.word(i-2) != "distinct"
+	case "from", "join", ",":
+		return w.dialect.FileTables && w.top().clause == "from" && lexer.IsFileName(w.tokens[i].Value(w.text, w.dialect))
 	}
 	return false
 }

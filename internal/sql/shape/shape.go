@@ -81,6 +81,8 @@ type writer struct {
 type frame struct {
 	// opener is the index of the opening bracket.
 	opener int
+	// clause is the keyword that began the current clause.
+	clause string
 	// ordinals is set in GROUP BY and ORDER BY, and keep where every literal names something.
 	ordinals, keep, pivot bool
 	// list is set where constant items after the first are dropped, and row inside a row of VALUES.
@@ -301,8 +303,13 @@ func (w *writer) keyword(i int, f *frame) {
 	switch before := w.word(i - 1); w.word(i) {
 	case "by":
 		f.ordinals = before == "group" || before == "order" || before == "sort" || before == "cluster" || before == "distribute"
-	case "select", "limit", "offset", "having", "fetch", "qualify", "window", "where", "returning":
-		f.ordinals = false
+		f.clause = "by"
+	case "from":
+		if before != "distinct" {
+			f.clause = "from"
+		}
+	case "select", "limit", "offset", "having", "fetch", "qualify", "window", "where", "returning", "set":
+		f.ordinals, f.clause = false, w.word(i)
 	case "pivot", "pivot_wider":
 		f.pivot = f.pivot || before == "" && i == 0 || before == "(" || before == ";" || before == "as" || w.token(i+1).IsName()
 	case "insert", "merge", "delete", "into":
