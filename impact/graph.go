@@ -69,6 +69,10 @@ type Log interface {
 type Graph struct {
 	// Revision is the store's revision that it reflects.
 	Revision int64
+	// Journal is all that people have recorded.
+	Journal lineage.Journal
+	// Faults are the parts of declarations that could not be applied.
+	Faults []Gap
 
 	log        Log
 	datasets   []*Dataset

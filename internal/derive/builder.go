@@ -122,5 +122,7 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return b.assemble(executionLog{st}, declarations), nil
+	g := b.assemble(executionLog{st}, declarations)
+	g.Journal = b.journal
+	return g, nil
 }

@@ -28,6 +28,7 @@ type evidence struct {
 	declarations  []declaration
 	records       map[uint64]*record
 	ranOn         map[store.Day][]*record
+	journal       lineage.Journal
 }
 
 // content is what a declaration states.
@@ -78,7 +79,7 @@ func decodeInto[T any](into map[uint64]*T, documents []store.Document) error {
 var keyedDigest = regexp.MustCompile(`"digest":"[^"]*"`)
 
 func (e *evidence) absorb(news *store.News, rolled store.Rolled) error {
-	e.revision = rolled.Revision
+	e.revision, e.journal = rolled.Revision, slices.Concat(e.journal, news.Journal)
 	for _, shape := range news.Shapes {
 		e.shapes[shape.ID] = shape
 	}

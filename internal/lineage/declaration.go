@@ -22,6 +22,7 @@ type Content struct {
 	Script   *Script   `json:"script,omitempty"`
 	Account  *Account  `json:"account,omitempty"`
 	Coverage *Coverage `json:"coverage,omitempty"`
+	Naming   *Naming   `json:"naming,omitempty"`
 	// Listed names a scope that has been listed in full. A consumer or dataset of that scope ends if
 	// it was last declared before this time. Report it after the members, with the same time.
 	Listed string `json:"listed,omitempty"`

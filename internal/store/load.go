@@ -56,6 +56,7 @@ type News struct {
 	Accesses, Contents, SessionStates []Document
 	Declarations                      []Declared
 	Activities                        []Activity
+	Journal                           lineage.Journal
 	// Days holds every count of the days that changed.
 	Days []DayCount
 }
@@ -64,7 +65,7 @@ type News struct {
 func (s *Store) Load(ctx context.Context, after int64, rolled Rolled) (*News, error) {
 	const recent = " WHERE revision > $1 AND revision <= $2"
 	var news News
-	var errs [7]error
+	var errs [8]error
 	upTo := rolled.Revision
 	document := func(d *Document) []any { return []any{&d.ID, &d.Body} }
 	news.Shapes, errs[0] = collect(ctx, s.db, shapeFields, "SELECT id, dialect, text, cut FROM shapes"+recent, after, upTo)
@@ -77,6 +78,7 @@ func (s *Store) Load(ctx context.Context, after int64, rolled Rolled) (*News, er
 		FROM declarations`+recent, after, upTo)
 	news.Activities, errs[5] = s.activities(ctx, recent, after, upTo)
 	news.Days, errs[6] = s.days(ctx, after == 0, rolled.Days)
+	news.Journal, errs[7] = s.journal(ctx, recent, after, upTo)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("read the store: %w", err)
 	}

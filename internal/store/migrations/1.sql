@@ -90,3 +90,32 @@ CREATE TABLE sources (
     position VARCHAR NOT NULL,
     health   VARCHAR NOT NULL -- Health as JSON
 );
+
+-- What people record. It cannot be rebuilt from any log, so no row is ever changed or removed.
+CREATE TABLE journal (
+    revision BIGINT    NOT NULL,
+    position INTEGER   NOT NULL, -- within its revision
+    kind     VARCHAR   NOT NULL,
+    subject  VARCHAR   NOT NULL,
+    author   VARCHAR   NOT NULL,
+    recorded TIMESTAMP NOT NULL,
+    body     VARCHAR   NOT NULL  -- JSON, in a shape that its kind decides
+);
+
+-- The reports that were made on schedule.
+CREATE TABLE reports (
+    id    VARCHAR   NOT NULL,
+    due   TIMESTAMP NOT NULL,
+    owner VARCHAR   NOT NULL, -- empty for the whole company's
+    body  VARCHAR   NOT NULL  -- report.Report as JSON
+);
+
+-- One row for each place that a report is to go.
+CREATE TABLE deliveries (
+    report      VARCHAR NOT NULL,
+    destination VARCHAR NOT NULL,
+    attempts    INTEGER NOT NULL,
+    attempted   TIMESTAMP,
+    delivered   BOOLEAN NOT NULL,
+    error       VARCHAR NOT NULL
+);

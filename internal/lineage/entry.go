@@ -1,0 +1,45 @@
+package lineage
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Entry is one thing that a person recorded in the journal. A change of mind is a further entry.
+type Entry struct {
+	// Kind decides the shape of Body. Subject says which thing of that kind the entry is about.
+	Kind, Subject string
+	Author        string
+	At            time.Time
+	// Body is JSON. Null withdraws what was recorded of the subject.
+	Body json.RawMessage
+}
+
+// NewEntry encodes the body.
+func NewEntry(kind, subject, author string, at time.Time, body any) (Entry, error) {
+	encoded, err := json.Marshal(body)
+	return Entry{Kind: kind, Subject: subject, Author: author, At: at, Body: encoded}, err
+}
+
+// Withdraws reports whether the entry takes back the earlier ones on its subject.
+func (e Entry) Withdraws() bool { return string(e.Body) == "null" }
+
+// Journal is entries in the order in which they were recorded.
+type Journal []Entry
+
+// Standing gives the newest entry on each subject of a kind, unless that withdraws it, oldest first.
+func (j Journal) Standing(kind string) Journal {
+	newest := map[string]int{}
+	for i, e := range j {
+		if e.Kind == kind {
+			newest[e.Subject] = i
+		}
+	}
+	var standing Journal
+	for i, e := range j {
+		if e.Kind == kind && newest[e.Subject] == i && !e.Withdraws() {
+			standing = append(standing, e)
+		}
+	}
+	return standing
+}

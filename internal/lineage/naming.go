@@ -1,0 +1,29 @@
+package lineage
+
+// Naming is what a BI tool's own export says of one of its dashboards, questions or users.
+// It names a workload, and declares no lineage.
+type Naming struct {
+	Tool string `json:"tool"`
+	ToolObject
+	Title string `json:"title,omitempty"`
+	URL   string `json:"url,omitempty"`
+	Owner Owner  `json:"owner,omitzero"`
+	// Also lists the other ids by which the tool's URLs name it.
+	Also []ToolObject `json:"also,omitempty"`
+	// Opaque lists the ids that its statements carried, such as Looker's history slugs.
+	Opaque []string `json:"opaque,omitempty"`
+	// Part is the piece of it that sent them. It stands in where several dashboards share that piece.
+	Part ToolObject `json:"part,omitzero"`
+}
+
+// ToolObject is something in a tool, with its kind as the table of tools spells it, or UserObject.
+type ToolObject struct {
+	Kind string `json:"kind"`
+	ID   string `json:"id"`
+}
+
+// UserObject is the kind of a tool's end user.
+const UserObject = "user"
+
+// NamingSource is the Source of every declaration that holds a Naming.
+const NamingSource = "tool-export"

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Record adds entries to the journal, all or none, as a new revision.
+func (s *Store) Record(ctx context.Context, entries ...lineage.Entry) error {
+	for _, e := range entries {
+		if !json.Valid(e.Body) {
+			return fmt.Errorf("the %s entry on %q is not JSON", e.Kind, e.Subject)
+		}
+	}
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	revision, position := s.Revision()+1, int32(0)
+	err := transact(ctx, s.writer, func(t tx) error {
+		err := appendRows(t, "journal", entries, func(row []driver.Value, e *lineage.Entry) []driver.Value {
+			position++
+			return append(row, revision, position, e.Kind, text(e.Subject), text(e.Author), e.At.UTC(), text(string(e.Body)))
+		})
+		if err != nil {
+			return err
+		}
+		return t.setMeta("revision", strconv.FormatInt(revision, 10))
+	})
+	if err != nil {
+		return fmt.Errorf("write to the journal: %w", err)
+	}
+	s.revision.Store(revision)
+	return nil
+}
+
+func (s *Store) journal(ctx context.Context, where string, args ...any) (lineage.Journal, error) {
+	return collect(ctx, s.db, func(e *lineage.Entry) []any { return []any{&e.Kind, &e.Subject, &e.Author, &e.At, (*[]byte)(&e.Body)} },
+		"SELECT kind, subject, author, recorded, body FROM journal"+where+" ORDER BY revision, position", args...)
+}
+
+// ContentsFrom gives what one source declared after a revision, and up to another.
+func (s *Store) ContentsFrom(ctx context.Context, source string, after, upTo int64) ([]Document, error) {
+	return collect(ctx, s.db, func(d *Document) []any { return []any{&d.ID, &d.Body} }, `
+		SELECT id, body FROM contents WHERE revision > $2 AND revision <= $3
+		AND id IN (SELECT content FROM declarations WHERE source = $1 AND revision > $2)`, source, after, upTo)
+}
