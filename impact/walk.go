@@ -72,7 +72,7 @@ func (w *walk) follow(m *marks, from, edge int32) {
 		return
 	}
 	// Whoever only writes a column depends on that column, and not on what else feeds it.
-	if e.Uses == lineage.UseWrite && v.depth > 0 {
+	if toReading && e.Uses == lineage.UseWrite && v.depth > 0 {
 		return
 	}
 	live, certain := w.g.state(e, w.at)

@@ -300,6 +300,10 @@ func eachSource(l link, visit func(impact.Node, *column)) {
 func (g *lineageGroup) edges() []impact.Edge {
 	var edges []impact.Edge
 	for _, l := range g.links {
+		// A read that stands in for unknown lineage carries nothing if it is only a write.
+		if l.uses == lineage.UseWrite {
+			continue
+		}
 		eachSource(l, func(from impact.Node, c *column) {
 			e := impact.Edge{From: from, To: g.target.dataset.Whole(), Uses: l.uses, Flags: l.flags & (impact.Possible | impact.RowsOnly)}
 			name := l.to

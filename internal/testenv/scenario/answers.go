@@ -75,31 +75,39 @@ func writeImpact(out *strings.Builder, answer *impact.Impact, q *Question) {
 		fmt.Fprint(out, " ", strings.ToLower(string(gap.Code)), when(slices.Contains(q.Words, "gaps"), ": "+gap.Message+"\n"))
 	}
 	fmt.Fprint(out, when(!strings.HasSuffix(out.String(), "\n"), "\n"))
+	paths := map[*impact.Consumer][]*impact.Hop{}
+	var hops []*impact.Hop
+	for _, c := range answer.Consumers {
+		if slices.Contains(q.Words, "paths") || slices.Contains(q.Words, "evidence") {
+			paths[c] = c.Path()
+		}
+		if slices.Contains(q.Words, "evidence") {
+			hops = append(hops, paths[c]...)
+		}
+	}
+	evidence, err := answer.Evidence(q.t.Context(), hops, 2)
+	check(q.t, err)
 	for _, c := range answer.Consumers {
 		fmt.Fprintf(out, "%s %s: depth %d %s [%s]", strings.ToLower(string(c.Entity().Kind)), c.Entity().Name, c.Depth(),
 			when(c.Values(), "values")+when(!c.Values(), "rows"), c.Uses())
 		fmt.Fprintln(out, when(c.Runs > 0, fmt.Sprint(" x", c.Runs))+when(!c.Certain(), " possible")+when(c.Upkeep(), " upkeep")+
 			when(c.Exports, " exports")+when(c.Dormant, " dormant")+when(c.Rhythm.Recurs(), " "+strings.ToLower(string(c.Rhythm.Kind)))+
 			when(c.Unobserved != "", " "+string(c.Unobserved)))
-		if slices.Contains(q.Words, "paths") || slices.Contains(q.Words, "evidence") {
-			writePath(out, answer, c, q)
+		for _, hop := range paths[c] {
+			writeHop(out, hop, evidence[hop])
 		}
 	}
 }
 
-func writePath(out *strings.Builder, answer *impact.Impact, c *impact.Consumer, q *Question) {
-	path := c.Path()
-	evidence, err := answer.Evidence(q.t.Context(), path, 2)
-	check(q.t, err)
-	for _, hop := range path {
-		to := c.Entity().Name
-		if hop.Workload == nil {
-			to = hop.To.FullName()
-		}
-		fmt.Fprintf(out, "  %s -> %s%s\n", hop.From.FullName(), to, when(!hop.Certain, " possible"))
-		for _, e := range evidence[hop] {
-			fmt.Fprint(out, when(slices.Contains(q.Words, "evidence"), strings.TrimRight(fmt.Sprintf("    %s %s%s %s",
-				e.Source, e.Reference, when(e.At != impact.Always, e.At.Time().Format(" 01-02T15:04")), e.SQL), " ")+"\n"))
-		}
+func writeHop(out *strings.Builder, hop *impact.Hop, evidence []impact.Evidence) {
+	var to string
+	if hop.Workload != nil {
+		to = hop.Workload.Name
+	} else {
+		to = hop.To.FullName()
+	}
+	fmt.Fprintf(out, "  %s -> %s%s\n", hop.From.FullName(), to, when(!hop.Certain, " possible"))
+	for _, e := range evidence {
+		fmt.Fprintf(out, "    %s %s%s%s\n", e.Source, e.Reference, when(e.At != impact.Always, e.At.Time().Format(" 01-02T15:04")), when(e.SQL != "", " "+e.SQL))
 	}
 }
