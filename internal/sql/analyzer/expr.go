@@ -41,6 +41,7 @@ func (b *binder) walk(e *ast.Expr, s *scope, c context) {
 	if e == nil {
 		return
 	}
+	b.spend(1)
 	mark := len(b.stack)
 	switch e.Kind {
 	case ast.Literal, ast.Integer, ast.Text:

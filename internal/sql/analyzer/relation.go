@@ -2,7 +2,6 @@ package analyzer
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
@@ -56,7 +55,15 @@ const wide = 64
 
 // sameSpelling compares names without regard to ASCII case.
 func sameSpelling(a, b string) bool {
-	return len(a) == len(b) && (a == "" || a[len(a)-1]|0x20 == b[len(b)-1]|0x20) && (a == b || strings.EqualFold(a, b))
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range len(a) {
+		if x, y := a[i], b[i]; x != y && (x^y != 0x20 || x|0x20 < 'a' || x|0x20 > 'z') {
+			return false
+		}
+	}
+	return true
 }
 
 func containsName(names []string, name string) bool {
@@ -68,13 +75,13 @@ func findColumn(columns []column, name string) *column {
 	var folded *column
 	for i := range columns {
 		c := &columns[i]
-		if !sameSpelling(c.name, name) || c.kind != listed {
+		if len(c.name) != len(name) || c.kind != listed || name != "" && (c.name[0]^name[0])&^0x20 != 0 {
 			continue
 		}
 		if c.name == name {
 			return c
 		}
-		if folded == nil {
+		if folded == nil && sameSpelling(c.name, name) {
 			folded = c
 		}
 	}

@@ -152,9 +152,10 @@ func (b *binder) pushNamed(sources []source, c context, drop sourceFlags) {
 		if e.whole || s.flags&starred == 0 {
 			continue
 		}
-		e.read, e.localUses = true, e.localUses|s.uses
-		e.named = e.named || s.flags&sameName != 0
-		e.certain = e.certain || s.flags&certain != 0
+		if s.flags&sameName != 0 {
+			e.read, e.named, e.localUses = true, true, e.localUses|s.uses
+			e.certain = e.certain || s.flags&certain != 0
+		}
 		s.flags &^= starred | sameName
 	}
 }

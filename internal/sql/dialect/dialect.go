@@ -18,24 +18,31 @@ func (c Case) Apply(name string) string {
 	if c == Preserve {
 		return name
 	}
-	first, last := byte('A'), byte('Z')
-	if c == Upper {
-		first, last = 'a', 'z'
-	}
+	table := &foldings[c]
 	for i := range len(name) {
-		if name[i] < first || name[i] > last {
+		if table[name[i]] == name[i] {
 			continue
 		}
 		folded := []byte(name)
-		for ; i < len(folded); i++ {
-			if folded[i] >= first && folded[i] <= last {
-				folded[i] ^= 'a' - 'A'
-			}
+		for j, b := range folded[i:] {
+			folded[i+j] = table[b]
 		}
 		return string(folded)
 	}
 	return name
 }
+
+// foldings maps each byte under each rule. Whole statements are folded, so this is a hot path.
+var foldings = func() (tables [3][256]byte) {
+	for i := range 256 {
+		b := byte(i)
+		tables[Preserve][b], tables[Lower][b], tables[Upper][b] = b, b, b
+		if b|0x20 >= 'a' && b|0x20 <= 'z' {
+			tables[Lower][b], tables[Upper][b] = b|0x20, b&^0x20
+		}
+	}
+	return tables
+}()
 
 // Dialect is one SQL dialect. Its fields are read-only.
 type Dialect struct {

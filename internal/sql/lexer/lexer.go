@@ -57,7 +57,7 @@ func (s *Scan) Run(text string, d *dialect.Dialect) {
 	for i := 0; i < len(text); {
 		switch class := classes[text[i]]; {
 		case class == space:
-			i++
+			i = s.skip(i+1, space)
 		case class == letter:
 			i = s.word(i)
 		case class == digit:
@@ -94,7 +94,7 @@ func (s *Scan) at(i int) byte {
 func (s *Scan) is(i int, class uint8) bool { return classes[s.at(i)]&class != 0 }
 
 func (s *Scan) skip(i int, class uint8) int {
-	for i < len(s.text) && classes[s.text[i]]&class != 0 {
+	for text := s.text; i < len(text) && classes[text[i]]&class != 0; {
 		i++
 	}
 	return i
@@ -295,8 +295,16 @@ func (s *Scan) formatMarker(start int) int {
 		}
 		end++
 	}
-	if s.at(end) != 's' || s.is(end+1, wordPart) || s.at(end+1) == '.' || s.afterName(start) || s.is(start-1, digit) {
+	if s.at(end) != 's' || s.is(end+1, wordPart) || s.at(end+1) == '.' {
 		return start
+	}
+	// After an operand it is a remainder.
+	if n := len(s.Tokens); n > 0 {
+		last := &s.Tokens[n-1]
+		leads := last.Kind == Symbol || Reserved(last.Text) || last.Text == "limit" || last.Text == "offset" || last.Text == "interval" || last.Text == "ilike"
+		if !leads || last.Text == ")" || last.Text == "]" {
+			return start
+		}
 	}
 	return end + 1
 }

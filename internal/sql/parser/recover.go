@@ -51,9 +51,10 @@ func (p *parser) recoverAt(start int, ends func(word string) bool) *ast.Expr {
 	end := start
 	for depth := 0; end < p.end; end++ {
 		t := &p.tokens[end]
-		if t.Text == "(" || t.Text == "[" {
+		switch t.Text {
+		case "(", "[":
 			depth++
-		} else if t.Text == ")" || t.Text == "]" {
+		case ")", "]":
 			depth--
 		}
 		if depth < 0 || depth == 0 && ends != nil && p.base+t.Start >= p.failure.Pos && ends(t.Text) {

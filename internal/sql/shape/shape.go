@@ -309,9 +309,10 @@ func (w *writer) keyword(i int, f *frame) {
 			f.clause = "from"
 		}
 	case "select", "limit", "offset", "having", "fetch", "qualify", "window", "where", "returning", "set":
-		f.ordinals, f.clause = false, w.word(i)
+		f.ordinals, f.pivot, f.clause = false, false, w.word(i)
 	case "pivot", "pivot_wider":
-		f.pivot = f.pivot || before == "" && i == 0 || before == "(" || before == ";" || before == "as" || w.token(i+1).IsName()
+		leads := i == 0 || before == "(" || before == ";" || before == "as" || before == ")"
+		f.pivot = f.pivot || w.dialect.PivotStatements && leads && !lexer.Reserved(w.word(i+1)) && (w.token(i+1).Kind != lexer.Symbol || w.word(i+1) == "(")
 	case "insert", "merge", "delete", "into":
 		w.writes = w.writes || !w.statement.grants
 	case "update":
