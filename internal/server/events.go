@@ -48,7 +48,7 @@ func (rt *routes) store(w http.ResponseWriter, r *http.Request, events [][]linea
 	err := rt.backend.StoreEvents(r.Context(), events, rejected)
 	if err != nil {
 		rt.log.Error("cannot store events", "error", err)
-		fail(w, http.StatusServiceUnavailable, "nothing was stored, so send this again: the server's log has the cause")
+		fail(w, http.StatusServiceUnavailable, "the store could not be written, so send this again: the server's log has the cause")
 	}
 	return err == nil
 }
