@@ -1,7 +1,6 @@
 package parser
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/ast"
@@ -209,86 +208,6 @@ func (p *parser) reference() *ast.Expr {
 		e.Kind, e.Text = ast.Literal, strings.Join(parts, ".")
 	}
 	return e
-}
-
-func (p *parser) star(qualifier []string) *ast.Expr {
-	e := p.node(ast.Star, "")
-	e.Name = qualifier
-	p.next()
-	var clauses ast.StarClauses
-	start := p.i
-	for p.starClause(&clauses) {
-	}
-	if p.i > start {
-		e.Star = new(clauses)
-	}
-	return e
-}
-
-func (p *parser) starClause(s *ast.StarClauses) bool {
-	next := p.peek(1)
-	grouped := next.Text == "("
-	switch word := p.tok.Text; word {
-	case "except", "exclude":
-		if word == "except" && (!grouped || startsQuery(p.peek(2)) || p.peek(2).Text == "(") || !grouped && !p.startsOperand(1) {
-			return false
-		}
-		p.next()
-		p.oneOrGroup(func() { s.Except = append(s.Except, p.dottedName()) })
-	case "replace":
-		if !p.startsOperand(1) {
-			return false
-		}
-		p.next()
-		p.oneOrGroup(func() { s.Replace = append(s.Replace, ast.Item{Expr: p.expr(), Alias: p.alias()}) })
-	case "rename":
-		if !p.startsOperand(1) {
-			return false
-		}
-		p.next()
-		p.oneOrGroup(func() {
-			old := p.dottedName()
-			s.Rename = append(s.Rename, [2]string{old[len(old)-1], p.alias()})
-		})
-	case "not":
-		s.Negated = true
-		p.next()
-	case "ilike", "like", "glob", "similar":
-		p.next()
-		p.accept("to")
-		if p.tok.Kind == lexer.String {
-			s.Pattern = namePattern(word, p.value())
-		} else {
-			s.Dynamic = true
-		}
-		p.next()
-	default:
-		return false
-	}
-	return true
-}
-
-// oneOrGroup reads one entry, or a list of them in parentheses.
-func (p *parser) oneOrGroup(entry func()) {
-	if !p.accept("(") {
-		entry()
-		return
-	}
-	for entry(); p.accept(",") && !p.at(")"); {
-		entry()
-	}
-	p.expect(")")
-}
-
-// namePattern turns a pattern over column names into a regular expression.
-func namePattern(operator, pattern string) string {
-	switch operator {
-	case "like", "ilike":
-		pattern = strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(pattern))
-	case "glob":
-		pattern = strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[`, "[", `\]`, "]").Replace(regexp.QuoteMeta(pattern))
-	}
-	return "^(?:" + pattern + ")$"
 }
 
 func (p *parser) parenthesis() *ast.Expr {

@@ -1,0 +1,249 @@
+package parser
+
+import (
+	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/lexer"
+)
+
+// selectAll builds SELECT * over some entries.
+func (p *parser) selectAll(from ...*ast.From) *ast.Query {
+	q := p.queries.New()
+	q.Select = p.selects.New()
+	q.Select.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Star, "")})
+	q.Select.From = p.fromLists.Copy(from...)
+	return q
+}
+
+// selectQuery reads a SELECT. Its FROM is given when that came first.
+func (p *parser) selectQuery(from []*ast.From) *ast.Query {
+	q, s := p.queries.New(), p.selects.New()
+	q.Select, s.From = s, from
+	if p.accept("select") {
+		p.selectList(q)
+	} else {
+		s.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Star, "")})
+	}
+	for {
+		switch p.tok.Text {
+		case "into":
+			p.selectInto()
+		case "from":
+			if s.From != nil {
+				return q
+			}
+			p.next()
+			s.From = p.fromList()
+		case "lateral":
+			s.From = append(s.From, p.lateralView())
+		case "where":
+			s.Where = p.condition()
+		case "group":
+			p.groupBy(s)
+		case "having":
+			s.Having = p.condition()
+		case "qualify":
+			s.Qualify = p.condition()
+		case "window":
+			p.windowClause(s)
+		case "start", "connect":
+			p.connectBy(s)
+		case "using":
+			if !p.acceptAll("using", "sample") {
+				return q
+			}
+			p.sample()
+		default:
+			return q
+		}
+	}
+}
+
+func (p *parser) selectList(q *ast.Query) {
+	s := q.Select
+	if p.at("with") && p.peek(1).Kind == lexer.Word { // a privacy clause
+		p.next()
+		p.next()
+		if p.accept("options") {
+			p.skipGroup()
+		}
+	}
+	for {
+		switch next := p.peek(1); {
+		case p.accept("distinct"):
+			if s.Distinct = !p.acceptAll("on", "("); !s.Distinct {
+				s.DistinctOn = p.exprList()
+				p.expect(")")
+			}
+		case p.accept("all"), p.acceptAll("as", "value"):
+		case p.acceptAll("as", "struct"):
+			s.AsStruct = true
+		case p.at("top") && (next.Kind == lexer.Number || next.Kind == lexer.Parameter || next.Text == "(" && p.peek(3).Text == ")"):
+			p.next()
+			q.Limit = p.exprLists.Copy(p.node(ast.Literal, p.value()))
+			p.skip()
+			p.accept("percent")
+			p.acceptAll("with", "ties")
+		default:
+			if !p.dialect.PostgresGrammar || !p.done() && !p.at(")") && !p.at("from") && !p.at("into") && !endsClause(p.tok.Text) {
+				s.Items = p.itemList()
+			}
+			if p.accept("exclude") {
+				for grouped := p.accept("("); ; {
+					s.Exclude = append(s.Exclude, p.dottedName())
+					if !p.accept(",") {
+						_ = grouped && p.accept(")")
+						break
+					}
+				}
+			}
+			return
+		}
+	}
+}
+
+func (p *parser) itemList() []ast.Item {
+	var items []ast.Item
+	for !p.failed {
+		start := p.i
+		item := p.item()
+		if !p.at(",") && !p.endsPart() {
+			p.expected("a comma or the next clause")
+		}
+		if unknown := p.recoverAt(start, endsItem); unknown != nil {
+			item = ast.Item{Expr: unknown}
+			if p.i-start > 2 && p.tokens[p.i-2].Text == "as" && p.tokens[p.i-1].IsName() {
+				item.Alias = p.fold(&p.tokens[p.i-1])
+			}
+		}
+		items = p.items.Append(items, item)
+		if !p.accept(",") || p.at("from") || p.at(")") || p.at("|>") || p.done() && !p.dialect.PostgresGrammar {
+			break
+		}
+	}
+	return items
+}
+
+func (p *parser) item() ast.Item {
+	if p.dialect.PrefixAliases && p.tok.IsName() && p.peek(1).Text == ":" {
+		alias := p.name()
+		p.next()
+		return ast.Item{Alias: alias, Expr: p.expr()}
+	}
+	item := ast.Item{Expr: p.expr()}
+	if item.Expr.Kind == ast.Call && item.Expr.Text == "transform" && p.dialect.HiveClauses && (p.at("using") || p.atPair("row", "format")) {
+		p.skipTo("as", "from") // Hive's TRANSFORM .. USING 'script'
+		if p.at("as") && p.peek(1).Text != "(" {
+			for p.acceptAny("as", ",") {
+				item.Aliases = append(item.Aliases, p.name())
+				p.skipTo(",", "from", "row")
+			}
+		} else if p.accept("as") {
+			item.Aliases = p.nameList()
+		}
+		p.skipTo("from")
+		return item
+	}
+	if p.at("as") && p.peek(1).Kind == lexer.String {
+		item.Alias = p.dialect.Quoted.Apply(p.peek(1).Value(p.text, p.dialect))
+		p.seek(p.i + 2)
+	} else if item.Alias = p.alias(); p.atPair("as", "(") {
+		p.next()
+		item.Aliases = p.nameList()
+	}
+	return item
+}
+
+// selectInto reads INTO: variables in a script, and otherwise a new table.
+func (p *parser) selectInto() {
+	p.next()
+	temporary := p.temporary()
+	variables := p.procedural || p.blocks > 0 || p.at(":") || p.tok.Kind == lexer.Parameter
+	if !p.accept("table") && variables && !temporary {
+		p.accept("strict")
+		for more := true; more; more = p.accept(",") {
+			p.unary()
+		}
+		return
+	}
+	p.into = &ast.Create{Table: p.table(), Temporary: temporary}
+}
+
+// condition reads the keyword at the cursor and the expression after it.
+func (p *parser) condition() *ast.Expr {
+	p.next()
+	start := p.i
+	if p.acceptAll("current", "of") {
+		return p.node(ast.Literal, p.name())
+	}
+	e := p.expr()
+	if unknown := p.endOfPart(start); unknown != nil {
+		return unknown
+	}
+	return e
+}
+
+func (p *parser) groupBy(s *ast.Select) {
+	p.next()
+	p.acceptAll("and", "order")
+	p.expect("by")
+	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseAt(1) || p.at("*") {
+		p.next()
+		s.GroupByAll = true
+		return
+	}
+	p.acceptAny("all", "distinct")
+	start := p.i
+	s.GroupBy = p.groupKeys()
+	_ = p.acceptAll("with", "rollup") || p.acceptAll("with", "cube")
+	if p.atPair("grouping", "sets") {
+		s.GroupBy = append(s.GroupBy, p.groupKeys()...)
+	}
+	if unknown := p.endOfPart(start); unknown != nil {
+		s.GroupBy = p.exprLists.Copy(unknown)
+	}
+}
+
+func (p *parser) clauseAt(n int) bool {
+	start := p.i
+	p.seek(start + n)
+	clause := p.atClause()
+	p.seek(start)
+	return clause
+}
+
+func (p *parser) groupKeys() []*ast.Expr {
+	var keys []*ast.Expr
+	depth := p.depth
+	for p.descend(); ; {
+		if p.acceptAll("grouping", "sets", "(") {
+			keys = p.exprLists.Append(keys, p.node(ast.Call, "grouping sets", p.groupKeys()...))
+			p.expect(")")
+		} else {
+			keys = p.exprLists.Append(keys, p.direction(p.expr()))
+		}
+		if !p.accept(",") || p.done() || p.at(")") || p.at("order") || p.at("having") {
+			p.depth = depth
+			return keys
+		}
+	}
+}
+
+func (p *parser) windowClause(s *ast.Select) {
+	for p.acceptAny("window", ",") {
+		name := p.name()
+		p.expect("as")
+		w := p.window()
+		w.Name = name
+		s.Windows = append(s.Windows, w)
+	}
+}
+
+func (p *parser) connectBy(s *ast.Select) {
+	if !p.acceptAll("start", "with") && !p.acceptAll("connect", "by") {
+		p.expected("CONNECT BY")
+	}
+	p.accept("nocycle")
+	p.connecting = true
+	s.Connect = append(s.Connect, p.exprList()...)
+	p.connecting = false
+}
