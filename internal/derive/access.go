@@ -287,6 +287,9 @@ func (a *account) reconcileWrite(last *step, target *table, written lineage.Writ
 		f = flows[i]
 	} else {
 		f = &flow{target: target, replaces: slices.ContainsFunc(last.changes, func(c change) bool { return c.table == target && creates(c.kind) })}
+		for _, column := range written.Columns {
+			f.outputs = append(f.outputs, lineage.ColumnPart(column.Name))
+		}
 		last.flows = append(last.flows, f)
 	}
 	stated := a.writtenLinks(written)

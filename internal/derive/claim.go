@@ -7,10 +7,12 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
-// claim is what one run says about one of its outputs, or about the inputs that feed none.
+// claim is what one run says about one of its outputs, or about an input that feeds none.
 type claim struct {
-	output *table
-	inputs []*table
+	// version is set once it has been its job's newest.
+	version *version
+	output  *table
+	inputs  []*table
 	// links lead to the output, and reads to the job.
 	links, reads []link
 	// doubts are the links, to both, that stand for what the run leaves unsaid of an input.
@@ -21,6 +23,16 @@ type claim struct {
 	omitsFilters []*table
 	sql          string
 	texts        []*impact.Text
+}
+
+// slot is what a claim is about, and so which claims it replaces.
+type slot struct{ output, input *table }
+
+func (c *claim) slot() slot {
+	if c.output == nil && len(c.inputs) == 1 {
+		return slot{input: c.inputs[0]}
+	}
+	return slot{output: c.output}
 }
 
 // accumulated is a run's events added up.
@@ -141,6 +153,10 @@ func (b *build) readJobSQL(a *accumulated) jobSQL {
 		b.analyzeUnits([]*unit{u})
 		s := b.bindUnit(u)
 		sound = sound && s.sound && len(s.doubts) == 0
+		if len(s.reads) == 0 && len(s.soleFlow().links)+len(s.soleFlow().outputs) == 0 {
+			// A CALL, say. It states nothing, so it must replace nothing.
+			continue
+		}
 		found.reads, found.analysed = append(found.reads, s.reads...), append(found.analysed, s.texts()...)
 		if found.texts[nil] == "" {
 			found.texts[nil] = query.SQL
@@ -174,7 +190,7 @@ func (b *build) readJobSQL(a *accumulated) jobSQL {
 	return found
 }
 
-// compile turns a run's events into a claim for each output, and one for the inputs that are left.
+// compile turns a run's events into a claim for each output, and one for each input that is left.
 func (b *build) compile(events []declaration) []*claim {
 	a := b.accumulate(events)
 	sql := b.readJobSQL(a)
@@ -185,18 +201,16 @@ func (b *build) compile(events []declaration) []*claim {
 			claims, feeding = append(claims, c), union(feeding, c.inputs)
 		}
 	}
-	rest := &claim{sql: sql.texts[nil], texts: sql.analysed, detailed: len(sql.reads) > 0}
 	for _, t := range union(a.inputs, tablesOf(sql.reads)) {
-		if !slices.Contains(feeding, t) {
-			rest.inputs = append(rest.inputs, t)
-			rest.addInput(t, a.input[t], sql)
-			if !a.input[t].Exhaustive && !a.input[t].Star && !slices.Contains(sql.settled, t) {
-				rest.doubts = append(rest.doubts, doubtLink(t))
-			}
+		if slices.Contains(feeding, t) {
+			continue
 		}
-	}
-	if len(rest.inputs) > 0 {
-		claims = append(claims, rest)
+		c := &claim{inputs: []*table{t}, sql: sql.texts[nil], texts: sql.analysed, detailed: len(sql.reads) > 0}
+		c.addInput(t, a.input[t], sql)
+		if !a.input[t].Exhaustive && !a.input[t].Star && !slices.Contains(sql.settled, t) {
+			c.doubts = []link{doubtLink(t)}
+		}
+		claims = append(claims, c)
 	}
 	return claims
 }

@@ -92,11 +92,16 @@ type flow struct {
 	outputs []lineage.Part
 	// tables caches the sources of its links.
 	tables []*table
+	// filters are the target's own columns that choose which rows are changed or deleted. They count only
+	// for a table that is made from others: an application's `WHERE id = ?` is no lineage.
+	filters []link
+	// amends is set for an UPDATE or DELETE, which adds no rows.
+	amends bool
 	// replaces is set when it takes the place of what the target held.
 	replaces bool
-	// clones is set for a clone, which is no consumer. It counts only where it publishes a scratch table.
+	// clones is set for a clone, which is no consumer. It counts only where it publishes a scratch table, or recurs.
 	clones bool
-	// upkeep is set for a partition, which follows its parent.
+	// upkeep is set between a partition and its parent, whose readers read each other.
 	upkeep bool
 }
 

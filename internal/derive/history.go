@@ -1,29 +1,24 @@
 package derive
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/store"
 )
 
-const (
-	// sameRun is the time within which a workload's statements count as one run of it.
-	sameRun = impact.OneDay / 24
-	// scratchLife is the longest that a table can exist and still be taken for scratch.
-	scratchLife = impact.OneDay
-)
+// sameRun is the time within which a workload's statements count as one run of it.
+const sameRun = impact.OneDay / 24
 
 // history replays DDL and writes in order of time. It keeps data apart from names, because on a rename
 // or a swap lineage follows the data, and readers stay with the name.
 type history struct {
 	// latest is each name's newest tenure, which may have ended.
 	latest  map[*table]*tenure
+	first   map[*table]*tenure
 	tenures []*tenure
 }
 
@@ -32,7 +27,10 @@ type tenure struct {
 	impact.Span
 	table *table
 	data  *data
-	next  *tenure
+	// next is the name's next tenure, and moved the data's.
+	next, moved *tenure
+	// reused is set when a work table was replaced for another purpose.
+	reused bool
 	// scratch is set when it was made to be read and dropped.
 	scratch bool
 }
@@ -84,10 +82,11 @@ func (s *statement) carriesHistory() bool {
 }
 
 func (b *build) replay(ctx context.Context, st *store.Store, definitions []definition) error {
-	h := &history{latest: map[*table]*tenure{}}
+	h := &history{latest: map[*table]*tenure{}, first: map[*table]*tenure{}}
 	b.history = h
 	byID, authors := map[uint64]*activity{}, map[uint64]string{}
 	var ids []uint64
+	b.countFilters(definitions)
 	for _, a := range b.activities {
 		if a.carriesHistory() {
 			byID[a.ID], ids = a, append(ids, a.ID)
@@ -112,7 +111,35 @@ func (b *build) replay(ctx context.Context, st *store.Store, definitions []defin
 		}
 	})
 	defineUntil(impact.Forever)
+	b.reviveRead()
 	return err
+}
+
+// countFilters adds to each flow its target's own filters, if that table is made from others.
+func (b *build) countFilters(definitions []definition) {
+	derived := map[*table]bool{}
+	for _, c := range b.contents {
+		if c.Consumer != nil && len(c.Consumer.Inputs) > 0 {
+			for _, output := range c.Consumer.Outputs {
+				derived[b.declared(output.DatasetName)] = true
+			}
+		}
+	}
+	var flows []*flow
+	for _, a := range b.activities {
+		flows = append(flows, a.flows()...)
+	}
+	for _, d := range definitions {
+		flows = append(flows, d.flows...)
+	}
+	for _, f := range flows {
+		derived[f.target] = derived[f.target] || (!f.amends && !f.upkeep && len(f.links) > 0)
+	}
+	for _, f := range flows {
+		if derived[f.target] {
+			f.links, f.filters = append(f.links, f.filters...), nil
+		}
+	}
 }
 
 func (b *build) applyStep(s step, at impact.Instant, by write) {
@@ -161,6 +188,11 @@ func (h *history) begin(t *table, d *data, at impact.Instant) *tenure {
 	begun := &tenure{Span: impact.Span{Since: at, Until: impact.Forever}, table: t, data: d}
 	if previous := h.latest[t]; previous != nil {
 		previous.Until, previous.next = min(previous.Until, at), begun
+	} else {
+		h.first[t] = begun
+	}
+	if d.home != nil {
+		d.home.moved = begun
 	}
 	h.latest[t], d.home, h.tenures = begun, begun, append(h.tenures, begun)
 	return begun
@@ -241,79 +273,4 @@ func (d *data) write(w write, at impact.Instant, replaces bool) {
 		}
 	}
 	same.last, d.current = at, with(d.current, w.writer, others)
-}
-
-// settle decides what only hindsight can: which tables were scratch, and which statements were replaced by others.
-func (h *history) settle(tables []*table, namedScratch func(*table) bool) {
-	lasting := map[*table]bool{}
-	for _, t := range h.tenures {
-		if t.data.home == t {
-			t.data.retire()
-		}
-		life := t.Until - t.Since
-		brief := t.Since != impact.Always && !t.open() && life <= scratchLife
-		// A table that is dropped and made again at once is being rebuilt.
-		staysAway := t.next == nil || t.next.Since-t.Until > life
-		t.scratch = t.scratch || (brief && staysAway && t.data.home == t && !t.table.declared)
-		passing := brief && (t.data.home != t || staysAway)
-		lasting[t.table] = lasting[t.table] || !(t.scratch || passing)
-	}
-	for _, t := range tables {
-		last := h.latest[t]
-		t.hidden = t.hidden || namedScratch(t) || (last != nil && !lasting[t] && !t.declared)
-		t.dropped = last != nil && !last.open() && t.lastWritten <= last.Until
-	}
-}
-
-// retire ends the writes whose workload's SQL has changed: a statement that is new has run when the old
-// one was due, and the old one was never seen again.
-func (d *data) retire() {
-	if len(d.current) < 2 {
-		return
-	}
-	type career struct {
-		first, last impact.Instant
-		runs        int
-	}
-	careers := map[writer]*career{}
-	for _, w := range d.writes {
-		if careers[w.writer] == nil {
-			careers[w.writer] = &career{first: w.Since}
-		}
-		c := careers[w.writer]
-		c.last, c.runs = w.last, c.runs+w.runs
-	}
-	newcomers := map[string][]*career{}
-	for w, c := range careers {
-		newcomers[w.author] = append(newcomers[w.author], c)
-	}
-	for _, list := range newcomers {
-		slices.SortFunc(list, func(a, b *career) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.last, b.last)) })
-	}
-	for w, writes := range d.current {
-		if w.author == "" || w.flow.replaces {
-			continue
-		}
-		old, list := careers[w], newcomers[w.author]
-		due := old.last + sameRun
-		if old.runs > 1 {
-			due = max(due, old.last+(old.last-old.first)/impact.Instant(old.runs-1)*9/10)
-		}
-		for _, successor := range list[sort.Search(len(list), func(i int) bool { return list[i].first >= old.last+sameRun }):] {
-			if successor.last >= due {
-				for _, write := range writes {
-					write.Until = max(successor.first, due)
-				}
-				break
-			}
-		}
-	}
-}
-
-// movedTo gives the name that a table's data has now, if its own name has been given up.
-func (h *history) movedTo(t *table) (*table, impact.Instant) {
-	if last := h.latest[t]; last != nil && t.dropped && last.data.home.open() {
-		return last.data.home.table, last.Until
-	}
-	return nil, 0
 }

@@ -19,6 +19,7 @@ type resolutionKey struct {
 	flow *flow
 	// through encodes what each source resolved to.
 	through string
+	gone    bool
 }
 
 type resolvedWrite struct {
@@ -29,8 +30,10 @@ type resolvedWrite struct {
 
 type resolveKey struct {
 	*write
-	target *table
-	gone   bool
+	// under is the tenure that the links are for.
+	under *tenure
+	// gone is set for the time after some source has gone.
+	gone bool
 }
 
 type resolver struct {
@@ -53,7 +56,7 @@ func (b *build) linkHistory() {
 		}
 		key := groupKey{resolved.resolution, t.table}
 		if groups[key] == nil {
-			groups[key] = b.links.addLineage(t.table, resolved.links, &impact.Basis{Upkeep: w.flow.upkeep})
+			groups[key] = b.links.addLineage(t.table, resolved.links, &impact.Basis{Upkeep: w.flow.upkeep || (w.flow.clones && !w.sources[0].scratch && !w.sources[0].table.hidden)})
 			groups[key].creates, groups[key].outputs = w.flow.replaces && len(t.data.writes) == 1, w.flow.outputs
 		}
 		groups[key].addEvidence(span, resolved.activities, w.definition)
@@ -64,28 +67,37 @@ func (b *build) linkHistory() {
 				continue
 			}
 			span := impact.Span{Since: max(t.Since, w.Since), Until: min(t.Until, w.Until)}
-			resolved := r.resolve(resolveKey{w, t.table, false}, t.data)
+			resolved := r.resolve(resolveKey{w, t, false}, t.data)
 			for _, a := range resolved.activities {
 				if !t.table.hidden && !t.scratch && !slices.Contains(a.destinations, t.table) {
 					a.destinations = append(a.destinations, t.table)
 				}
 			}
-			add(t, w, resolved, span)
-			if since := goneSince(w); since < span.Until {
-				add(t, w, r.resolve(resolveKey{w, t.table, true}, t.data), impact.Span{Since: max(since, span.Since), Until: span.Until})
+			gone := max(span.Since, goneSince(w, t))
+			add(t, w, resolved, impact.Span{Since: span.Since, Until: min(gone, span.Until)})
+			if gone < span.Until {
+				add(t, w, r.resolve(resolveKey{w, t, true}, t.data), impact.Span{Since: gone, Until: span.Until})
 			}
 		}
 	}
 }
 
-// gone reports whether a source that had lineage of its own was dropped for good.
-func (t *tenure) gone() bool { return t.table.dropped && !t.data.home.open() && len(t.data.writes) > 0 }
+// recurs reports whether a write has run on more than one day.
+func (w *write) recurs() bool {
+	return slices.ContainsFunc(w.activities, func(a *activity) bool { return len(a.days) > 1 })
+}
+
+// gone reports whether a source that had lineage of its own was dropped for good, or put to another use.
+// A view is not concerned, since it reads whatever has the name.
+func (t *tenure) gone(reader *tenure) bool {
+	return len(t.data.writes) > 0 && ((t.table.dropped && !t.data.home.open()) || (t.reused && !reader.table.view))
+}
 
 // goneSince gives the time from which a write's sources must be folded because they no longer exist.
-func goneSince(w *write) impact.Instant {
+func goneSince(w *write, reader *tenure) impact.Instant {
 	since := impact.Forever
 	for _, source := range w.sources {
-		if source.gone() && !source.scratch && !source.table.hidden {
+		if source.gone(reader) && !source.scratch && !source.table.hidden {
 			since = min(since, source.data.home.Until)
 		}
 	}
@@ -96,6 +108,8 @@ func goneSince(w *write) impact.Instant {
 type sourceView struct {
 	feeds []*flow
 	folds bool
+	// lingers is set when it is folded, and whatever has its name may yet be read at the next run.
+	lingers bool
 	// alsoAs is the name that its data has moved to.
 	alsoAs  *table
 	renames []columnRename
@@ -105,7 +119,7 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 	if resolved, ok := r.done[key]; ok {
 		return resolved
 	}
-	w := key.write
+	w, target := key.write, key.under.table
 	// Until this is done, a cycle that leads back here finds nothing.
 	r.done[key] = resolvedWrite{resolution: &resolution{}}
 	resolved := resolvedWrite{activities: w.activities}
@@ -118,12 +132,13 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 	views := map[*table]sourceView{}
 	for i, source := range w.sources {
 		var view sourceView
-		earlierSelf := source.table == key.target && source.data != into
-		if view.folds = len(source.data.writes) > 0 && source.data != into &&
-			(source.scratch || source.table.hidden || earlierSelf || (key.gone && source.gone())); view.folds {
+		earlierSelf := source.table == target && source.data != into
+		scratch := source.table.hidden || (source.scratch && (!target.view || source.table.dropped))
+		view.lingers = key.gone && !scratch && source.gone(key.under)
+		if view.folds = len(source.data.writes) > 0 && source.data != into && (scratch || earlierSelf || view.lingers); view.folds {
 			for _, feed := range source.data.writes {
 				if feed.Since <= w.last && feed.Until >= w.Since {
-					inner := r.resolve(resolveKey{feed, key.target, key.gone}, source.data)
+					inner := r.resolve(resolveKey{feed, key.under, key.gone}, source.data)
 					view.feeds = append(view.feeds, &flow{links: inner.links})
 					resolved.activities = union(resolved.activities, inner.activities)
 					note(i, inner.id)
@@ -131,11 +146,17 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 			}
 		}
 		// PostgreSQL's views hold on to the data, and not to the name.
-		follows := key.target.view && key.target.platform.Dialect == "postgres"
-		if home := source.data.home; home.open() && home.table != source.table && home.table != key.target &&
-			(follows || source.table.dropped || source.table.hidden) {
+		follows := target.view && target.platform.Dialect == "postgres"
+		if home := source.data.home; source.moved != nil && source.Until == key.under.Since {
+			// Both were moved by one statement, as when a database is swapped.
+			view.alsoAs = source.moved.table
+		} else if home.open() && (follows || source.table.dropped || source.table.hidden) {
 			view.alsoAs = home.table
-			note(-i-1, home.table.id)
+		}
+		if view.alsoAs == source.table || view.alsoAs == target {
+			view.alsoAs = nil
+		} else if view.alsoAs != nil {
+			note(-i-1, view.alsoAs.id)
 		}
 		if view.renames = source.data.renamesAfter(w.last); view.renames != nil {
 			note(-i-1, -len(view.renames))
@@ -145,9 +166,12 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 	renames := into.renamesAfter(w.last)
 	note(len(renames))
 
-	shared := resolutionKey{w.flow, string(through)}
+	shared := resolutionKey{w.flow, string(through), key.gone}
 	if r.shared[shared] == nil {
-		r.shared[shared] = &resolution{id: len(r.shared) + 1, links: resolveLinks(w.flow, views, renames)}
+		r.shared[shared] = &resolution{id: len(r.shared) + 1}
+		if !w.flow.clones || w.recurs() || views[w.flow.tables[0]].folds {
+			r.shared[shared].links = resolveLinks(w.flow, views, renames)
+		}
 	}
 	resolved.resolution = r.shared[shared]
 	r.done[key] = resolved
@@ -172,9 +196,6 @@ func (d *data) renamesAfter(at impact.Instant) []columnRename {
 
 func resolveLinks(f *flow, views map[*table]sourceView, targetRenames []columnRename) []link {
 	links := slices.Clone(f.links)
-	if f.clones && (len(links) == 0 || !views[links[0].from].folds) {
-		return nil
-	}
 	// A renamed column keeps its old name too, for questions about the time before.
 	for _, source := range f.tables {
 		for _, rename := range views[source].renames {
@@ -196,6 +217,9 @@ func resolveLinks(f *flow, views map[*table]sourceView, targetRenames []columnRe
 	}
 	var moved []link
 	for _, l := range links {
+		if views[l.from].lingers {
+			moved = append(moved, l.with(impact.Possible))
+		}
 		if l.from = views[l.from].alsoAs; l.from != nil {
 			moved = append(moved, l)
 		}

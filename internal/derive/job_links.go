@@ -59,49 +59,75 @@ func (b *build) linkVersion(j *job, v *version) {
 	b.linkOutput(v.output, distinct(links), v.basis)
 }
 
-// linkOutput adds declared lineage, which ends if its output is dropped, and follows it if it is renamed.
+// linkOutput adds declared lineage. It follows its output's data through a rename or swap, and ends
+// when the output is dropped, unless something is still made from it, as from a staging table.
 func (b *build) linkOutput(output *table, links []link, basis *impact.Basis) {
-	if !output.dropped || output.hidden {
-		b.links.addLineage(output, links, basis)
-		return
-	}
-	during := func(keep impact.Span) *impact.Basis {
+	during := func(spans ...impact.Span) *impact.Basis {
 		part := *basis
 		part.Live = nil
-		for _, span := range basis.Live {
-			part.Live = append(part.Live, impact.Span{Since: max(span.Since, keep.Since), Until: min(span.Until, keep.Until)})
+		for _, live := range basis.Live {
+			for _, span := range spans {
+				part.Live = append(part.Live, impact.Span{Since: max(span.Since, live.Since), Until: min(span.Until, live.Until)})
+			}
 		}
 		return &part
 	}
-	b.links.addLineage(output, links, during(impact.Span{Since: impact.Always, Until: b.history.latest[output].Until}))
-	if to, at := b.history.movedTo(output); to != nil {
-		b.links.addLineage(to, links, during(impact.Span{Since: at, Until: impact.Forever}))
+	// A run may move its output before it reports.
+	names, spans := b.history.moves(output, basis.Live[0].Since-sameRun)
+	for _, name := range names {
+		b.links.addLineage(name, links, during(spans[name]...))
 	}
+	if output.dropped && !output.hidden && !b.stillRead(output) {
+		basis = during(impact.Span{Since: impact.Always, Until: b.history.latest[output].Until})
+	}
+	b.links.addLineage(output, links, basis)
+}
+
+// stillRead reports whether a dropped table's data went on into another, by a job's word or in the logs.
+func (b *build) stillRead(t *table) bool {
+	if b.links.read == nil {
+		b.links.read = map[*table]bool{}
+		for _, j := range b.jobs.all {
+			for _, v := range j.current {
+				for _, input := range v.inputs {
+					b.links.read[input] = b.links.read[input] || (v.output != nil && v.output != input)
+				}
+			}
+		}
+		for _, held := range b.history.tenures {
+			for _, w := range held.data.writes {
+				for _, source := range w.sources {
+					b.links.read[source.table] = b.links.read[source.table] || (held.open() && w.Until == impact.Forever)
+				}
+			}
+		}
+	}
+	return b.links.read[t]
 }
 
 // loggedReads gives what a job's logged statements read of an input, if they settle it, and whether they
 // write the version's output. A dashboard's do not: what it showed says little of its other tabs.
+// Nor does a count of rows, or a statement that only amends the output and may be anybody's.
 func (j *job) loggedReads(input *table, v *version) (reads []link, writes bool) {
+	// stale is how long a statement may go unseen, beside the job's newest, and still be taken for part of it.
+	const stale = 8 * impact.OneDay
 	if j.Kind != lineage.KindJob {
 		return nil, false
 	}
+	readsInput := func(l link) bool { return l.from == input && l.behind == nil }
 	var readers []*activity
 	newest := impact.Always
 	for _, a := range j.activities {
 		if a.days[0].Earliest < v.basis.Live[len(v.basis.Live)-1].Until && a.lastRun() >= v.basis.Live[0].Since-impact.OneDay &&
-			slices.ContainsFunc(a.reads, func(l link) bool { return l.from == input && l.behind == nil }) {
+			slices.ContainsFunc(a.reads, func(l link) bool { return readsInput(l) && l.extent != rowsAlone }) &&
+			!slices.ContainsFunc(a.flows(), func(f *flow) bool { return f.amends }) {
 			readers, newest = append(readers, a), max(newest, a.lastRun())
 		}
 	}
 	for _, a := range readers {
-		if a.lastRun() < newest-impact.OneDay/2 {
-			continue
-		}
-		writes = writes || slices.Contains(a.destinations, v.output)
-		for _, l := range a.reads {
-			if l.from == input && l.behind == nil {
-				reads = append(reads, l)
-			}
+		if a.lastRun() >= newest-stale {
+			writes = writes || slices.Contains(a.destinations, v.output)
+			reads = append(reads, slices.DeleteFunc(slices.Clone(a.reads), func(l link) bool { return !readsInput(l) })...)
 		}
 	}
 	return reads, writes
@@ -138,7 +164,7 @@ func (b *build) linkStatedLineage(declarations []declaration) {
 			v.basis.Sightings = append(v.basis.Sightings, d.sighting(key.name(), at))
 		}
 	}
-	settled := b.links.certainSources()
+	certain := b.links.certainLinks()
 	for _, v := range versions {
 		if v.stated == nil {
 			continue
@@ -146,7 +172,9 @@ func (b *build) linkStatedLineage(declarations []declaration) {
 		a := &accumulated{outputs: []*table{v.target}, lineage: map[*table]*lineage.Lineage{v.target: v.stated}}
 		c := b.compileOutput(a, jobSQL{}, v.target)
 		// A view's parsed definition settles what its list of dependencies leaves open.
-		links := append(c.links, slices.DeleteFunc(c.doubts, func(l link) bool { return settled[v.target][l.from] })...)
+		links := append(c.links, slices.DeleteFunc(c.doubts, func(l link) bool {
+			return slices.ContainsFunc(certain[v.target], func(own link) bool { return own.from == l.from })
+		})...)
 		for _, input := range tablesOf(c.links) {
 			links = append(links, rowsLink(input))
 		}

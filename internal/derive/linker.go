@@ -12,11 +12,13 @@ import (
 type linker struct {
 	lineage  []*lineageGroup
 	readings []*readingGroup
-	// upstream caches the tables that each view is made from, through any number of views.
-	upstream map[*table]map[*table]bool
-	sources  map[*table]map[*table]bool
+	// certain is each view's own lineage, and upstream that through any number of views, by source.
+	certain  map[*table][]link
+	upstream map[*table]map[*table][]link
 	// fed holds the tables whose making has been seen, even if they are made of no other.
 	fed map[*table]bool
+	// read holds the tables that something lasting is made from.
+	read map[*table]bool
 	// into gives the table that each plain SELECT defines or fills.
 	into map[*impact.Text]*table
 }
@@ -52,17 +54,22 @@ func (k *linker) addReading(reading *impact.Reading, links []link) {
 	k.readings = append(k.readings, &readingGroup{reading, links})
 }
 
-// certainSources gives, for each table, those from which it has column lineage beyond doubt.
-func (k *linker) certainSources() map[*table]map[*table]bool {
-	sources := map[*table]map[*table]bool{}
+// certainLinks gives each table's column lineage that is beyond doubt.
+func (k *linker) certainLinks() map[*table][]link {
+	certain := map[*table][]link{}
 	for _, g := range k.lineage {
-		for _, l := range g.links {
-			if l.behind == nil && l.extent != rowsAlone && !l.has(impact.Possible) {
-				sources[g.target] = with(sources[g.target], l.from, true)
-			}
+		certain[g.target] = appendCertain(certain[g.target], g.links)
+	}
+	return certain
+}
+
+func appendCertain(certain, links []link) []link {
+	for _, l := range links {
+		if l.behind == nil && !l.has(impact.Possible) {
+			certain = append(certain, l)
 		}
 	}
-	return sources
+	return certain
 }
 
 // foldHidden takes the scratch tables out. Whoever still reads one depends on what fed it then,
@@ -107,13 +114,8 @@ func (k *linker) foldHidden() {
 			return then, folds
 		})
 	}
-	k.sources = k.certainSources()
 	for t, flows := range folded {
-		for _, f := range flows {
-			for _, source := range tablesOf(f.links) {
-				k.sources[t] = with(k.sources[t], source, true)
-			}
-		}
+		t.feeds = flows
 	}
 }
 
@@ -128,73 +130,6 @@ func ranDuring(activities []*impact.Activity, spans []impact.Span) bool {
 	return slices.ContainsFunc(activities, func(a *impact.Activity) bool {
 		return slices.ContainsFunc(a.Days, func(day impact.DayCount) bool { return live.Contains(day.Earliest) || live.Contains(day.Latest) })
 	})
-}
-
-func (k *linker) madeFrom(view *table) map[*table]bool {
-	if found, done := k.upstream[view]; done {
-		return found
-	}
-	found := map[*table]bool{}
-	for pending := []*table{view}; len(pending) > 0; pending = pending[1:] {
-		sources := k.sources[pending[0]]
-		if pending[0].temporary {
-			for _, f := range pending[0].feeds {
-				for _, source := range tablesOf(f.links) {
-					sources = with(sources, source, true)
-				}
-			}
-		}
-		for source := range sources {
-			if !found[source] {
-				if found[source] = true; source.view {
-					pending = append(pending, source)
-				}
-			}
-		}
-	}
-	k.upstream = with(k.upstream, view, found)
-	return found
-}
-
-// through says which view a base object was read through, if that can be told, and whether that
-// view's own lineage already leads to it.
-func (k *linker) through(l link) (view *table, explained bool) {
-	if i := slices.IndexFunc(l.behind.tables, func(view *table) bool { return k.madeFrom(view)[l.from] }); i >= 0 {
-		return l.behind.tables[i], true
-	}
-	candidates := slices.DeleteFunc(slices.Clone(l.behind.tables), func(view *table) bool { return len(k.madeFrom(view)) > 0 })
-	if len(l.behind.tables) == 1 {
-		candidates = l.behind.tables
-	}
-	if len(candidates) == 1 {
-		return candidates[0], false
-	}
-	return nil, false
-}
-
-// dropExplained removes the shortcuts to base objects that would only hide the views on the way.
-// A certain one to a reading stays, in case the view has changed since it was defined.
-func (k *linker) dropExplained() {
-	without := func(links []link, drop func(l link, view *table) bool) []link {
-		if !slices.ContainsFunc(links, func(l link) bool { return l.behind != nil }) {
-			return links
-		}
-		return slices.DeleteFunc(slices.Clone(links), func(l link) bool {
-			if l.behind == nil {
-				return false
-			}
-			view, explained := k.through(l)
-			return explained && drop(l, view)
-		})
-	}
-	for _, g := range k.lineage {
-		g.links = without(g.links, func(link, *table) bool { return true })
-	}
-	for _, g := range k.readings {
-		g.links = without(g.links, func(l link, view *table) bool {
-			return l.has(impact.Possible) || l.extent == rowsAlone || view.hidden || view.temporary
-		})
-	}
 }
 
 // addColumns gives each table the columns that links name, and then those that stars carry to it.

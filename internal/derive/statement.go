@@ -308,11 +308,8 @@ func (b *binder) readLinks(s *analyzer.Statement, tables []boundTable, doubts []
 		if write.Positional && write.Kind != analyzer.WriteCreate {
 			links = append(links, tables[write.Table].links(columnLink(nil, lineage.Part{}, lineage.UseWrite))...)
 		}
-		// A load reads its target only to fill it. A bare UPDATE or DELETE is somebody's use of the table.
-		loads := write.Kind != analyzer.WriteUpdate && write.Kind != analyzer.WriteDelete ||
-			slices.ContainsFunc(s.Tables, func(use analyzer.TableUse) bool {
-				return use.Read && !slices.Equal(use.Name, s.Tables[write.Table].Name)
-			})
+		// A load reads its target only to fill it. An UPDATE or DELETE is somebody's use of the table.
+		loads := write.Kind != analyzer.WriteUpdate && write.Kind != analyzer.WriteDelete
 		for i, l := range links {
 			if slices.Contains(tables[write.Table].tables, l.from) && (l.uses == lineage.UseWrite || (loads && s.Returns == nil)) {
 				links[i].flags |= impact.Upkeep
@@ -368,7 +365,11 @@ func (b *binder) bindWrite(s *analyzer.Statement, write analyzer.Write, tables [
 	for _, target := range targets.tables {
 		f := &flow{target: target, outputs: outputNames(&write.Flow),
 			replaces: write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteOverwrite}
+		f.amends = write.Kind == analyzer.WriteUpdate || write.Kind == analyzer.WriteDelete
 		for _, l := range links {
+			if l.from == target && f.amends && l.extent == oneColumn && l.uses&lineage.UseFilter != 0 && l.to.Text == "" {
+				f.addFilter(l)
+			}
 			// A table's own rows and values, kept as they are, are no lineage.
 			if l.from == target && !f.replaces && (l.to.Text == "" || l.to == l.column) {
 				continue
@@ -384,6 +385,16 @@ func (b *binder) bindWrite(s *analyzer.Statement, write analyzer.Write, tables [
 	return flows
 }
 
+// addFilter leads an UPDATE's filter to the columns that it sets, and a DELETE's to the whole table.
+func (f *flow) addFilter(l link) {
+	if len(f.outputs) == 0 {
+		f.filters = append(f.filters, l)
+	}
+	for _, l.to = range f.outputs {
+		f.filters = append(f.filters, l)
+	}
+}
+
 func (b *binder) addStep(s *analyzer.Statement, tables []boundTable, flows []*flow) {
 	next := step{line: s.Line}
 	for _, c := range s.Changes {
@@ -393,6 +404,9 @@ func (b *binder) addStep(s *analyzer.Statement, tables []boundTable, flows []*fl
 		}
 		if copied := b.copyFlow(bound); copied != nil {
 			flows = append(flows, copied)
+		}
+		if bound.kind == lineage.ChangeAttach && bound.to != nil {
+			flows = append(flows, &flow{target: bound.to, links: copyLinks(bound.table, nil), upkeep: true})
 		}
 		if bound.table != nil && bound.table.temporary {
 			b.changeTemporary(bound, flows)
