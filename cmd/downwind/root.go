@@ -55,6 +55,7 @@ Exit codes: 0 done, 1 a check failed, 2 wrong usage or an error, 3 could not tel
 		a.statusCommand(), a.queryCommand(), a.analyzeCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.reviewCommands()...)
+	root.AddCommand(a.lifecycleCommands()...)
 	return root
 }
 

@@ -1,0 +1,4 @@
+package config
+
+// Deprecation holds the policy for retiring a column or a dataset.
+type Deprecation struct{}
