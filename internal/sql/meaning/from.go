@@ -1,0 +1,162 @@
+package meaning
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
+
+var joinWords = [...]string{
+	ast.Comma: "JOIN", ast.Cross: "JOIN", ast.Inner: "JOIN", ast.Left: "LEFT JOIN", ast.Right: "RIGHT JOIN", ast.Full: "FULL JOIN",
+	ast.Semi: "SEMI JOIN", ast.Anti: "ANTI JOIN",
+}
+
+func (r *reader) from(entries []*ast.From, s *scope) {
+	for _, entry := range entries {
+		if entry.Kind == ast.FromGroup && entry.Alias == "" && len(s.sources) == 0 {
+			r.from(entry.Items, s)
+			continue
+		}
+		next, inner := r.entry(entry, s)
+		// The salt counts the earlier entries that share a table, so that aliases need no names.
+		salt := digest(0)
+		for _, earlier := range s.sources {
+			if slices.ContainsFunc(earlier.tables, func(table string) bool { return slices.Contains(next.tables, table) }) {
+				salt++
+			}
+		}
+		if next = next.renamed(entry.Columns); salt > 0 {
+			next = next.salted(salt)
+		}
+		name := entry.Alias
+		if name == "" && len(entry.Name) > 0 {
+			name = entry.Name[len(entry.Name)-1]
+		}
+		first := len(s.sources) == 0
+		s.sources = append(append(s.sources, source{name, next}), inner...)
+		if first {
+			s.all.columns, s.all.open = slices.Clone(next.columns), slices.Clone(next.open)
+			s.rows.absorb(next, next.facts)
+			s.rows.repeats, s.rows.key = next.repeats, next.key
+		} else {
+			r.join(entry, next, name, s)
+		}
+	}
+}
+
+// entry also gives the aliases inside a join in parentheses, which stay in scope.
+func (r *reader) entry(entry *ast.From, s *scope) (*relation, []source) {
+	switch entry.Kind {
+	case ast.FromTable:
+		return r.named(entry.Name, s), nil
+	case ast.FromQuery, ast.FromPipe:
+		return r.query(entry.Query, s), nil
+	case ast.FromGroup:
+		group := &scope{outer: s, rows: &relation{}}
+		r.from(entry.Items, group)
+		group.rows.columns, group.rows.open = group.all.columns, group.all.open
+		return group.rows, group.sources
+	case ast.FromFunction:
+		call := r.list("function", "", entry.Args, s)
+		out := &relation{open: []digest{call.id}}
+		for i, name := range entry.Columns {
+			out.columns = append(out.columns, column{name: name, term: &term{hash("part", call.id, digest(i)), call.text, call.inputs}})
+		}
+		out.add(grainFact, call)
+		return out, nil
+	}
+	r.fail("it has a PIVOT, UNPIVOT, MATCH_RECOGNIZE or a source that is not a table, which are compared only word by word")
+	return &relation{open: []digest{0}, sensitivity: Unknown}, nil
+}
+
+func (r *reader) named(name []string, s *scope) *relation {
+	if len(name) == 1 {
+		if cte := s.cte(name[0]); cte != nil {
+			return cte
+		}
+	}
+	table := r.table(name)
+	if _, begun := r.inlined[table.ID]; table.SQL != "" && !begun {
+		r.inlined[table.ID] = nil
+		if results := r.text(table.SQL); len(results) == 1 {
+			r.inlined[table.ID] = results[0]
+		}
+	}
+	if inlined := r.inlined[table.ID]; inlined != nil {
+		return inlined
+	}
+	id := hash(table.ID)
+	out := &relation{tables: []string{table.ID}, repeats: table.ID == r.repeated}
+	for _, name := range table.Columns {
+		out.columns = append(out.columns, tableColumn(name, id))
+	}
+	if !table.Complete {
+		out.open = []digest{id}
+	}
+	out.add(grainFact, &term{id: id, text: "FROM " + strings.Join(name, ".")})
+	return out
+}
+
+func (r *reader) join(entry *ast.From, right *relation, name string, s *scope) {
+	out, left := s.rows, s.all
+	using := entry.Using
+	if entry.Natural {
+		for _, c := range left.columns {
+			if _, both := right.find(c.name); both {
+				using = append(slices.Clip(using), c.name)
+			}
+		}
+	}
+	var conditions []condition
+	var shared [][]string
+	for _, name := range using {
+		a, known := left.find(name)
+		if !known {
+			a = left.guess(name)
+		}
+		b, known := right.find(name)
+		if !known {
+			b = right.guess(name)
+		}
+		conditions, shared = append(conditions, equality(a.term, b.term)), append(shared, []string{name})
+	}
+	s.all.columns, s.all.open = slices.Concat(left.columns, without(right.columns, shared)), slices.Concat(left.open, right.open)
+	s.readsRank = false
+	for _, on := range entry.On {
+		conditions = append(conditions, r.conditions(on, s)...)
+	}
+
+	word := joinWords[entry.Join]
+	filters := entry.Join == ast.Semi || entry.Join == ast.Anti
+	if filters {
+		s.all = left
+	}
+	if entry.Join == ast.Right || entry.Join == ast.Full {
+		out.facts = placed(out.facts, hash("outer"))
+	}
+	added := slices.Clone(right.facts)
+	var equated, all []digest
+	for _, c := range conditions {
+		kind := filterFact
+		if c.equates != nil && !filters {
+			kind = grainFact
+		}
+		added = append(added, fact{kind: kind, term: c.prefixed(word + " " + cmp.Or(name, "(..)") + " ON ")})
+		equated, all = append(equated, c.equates...), append(all, c.id)
+	}
+	if word != "JOIN" {
+		added = placed(added, hash(word))
+	}
+	if entry.Join == ast.Left && right.key != nil && !slices.ContainsFunc(right.key, func(id digest) bool { return !slices.Contains(equated, id) }) {
+		slices.Sort(all)
+		for i := range added {
+			added[i].lookup = hash("lookup", all...)
+		}
+	} else {
+		out.key = nil
+	}
+	out.absorb(right, added)
+	out.repeats = (out.repeats || right.repeats && (!filters || entry.KeepsRight)) && !s.readsRank
+}
