@@ -16,6 +16,7 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
+	"github.com/downwind-data/downwind/internal/sql/parser"
 )
 
 // Kind names the format, and the source of its declarations.
@@ -108,6 +109,8 @@ func (r *reader) take(text string, line int) {
 			r.accounts = append(r.accounts, &lineage.Declaration{Source: Kind, Content: lineage.Content{Account: account}})
 			r.kept++
 			continue
+		case !s.wanted() && s.object() != "" && !parser.IsObject(s.object()):
+			fault = errors.New("the statement does not parse: this kind of object is not known")
 		case !s.wanted() && s.known():
 			if s.hidesDefinition() {
 				r.sink.Warn(fmt.Sprintf("line %d: the tables and views that this block creates or changes were not read", s.line))

@@ -102,11 +102,14 @@ func (s statement) entering() string {
 	return "use " + object + " " + name
 }
 
-// wanted reports whether the statement bears on tables, views, routines, publications or the session's defaults.
+// wanted reports whether the statement bears on tables, views, routines, triggers, policies, publications or the session's defaults.
 func (s statement) wanted() bool {
 	switch s.object() {
-	case "table", "view", "schema", "key", "function", "procedure", "macro", "task", "stream", "rule", "publication", "datashare":
+	case "table", "view", "schema", "key", "function", "procedure", "macro", "task", "stream", "rule", "publication", "datashare",
+		"trigger", "policy", "rls", "masking", "row":
 		return true
+	case "share":
+		return s.word(0) == "alter" && (s.find("table") > 0 || s.find("view") > 0 || s.find("schema") > 0)
 	case "database":
 		// Its settings may be an application's secrets, and a link has a password.
 		return s.word(2) != "link" && (s.word(0) != "alter" || s.word(3) == "rename" || s.word(3) == "swap")
@@ -120,7 +123,9 @@ func (s statement) wanted() bool {
 		call := s.find("set_config")
 		return call > 0 && call <= 3 && call+2 < len(s.tokens) && s.spelling(call+2) == "'search_path'"
 	case "grant", "revoke":
-		return s.word(len(s.tokens)-2) == "share"
+		return s.word(len(s.tokens)-2) == "share" || s.word(len(s.tokens)-2) == "datashare"
+	case "attach":
+		return s.word(2) == "policy"
 	}
 	return false
 }

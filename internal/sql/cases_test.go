@@ -140,7 +140,11 @@ func (d *description) flow(f *analyzer.Flow) {
 }
 
 func (d *description) write() {
-	d.line("in routine", d.Routine...)
+	d.line("in "+d.RoutineKind, d.Routine...)
+	d.line("row fields", d.RowFields...)
+	d.line("calls", each(d.Calls, func(c analyzer.Call) string {
+		return strings.Join(c.Name, ".") + when(c.Procedure, ":procedure") + when(c.Table, ":table") + when(c.Builtin, ":builtin")
+	})...)
 	if d.Returns != nil {
 		d.WriteString(when(d.Exports, "export\n"))
 		d.flow(d.Returns)
@@ -154,11 +158,11 @@ func (d *description) write() {
 		d.change(c)
 	}
 	for _, e := range d.Effects {
-		kind := []string{"search path", "database", "prepare", "execute", "deallocate", "discard temporary", "discard all", "end transaction"}[e.Kind]
+		kind := []string{"search path", "database", "prepare", "execute", "deallocate", "discard temporary", "discard all", "commit", "begin", "rollback"}[e.Kind]
 		d.line("session", kind, strings.Join(e.Path, ",")+e.Name+when(e.Local, " local"), e.SQL)
 	}
 	d.line("reads", each(d.Reads, func(r analyzer.Read) string {
-		return d.column(r.ColumnRef) + when(r.Fields != nil, fmt.Sprint(r.Fields)) + when(r.Possible, "?") + when(!r.Named, "~") +
+		return d.column(r.ColumnRef) + when(r.Fields != nil, fmt.Sprint(r.Fields)) + when(r.Possible, "?") + when(!r.Named, "~") + when(r.Named && r.Uses == 0, ":unused") +
 			uses(r.Uses) + when(r.Aggregates != 0, "("+strings.ToLower(strings.Join(r.Aggregates.Names(), ","))+")")
 	})...)
 	d.line("stars", each(d.Stars, d.star)...)
@@ -189,5 +193,6 @@ func (d *description) change(c analyzer.Change) {
 	d.line(string(c.Kind), each([]string{
 		when(c.Materialized, "materialized"), when(c.View, "view"), subject, other, when(columns != nil, "("+strings.Join(columns, ", ")+")"),
 		c.NewColumn, c.Publication, c.Constraint, when(c.Keys != nil, fmt.Sprint("keys ", c.Keys)), when(c.Cascade, "cascade"),
+		when(c.DropsOnCommit, "until commit"),
 	}, strings.TrimSpace)...)
 }

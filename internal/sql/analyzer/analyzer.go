@@ -38,12 +38,13 @@ type overBudget struct{}
 type binder struct {
 	Input
 	// initial is the session before the text changed it.
-	initial   Session
-	overlay   *overlay
-	variables map[string]bool
-	routine   Name
-	place     place
-	results   []Statement
+	initial     Session
+	overlay     *overlay
+	variables   map[string]bool
+	routine     routine
+	transaction transaction
+	place       place
+	results     []Statement
 
 	binding
 	arena
@@ -70,6 +71,7 @@ type arena struct {
 	derived    map[entryKey]int32
 	ctes       map[string]*relation
 	keysSeen   map[[2]int32]bool
+	called     map[callKey]bool
 	sources    slab.Slab[source]
 	columns    slab.Slab[column]
 	relations  slab.Slab[relation]
@@ -82,7 +84,7 @@ type arena struct {
 var binders = sync.Pool{New: func() any {
 	return &binder{arena: arena{
 		byName: map[nameKey]int32{}, byWritten: map[nameKey]int32{}, derived: map[entryKey]int32{},
-		ctes: map[string]*relation{}, keysSeen: map[[2]int32]bool{},
+		ctes: map[string]*relation{}, keysSeen: map[[2]int32]bool{}, called: map[callKey]bool{},
 	}}
 }}
 
@@ -108,48 +110,25 @@ func (b *binder) script(statements []ast.Statement) {
 			}
 		}
 		if hasBody {
-			b.body(routine)
+			b.body(routine, s.Pos)
 		}
-	}
-}
-
-func (b *binder) body(r *ast.Routine) {
-	outer, session, variables, tables := b.routine, b.Session, b.variables, b.overlay
-	b.variables = map[string]bool{}
-	b.declare(r.Parameters)
-	if r.Name != nil {
-		// A body that is only being defined leaves no trace on what follows it.
-		b.routine, b.overlay = slices.Clone(session.Qualify(r.Name)), &overlay{parent: tables}
-	}
-	if b.Dialect.PLpgSQL && r.Name != nil {
-		b.declare([]string{"new", "old", "tg_op", "tg_table_name", "tg_table_schema", "tg_name", "tg_argv", "sqlerrm", "sqlstate"})
-	}
-	b.script(r.Body)
-	if b.variables = variables; r.Name != nil {
-		b.routine, b.Session, b.overlay = outer, session, tables
-	}
-}
-
-func (b *binder) declare(names []string) {
-	for _, name := range names {
-		if b.variables == nil {
-			b.variables = map[string]bool{}
-		}
-		b.variables[dialect.Lower.Apply(name)] = true
 	}
 }
 
 // statement reports false if the statement ran over its budget.
 func (b *binder) statement(s *ast.Statement) (bound bool) {
+	session := b.Session
 	defer func() {
 		b.reset()
-		if r := recover(); r != nil && r != (overBudget{}) {
+		if r := recover(); r == (overBudget{}) {
+			b.Session = session
+		} else if r != nil {
 			panic(r)
 		}
 	}()
 	b.place.moveTo(b.Text, int(s.Pos))
-	b.binding = binding{work: baseWork + workPerByte*int(s.End-s.Pos), scripted: b.routine != nil}
-	b.out = Statement{Line: b.place.line, Column: b.place.column, Routine: b.routine}
+	b.binding = binding{work: baseWork + workPerByte*int(s.End-s.Pos), scripted: b.routine.name != nil}
+	b.out = Statement{Line: b.place.line, Column: b.place.column, Routine: b.routine.name, RoutineKind: b.routine.kind}
 	for _, problem := range s.Problems {
 		b.gap(problemCodes[problem.Kind], problem.Pos, problem.Message)
 	}
@@ -172,6 +151,8 @@ func (b *binder) statement(s *ast.Statement) (bound bool) {
 		b.setting(node)
 	case *ast.Evaluate:
 		b.evaluate(node)
+	case *ast.Guard:
+		b.guard(node)
 	case *ast.Unparsed:
 		b.out.Status = Failed
 		b.unparsed(node, nil, context{})
@@ -202,7 +183,7 @@ func (a *arena) reset() {
 	clear(a.tables)
 	a.tables, a.entries, a.stack = a.tables[:0], a.entries[:0], a.stack[:0]
 	a.byName, a.byWritten, a.derived = emptied(a.byName), emptied(a.byWritten), emptied(a.derived)
-	a.ctes, a.keysSeen = emptied(a.ctes), emptied(a.keysSeen)
+	a.ctes, a.keysSeen, a.called = emptied(a.ctes), emptied(a.keysSeen), emptied(a.called)
 	a.sources.Reset()
 	a.columns.Reset()
 	a.relations.Reset()

@@ -26,9 +26,13 @@ func cloneKeys(keys [][]string) [][]string {
 func (b *binder) create(c *ast.Create) {
 	var flow Flow
 	if c.Query != nil {
+		session := b.Session
+		if c.View && !c.Stream {
+			b.Session = b.home(c.Table.Name)
+		}
 		result := b.query(c.Query, nil)
 		result.columns = b.declared(result.columns, c)
-		flow = b.flow(result)
+		flow, b.Session = b.flow(result), session
 	}
 	if c.Table.Name == nil {
 		return
@@ -43,7 +47,10 @@ func (b *binder) create(c *ast.Create) {
 	made := Table{Name: b.tables[id].Name, Known: true, Complete: !c.Open, Temporary: b.tables[id].use.Temporary}
 	change := Change{
 		Kind: lineage.ChangeCreate, Table: int(id), View: c.View, Materialized: c.Materialized, Conditional: c.Conditional,
-		Columns: slices.Concat(c.Columns, c.Partitions), Keys: cloneKeys(c.Keys),
+		Columns: slices.Concat(c.Columns, c.Partitions), Keys: cloneKeys(c.Keys), DropsOnCommit: c.DropsOnCommit,
+	}
+	if c.DropsOnCommit {
+		b.transaction.doomed = append(b.transaction.doomed, made.Name)
 	}
 	for _, other := range slices.Concat(sources, parents) {
 		made.Columns, made.Complete = append(made.Columns, b.tables[other].Columns...), made.Complete && b.tables[other].Complete
@@ -157,7 +164,9 @@ func (b *binder) change(c *ast.Change) {
 	hasOther := c.Kind == lineage.ChangeRename || c.Kind == lineage.ChangeSwap || c.Kind == lineage.ChangeAttach || c.Kind == lineage.ChangeClone
 	switch {
 	case c.Kind == lineage.ChangePublish && c.Container == 1:
-		change.Container = Name{b.Session.Database}
+		if change.Container = slices.Clone(c.Table.Name); c.Table.Name == nil {
+			change.Container = Name{b.Session.Database}
+		}
 	case c.Table.Name == nil, hasOther && c.To.Name == nil:
 		return
 	case c.Container > 0:
@@ -233,42 +242,4 @@ func (b *binder) apply(c Change) {
 	}
 	table.Columns = columns
 	b.remember(table)
-}
-
-func (b *binder) setting(s *ast.Setting) {
-	effect := Effect{Local: s.Local, SQL: s.SQL}
-	names := slices.Clone(s.Names)
-	switch s.Kind {
-	case ast.UseSchema:
-		if len(names) > 1 {
-			b.setting(&ast.Setting{Kind: ast.UseDatabase, Names: names[len(names)-2:][:1]})
-		}
-		names = names[len(names)-1:]
-		fallthrough
-	case ast.SearchPath:
-		effect.Kind, effect.Path = SetSearchPath, names
-		if b.Session.SearchPath = names; names == nil {
-			b.Session.SearchPath = b.initial.SearchPath
-		}
-		names = nil
-	case ast.UseDatabase:
-		effect.Kind, b.Session.Database = UseDatabase, names[0]
-		if schema := b.Dialect.DefaultSchema; schema != "" {
-			b.Session.SearchPath = []string{schema}
-		}
-	case ast.DiscardAll:
-		b.Session = b.initial
-		fallthrough
-	default:
-		effect.Kind = settingEffects[s.Kind]
-	}
-	if len(names) > 0 {
-		effect.Name = names[0]
-	}
-	b.out.Effects = append(b.out.Effects, effect)
-}
-
-var settingEffects = [...]EffectKind{
-	ast.Prepare: Prepare, ast.Execute: Execute, ast.Deallocate: Deallocate, ast.DiscardTemporary: DiscardTemporary,
-	ast.DiscardAll: DiscardAll, ast.EndTransaction: EndTransaction,
 }

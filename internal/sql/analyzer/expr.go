@@ -362,6 +362,8 @@ func (b *binder) unparsed(u *ast.Unparsed, s *scope, c context) *scope {
 			b.pushColumns(qualifier.columns, c)
 		case qualifier != nil:
 			b.guessAmong([]*relation{qualifier}, name[parts+1], c)
+		case len(name) > 1 && b.isTriggerRow(name[0]):
+			b.rowField(name[1], &ast.Expr{}, c)
 		case last == "*":
 			b.pushColumns(b.allColumns(own), c)
 		case !b.isVariable(name[0]) && !b.isPseudo(last) && own.relation(name) == nil:

@@ -55,6 +55,9 @@ func (b *binder) call(e *ast.Expr, s *scope, c context) {
 		b.flowAggregates |= kind
 		b.sawAggregate = b.sawAggregate || e.Call == nil || e.Call.Over == nil
 	}
+	if !isCommon(e) {
+		b.addCall(Call{Name: e.Name})
+	}
 	switch e.Text {
 	case "set_config":
 		b.searchPathCall(args)
@@ -213,7 +216,9 @@ func (b *binder) namedOutputs(columns []column, f *ast.From, all []source) []col
 }
 
 func (b *binder) functionColumns(call *ast.Expr, f *ast.From, s *scope) (columns []column, all []source) {
-	switch call.Text {
+	switch b.addTableCall(call); call.Text {
+	case "result_scan":
+		b.gap(GapEarlierResult, call.Pos, "RESULT_SCAN reads the result of another statement")
 	case "dblink", "crosstab", "query", "query_table", "to_query":
 		b.gap(GapDynamicSQL, call.Pos, call.Text+" runs a query that is given as text")
 	}

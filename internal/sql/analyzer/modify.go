@@ -5,6 +5,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/ast"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
 
 // target is a table being written.
@@ -324,7 +325,9 @@ func (b *binder) evaluate(e *ast.Evaluate) {
 	if !b.Dialect.ColonVariables {
 		b.declare(e.Declares)
 	}
-	b.scripted = true
+	if b.scripted = true; e.Procedure != nil {
+		b.addCall(Call{Name: e.Procedure, Procedure: true, Builtin: dialect.NameSet{"system$*", "snowflake.*", "bq.*", "pg_catalog.*"}.Has(e.Procedure)})
+	}
 	s := b.newScope(nil)
 	for _, expr := range e.Exprs {
 		if value := b.value(expr, s); expr.Kind == ast.Subquery && len(value.members) > 1 {

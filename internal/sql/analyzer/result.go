@@ -1,6 +1,9 @@
 package analyzer
 
-import "github.com/downwind-data/downwind/internal/lineage"
+import (
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
 
 // Result is the analysis of a text: one entry for each statement in it, in order.
 // Statements inside blocks and routine bodies are listed in place.
@@ -29,9 +32,17 @@ type Statement struct {
 	// Line and Column, from 1, are where the statement starts in the text.
 	Line   int `json:"line,omitempty"`
 	Column int `json:"column,omitempty"`
-	// Routine names the function, procedure or task whose body holds the statement.
-	// Such a statement is being defined, and does not run.
+	// Routine names the function, procedure, task, policy or trigger whose body holds the statement.
+	// Such a statement is being defined, and does not run. Every routine gives at least one.
 	Routine Name `json:"routine,omitempty"`
+	// RoutineKind is one of the Routine constants. A trigger, or a policy that is put on a table, has that table
+	// first in the Tables of its first statement. Its name is unique only together with that table's.
+	RoutineKind string `json:"routineKind,omitempty"`
+	// RowFields are the columns that a routine uses of whichever table it is put on: the fields of NEW and OLD.
+	// "*" is the whole row.
+	RowFields []string `json:"rowFields,omitempty"`
+	// Calls lists each routine called, once. Scalar functions that are known to be built in are left out.
+	Calls []Call `json:"calls,omitempty"`
 
 	// Tables lists each table that the statement names, once.
 	Tables []TableUse `json:"tables,omitempty"`
@@ -56,6 +67,26 @@ type Statement struct {
 	// Words holds the distinct identifiers of any part that was not parsed, folded, so that a caller
 	// can look for the names that it knows.
 	Words []string `json:"words,omitempty"`
+}
+
+// The kinds of routine. A macro is a function, a rule is a trigger, and a pipe or an alert is a task.
+const (
+	RoutineFunction  = ast.Function
+	RoutineProcedure = ast.Procedure
+	RoutineTask      = ast.Task
+	RoutinePolicy    = ast.Policy
+	RoutineTrigger   = ast.Trigger
+)
+
+// Call is a routine that a statement calls.
+type Call struct {
+	// Name is as written, and folded.
+	Name Name `json:"name"`
+	// Procedure is set for CALL, and Table for a function in FROM.
+	Procedure bool `json:"procedure,omitempty"`
+	Table     bool `json:"table,omitempty"`
+	// Builtin is set when the warehouse is known to provide it.
+	Builtin bool `json:"builtin,omitempty"`
 }
 
 // TableUse is a table that a statement names.
@@ -100,7 +131,8 @@ const (
 	AggCountRows
 )
 
-// Read is a column that a statement consumes.
+// Read is a column that a statement consumes. One that a star names only to leave it out is Named,
+// and has no Uses.
 type Read struct {
 	ColumnRef
 	Uses       lineage.Uses `json:"uses,omitempty"`
@@ -143,7 +175,8 @@ type Flow struct {
 	Stars []Star `json:"stars,omitempty"`
 	// Open is set when Outputs is not the whole list, because a star covers unknown columns.
 	Open bool `json:"open,omitempty"`
-	// Rows are the columns that decide which rows there are.
+	// Rows are the columns that decide which rows there are. One that is Possible and has the use OUTPUT may
+	// feed any output.
 	Rows []Source `json:"rows,omitempty"`
 	// Aggregates is every aggregate on the way to the result.
 	Aggregates Aggregates `json:"aggregates,omitempty"`
@@ -193,7 +226,9 @@ type Change struct {
 	// Conditional is IF EXISTS or IF NOT EXISTS.
 	Conditional bool `json:"conditional,omitempty"`
 	Cascade     bool `json:"cascade,omitempty"`
-	// Columns are those declared, added, dropped, renamed or altered, spelled as in a Name.
+	// DropsOnCommit is ON COMMIT DROP.
+	DropsOnCommit bool `json:"dropsOnCommit,omitempty"`
+	// Columns are those declared, added, dropped, renamed, altered or published, spelled as in a Name.
 	Columns []lineage.Column `json:"columns,omitempty"`
 	// NewColumn is the new name of a renamed column.
 	NewColumn string `json:"newColumn,omitempty"`
@@ -229,8 +264,12 @@ const (
 	DiscardTemporary
 	// DiscardAll resets the session.
 	DiscardAll
-	// EndTransaction is COMMIT or ROLLBACK, which ends a Local search path.
+	// EndTransaction is COMMIT, which ends a Local search path.
 	EndTransaction
+	// BeginTransaction is BEGIN or START TRANSACTION.
+	BeginTransaction
+	// Rollback ends a transaction and undoes it. A return to a savepoint is no effect.
+	Rollback
 )
 
 // Effect is a change to a session.
@@ -259,6 +298,8 @@ const (
 	GapDynamicSQL GapCode = "DYNAMIC_SQL"
 	// GapRoutineCall is a CALL, whose body the text does not show.
 	GapRoutineCall GapCode = "ROUTINE_CALL"
+	// GapEarlierResult is a read of another statement's result, such as RESULT_SCAN.
+	GapEarlierResult GapCode = "EARLIER_RESULT"
 	// GapInternal is a fault in the analyzer.
 	GapInternal GapCode = "INTERNAL_ERROR"
 )

@@ -142,6 +142,10 @@ func (b *binder) reference(e *ast.Expr, s *scope, c context) {
 			break
 		}
 	}
+	if len(name) > 1 && b.isTriggerRow(name[0]) {
+		b.rowField(name[1], e, c)
+		return
+	}
 	if len(name) > 1 && !b.Dialect.DottedFields {
 		if !b.isVariable(name[0]) && !b.scripted {
 			b.gap(GapUnknownColumn, e.Pos, "no table here is called "+strings.Join(name[:len(name)-1], "."))
@@ -225,6 +229,10 @@ func (b *binder) bare(e *ast.Expr, s *scope, c context) {
 		case guesses[len(guesses)-1].column.kind == hiddenOpaque:
 			guesses = b.runs(at.relations, unlisted, name, false, guesses)
 		}
+	}
+	if b.isTriggerRow(name) {
+		b.rowField("*", e, c)
+		return
 	}
 	if b.isVariable(name) || b.isPseudo(name) && (!e.Quoted || !sameSpelling(name, "user")) {
 		return

@@ -26,7 +26,7 @@ func (b *binder) setOperation(branches []ast.Branch, s *scope) {
 		case branch.ByName:
 			u.byName(b, result.columns)
 		default:
-			u.byPosition(b, result.columns)
+			u.byPosition(b, result.columns, s.rows)
 		}
 		compared = compared || i > 0 && (!branch.All || branch.Operator != ast.Union)
 		if branch.Operator != ast.Union {
@@ -117,18 +117,19 @@ func (u *union) byName(b *binder, columns []column) {
 	}
 }
 
-func (u *union) byPosition(b *binder, columns []column) {
+func (u *union) byPosition(b *binder, columns []column, rows *rowSet) {
 	mine, theirs := positioned(u.columns), positioned(columns)
 	b.spend(len(u.columns) + len(columns))
 	sameLayout := slices.EqualFunc(mine, theirs, func(i, j int) bool { return u.columns[i].isRun() == columns[j].isRun() })
 	switch {
 	case sameLayout:
-		// Stars over unknown tables are taken to line up by name, as they do in a query that works.
+		// Stars over unknown tables most likely line up by name, but any column may land anywhere.
 		for n, i := range mine {
 			other := &columns[theirs[n]]
 			if other.kind == listed {
 				u.join(b, i, other, sameName)
 			} else {
+				u.mayLandAnywhere(b, i, other, rows)
 				u.join(b, i, other, 0)
 			}
 		}
@@ -152,6 +153,17 @@ func (u *union) byPosition(b *binder, columns []column) {
 			u.add(b, columns[j:j+1])
 		}
 	}
+}
+
+// mayLandAnywhere makes the unknown columns of a later branch bear on the whole result.
+func (u *union) mayLandAnywhere(b *binder, i int, other *column, rows *rowSet) {
+	first := u.columns[i].sources
+	if len(first) == 1 && slices.Equal(first, other.sources) {
+		return
+	}
+	mark := len(b.stack)
+	b.push(other.sources, asOutput, untouched)
+	b.addRows(rows, b.take(mark))
 }
 
 // intoRuns lines up a branch with earlier ones whose columns are not all known.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -80,11 +81,11 @@ func (b *binder) narrow(columns []column, e *ast.Expr, s *scope) []column {
 	for _, item := range clauses.Replace {
 		replacement := b.value(item.Expr, s)
 		replacement.name = item.Alias
-		b.mention(columns, item.Alias, e.Pos)
+		b.mention(columns, item.Alias, 0, e.Pos)
 		columns = b.substitute(columns, item.Alias, &replacement)
 	}
 	for _, rename := range clauses.Rename {
-		renamed := b.mention(columns, rename[0], e.Pos)
+		renamed := b.mention(columns, rename[0], starUse, e.Pos)
 		renamed.name = rename[1]
 		columns = b.substitute(columns, rename[0], &renamed)
 	}
@@ -94,16 +95,18 @@ func (b *binder) narrow(columns []column, e *ast.Expr, s *scope) []column {
 func (b *binder) excluding(columns []column, names [][]string, s *scope, pos int32) []column {
 	for _, name := range names {
 		if len(name) == 1 {
-			b.mention(columns, name[0], pos)
+			b.mention(columns, name[0], 0, pos)
 			columns = b.substitute(columns, name[0], nil)
 			continue
 		}
 		// The name is a relation's column, or a field, which leaves its struct in place.
-		excluded := b.value(&ast.Expr{Kind: ast.Column, Name: name, Pos: pos}, s)
-		if s.relation(name[:len(name)-1]) == nil || len(excluded.sources) == 0 {
+		mark := len(b.stack)
+		b.walk(&ast.Expr{Kind: ast.Column, Name: name, Pos: pos}, s, context{})
+		excluded := b.take(mark)
+		if s.relation(name[:len(name)-1]) == nil || len(excluded) == 0 {
 			continue
 		}
-		last, first := name[len(name)-1], excluded.sources[0].id
+		last, first := name[len(name)-1], excluded[0].id
 		kept := b.columns.Make(len(columns))[:0]
 		for _, c := range columns {
 			if len(c.sources) == 0 || b.entries[c.sources[0].id].table != b.entries[first].table {
@@ -118,7 +121,7 @@ func (b *binder) excluding(columns []column, names [][]string, s *scope, pos int
 }
 
 // mention gives the column that a star's clause names. The statement needs it to exist, even to leave it out.
-func (b *binder) mention(columns []column, name string, pos int32) column {
+func (b *binder) mention(columns []column, name string, uses lineage.Uses, pos int32) column {
 	mark := len(b.stack)
 	b.spend(len(columns))
 	r := &relation{alias: "the star", columns: columns}
@@ -128,7 +131,7 @@ func (b *binder) mention(columns []column, name string, pos int32) column {
 		}
 	}
 	b.members = nil
-	b.qualified(r, name, &ast.Expr{Pos: pos}, context{uses: starUse})
+	b.qualified(r, name, &ast.Expr{Pos: pos}, context{uses: uses})
 	for i := mark; i < len(b.stack); i++ {
 		b.stack[i].uses = b.stack[i].uses&^starUse | asOutput.uses
 	}

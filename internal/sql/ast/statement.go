@@ -41,6 +41,7 @@ func (*Alter) isNode()    {}
 func (*Setting) isNode()  {}
 func (*Routine) isNode()  {}
 func (*Evaluate) isNode() {}
+func (*Guard) isNode()    {}
 func (*Unparsed) isNode() {}
 
 // Verb is what a write does.
@@ -131,6 +132,10 @@ type Create struct {
 	Parents []Table
 	// Open is set when it has columns that the statement does not list.
 	Open bool
+	// DropsOnCommit is ON COMMIT DROP.
+	DropsOnCommit bool
+	// Stream is set for a view that only shows another table's changes.
+	Stream bool
 }
 
 // Alter is any other DDL.
@@ -172,6 +177,8 @@ const (
 	DiscardTemporary
 	DiscardAll
 	EndTransaction
+	BeginTransaction
+	Rollback
 )
 
 // Setting changes the session.
@@ -180,17 +187,42 @@ type Setting struct {
 	Names []string
 	Local bool
 	SQL   string
+	// Chained starts a new transaction as one ends.
+	Chained bool
 }
+
+// The kinds of routine.
+const (
+	Function  = "function"
+	Procedure = "procedure"
+	Task      = "task"
+	Policy    = "policy"
+	Trigger   = "trigger"
+)
 
 // Routine is a body of statements. With a Name it is being defined. Without one it runs now.
 type Routine struct {
 	Name       []string
+	Kind       string
 	Parameters []string
-	Body       []Statement
+	// On is the table of a trigger or policy, whose rows NEW and OLD are.
+	On   *Table
+	Body []Statement
+}
+
+// Guard is what a trigger or policy tests of its table's rows.
+type Guard struct {
+	Exprs []*Expr
+	// Fields are the columns that a policy needs of any table that it is put on.
+	Fields []string
+	// PassesRows is set when the rows go on as a table, of which any column may be read.
+	PassesRows bool
 }
 
 // Evaluate is a step of a script: it declares variables, and works out values that go to no table.
 type Evaluate struct {
 	Declares []string
 	Exprs    []*Expr
+	// Procedure is the name after CALL.
+	Procedure []string
 }

@@ -172,6 +172,12 @@ type Binding struct {
 	MeasuresFirst bool
 	// ColonVariables says that SQL in a script names a variable as :name, so a bare name is a column.
 	ColonVariables bool
+	// TransactionalDDL makes ROLLBACK undo changes to tables and to the search path.
+	TransactionalDDL bool
+	// BodiesBindAtHome completes the short names in a view or routine from its own schema, and not from the session.
+	BodiesBindAtHome bool
+	// TableFunctions are the functions that the warehouse provides for FROM, in lower case.
+	TableFunctions NameSet
 	// PseudoColumns are bare words that are no column of a table, in lower case.
 	PseudoColumns []string
 }

@@ -20,6 +20,7 @@ var (
 		},
 		Grammar: Grammar{PostgresGrammar: true, JSONArrows: true, PLpgSQL: true},
 		Binding: Binding{
+			TransactionalDDL: true, TableFunctions: postgresTableFunctions,
 			StrictHaving: true, RowReferences: true, CallsNameOutputs: true, TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "user", "system_user"},
 		},
@@ -34,6 +35,7 @@ var (
 		},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, ImplicitRecursion: true, QuotedPivotNames: true,
+			BodiesBindAtHome: true, TableFunctions: snowflakeTableFunctions,
 			ColonVariables: true, DefaultSchema: "PUBLIC", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{
 				"metadata$filename", "metadata$file_row_number", "metadata$file_content_key",
@@ -52,7 +54,7 @@ var (
 		Grammar: Grammar{ArrowLambdas: true, DatePartLast: true, SandboxedFunctions: true},
 		Binding: Binding{
 			AliasesFirst: true, RowReferences: true, DottedFields: true, ImplicitUnnest: true, ValueTables: true,
-			MeasuresFirst: true, ValuesPrefix: "col", ValuesBase: 1,
+			TableFunctions: bigQueryTableFunctions, MeasuresFirst: true, ValuesPrefix: "col", ValuesBase: 1,
 			PseudoColumns: []string{
 				"_partitiontime", "_partitiondate", "_table_suffix", "_file_name", "_change_type",
 				"_change_timestamp", "current_datetime",
@@ -68,7 +70,7 @@ var (
 		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true, PLpgSQL: true},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, DottedFields: true, ImplicitUnnest: true,
-			CallsNameOutputs: true, TargetInFrom: true,
+			CallsNameOutputs: true, TargetInFrom: true, TransactionalDDL: true, TableFunctions: postgresTableFunctions,
 			TemporarySchema: "pg_temp", ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"sysdate", "user", "current_user_id", "current_aws_account", "$path", "$size"},
 		},
@@ -81,7 +83,7 @@ var (
 		},
 		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true, HiveClauses: true},
 		Binding: Binding{
-			LateralAliases: true, DottedFields: true, ValuesPrefix: "col", ValuesBase: 1,
+			LateralAliases: true, DottedFields: true, ValuesPrefix: "col", ValuesBase: 1, TableFunctions: sparkTableFunctions,
 			PseudoColumns: []string{"_metadata", "grouping__id", "input__file__name", "block__offset__inside__file"},
 		},
 	}
@@ -90,7 +92,7 @@ var (
 		Name: "trino", Unquoted: Lower, Quoted: Lower,
 		Grammar: Grammar{ArrowLambdas: true},
 		Binding: Binding{
-			StrictHaving: true, DottedFields: true, ValuesPrefix: "_col",
+			StrictHaving: true, DottedFields: true, ValuesPrefix: "_col", TableFunctions: trinoTableFunctions,
 			PseudoColumns: []string{"$path", "$bucket", "$partition", "$file_size", "$file_modified_time", "current_path"},
 		},
 	}
@@ -104,6 +106,7 @@ var (
 		},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, RowReferences: true, DottedFields: true, ImplicitLateral: true,
+			TransactionalDDL: true, TableFunctions: duckDBTableFunctions,
 			ValuesPrefix: "col", PseudoColumns: []string{"rowid", "user"},
 		},
 	}
@@ -115,6 +118,7 @@ var (
 			ArrowLambdas: true, JSONArrows: true, DatePartFirst: true, DatePartLast: true, BracketNames: true, BareDurations: true,
 		},
 		Binding: Binding{
+			TransactionalDDL: true, TableFunctions: standardTableFunctions,
 			DottedFields: true, ImplicitRecursion: true, TargetInFrom: true, ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"sysdate", "systimestamp", "rownum", "system_user"},
 		},

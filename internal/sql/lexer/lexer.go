@@ -201,7 +201,7 @@ func (s *Scan) projectTail(start int) (int, bool) {
 	for end-start < longestProject && (s.is(end, letter|digit) || s.at(end) == '-' && s.is(end+1, letter|digit)) {
 		end++
 	}
-	if s.at(end) == '.' {
+	if s.at(end) == '.' || s.at(end) == ':' {
 		return end, s.is(end+1, letter) || s.at(end+1) == '`'
 	}
 	// The last part of a name is known by a letter that no number has.

@@ -42,6 +42,7 @@ func (p *parser) drop() ast.Node {
 	p.next()
 	change, ok := p.objectKind()
 	if !ok {
+		p.otherObject()
 		return nil
 	}
 	if change.Kind = lineage.ChangeDrop; undrop {
@@ -93,6 +94,8 @@ func (p *parser) alter() ast.Node {
 	switch {
 	case p.accept("publication"), p.acceptAny("share", "datashare"):
 		return p.publication()
+	case p.at("policy"), p.peek(1).Text == "policy" && (p.at("masking") || p.at("rls")), p.atPair("row", "access"):
+		return p.policy()
 	case p.accept("task"):
 		start := p.i
 		if p.skipTo("modify"); p.atPair("modify", "as") {
@@ -103,6 +106,9 @@ func (p *parser) alter() ast.Node {
 		return nil
 	}
 	base, ok := p.objectKind()
+	if !ok {
+		p.otherObject()
+	}
 	if !ok || p.atPair("all", "in") {
 		return nil
 	}
@@ -116,6 +122,10 @@ func (p *parser) alter() ast.Node {
 		source := p.selectAll(p.fromTable(p.table()))
 		return &ast.Modify{Source: source, Actions: []ast.Action{{Target: base.Table, ByName: true}}}
 	}
+	p.attachPolicies(base.Table)
+	if base.Container == 0 && !alterVerbs[p.tok.Text] && !otherAlterVerbs[p.tok.Text] {
+		p.expected("an action")
+	}
 	alter := &ast.Alter{}
 	// Snowflake names an action once, and then lists its columns.
 	verb := ""
@@ -123,6 +133,8 @@ func (p *parser) alter() ast.Node {
 		if alterVerbs[p.tok.Text] {
 			verb = p.tok.Text
 			p.next()
+		} else if p.dialect.PostgresGrammar && base.Container == 0 && !otherAlterVerbs[p.tok.Text] {
+			p.expected("an action")
 		}
 		verb = p.alterAction(alter, base, verb)
 		p.skipTo(",")
@@ -135,6 +147,12 @@ func (p *parser) alter() ast.Node {
 
 var alterVerbs = wordSet(`add drop alter modify change rename swap set unset attach detach inherit replace owner enable disable
 	cluster validate replica no force reset`)
+
+// otherAlterVerbs start the actions that change no table's name or columns.
+var otherAlterVerbs = wordSet(`refresh suspend resume recluster compact concatenate touch archive unarchive recover repair exchange
+	execute clustered skewed not of convert update compute options depends remove write create sync undrop comment location row
+	masking rebuild merge split truncate move check nocheck switch with optimize upgrade expand repack partition auto_increment
+	engine default owned inherits leave stop start unlink load backfill`)
 
 // alterAction reads one action of ALTER TABLE. It gives the verb that an entry after a comma would continue.
 func (p *parser) alterAction(alter *ast.Alter, c ast.Change, verb string) string {
@@ -207,7 +225,10 @@ func (p *parser) alterAdd(alter *ast.Alter, c ast.Change) string {
 		}
 		return ""
 	}
-	p.acceptAny("column", "columns")
+	// A name, a word that is no type and then a type is a mistyped COLUMN.
+	if !p.acceptAny("column", "columns") && isTypeName(p.peek(2).Text) && p.peek(1).IsName() && !typeOpeners[p.peek(1).Text] {
+		p.expected("COLUMN")
+	}
 	c.Conditional = p.acceptAll("if", "not", "exists") || c.Conditional
 	var added ast.Create
 	p.oneOrGroup(func() { c.Columns = append(c.Columns, p.column(&added)) })
@@ -233,6 +254,9 @@ func (p *parser) alterDrop(alter *ast.Alter, c ast.Change) string {
 		c.Conditional = p.acceptAll("if", "exists") || c.Conditional
 		c.Kind, verb = lineage.ChangeDropColumn, "drop"
 		p.oneOrGroup(func() { c.Columns = append(c.Columns, lineage.Column{Name: p.columnPath()}) })
+		if p.tok.IsName() && !p.at("cascade") && !p.at("restrict") && !p.at("drop") {
+			p.expected("the next action")
+		}
 	}
 	c.Cascade = p.accept("cascade")
 	alter.Changes = append(alter.Changes, c)
@@ -259,6 +283,8 @@ func (p *parser) alterColumn(alter *ast.Alter, c ast.Change, verb string) {
 		column.Type = p.dataType()
 		if p.acceptAll("not", "null") {
 			column.Nullable = new(false)
+		} else if isTypeName(p.tok.Text) || p.at("default") && !isTypeName(column.Type) && p.dialect.PostgresGrammar {
+			p.expected("the next action")
 		}
 	case p.acceptAll("set", "not", "null"), p.acceptAll("not", "null"):
 		column.Nullable = new(false)
@@ -267,6 +293,9 @@ func (p *parser) alterColumn(alter *ast.Alter, c ast.Change, verb string) {
 	case p.acceptAll("set", "default"), p.acceptAll("add", "generated"):
 		column.HasDefault = true
 	case p.acceptAll("drop", "default"), p.acceptAll("drop", "identity"):
+	case p.done(), p.at("drop") && p.peek(1).Text == "not", p.peek(2).Text == "null" && (p.at("set") || p.at("drop")) && p.peek(1).IsName():
+		p.expected("a change to the column")
+		return
 	default:
 		return
 	}
@@ -276,60 +305,6 @@ func (p *parser) alterColumn(alter *ast.Alter, c ast.Change, verb string) {
 
 var (
 	notColumns    = wordSet("constraint primary unique foreign distkey diststyle sortkey compound encode")
+	typeOpeners   = wordSet("national long unsigned signed default")
 	columnActions = wordSet("set drop add unset type comment reset restart options encode first after sync")
 )
-
-// publication reads the tables that a publication or share takes in.
-func (p *parser) publication() ast.Node {
-	name := p.name()
-	if !p.acceptAny("for", "add", "set") {
-		return nil
-	}
-	alter := &ast.Alter{}
-	schemas := false
-	for more := true; more; more = p.accept(",") {
-		change := ast.Change{Kind: lineage.ChangePublish, Publication: name}
-		p.accept("all")
-		switch {
-		case p.acceptAll("tables", "in", "schema"):
-			schemas = true
-		case p.accept("tables"):
-			change.Container = 1
-			return &ast.Alter{Changes: []ast.Change{change}}
-		case p.acceptAny("table", "view"):
-			schemas = false
-		case alter.Changes == nil:
-			return nil
-		}
-		p.accept("only")
-		if change.Table = p.table(); schemas {
-			change.Container = 2
-		}
-		if p.accept("*"); p.at("(") {
-			for _, column := range p.nameList() {
-				change.Columns = append(change.Columns, lineage.Column{Name: column})
-			}
-		}
-		alter.Changes = append(alter.Changes, change)
-		p.skipTo(",")
-	}
-	return alter
-}
-
-// grant reads GRANT SELECT ON t TO SHARE s. Other grants bear on no lineage.
-func (p *parser) grant() ast.Node {
-	defer p.skipRest()
-	if p.end-p.i < 7 || p.tokens[p.end-2].Text != "share" || !p.acceptAll("grant", "select", "on") {
-		return nil
-	}
-	change := ast.Change{Kind: lineage.ChangePublish, Publication: p.fold(&p.tokens[p.end-1])}
-	if p.accept("all") {
-		p.skipTo("schema")
-		p.next()
-		change.Container = 2
-	} else {
-		p.objectKind()
-	}
-	change.Table = p.table()
-	return &ast.Alter{Changes: []ast.Change{change}}
-}

@@ -23,7 +23,7 @@ func (p *parser) temporary() bool {
 // objectModifiers are the words that can come before TABLE, VIEW or FUNCTION.
 var objectModifiers = wordSet(`or replace alter refresh local global private transient secure recursive external foreign dynamic
 	iceberg hybrid event interactive streaming live incremental snapshot managed transactional virtual aggregate
-	multiset set force no unlogged data metric public`)
+	multiset set force no unlogged data metric public constraint`)
 
 func (p *parser) create() ast.Node {
 	p.next()
@@ -45,9 +45,18 @@ func (p *parser) create() ast.Node {
 		case "function", "procedure", "macro":
 			p.next()
 			return p.routine()
-		case "task", "pipe", "alert", "rule":
+		case "task", "pipe", "alert":
 			p.next()
 			return p.scheduled(word)
+		case "rule":
+			p.next()
+			return p.rule()
+		case "trigger":
+			if p.next(); p.tokens[p.i-2].Text == "event" {
+				p.skipRest()
+				return nil
+			}
+			return p.trigger()
 		default:
 			recursive = recursive || word == "recursive"
 			c.Materialized = c.Materialized || word == "dynamic"
@@ -76,7 +85,7 @@ func (p *parser) createOther() ast.Node {
 	case "stream":
 		// A stream shows its table's rows under another name.
 		p.next()
-		c := &ast.Create{View: true, Conditional: p.acceptAll("if", "not", "exists"), Table: p.table()}
+		c := &ast.Create{View: true, Stream: true, Conditional: p.acceptAll("if", "not", "exists"), Table: p.table()}
 		if p.skipTo("on"); p.accept("on") && !p.at("stage") {
 			p.skipTo("table", "view")
 			p.next()
@@ -90,11 +99,10 @@ func (p *parser) createOther() ast.Node {
 		if kind != "model" {
 			p.fail(ast.Unsupported, "the definition of a "+strings.ToUpper(kind)+" object is not resolved")
 		}
-	case "masking", "row", "projection", "aggregation":
+	case "masking", "row", "projection", "aggregation", "policy", "rls":
 		return p.policy()
-	case "":
-		p.expected("the kind of object")
 	default:
+		p.otherObject()
 		for p.skipTo("as"); p.accept("as"); p.skipTo("as") {
 			if p.at("select") || p.at("with") || p.at("(") && startsQuery(p.peek(1)) {
 				p.fail(ast.Unsupported, "this kind of object is not known, and it holds a query")
@@ -130,6 +138,7 @@ func (p *parser) createRelation(c *ast.Create, recursive bool) ast.Node {
 	c.Conditional = p.acceptAll("if", "not", "exists")
 	c.Table = p.table()
 	c.View = c.View || c.Materialized
+	p.attachPolicies(c.Table)
 	for !p.done() && c.Query == nil {
 		p.relationClause(c)
 	}
@@ -194,6 +203,8 @@ func (p *parser) relationClause(c *ast.Create) {
 		p.expect(")")
 	case p.acceptAll("primary", "key"):
 		c.Keys = append(c.Keys, p.nameList())
+	case p.acceptAll("on", "commit", "drop"):
+		c.DropsOnCommit = true
 	case p.at(")"):
 		p.expected("an option")
 	default:

@@ -108,7 +108,9 @@ func (p *parser) joinOperator() (kind ast.JoinKind, natural, lateral, ok bool) {
 		case "inner", "outer", "asof", "directed", "hash":
 		case "join", "apply":
 			lateral = p.at("apply")
-			p.next()
+			if p.next(); p.dialect.DashedNames && p.peek(1).Text != "." {
+				p.accept("each")
+			}
 			return kind, natural, lateral, true
 		default:
 			p.seek(start)
@@ -224,6 +226,8 @@ func (p *parser) fromPrimary() *ast.From {
 	case p.atPair("table", "(") && (p.peek(2).IsName() || p.peek(2).Text == "("):
 		p.next()
 		return p.fromParenthesis()
+	case next.Text == "(" && p.peek(2).Text == "[" && p.dialect.DashedNames && legacyTableFunctions[p.tok.Text]:
+		return p.legacyTables()
 	case p.atPair("semantic_view", "("):
 		p.seek(p.i + 2)
 		start := p.i
@@ -250,6 +254,21 @@ func (p *parser) fromPrimary() *ast.From {
 		return p.fromFunctions(p.node(ast.Call, "unnest", p.postfix(path)))
 	}
 	p.accept("*")
+	return p.fromTable(table)
+}
+
+var legacyTableFunctions = wordSet("table_date_range table_date_range_strict flatten")
+
+// legacyTables reads the functions that BigQuery's legacy SQL wraps a table, or the prefix of its shards, in.
+func (p *parser) legacyTables() *ast.From {
+	shards := !p.at("flatten")
+	p.seek(p.i + 2)
+	table := p.table()
+	if last := len(table.Name) - 1; shards && last >= 0 {
+		table.Name[last] += "*"
+	}
+	p.skipTo()
+	p.expect(")")
 	return p.fromTable(table)
 }
 

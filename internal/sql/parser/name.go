@@ -119,12 +119,16 @@ func (p *parser) tablePart(parts []string) []string {
 	if !p.dialect.DashedNames {
 		return p.names.Append(parts, p.name())
 	}
-	if !p.tok.IsName() {
+	if !p.tok.IsName() && !p.at("[") {
 		p.expected("a name")
 		return parts
 	}
 	start, text := p.i, p.value()
-	if p.next(); p.tokens[start].Kind == lexer.Word {
+	if p.next(); p.tokens[start].Text == "[" { // legacy SQL
+		p.skipTo("]")
+		text = p.source(start + 1)
+		p.expect("]")
+	} else if p.tokens[start].Kind == lexer.Word {
 		for p.adjacent(0) && (p.at("-") || p.at("*") || p.at("@") || p.at(":") || p.tok.Kind == lexer.Number || p.tok.Kind == lexer.Word) {
 			p.next()
 		}

@@ -106,6 +106,8 @@ type parser struct {
 	declaring bool
 	// into is the target of SELECT INTO.
 	into *ast.Create
+	// attached are the policies that the statement puts on its table.
+	attached []ast.Statement
 	// connecting is set where PRIOR is an operator, and matching where FINAL is.
 	connecting, matching bool
 }

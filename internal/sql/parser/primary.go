@@ -169,6 +169,7 @@ func (p *parser) keywordExpr() *ast.Expr {
 func (p *parser) reference() *ast.Expr {
 	e := p.node(ast.Column, "")
 	e.Quoted = p.tok.Kind == lexer.Quoted
+	start := p.i
 	var buffer [4]string
 	parts := buffer[:0]
 	for {
@@ -201,6 +202,12 @@ func (p *parser) reference() *ast.Expr {
 	e.Name = p.names.Copy(parts...)
 	switch {
 	case p.at("(") && (p.peek(1).Text != "+" || p.peek(2).Text != ")"):
+		if p.dialect.TablesKeepCase && len(parts) > 1 { // as do the routines in a dataset
+			p.seek(start)
+			if name := p.table().Name; name != nil {
+				e.Name = name
+			}
+		}
 		return p.call(e.Name)
 	case len(parts) > 1 && p.tok.Kind == lexer.String:
 		return p.node(ast.Cast, parts[len(parts)-1], p.constant())

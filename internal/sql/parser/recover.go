@@ -128,7 +128,7 @@ func (s *salvager) run(start int) {
 			if before := s.tokens[max(s.i-1, 0)].Text; before == "select" || before == "," || before == "distinct" {
 				s.found.Columns = append(s.found.Columns, []string{"*"})
 			}
-		case s.atName() && !s.tok.Cut:
+		case s.atName() && !s.tok.Cut, word == "[" && wantTable && s.dialect.DashedNames:
 			s.reference(wantTable)
 			wantTable = false
 			continue

@@ -26,37 +26,23 @@ func (p *parser) definesBody() bool {
 
 // routine reads CREATE FUNCTION, PROCEDURE or MACRO, from its name on.
 func (p *parser) routine() ast.Node {
-	procedure := p.tokens[p.i-1].Text == "procedure"
-	r := p.routineName()
-	if p.parameters(r); procedure && p.dialect.ColonVariables {
+	kind := ast.Function
+	if p.tokens[p.i-1].Text == "procedure" {
+		kind = ast.Procedure
+	}
+	r := p.routineName(kind)
+	if p.parameters(r); kind == ast.Procedure && p.dialect.ColonVariables {
 		r.Parameters = nil
 	}
 	return p.routineBody(r)
 }
 
-func (p *parser) routineName() *ast.Routine {
+func (p *parser) routineName(kind string) *ast.Routine {
 	p.acceptAll("if", "not", "exists")
 	if name := p.table().Name; name != nil {
-		return &ast.Routine{Name: name}
+		return &ast.Routine{Name: name, Kind: kind}
 	}
-	return &ast.Routine{Name: []string{"?"}}
-}
-
-// policy reads a masking or row access policy, whose body may look up other tables.
-func (p *parser) policy() ast.Node {
-	p.skipTo("policy")
-	p.next()
-	r := p.routineName()
-	if !p.accept("as") {
-		return nil
-	}
-	p.parameters(r)
-	if p.skipTo("->"); p.accept("->") {
-		if node := p.evaluate(p.expr()); node != nil {
-			r.Body = []ast.Statement{{Pos: p.pos(), End: p.pos(), Node: node}}
-		}
-	}
-	return r
+	return &ast.Routine{Name: []string{"?"}, Kind: kind}
 }
 
 // anonymousProcedure reads Snowflake's WITH name AS PROCEDURE .. CALL name(..), which runs its body.
@@ -181,27 +167,12 @@ func (p *parser) inlineBody() []ast.Statement {
 	return inner.statements(nil, start, end)
 }
 
-// scheduled reads a task, pipe, alert or rule, whose body follows a keyword.
+// scheduled reads a task, pipe or alert, whose body follows a keyword.
 func (p *parser) scheduled(kind string) ast.Node {
-	r := p.routineName()
+	r := p.routineName(ast.Task)
 	switch kind {
 	case "alert":
 		p.skipTo("if")
-	case "rule":
-		p.skipTo("do")
-		p.next()
-		p.acceptAny("also", "instead")
-		if p.accept("nothing") {
-			return r
-		}
-		if p.at("(") && p.tokens[p.end-1].Text == ")" {
-			p.next()
-			p.end--
-			r.Body = p.inlineBody()
-			p.end++
-			p.skipRest()
-			return r
-		}
 	default:
 		for p.skipTo("as"); p.tokens[p.i-1].Text == "execute" && !p.done(); p.skipTo("as") {
 			p.next()

@@ -108,22 +108,35 @@ func (p *parser) assignment() (ast.Node, bool) {
 	if operator := p.peek(n).Text; !p.tok.IsName() || p.at("select") || operator != ":=" && operator != "=" && operator != "[" {
 		return nil, false
 	}
+	if !isTriggerRow(p.tok.Text) || n == 1 {
+		p.skipTo(":=", "=")
+		p.next()
+		return p.queryOrValue(), true
+	}
+	field := p.primary()
 	p.skipTo(":=", "=")
 	p.next()
-	return p.queryOrValue(), true
+	step, _ := declaring(nil, p.queryOrValue()).(*ast.Evaluate)
+	if step == nil {
+		step = &ast.Evaluate{}
+	}
+	step.Exprs = append(step.Exprs, field)
+	return step, true
 }
+
+func isTriggerRow(word string) bool { return word == "new" || word == "old" }
 
 // evaluate gives a step for expressions, or nil if they can read no table.
 func (p *parser) evaluate(exprs ...*ast.Expr) ast.Node {
-	if !holdsQuery(exprs) {
+	if !mayRead(exprs) {
 		return nil
 	}
 	return &ast.Evaluate{Exprs: exprs}
 }
 
-func holdsQuery(exprs []*ast.Expr) bool {
+func mayRead(exprs []*ast.Expr) bool {
 	for _, e := range exprs {
-		if e != nil && (e.Query != nil || e.Unparsed != nil || holdsQuery(e.Args)) {
+		if e != nil && (e.Query != nil || e.Unparsed != nil || e.Kind == ast.Call || e.Name != nil && isTriggerRow(e.Name[0]) || mayRead(e.Args)) {
 			return true
 		}
 	}
@@ -238,20 +251,27 @@ func (p *parser) exit() ast.Node {
 	defer p.skipRest()
 	if returns {
 		p.acceptAny("query", "next")
-		if p.done() {
+		// A trigger that hands its row back uses none of the fields.
+		if p.done() || isTriggerRow(p.tok.Text) && p.i+1 == p.end ||
+			p.acceptAll("coalesce", "(", "new", ",", "old", ")") || p.acceptAll("coalesce", "(", "old", ",", "new", ")") {
 			return nil
 		}
 		return p.queryOrValue()
 	}
+	return p.evaluate(p.looseValues()...)
+}
+
+// looseValues reads the subqueries, and the uses of NEW and OLD, in the rest of a step that is not parsed in full.
+func (p *parser) looseValues() []*ast.Expr {
 	var exprs []*ast.Expr
 	for !p.done() {
-		if p.atPair("exists", "(") || p.at("(") && startsQuery(p.peek(1)) {
+		if p.atPair("exists", "(") || p.at("(") && startsQuery(p.peek(1)) || isTriggerRow(p.tok.Text) {
 			exprs = append(exprs, p.primary())
 		} else {
 			p.next()
 		}
 	}
-	return p.evaluate(exprs...)
+	return exprs
 }
 
 // declaration reads a variable or a cursor, after DECLARE or LET.
@@ -298,10 +318,11 @@ func (p *parser) callStatement() ast.Node {
 		p.name()
 	}
 	defer p.skipRest()
-	if !p.at("(") || p.failed {
-		return nil
+	step := &ast.Evaluate{Procedure: name}
+	if p.at("(") && !p.failed {
+		step.Exprs = p.call([]string{""}).Args
 	}
-	return p.evaluate(p.call([]string{""}))
+	return step
 }
 
 func (p *parser) doBlock() ast.Node {
@@ -335,7 +356,12 @@ func (p *parser) dynamicSQL() ast.Node {
 	p.accept("(")
 	if next := p.peek(1).Text; p.tok.Kind != lexer.String || next == "||" || next == "+" || !lexer.HoldsStatement(p.value(), p.dialect) {
 		p.note(ast.Dynamic, "the statement to execute is not known until run time")
-		return nil
+		return p.evaluate(p.looseValues()...)
 	}
-	return &ast.Routine{Body: p.embedded(false)}
+	pos := p.pos()
+	script := &ast.Routine{Body: p.embedded(false)}
+	if node := p.evaluate(p.looseValues()...); node != nil {
+		script.Body = append(script.Body, ast.Statement{Pos: pos, End: pos, Node: node})
+	}
+	return script
 }

@@ -161,7 +161,9 @@ func (p *parser) selectInto() {
 	if !p.accept("table") && variables && !temporary {
 		p.accept("strict")
 		for more := true; more; more = p.accept(",") {
-			p.unary()
+			if variable := p.unary(); len(variable.Name) > 1 && isTriggerRow(variable.Name[0]) {
+				p.attached = append(p.attached, ast.Statement{Pos: variable.Pos, End: variable.Pos, Node: p.evaluate(variable)})
+			}
 		}
 		return
 	}
@@ -184,7 +186,7 @@ func (p *parser) condition() *ast.Expr {
 
 func (p *parser) groupBy(s *ast.Select) {
 	p.next()
-	p.acceptAll("and", "order")
+	_ = p.acceptAll("and", "order") || p.accept("each")
 	p.expect("by")
 	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseAt(1) || p.at("*") {
 		p.next()

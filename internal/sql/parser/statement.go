@@ -26,7 +26,7 @@ func (p *parser) statements(list []ast.Statement, start, limit int) []ast.Statem
 				end++
 			}
 		}
-		p.end, p.failed, p.problems, p.into, p.depth = end, false, nil, nil, 0
+		p.end, p.failed, p.problems, p.into, p.attached, p.depth = end, false, nil, nil, nil, 0
 		p.seek(start)
 		if p.definesBody() {
 			p.end = min(lexer.StatementEnd(p.tokens, start, p.dialect), limit)
@@ -39,7 +39,7 @@ func (p *parser) statements(list []ast.Statement, start, limit int) []ast.Statem
 		}
 		statement.Node, statement.Problems = node, p.problems
 		if !control || node != nil || p.problems != nil {
-			list = append(list, statement)
+			list = append(append(list, statement), p.attached...)
 		}
 		start = max(p.i, start+1)
 	}
@@ -100,6 +100,8 @@ func (p *parser) statement() ast.Node {
 		return p.renameTables()
 	case "grant":
 		return p.grant()
+	case "attach":
+		return p.attachPolicy()
 	case "copy":
 		return p.copyStatement()
 	case "unload":
@@ -137,8 +139,8 @@ func (p *parser) statement() ast.Node {
 
 // inertStatements are the first words of statements that bear on no lineage.
 var inertStatements = wordSet(`show describe desc comment revoke deny vacuum analyze analyse reindex cluster checkpoint
-	lock unlock listen unlisten notify savepoint release start begin fetch move close refresh reassign security import
-	put get list ls remove rm unset optimize msck repair fsck uncache clear add pragma install force attach detach
+	lock unlock listen unlisten notify savepoint release start fetch move close refresh reassign security import
+	put get list ls remove rm unset optimize msck repair fsck uncache clear add pragma install force detach
 	cancel restore convert generate reorg sync kill undo go`)
 
 func (p *parser) queryStatement() ast.Node {
@@ -221,10 +223,16 @@ func (p *parser) sessionStatement() (ast.Node, bool) {
 		if next := p.peek(1).Text; next != "all" && next != "search_path" {
 			setting = nil
 		}
+	case "begin", "start":
+		if setting.Kind = ast.BeginTransaction; p.at("start") && p.peek(1).Text != "transaction" {
+			return nil, false
+		}
 	case "commit", "rollback", "abort", "end":
-		if p.skipTo("to", "prepared"); p.done() {
-			setting.Kind = ast.EndTransaction
-		} else {
+		if setting.Kind = ast.EndTransaction; p.at("rollback") || p.at("abort") {
+			setting.Kind = ast.Rollback
+		}
+		p.skipTo("to", "prepared", "and")
+		if setting.Chained = p.atPair("and", "chain"); p.at("to") || p.at("prepared") {
 			setting = nil
 		}
 	case "discard":
@@ -325,11 +333,11 @@ func (p *parser) set() ast.Node {
 		}
 		return p.useName(ast.UseDatabase)
 	}
-	// Only a value that holds a query can read anything.
+	// Only a value that holds a query or a call can read anything.
 	p.skipTo("=")
 	p.next()
 	for n := 0; p.peek(n).Kind != lexer.EOF; n++ {
-		if p.peek(n).Text == "(" && startsQuery(p.peek(n+1)) {
+		if p.peek(n).Text == "(" && (startsQuery(p.peek(n+1)) || n > 0 && p.peek(n-1).IsName() && !p.dialect.HiveClauses) {
 			return &ast.Evaluate{Exprs: p.exprList()}
 		}
 	}

@@ -130,6 +130,7 @@ func (c *converter) statement(n node) ast.Node {
 		into := n.get("into")
 		create := c.create(into.get("rel"), into.names("colNames"))
 		create.Materialized, create.Conditional = n.is("objtype", "OBJECT_MATVIEW"), n.flag("if_not_exists")
+		create.DropsOnCommit = into.is("onCommit", "ONCOMMIT_DROP")
 		create.View, create.Query = create.Materialized, c.query(n.get("query"))
 		return create
 	}

@@ -33,7 +33,7 @@ func (w *writer) classify(start int) statement {
 				s.routine = !s.relation
 			case "function", "procedure":
 				s.routine, s.account = true, false
-			case "task", "pipe", "macro", "index", "rule", "trigger", "alert", "model", "publication":
+			case "task", "pipe", "macro", "index", "rule", "trigger", "alert", "model", "publication", "policy":
 				s.account = false
 			case "user", "role", "secret", "integration", "stage", "server", "group", "account":
 				return s

@@ -302,7 +302,7 @@ func (w *writer) name(i int) {
 func (w *writer) keyword(i int, f *frame) {
 	switch before := w.word(i - 1); w.word(i) {
 	case "by":
-		f.ordinals = before == "group" || before == "order" || before == "sort" || before == "cluster" || before == "distribute"
+		f.ordinals = before == "group" || before == "each" || before == "order" || before == "sort" || before == "cluster" || before == "distribute"
 		f.clause = "by"
 	case "from":
 		if before != "distinct" {
