@@ -101,11 +101,11 @@ func (r *recipe) Symbols(shape store.Shape) (opens, touches []string) {
 	for _, s := range findEffects(shape).statements {
 		for _, effect := range s.Effects {
 			switch {
-			case effect.Kind == analyzer.EndTransaction:
+			case effect.Kind == analyzer.EndTransaction, effect.Kind == analyzer.Rollback:
 				touches = append(touches, transactionSymbol)
 			case effect.Local:
 				opens = append(opens, transactionSymbol)
-			case effect.Kind != analyzer.Execute:
+			case effect.Kind != analyzer.Execute && effect.Kind != analyzer.BeginTransaction:
 				opens = append(opens, settingSymbol)
 			}
 		}
@@ -204,7 +204,7 @@ func (s *sessionState) apply(effect analyzer.Effect) {
 		if s.LocalPath = path; !effect.Local {
 			s.Path, s.LocalPath = path, nil
 		}
-	case analyzer.EndTransaction:
+	case analyzer.EndTransaction, analyzer.Rollback:
 		s.LocalPath = nil
 	case analyzer.UseDatabase:
 		s.Database, s.Path = effect.Name, nil
