@@ -44,7 +44,7 @@ const (
 	Behind
 )
 
-// Edge leads from a column, Whole or Any node to a column, a Whole node or a reading.
+// Edge leads from a column, Whole or Any node to one of those, or to a reading.
 type Edge struct {
 	From, To Node
 	basis    int32

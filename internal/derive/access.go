@@ -88,10 +88,9 @@ func (a *account) object(name string) *table {
 	if t == nil {
 		return nil
 	}
-	after := *a.scope
-	after.temporary = a.statement.temporary
-	temporary := cmp.Or(a.scope.temporaryTable(t.keys(), analyzer.Session{}), after.temporaryTable(t.keys(), analyzer.Session{}))
-	return cmp.Or(temporary, t)
+	_, before := findTemporary(a.scope.temporary, a.scope.platform.Dialect, t.keys(), analyzer.Session{})
+	_, after := findTemporary(a.statement.temporary, a.scope.platform.Dialect, t.keys(), analyzer.Session{})
+	return cmp.Or(before, after, t)
 }
 
 func (a *account) touch(list []touched, objects []lineage.AccessedObject) []touched {
@@ -158,7 +157,8 @@ func (a *account) unexplained(links []link, decidesRows bool) []link {
 				missing = append(missing, l)
 			}
 		}
-		if entry.columnsUnknown && (!a.sound || behind != nil || len(own) == 0) {
+		// A partial list leaves out what only filters or joins, which nothing but the SQL can supply.
+		if (entry.columnsUnknown || (a.Partial && !a.sound)) && (!a.sound || behind != nil || len(own) == 0) {
 			l := doubtLink(entry.table)
 			l.behind = behind
 			missing = append(missing, l)
@@ -258,7 +258,7 @@ func (a *account) reconcileWrites(changes []change) {
 		}
 	}
 	if !a.defines && !slices.ContainsFunc(last.changes, moves) {
-		for _, written := range a.Writes {
+		for _, written := range mergeWritten(a.Writes) {
 			if target := a.object(written.Name); target != nil && !target.temporary {
 				a.reconcileWrite(last, target, written)
 			}
@@ -267,6 +267,20 @@ func (a *account) reconcileWrites(changes []change) {
 	if len(last.changes)+len(last.flows) == 0 {
 		a.steps = a.steps[:len(a.steps)-1]
 	}
+}
+
+// mergeWritten joins what several records say of one table. One may name it alone, and another its columns.
+func mergeWritten(objects []lineage.WrittenObject) []lineage.WrittenObject {
+	var merged []lineage.WrittenObject
+	for _, object := range objects {
+		if i := slices.IndexFunc(merged, func(other lineage.WrittenObject) bool { return other.Name == object.Name }); i < 0 {
+			merged = append(merged, object)
+		} else {
+			merged[i].Columns = slices.Concat(merged[i].Columns, object.Columns)
+			merged[i].ColumnsUnknown = merged[i].ColumnsUnknown || object.ColumnsUnknown
+		}
+	}
+	return merged
 }
 
 // viewFlow stands in for a view's definition that is not at hand: any column listed may feed any of the view's.
@@ -290,10 +304,14 @@ func (a *account) reconcileWrite(last *step, target *table, written lineage.Writ
 		for _, column := range written.Columns {
 			f.outputs = append(f.outputs, lineage.ColumnPart(column.Name))
 		}
+		// BigQuery writes a plain query's result to a table that only the job names.
+		if a.result != nil && len(a.Writes) == 1 {
+			f.links, f.outputs = slices.Clone(a.result.links), a.result.outputs
+		}
 		last.flows = append(last.flows, f)
 	}
 	stated := a.writtenLinks(written)
-	if len(stated) > 0 && !written.ColumnsUnknown {
+	if len(stated) > 0 {
 		f.links = slices.DeleteFunc(f.links, func(l link) bool { return l.guessed })
 	}
 	for _, l := range stated {
@@ -301,8 +319,8 @@ func (a *account) reconcileWrite(last *step, target *table, written lineage.Writ
 			f.links = append(f.links, l)
 		}
 	}
-	for _, l := range a.unexplained(f.links, !written.ColumnsUnknown) {
-		if written.ColumnsUnknown && l.extent != rowsAlone {
+	for _, l := range a.unexplained(f.links, !written.ColumnsUnknown || len(stated) > 0) {
+		if written.ColumnsUnknown && len(stated) == 0 && l.extent != rowsAlone {
 			l.flags |= impact.Possible
 		}
 		if l.from != target || f.replaces {

@@ -37,9 +37,8 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 		b.links.addReads(g, assembler)
 	}
 	for _, j := range b.jobs.all {
-		j.Declares = make(map[*impact.Dataset]impact.Instant, len(j.declares))
 		for t, until := range j.declares {
-			j.Declares[t.dataset] = until
+			j.Declares = with(j.Declares, t.dataset, max(until, j.Declares[t.dataset]))
 		}
 	}
 	for _, w := range b.coverage(declarations) {

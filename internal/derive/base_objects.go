@@ -13,7 +13,7 @@ func (k *linker) madeFrom(view *table) map[*table][]link {
 	found := map[*table][]link{}
 	for pending := []*table{view}; len(pending) > 0; pending = pending[1:] {
 		links := k.certain[pending[0]]
-		for _, f := range pending[0].feeds {
+		for _, f := range pending[0].allFeeds() {
 			links = appendCertain(slices.Clip(links), f.links)
 		}
 		for _, l := range links {

@@ -203,6 +203,8 @@ func (l link) key() linkKey {
 	return linkKey{l.from, l.behind, l.column, l.to, strings.Join(l.names, "\x00"), l.extent, l.copies, l.flags}
 }
 
+func (l link) equals(other link) bool { return l.key() == other.key() && l.uses == other.uses }
+
 // distinct merges the links that differ only in their uses.
 func distinct(links []link) []link {
 	places := make(map[linkKey]int, len(links))

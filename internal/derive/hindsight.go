@@ -99,7 +99,7 @@ func (d *data) retire() {
 		slices.SortStableFunc(list, func(a, b *career) int { return cmp.Compare(a.first, b.first) })
 	}
 	for w, writes := range d.current {
-		if w.author == "" || w.flow.replaces || w.flow.upkeep {
+		if w.author == "" || (w.flow.replaces && !w.flow.target.isSharded()) || w.flow.upkeep {
 			continue
 		}
 		old, list := careers[w], byAuthor[w.author]

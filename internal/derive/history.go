@@ -42,8 +42,8 @@ type data struct {
 	writes []*write
 	// current holds the writes that have not ended.
 	current map[writer][]*write
-	// home is its newest tenure.
-	home *tenure
+	// origin is its first tenure, and home its newest.
+	origin, home *tenure
 	// emptied is set from a TRUNCATE until the next write.
 	emptied bool
 	renames []columnRename
@@ -103,13 +103,24 @@ func (b *build) replay(ctx context.Context, st *store.Store, definitions []defin
 			b.applyStep(d.step, d.at, write{definition: d})
 		}
 	}
-	err := st.EachRun(ctx, ids, func(id uint64, at int64) {
-		defineUntil(impact.Instant(at))
-		a := byID[id]
-		for _, s := range a.steps {
-			b.applyStep(s, impact.Instant(at), write{writer: writer{author: authors[id]}, activities: []*activity{a}})
+	var tie []*activity
+	var now impact.Instant
+	applyTie := func() {
+		defineUntil(now)
+		for _, a := range h.orderTie(tie) {
+			for _, s := range a.steps {
+				b.applyStep(s, now, write{writer: writer{author: authors[a.ID]}, activities: []*activity{a}})
+			}
 		}
+		tie = tie[:0]
+	}
+	err := st.EachRun(ctx, ids, func(id uint64, at int64, tied bool) {
+		if !tied && len(tie) > 0 {
+			applyTie()
+		}
+		now, tie = impact.Instant(at), append(tie, byID[id])
 	})
+	applyTie()
 	defineUntil(impact.Forever)
 	b.reviveRead()
 	return err
@@ -154,13 +165,16 @@ func (b *build) applyStep(s step, at impact.Instant, by write) {
 	kept := false
 	for _, c := range s.changes {
 		for _, each := range b.eachTable(c) {
+			if each.table.isSharded() {
+				continue
+			}
 			kept = kept || (creates(each.kind) && each.conditional && h.exists(each.table))
 			h.change(each, at)
 		}
 	}
 	for i, f := range s.flows {
 		by.flow, by.sources = f, sources[i]
-		h.tenureOf(f.target, at).data.write(by, at, f.replaces && !kept)
+		h.tenureOf(f.target, at).data.write(by, at, f.replaces && !kept && !f.target.isSharded())
 	}
 }
 
@@ -193,6 +207,8 @@ func (h *history) begin(t *table, d *data, at impact.Instant) *tenure {
 	}
 	if d.home != nil {
 		d.home.moved = begun
+	} else {
+		d.origin = begun
 	}
 	h.latest[t], d.home, h.tenures = begun, begun, append(h.tenures, begun)
 	return begun

@@ -30,8 +30,9 @@ type resolvedWrite struct {
 
 type resolveKey struct {
 	*write
-	// under is the tenure that the links are for.
-	under *tenure
+	// target is the name that the links are for, and movedAt when a rename or swap gave it, if one did.
+	target  *table
+	movedAt impact.Instant
 	// gone is set for the time after some source has gone.
 	gone bool
 }
@@ -39,6 +40,7 @@ type resolveKey struct {
 type resolver struct {
 	*history
 	shared map[resolutionKey]*resolution
+	newest map[*flow]*resolution
 	done   map[resolveKey]resolvedWrite
 }
 
@@ -67,16 +69,21 @@ func (b *build) linkHistory() {
 				continue
 			}
 			span := impact.Span{Since: max(t.Since, w.Since), Until: min(t.Until, w.Until)}
-			resolved := r.resolve(resolveKey{w, t, false}, t.data)
+			key := resolveKey{write: w, target: t.table, movedAt: impact.Always}
+			if t.data.origin != t {
+				key.movedAt = t.Since
+			}
+			resolved := r.resolve(key, t.data)
 			for _, a := range resolved.activities {
 				if !t.table.hidden && !t.scratch && !slices.Contains(a.destinations, t.table) {
 					a.destinations = append(a.destinations, t.table)
 				}
 			}
-			gone := max(span.Since, goneSince(w, t))
+			gone := max(span.Since, goneSince(w, t.table))
 			add(t, w, resolved, impact.Span{Since: span.Since, Until: min(gone, span.Until)})
 			if gone < span.Until {
-				add(t, w, r.resolve(resolveKey{w, t, true}, t.data), impact.Span{Since: gone, Until: span.Until})
+				key.gone = true
+				add(t, w, r.resolve(key, t.data), impact.Span{Since: gone, Until: span.Until})
 			}
 		}
 	}
@@ -89,12 +96,12 @@ func (w *write) recurs() bool {
 
 // gone reports whether a source that had lineage of its own was dropped for good, or put to another use.
 // A view is not concerned, since it reads whatever has the name.
-func (t *tenure) gone(reader *tenure) bool {
-	return len(t.data.writes) > 0 && ((t.table.dropped && !t.data.home.open()) || (t.reused && !reader.table.view))
+func (t *tenure) gone(reader *table) bool {
+	return len(t.data.writes) > 0 && ((t.table.dropped && !t.data.home.open()) || (t.reused && !reader.view))
 }
 
 // goneSince gives the time from which a write's sources must be folded because they no longer exist.
-func goneSince(w *write, reader *tenure) impact.Instant {
+func goneSince(w *write, reader *table) impact.Instant {
 	since := impact.Forever
 	for _, source := range w.sources {
 		if source.gone(reader) && !source.scratch && !source.table.hidden {
@@ -119,7 +126,7 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 	if resolved, ok := r.done[key]; ok {
 		return resolved
 	}
-	w, target := key.write, key.under.table
+	w, target := key.write, key.target
 	// Until this is done, a cycle that leads back here finds nothing.
 	r.done[key] = resolvedWrite{resolution: &resolution{}}
 	resolved := resolvedWrite{activities: w.activities}
@@ -134,11 +141,11 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 		var view sourceView
 		earlierSelf := source.table == target && source.data != into
 		scratch := source.table.hidden || (source.scratch && (!target.view || source.table.dropped))
-		view.lingers = key.gone && !scratch && source.gone(key.under)
+		view.lingers = key.gone && !scratch && source.gone(target)
 		if view.folds = len(source.data.writes) > 0 && source.data != into && (scratch || earlierSelf || view.lingers); view.folds {
 			for _, feed := range source.data.writes {
 				if feed.Since <= w.last && feed.Until >= w.Since {
-					inner := r.resolve(resolveKey{feed, key.under, key.gone}, source.data)
+					inner := r.resolve(resolveKey{feed, target, impact.Always, key.gone}, source.data)
 					view.feeds = append(view.feeds, &flow{links: inner.links})
 					resolved.activities = union(resolved.activities, inner.activities)
 					note(i, inner.id)
@@ -147,7 +154,7 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 		}
 		// PostgreSQL's views hold on to the data, and not to the name.
 		follows := target.view && target.platform.Dialect == "postgres"
-		if home := source.data.home; source.moved != nil && source.Until == key.under.Since {
+		if home := source.data.home; source.moved != nil && source.Until == key.movedAt {
 			// Both were moved by one statement, as when a database is swapped.
 			view.alsoAs = source.moved.table
 		} else if home.open() && (follows || source.table.dropped || source.table.hidden) {
@@ -168,23 +175,19 @@ func (r *resolver) resolve(key resolveKey, into *data) resolvedWrite {
 
 	shared := resolutionKey{w.flow, string(through), key.gone}
 	if r.shared[shared] == nil {
-		r.shared[shared] = &resolution{id: len(r.shared) + 1}
+		fresh := &resolution{id: len(r.shared) + 1}
 		if !w.flow.clones || w.recurs() || views[w.flow.tables[0]].folds {
-			r.shared[shared].links = resolveLinks(w.flow, views, renames)
+			fresh.links = resolveLinks(w.flow, views, renames)
 		}
+		// A table that is rebuilt from itself soon stops gaining links.
+		if last := r.newest[w.flow]; last != nil && slices.EqualFunc(last.links, fresh.links, link.equals) {
+			fresh = last
+		}
+		r.shared[shared], r.newest = fresh, with(r.newest, w.flow, fresh)
 	}
 	resolved.resolution = r.shared[shared]
 	r.done[key] = resolved
 	return resolved
-}
-
-func union[T comparable](list, more []T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(slices.Clip(list), item)
-		}
-	}
-	return list
 }
 
 func (d *data) renamesAfter(at impact.Instant) []columnRename {

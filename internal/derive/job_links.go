@@ -21,6 +21,9 @@ func (b *build) linkVersion(j *job, v *version) {
 	links, reads := slices.Clone(v.links), slices.Clone(v.reads)
 	doubtful := tablesOf(v.doubts)
 	for _, t := range doubtful {
+		if j.model.settles(t) {
+			continue
+		}
 		logged, writes := j.loggedReads(t, v)
 		reads = append(reads, logged...)
 		for _, l := range v.doubts {
@@ -57,6 +60,19 @@ func (b *build) linkVersion(j *job, v *version) {
 		links[i].flags |= possibleIf(v.doubted)
 	}
 	b.linkOutput(v.output, distinct(links), v.basis)
+}
+
+// settles reports whether a job's newest lineage reads an input and leaves no doubt about it.
+func (j *job) settles(input *table) bool {
+	if j == nil {
+		return false
+	}
+	for _, v := range j.current {
+		if slices.Contains(v.inputs, input) && !slices.Contains(tablesOf(v.doubts), input) {
+			return true
+		}
+	}
+	return false
 }
 
 // linkOutput adds declared lineage. It follows its output's data through a rename or swap, and ends

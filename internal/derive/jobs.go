@@ -15,6 +15,9 @@ type job struct {
 	*impact.Workload
 	name   lineage.ConsumerName
 	parent *job
+	// listed is set when a manifest declares it. model is the same job as a manifest has it, if this is its runs.
+	listed bool
+	model  *job
 	// stated accumulates what has been said of it, lineage aside.
 	stated lineage.Consumer
 	// declares gives, for each table that it reads or writes by its own word, when it stopped saying so.
@@ -110,7 +113,25 @@ func (b *build) declareJobs(declarations []declaration, definitions []definition
 		j.Dormant = dormancy(runs[j], heartbeats[j.name.Namespace])
 		b.followRuns(j, runs[j], lists, claims)
 	}
+	b.mergeDbtJobs()
 	b.declareRoutines(definitions)
+}
+
+// mergeDbtJobs makes one consumer of a model that both a manifest and dbt's run events declare.
+// Each keeps its own lineage over time.
+func (b *build) mergeDbtJobs() {
+	for _, j := range b.jobs.all {
+		if j.Tool != "dbt" || j.listed || len(j.outputs) != 1 {
+			continue
+		}
+		producers := b.jobs.byOutput[j.outputs[0]]
+		if i := slices.IndexFunc(producers, func(other *job) bool { return other.Tool == "dbt" && other.listed }); i >= 0 {
+			j.model, j.Workload = producers[i], producers[i].Workload
+			for _, v := range j.versions {
+				v.basis.Job = j.Workload
+			}
+		}
+	}
 }
 
 func (r *run) add(d declaration) {
@@ -128,6 +149,7 @@ func (r *run) add(d declaration) {
 
 func (j *job) absorb(c *lineage.Consumer) {
 	s := &j.stated
+	j.listed = j.listed || c.Scope != ""
 	s.ConsumerName, s.Kind, s.Label, s.Tool, s.URL = c.ConsumerName, cmp.Or(c.Kind, s.Kind), cmp.Or(c.Label, s.Label), cmp.Or(c.Tool, s.Tool), cmp.Or(c.URL, s.URL)
 	s.Tier, s.Parent, s.Target = cmp.Or(c.Tier, s.Tier), cmp.Or(c.Parent, s.Parent), cmp.Or(c.Target, s.Target)
 	s.Upkeep, s.Exports, s.Keys = s.Upkeep || c.Upkeep, s.Exports || c.Exports, union(s.Keys, c.Keys)

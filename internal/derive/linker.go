@@ -150,17 +150,26 @@ func (k *linker) addColumns() {
 		link
 		group *lineageGroup
 	}
-	var stars []star
+	var stars, guesses []star
 	for _, g := range k.lineage {
 		g.target.known = true
 		for _, l := range g.links {
-			if name(l); l.to.Text != "" {
+			if name(l); l.to.Text != "" && l.guessed {
+				guesses = append(guesses, star{l, g})
+			} else if l.to.Text != "" {
 				g.target.column(l.to, bySQL)
 			}
 			if l.copies {
 				stars = append(stars, star{l, g})
 			}
 		}
+	}
+	// The query's own names stand in only for a table of which nothing else is known.
+	guesses = slices.DeleteFunc(guesses, func(s star) bool {
+		return len(s.group.target.columns) > 0 || strings.HasPrefix(strings.ToLower(s.to.Text), "_col_")
+	})
+	for _, s := range guesses {
+		s.group.target.column(s.to, bySQL)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -246,11 +255,14 @@ func (g *lineageGroup) edges() []impact.Edge {
 				name = carried(c, l.from, g.target)
 			}
 			if name.Text != "" {
-				to := g.target.find(name)
-				if to == nil {
+				if to := g.target.find(name); to != nil {
+					e.To = to.node.Node()
+				} else if l.guessed {
+					// It fills some column for certain, and so reaches the dataset and its stars.
+					e.To = g.target.dataset.Any()
+				} else {
 					return
 				}
-				e.To = to.node.Node()
 			}
 			if e.From != e.To {
 				edges = append(edges, e)

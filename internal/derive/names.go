@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
 // nameDatasets registers every dataset and column that a source names outright.
@@ -113,8 +114,11 @@ var createsTemporary = regexp.MustCompile(`(?i)^create (or replace )?(secure )?(
 // nameAccess passes over temporary tables, which a warehouse reports as if they were lasting ones.
 func (b *build) nameAccess(r *record, access *lineage.Access) {
 	var temporary []string
-	if state := b.sessionStates[r.SessionState]; state != nil {
-		temporary = slices.Collect(maps.Keys(state.Temporary))
+	state := b.sessionStates[r.SessionState]
+	inSession := func(t *table) bool {
+		return state != nil && slices.ContainsFunc(temporaryKeys(t.platform.Dialect, t.keys(), analyzer.Session{}), func(key string) bool {
+			return b.sessions().entry(state, key) != ""
+		})
 	}
 	if createsTemporary.MatchString(b.shapes[r.Shape].Text) {
 		for _, change := range access.Changes {
@@ -125,7 +129,7 @@ func (b *build) nameAccess(r *record, access *lineage.Access) {
 		}
 	}
 	name := func(object string, view bool, columns ...string) {
-		if t := b.accessed(r.Warehouse, object); t != nil && !containsFold(temporary, t.bareName()) {
+		if t := b.accessed(r.Warehouse, object); t != nil && !containsFold(temporary, t.bareName()) && !inSession(t) {
 			t.known, t.view = true, t.view || view
 			t.defined = t.defined || !access.Partial
 			for _, column := range columns {

@@ -25,6 +25,7 @@ type registry struct {
 	platforms map[string]lineage.Platform
 	// databases gives the database of each namespace in which the evidence shows only one.
 	databases map[string]string
+	sessions  *sessions
 	lastID    int
 }
 

@@ -53,7 +53,7 @@ func pathOf(schema string) []string {
 
 // Resolve implements analyzer.Catalog.
 func (s *scope) Resolve(written analyzer.Name, session analyzer.Session) analyzer.Table {
-	if t := s.temporaryTable(written, session); t != nil {
+	if _, t := findTemporary(s.temporary, s.platform.Dialect, written, session); t != nil {
 		return analyzer.Table{Name: t.keys(), Known: true, Temporary: true, Columns: t.catalogColumns(), Complete: t.complete}
 	}
 	onPath := s.onPath(written, session)
@@ -87,21 +87,6 @@ func (s *scope) Resolve(written analyzer.Name, session analyzer.Session) analyze
 
 func described(name analyzer.Name, t *table) analyzer.Table {
 	return analyzer.Table{Name: name, Known: true, Columns: t.catalogColumns(), Complete: t.complete}
-}
-
-func (s *scope) temporaryTable(written analyzer.Name, session analyzer.Session) *table {
-	t := s.temporary[temporaryKey(written)]
-	switch {
-	case t == nil:
-	case temporariesShareSchemas(s.platform.Dialect):
-		// Its name holds the schema that it was made in, unless it has been renamed since.
-		if name := session.Qualify(written); len(name) != len(t.parts) || slices.Equal(name[:len(name)-1], t.keys()[:len(name)-1]) {
-			return t
-		}
-	case len(written) == 1 || inTemporarySchema(written):
-		return t
-	}
-	return nil
 }
 
 // onPath gives the full names that a name may have, in the order in which the warehouse tries them.

@@ -115,12 +115,3 @@ func hasSystemPrefix(dialect, bare string) bool {
 	}
 	return false
 }
-
-func containsFold(list []string, text string) bool {
-	for _, item := range list {
-		if strings.EqualFold(item, text) {
-			return true
-		}
-	}
-	return false
-}

@@ -28,8 +28,9 @@ type statement struct {
 	doubts   []doubt
 	routines []routine
 	// temporary is the session's temporary tables as it leaves them.
-	temporary map[string]*table
-	// fedBy are the shapes that filled the temporary tables that it uses.
+	temporary     map[string]*table
+	usesTemporary []*table
+	// fedBy are the shapes that filled those, if it writes a lasting table.
 	fedBy []uint64
 }
 
@@ -113,6 +114,9 @@ func (b *build) bind(u *unit) *statement {
 	}
 	bound.addAll(u.result.Statements)
 	bound.reads = distinct(bound.reads)
+	if len(bound.steps) > 0 {
+		bound.fedBy = feederShapes(bound.usesTemporary)
+	}
 	return bound.statement
 }
 
@@ -210,11 +214,7 @@ func (b *binder) bindTable(use analyzer.TableUse, s *analyzer.Statement) boundTa
 		bound.flags = impact.Possible
 	}
 	if use.Temporary {
-		t := b.statement.temporary[temporaryKey(use.Name)]
-		if t == nil {
-			t = b.newTemporary(use.Name)
-		}
-		bound.tables, b.fedBy = []*table{t}, append(b.fedBy, t.fedBy...)
+		bound.tables = []*table{b.bindTemporary(use)}
 		return bound
 	}
 	names := use.Candidates
@@ -232,16 +232,6 @@ func (b *binder) bindTable(use analyzer.TableUse, s *analyzer.Statement) boundTa
 		}
 	}
 	return bound
-}
-
-func (b *binder) newTemporary(name analyzer.Name) *table {
-	t := b.names.newTable(b.scope.namespace, exactName(b.scope.platform, name))
-	t.temporary = true
-	return t
-}
-
-func (b *binder) foldTemporary(links []link) []link {
-	return fold(links, func(t *table) ([]*flow, bool) { return t.feeds, t.temporary })
 }
 
 // links gives one link for each table that a name may mean.
@@ -276,7 +266,7 @@ func (b *binder) doubtLinks(s *analyzer.Statement, tables []boundTable) []link {
 		mentioned = doubtLink(nil)
 	}
 	for _, word := range s.Words {
-		named := slices.ContainsFunc(s.Tables, func(use analyzer.TableUse) bool { return use.Known && strings.EqualFold(temporaryKey(use.Name), word) })
+		named := slices.ContainsFunc(s.Tables, func(use analyzer.TableUse) bool { return use.Known && strings.EqualFold(bareKey(use.Name), word) })
 		if !named {
 			namesakes := boundTable{b.names.withBareName(b.scope.namespace, word), impact.Possible}
 			links = slices.Concat(links, namesakes.links(mentioned), namesakes.links(rowsLink(nil)))
@@ -289,7 +279,7 @@ func (b *binder) readLinks(s *analyzer.Statement, tables []boundTable, doubts []
 	links := slices.Clone(doubts)
 	for _, read := range s.Reads {
 		l := columnLink(nil, exact(read.Column), read.Uses).with(possibleIf(read.Possible))
-		if s.Status == analyzer.Failed {
+		if s.Status == analyzer.Failed || (b.cut && !s.Tables[read.Table].Known) {
 			// A token that only looks like a column must not become one.
 			l.extent, l.names = knownColumns, []string{read.Column}
 		}
@@ -416,7 +406,7 @@ func (b *binder) addStep(s *analyzer.Statement, tables []boundTable, flows []*fl
 	}
 	for _, f := range flows {
 		if f.target.temporary {
-			b.fillTemporary(f)
+			b.amendTemporary(f.target).feeds = []*flow{f}
 		} else {
 			next.flows = append(next.flows, f)
 		}

@@ -71,8 +71,9 @@ type table struct {
 	// hidden tables are folded into the edges through them, which feeds gives.
 	hidden bool
 	feeds  []*flow
-	// fedBy are the shapes that filled a temporary table, directly or not.
-	fedBy []uint64
+	// earlier is a temporary table as it was before madeBy.
+	earlier *table
+	madeBy  *maker
 	// lastWritten is when a declared job last gave it as an output.
 	lastWritten impact.Instant
 
@@ -109,6 +110,11 @@ func exact(name string) lineage.Part { return lineage.Part{Text: name, Quoted: t
 func (t *table) isSQL() bool { return t.platform.Dialect != "" }
 
 func (t *table) bareName() string { return t.parts[len(t.parts)-1].key }
+
+// isSharded reports whether it stands for a family of tables, so that DDL on one only adds or removes rows.
+func (t *table) isSharded() bool {
+	return t.platform.Dialect == "bigquery" && strings.HasSuffix(t.bareName(), "*")
+}
 
 func (t *table) keys() []string {
 	keys := make([]string, len(t.parts))

@@ -42,7 +42,7 @@ type activity struct {
 	destinations []*table
 }
 
-func (b *build) newUnit(key unitKey, accesses []uint64, session defaults, state *sessionState) *unit {
+func (b *build) newUnit(key unitKey, accesses []uint64, session defaults) *unit {
 	shape := b.shapes[key.shape]
 	database, path := cmp.Or(key.database, session.Database), pathOf(key.schema)
 	for _, other := range [][]string{session.LocalPath, session.Path, b.searchPaths.of(key.warehouse, key.user, database)} {
@@ -52,7 +52,6 @@ func (b *build) newUnit(key unitKey, accesses []uint64, session defaults, state 
 	}
 	u := &unit{text: shape.Text, cut: shape.Cut, scope: b.newScope(key.warehouse, shape.Dialect, database, path)}
 	u.scope.user = key.user
-	u.scope.temporary = b.temporaryTables(key.warehouse, session.Temporary, state)
 	for _, id := range accesses {
 		access := b.accesses[id]
 		u.accesses = append(u.accesses, access)
@@ -85,8 +84,8 @@ func (b *build) unitOf(r *record) (*unit, bool) {
 		return u, false
 	}
 	state := cmp.Or(b.sessionStates[r.SessionState], &sessionState{})
-	u := b.newUnit(key, r.Accesses, state.defaults, state)
-	u.prepared = state.Prepared
+	u := b.newUnit(key, r.Accesses, state.defaults)
+	b.recall(u, state)
 	b.units[key] = u
 	return u, true
 }

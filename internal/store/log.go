@@ -14,16 +14,18 @@ type Run struct {
 }
 
 // EachRun visits every execution of some activities, oldest first.
-func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(activity uint64, at int64)) error {
+// tied is set when the log does not say whether it came after the one before.
+func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(activity uint64, at int64, tied bool)) error {
 	if len(activities) == 0 {
 		return nil
 	}
 	var activity uint64
-	var at int64
-	return each(ctx, s.db, "SELECT activity, epoch_us(started) FROM derived.log WHERE activity IN "+idSet+
+	var place, previous [2]int64
+	return each(ctx, s.db, "SELECT activity, epoch_us(started), sequence FROM derived.log WHERE activity IN "+idSet+
 		" ORDER BY started, sequence, reference, activity",
-		[]any{activities}, []any{&activity, &at}, func() error {
-			visit(activity, at)
+		[]any{activities}, []any{&activity, &place[0], &place[1]}, func() error {
+			visit(activity, place[0], place == previous)
+			previous = place
 			return nil
 		})
 }
