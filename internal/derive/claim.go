@@ -272,7 +272,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 				c.links = append(c.links, l.with(possibleIf(!l.has(impact.RowsOnly) || !c.detailed)))
 			}
 		}
-		if !(written && slices.Contains(sql.settled, t)) && !input.Exhaustive && !input.Star {
+		if (!written || !slices.Contains(sql.settled, t)) && !input.Exhaustive && !input.Star {
 			c.addDoubts(t, a, named, sql)
 		}
 	}
@@ -333,16 +333,4 @@ func (c *claim) addDoubts(t *table, a *accumulated, named []link, sql jobSQL) {
 			c.doubts = append(c.doubts, l)
 		}
 	}
-}
-
-func routineClaims(body *statement, sql string) []*claim {
-	claims := []*claim{{inputs: tablesOf(body.reads), reads: body.reads, detailed: true, sql: sql, texts: body.texts()}}
-	for _, f := range body.flows() {
-		if i := slices.IndexFunc(claims, func(c *claim) bool { return c.output == f.target }); i >= 0 {
-			claims[i].links = slices.Concat(claims[i].links, f.links)
-		} else if !f.clones {
-			claims = append(claims, &claim{output: f.target, links: f.links, detailed: true, sql: sql, texts: body.texts()})
-		}
-	}
-	return claims
 }

@@ -99,9 +99,7 @@ func (b *build) doubtsOf(a *activity) []doubt {
 	if a.node.Upkeep {
 		return nil
 	}
-	doubts := slices.DeleteFunc(slices.Clone(a.doubts), func(d doubt) bool {
-		return d.code == impact.GapHiddenRoutine && b.jobs.withRoutines[a.Warehouse]
-	})
+	doubts := slices.Clone(a.doubts)
 	// PostgreSQL never withholds a statement's text, so there an empty one is just that.
 	if a.Shape == 0 && len(a.Accesses) == 0 && !strings.HasPrefix(a.Source, "postgres") {
 		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no text for them"})

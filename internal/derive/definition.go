@@ -172,7 +172,7 @@ func (b *build) scriptDefinitions(d declaration, bound map[any]*statement, times
 		}
 		for _, r := range script.routines {
 			at := times.timeOf(d, r.name)
-			definitions = append(definitions, definition{at: at, order: d.order, routines: []routine{r}, sighting: d.sighting(r.name, at),
+			definitions = append(definitions, definition{at: at, order: d.order, routines: []*routine{r}, sighting: d.sighting(r.name, at),
 				sql: textAt(pieces, r.line)})
 		}
 	}

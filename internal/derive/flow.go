@@ -95,6 +95,8 @@ type flow struct {
 	// filters are the target's own columns that choose which rows are changed or deleted. They count only
 	// for a table that is made from others: an application's `WHERE id = ?` is no lineage.
 	filters []link
+	// calls are the routines that it runs.
+	calls []call
 	// amends is set for an UPDATE or DELETE, which adds no rows.
 	amends bool
 	// replaces is set when it takes the place of what the target held.

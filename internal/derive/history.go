@@ -86,6 +86,7 @@ func (b *build) replay(ctx context.Context, st *store.Store, definitions []defin
 	b.history = h
 	byID, authors := map[uint64]*activity{}, map[uint64]string{}
 	var ids []uint64
+	b.followCalls(definitions)
 	b.countFilters(definitions)
 	for _, a := range b.activities {
 		if a.carriesHistory() {

@@ -211,8 +211,11 @@ func (b *build) linkPublications() {
 				exports[key] = &impact.Workload{Entity: impact.Entity{ID: impact.NewID("export", t.namespace, name),
 					Kind: lineage.KindReader, Namespace: t.namespace, Name: "subscribers of " + name}}
 			}
-			b.links.addReading(&impact.Reading{Consumer: exports[key], Exports: true, Basis: timeless("catalog", name)},
-				[]link{columnLink(t, lineage.Part{}, lineage.UseStar)})
+			sent := columnLink(t, lineage.Part{}, lineage.UseStar)
+			if columns := t.published[name]; columns != nil {
+				sent = link{from: t, extent: knownColumns, names: columns, uses: lineage.UseOutput, flags: impact.Named}
+			}
+			b.links.addReading(&impact.Reading{Consumer: exports[key], Exports: true, Basis: timeless("catalog", name)}, []link{sent, rowsLink(t)})
 		}
 	}
 }

@@ -43,12 +43,10 @@ type jobs struct {
 	byName   map[lineage.ConsumerName]*job
 	byKey    map[string][]*job
 	byOutput map[*table][]*job
-	// withRoutines holds the warehouses whose routines have been read.
-	withRoutines map[string]bool
 }
 
 func newJobs() *jobs {
-	return &jobs{byName: map[lineage.ConsumerName]*job{}, byKey: map[string][]*job{}, byOutput: map[*table][]*job{}, withRoutines: map[string]bool{}}
+	return &jobs{byName: map[lineage.ConsumerName]*job{}, byKey: map[string][]*job{}, byOutput: map[*table][]*job{}}
 }
 
 func (js *jobs) named(name lineage.ConsumerName, kind lineage.EntityKind) *job {
@@ -176,30 +174,4 @@ func webURL(url string) string {
 		return url
 	}
 	return ""
-}
-
-// declareRoutines makes a job of each function and procedure, since its body is in no log.
-func (b *build) declareRoutines(definitions []definition) {
-	defined := slices.DeleteFunc(slices.Clone(definitions), func(d definition) bool { return len(d.routines) == 0 })
-	for _, a := range b.activities {
-		if len(a.routines) == 0 {
-			continue
-		}
-		for _, day := range a.days {
-			defined = append(defined, definition{at: day.Latest, routines: a.routines, sql: a.node.SQL,
-				sighting: impact.Sighting{Source: a.Source, Reference: a.routines[0].name, At: day.Latest}})
-		}
-	}
-	sortDefinitions(defined)
-	claims := map[*statement][]*claim{}
-	for _, d := range defined {
-		for _, r := range d.routines {
-			if claims[r.body] == nil {
-				claims[r.body] = routineClaims(r.body, d.sql)
-			}
-			b.jobs.withRoutines[r.namespace] = true
-			j := b.jobs.named(lineage.ConsumerName{Namespace: r.namespace, Name: r.name + "()"}, lineage.KindJob)
-			j.state(claims[r.body], &run{first: d.at, finished: true}, d.sighting)
-		}
-	}
 }

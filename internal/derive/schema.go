@@ -23,7 +23,7 @@ type definition struct {
 	text     *impact.Text
 	// stated is the fact that the step came from, if it was not SQL.
 	stated   *lineage.Dataset
-	routines []routine
+	routines []*routine
 }
 
 // learnSchemas works out each table's columns. A definition is read against the schemas known, and may
@@ -226,9 +226,12 @@ func applyToSchema(c change, by authority) {
 	case lineage.ChangeAddKey:
 		t.uniqueKeys = slices.Concat(t.uniqueKeys, c.keys)
 	case lineage.ChangePublish:
-		if name := cmp.Or(c.newName, "publication"); !slices.Contains(t.publications, name) {
-			t.publications = append(t.publications, name)
+		name := cmp.Or(c.newName, "publication")
+		var columns []string
+		for _, column := range c.columns {
+			columns = append(columns, lineage.ColumnPart(column.Name).Text)
 		}
+		t.publications, t.published = union(t.publications, []string{name}), with(t.published, name, columns)
 	}
 }
 

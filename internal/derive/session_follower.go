@@ -135,6 +135,9 @@ func (f *follower) follow(step store.SessionStep, effects *shapeEffects) {
 			}
 		}
 	}
+	if f.transaction == nil {
+		f.endTransaction()
+	}
 }
 
 // find gives the key of the temporary table that a name means, if there is one.
@@ -157,6 +160,18 @@ func (f *follower) apply(effect analyzer.Effect) {
 		if f.defaults.LocalPath = path; !effect.Local {
 			f.defaults.Path, f.defaults.LocalPath = path, nil
 		}
+	case analyzer.BeginTransaction:
+		f.transaction = cmp.Or(f.transaction, &transaction{f.defaults, map[string]string{}})
+	case analyzer.Rollback:
+		// Only these two can take DDL and settings back.
+		if undone := f.transaction; undone != nil && (f.dialect == "postgres" || f.dialect == "redshift") {
+			f.transaction, f.defaults = nil, undone.defaults
+			for key, value := range undone.entries {
+				f.set(key, value)
+				delete(f.writers, key)
+			}
+		}
+		f.endTransaction()
 	case analyzer.EndTransaction:
 		f.endTransaction()
 	case analyzer.UseDatabase:
@@ -192,7 +207,9 @@ func (f *follower) change(change analyzer.Change, tables []analyzer.TableUse, se
 		writer.Key = newKey(t)
 		made[writer.Key] = true
 		delete(f.writers, writer.Key)
-		f.define(writer)
+		if f.define(writer); change.DropsOnCommit {
+			f.dropOnCommit = append(f.dropOnCommit, writer.Key)
+		}
 	case key == "":
 	case change.Kind == lineage.ChangeDrop:
 		f.set(key, "")

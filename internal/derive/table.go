@@ -81,8 +81,10 @@ type table struct {
 	owners       []lineage.Owner
 	tier         int
 	publications []string
-	uniqueKeys   [][]string
-	properties   map[string]string
+	// published gives the columns of a publication that does not take them all.
+	published  map[string][]string
+	uniqueKeys [][]string
+	properties map[string]string
 
 	// dataset is set once the table is to be in the graph.
 	dataset *impact.Dataset

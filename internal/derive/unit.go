@@ -220,6 +220,6 @@ func (b *build) mayDefine(r *record) bool {
 		return true
 	}
 	text := strings.ToLower(b.shapes[r.Shape].Text)
-	return strings.Contains(text, "create ") || strings.Contains(text, "alter ") ||
+	return strings.Contains(text, "create ") || strings.Contains(text, "alter ") || strings.Contains(text, " to share ") ||
 		(strings.Contains(text, " into ") && !strings.Contains(text, "insert into ") && !strings.Contains(text, "merge into "))
 }
