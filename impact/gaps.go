@@ -35,6 +35,7 @@ const (
 	GapOmitsFilters   GapCode = "FILTERS_NOT_STATED"
 	GapTableLevel     GapCode = "TABLE_LEVEL_LINEAGE"
 	GapDepthLimit     GapCode = "DEPTH_LIMIT"
+	GapDeclaration    GapCode = "DECLARATION_NOT_APPLIED"
 )
 
 // Blocking reports whether such a gap may hide a first consumer, and so rules out NoUseSeen.

@@ -49,6 +49,8 @@ type Dataset struct {
 	// Modelled is set when it exists only inside a tool, so that no log could show its readers.
 	Modelled bool
 	Twins    []*Dataset
+	// DbtRef is how a dbt project refers to it, if one builds it.
+	DbtRef string
 
 	node Node
 }
@@ -93,11 +95,41 @@ type Workload struct {
 	// Dormant is when it had missed several of its usual runs.
 	Dormant    Spans
 	Activities []*Activity
+	// DeclaredIn is set for a consumer that a person declared.
+	DeclaredIn string
+
+	// Named is set for a reader with an id or a tag, and Personal for one that is a tool's end user.
+	Named, Personal bool
+	// Page is a URL that would match this reader and no other, if a declared consumer had it.
+	Page string
 }
+
+// The places in which a person can declare a consumer.
+const (
+	DeclaredInConfiguration = "configuration"
+	DeclaredInJournal       = "journal"
+)
+
+// Attribution says how an execution was tied to its workload.
+type Attribution string
+
+// The attributions, as the API spells them.
+const (
+	ByQueryID    Attribution = "QUERY_ID"
+	ByTag        Attribution = "TAG"
+	ByComment    Attribution = "COMMENT"
+	ByToolExport Attribution = "TOOL_EXPORT"
+	ByRule       Attribution = "RULE"
+	ByOutput     Attribution = "OUTPUT"
+	ByClient     Attribution = "CLIENT"
+	ByAccount    Attribution = "ACCOUNT"
+)
 
 // Principal is an account in one warehouse.
 type Principal struct {
 	ID, Namespace, Name string
+	// Service is set when no one person is behind it.
+	Service bool
 	// Attributed are its reads that belong to a declared consumer.
 	Attributed []*Activity
 }
@@ -109,6 +141,10 @@ type Activity struct {
 	SQL       string
 	Principal *Principal
 	Workload  *Workload
+	// Attribution says how Workload was found.
+	Attribution Attribution
+	// Team and EndUser are empty where nothing says.
+	Team, EndUser string
 	// Days is in order.
 	Days []DayCount
 	// Upkeep is set for a monitor's or non-production work.

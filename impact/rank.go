@@ -37,14 +37,22 @@ func (c *Consumer) class() int {
 	return 4
 }
 
-func compareUnobserved(a, b *UnobservedWorkload) int {
-	return cmp.Or(compareTiers(a.tier(), b.tier()), trueFirst(a.Rhythm.Recurs(), b.Rhythm.Recurs()), trueFirst(a.Exports, b.Exports),
-		cmp.Compare(len(b.Datasets), len(a.Datasets)), cmp.Compare(b.Runs, a.Runs), cmp.Compare(b.LastSeen, a.LastSeen),
-		strings.Compare(a.Workload.Name, b.Workload.Name), strings.Compare(a.Workload.ID, b.Workload.ID))
+// CompareUnobserved puts first what would hurt most. No tier lifts a person's one-off queries above a job.
+func CompareUnobserved(a, b *UnobservedWorkload) int {
+	if order := cmp.Or(trueFirst(a.Lasting(), b.Lasting()), compareTiers(a.Tier(), b.Tier()), trueFirst(a.Rhythm.Recurs(), b.Rhythm.Recurs()),
+		trueFirst(a.Exports, b.Exports), cmp.Compare(len(b.Datasets), len(a.Datasets)), cmp.Compare(b.LastSeen.Day(), a.LastSeen.Day()),
+		cmp.Compare(b.Runs, a.Runs), cmp.Compare(b.LastSeen, a.LastSeen)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Workload.Name, b.Workload.Name), strings.Compare(a.Workload.ID, b.Workload.ID),
+		comparePrincipals(a.Principal, b.Principal))
 }
 
-// tier is the highest among the workload and what it reads.
-func (u *UnobservedWorkload) tier() int {
+// Lasting reports whether it is likely to outlive its reads: it recurs, exports, or is a service.
+func (u *UnobservedWorkload) Lasting() bool { return u.Rhythm.Recurs() || u.Exports || u.Service() }
+
+// Tier is the highest among the workload and what it reads, or 0.
+func (u *UnobservedWorkload) Tier() int {
 	tier := u.Workload.Tier
 	for _, d := range u.Datasets {
 		if compareTiers(d.Tier, tier) < 0 {

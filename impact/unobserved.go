@@ -30,15 +30,60 @@ type UnobservedPrincipal struct {
 
 // UnobservedWorkload sums up one workload's unobserved reads under one principal.
 type UnobservedWorkload struct {
-	Workload *Workload
-	Reason   Reason
-	Runs     int64
-	LastSeen Instant
-	Exports  bool
-	Rhythm   rhythm.Rhythm
-	Datasets []*Dataset
+	Principal *Principal
+	Workload  *Workload
+	Reason    Reason
+	Runs      int64
+	LastSeen  Instant
+	Exports   bool
+	Rhythm    rhythm.Rhythm
+	Datasets  []*Dataset
 
-	history rhythm.History
+	// Activities made the reads, before the window too where that is known.
+	Activities []*Activity
+}
+
+// Service reports whether a program, and not a person at a keyboard, is likely behind it.
+func (u *UnobservedWorkload) Service() bool {
+	return u.Workload.Kind != lineage.KindReader || (u.Principal.Service && !u.Workload.Personal)
+}
+
+// RhythmAt finds its rhythm from the reads before a time. A person who asks something else each day
+// has none: only the statements that come back count.
+func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
+	const repeats = 3
+	var all, repeated rhythm.History
+	var own rhythm.Rhythm
+	for _, a := range u.Activities {
+		a.addDays(&all, until)
+	}
+	whole := all.Rhythm()
+	if whole.Recurs() && (u.Service() || (u.Workload.Named && !u.Workload.Personal)) {
+		return whole
+	}
+	for _, a := range u.Activities {
+		days := len(a.daysIn(Span{Always, until}))
+		if days < 2 {
+			continue
+		}
+		var one rhythm.History
+		a.addDays(&one, until)
+		// A month-end statement can hide among ad hoc ones.
+		if r := one.Rhythm(); r.Recurs() && (!own.Recurs() || r.Last+2*r.Cycle > own.Last+2*own.Cycle) {
+			own = r
+		}
+		if days >= repeats {
+			a.addDays(&repeated, until)
+		}
+	}
+	if r := repeated.Rhythm(); r.Recurs() {
+		return r
+	}
+	// Month-end work is often edited from one close to the next.
+	if !own.Recurs() && whole.Cycle >= rhythm.ShortestMonth {
+		return whole
+	}
+	return cmp.Or(own, rhythm.Rhythm{Kind: rhythm.OneOff, Last: whole.Last})
 }
 
 // Unobserved lists the principals of a namespace, or of all, whose reads in the window
@@ -64,6 +109,13 @@ func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window)
 	each(func(a *Activity, r *Reading) {
 		if t := counts.count(a); t.runs > 0 && !a.Upkeep && !a.Workload.Upkeep {
 			set.add(a, r, ^uint64(0), t)
+		}
+	})
+	each(func(a *Activity, r *Reading) {
+		if u := set.byWorkload[principalWorkload{a.Principal, a.Workload}]; u != nil && !a.Upkeep {
+			if t := counts.count(a); t.runs == 0 && len(Read{Activity: a, Reading: r, Last: t.last}.Undeclared(window.Span)) > 0 {
+				u.Activities = append(u.Activities, a)
+			}
 		}
 	})
 	return set.principals(), nil
@@ -117,7 +169,7 @@ func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
 		u.Runs += t.runs
 		u.LastSeen = max(u.LastSeen, t.last)
 		u.Exports = u.Exports || r.Exports || a.Exports
-		a.addDays(&u.history, s.counts.window.Until)
+		u.Activities = append(u.Activities, a)
 	}
 }
 
@@ -131,7 +183,7 @@ func (s *unobservedSet) entry(a *Activity) *UnobservedWorkload {
 		p = &UnobservedPrincipal{Principal: a.Principal, LastSeen: Always}
 		s.byPrincipal[a.Principal] = p
 	}
-	u := &UnobservedWorkload{Workload: a.Workload, LastSeen: Always}
+	u := &UnobservedWorkload{Principal: a.Principal, Workload: a.Workload, LastSeen: Always}
 	s.byWorkload[key], p.Workloads = u, append(p.Workloads, u)
 	return u
 }
@@ -148,17 +200,17 @@ func (s *unobservedSet) principals() []*UnobservedPrincipal {
 				u.Reason = readerReason
 			}
 			s.reasons[u.Workload] = u.Reason
-			u.Rhythm = u.history.Rhythm()
+			u.Rhythm = u.RhythmAt(s.counts.window.Until)
 			slices.SortFunc(u.Datasets, func(a, b *Dataset) int { return cmp.Compare(a.node, b.node) })
 			u.Datasets = slices.Compact(u.Datasets)
 			p.Runs += u.Runs
 			p.LastSeen = max(p.LastSeen, u.LastSeen)
 		}
-		slices.SortFunc(p.Workloads, compareUnobserved)
+		slices.SortFunc(p.Workloads, CompareUnobserved)
 		principals = append(principals, p)
 	}
 	slices.SortFunc(principals, func(a, b *UnobservedPrincipal) int {
-		return cmp.Or(compareUnobserved(a.Workloads[0], b.Workloads[0]), comparePrincipals(a.Principal, b.Principal))
+		return cmp.Or(CompareUnobserved(a.Workloads[0], b.Workloads[0]), comparePrincipals(a.Principal, b.Principal))
 	})
 	return principals
 }

@@ -80,6 +80,8 @@ func (s *sink) subject(d *lineage.Declaration) string {
 		about = []string{"script", c.Script.Namespace}
 	case c.Account != nil:
 		about = []string{"account", c.Account.Warehouse, c.Account.Name, c.Account.Database}
+	case c.Naming != nil:
+		about = []string{"naming", c.Naming.Tool, c.Naming.Kind, c.Naming.ID}
 	default:
 		about = []string{"listing", c.Listed}
 	}

@@ -1,10 +1,7 @@
 // Package rhythm tells a workload that comes back on a schedule from one that came by once.
 package rhythm
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // Kind is how often a workload comes back.
 type Kind string
@@ -19,6 +16,9 @@ const (
 	OneOff     Kind = "ONE_OFF"
 )
 
+// ShortestMonth is the least Cycle of a workload that comes once a month.
+const ShortestMonth = 25
+
 const (
 	// weekend is the longest gap, in days, that does not end a burst of activity.
 	weekend = 3
@@ -28,6 +28,8 @@ const (
 	continuousRuns = 24
 	// regularShare of the gaps must fit the cycle.
 	regularShare = 0.7
+	// A workload with no schedule is still weekly once it has made habitVisits, most within habitGap days of the last.
+	habitVisits, habitGap = 6, 14
 )
 
 // Rhythm is a workload's pattern. Days count from 1970-01-01 in UTC.
@@ -38,6 +40,10 @@ type Rhythm struct {
 	Last  int32
 	// slack is how late a visit may be without being missed.
 	slack int32
+	// start is the day from which the next visit is counted.
+	start int32
+	// workingDays is set when it has never come on a weekend.
+	workingDays bool
 }
 
 // Recurs reports whether there is a pattern.
@@ -65,13 +71,15 @@ func (h *History) Rhythm() Rhythm {
 	}
 	slices.Sort(h.days)
 	h.days = slices.Compact(h.days)
-	r := Rhythm{Kind: OneOff, Last: h.days[len(h.days)-1]}
+	last := h.days[len(h.days)-1]
+	r := Rhythm{Kind: OneOff, Last: last, start: last}
 
 	starts, longest := bursts(h.days)
 	cycle := cycleOf(starts)
 	switch {
 	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend:
 		r.Kind, r.Cycle, r.slack = kindOf(cycle), cycle, max(1, cycle/10)
+		r.start = starts[len(starts)-1]
 	case len(h.days) >= 4 && share(gaps(h.days), func(gap int32) bool { return gap <= weekend }) >= regularShare:
 		r.Kind, r.Cycle = Daily, median(gaps(h.days))
 		if slices.Max(gaps(h.days)) > r.Cycle {
@@ -80,6 +88,9 @@ func (h *History) Rhythm() Rhythm {
 		if h.runs >= continuousRuns*int64(len(h.days)) {
 			r.Kind = Continuous
 		}
+		r.workingDays = !slices.ContainsFunc(h.days, isWeekend)
+	case len(h.days) >= habitVisits && len(starts) > 2 && share(gaps(h.days), func(gap int32) bool { return gap <= habitGap }) >= regularShare:
+		r.Kind, r.Cycle, r.slack = Weekly, habitGap/2, habitGap
 	}
 	return r
 }
@@ -104,7 +115,7 @@ func cycleOf(starts []int32) int32 {
 	cycle := median(between)
 	if len(between) == 1 {
 		// Two visits make a pattern only when they close consecutive months or quarters.
-		if atMonthEnd(starts[0]) && atMonthEnd(starts[1]) && ((cycle >= 25 && cycle <= 35) || (cycle >= 85 && cycle <= 97)) {
+		if atMonthEnd(starts[0]) && atMonthEnd(starts[1]) && ((cycle >= ShortestMonth && cycle <= 35) || (cycle >= 85 && cycle <= 97)) {
 			return cycle
 		}
 		return 0
@@ -131,7 +142,7 @@ func kindOf(cycle int32) Kind {
 }
 
 func atMonthEnd(day int32) bool {
-	date := time.Unix(int64(day)*86400, 0).UTC().Day()
+	date := dateOf(day).Day()
 	return date >= 26 || date <= 5
 }
 

@@ -17,6 +17,10 @@ type Estate struct {
 	Scratch     []Pattern     `yaml:"scratch_tables"`
 	Replication []Replication `yaml:"replication"`
 	Rules       []Rule        `yaml:"rules"`
+	Consumers   []Consumer    `yaml:"consumers"`
+	Teams       []Team        `yaml:"teams"`
+	// ServiceAccounts match the principals with no person behind them, besides those that say so or are named so.
+	ServiceAccounts []Pattern `yaml:"service_accounts"`
 }
 
 // Warehouse describes one namespace.
@@ -100,4 +104,9 @@ type Rule struct {
 	Consumer string `yaml:"consumer"`
 	// Upkeep marks them as the work of a scanner or monitor.
 	Upkeep bool `yaml:"upkeep"`
+}
+
+// Match gives the rule's conditions.
+func (r Rule) Match() Match {
+	return Match{Warehouse: r.Warehouse, Principal: r.Principal, Role: r.Role, Client: r.Client, Tag: r.Tag}
 }

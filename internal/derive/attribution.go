@@ -7,58 +7,40 @@ import (
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/workload"
 )
 
 // attribute gives each activity its principal and its workload: a declared consumer, or else a reader.
 func (b *build) attribute(declarations []declaration) {
 	b.findDestinations()
-	accounts := map[nameKey]*lineage.Account{}
-	for _, d := range declarations {
-		if d.Account != nil && d.Account.Email+d.Account.DisplayName != "" {
-			accounts[nameKey{b.namespace(d.Account.Warehouse), d.Account.Name}] = d.Account
-		}
-	}
-	principals := map[nameKey]*impact.Principal{}
-	readers := map[[3]string]*impact.Workload{}
+	senders, byName := b.newSenders(declarations), b.jobs.byIDOrName()
 	for _, a := range b.activities {
-		key := nameKey{a.Warehouse, cmp.Or(a.Principal, "(unknown)")}
-		if principals[key] == nil {
-			principals[key] = &impact.Principal{ID: impact.NewID("principal", key.namespace, key.name), Namespace: key.namespace, Name: key.name}
-		}
-		node := a.node
-		node.Principal, node.Exports = principals[key], a.signature.Exports
-		rule := b.ruleFor(a)
+		from, node := senders.of(a), a.node
+		node.Principal, node.Exports, node.Team, node.EndUser = from.principal, a.signature.Exports, from.team, from.endUser
 		development := b.isDevelopment(a)
-		node.Upkeep = development || a.signature.Upkeep || (rule != nil && rule.Upkeep)
+		node.Upkeep = development || a.signature.Upkeep || (from.rule != nil && from.rule.Upkeep)
 		if !development {
-			a.job = b.jobOf(a, rule)
+			a.job, node.Attribution = b.jobOf(a, from, byName)
 		}
-		if a.job != nil {
-			node.Workload, a.job.activities = a.job.Workload, append(a.job.activities, a)
-			a.job.Activities = append(a.job.Activities, node)
-			if len(a.reads) > 0 {
-				node.Principal.Attributed = append(node.Principal.Attributed, node)
-			}
+		if a.job == nil {
+			node.Workload, node.Attribution = senders.reader(from), attributions[a.signature.Via]
 			continue
 		}
-		identity := [3]string{key.namespace, key.name, a.signature.Key()}
-		if readers[identity] == nil {
-			readers[identity] = newReader(identity, a, accounts[key])
+		node.Workload, a.job.activities = a.job.Workload, append(a.job.activities, a)
+		a.job.Activities = append(a.job.Activities, node)
+		if len(a.reads) > 0 {
+			node.Principal.Attributed = append(node.Principal.Attributed, node)
 		}
-		node.Workload = readers[identity]
+		// Whoever else uses a pipeline's login is as hard to find as a service.
+		node.Principal.Service = node.Principal.Service || (len(a.job.outputs) > 0 && len(a.destinations) > 0)
 	}
+	senders.findPages()
 }
 
-func newReader(identity [3]string, a *activity, account *lineage.Account) *impact.Workload {
-	reader := &impact.Workload{Tool: a.signature.Tool, URL: webURL(a.signature.URL), Entity: impact.Entity{
-		ID: impact.NewID("reader", identity[:]...), Kind: lineage.KindReader, Namespace: identity[0], Name: identity[1]}}
-	if label := a.signature.Label(); label != "" {
-		reader.Name += " / " + label
-	}
-	if account != nil {
-		reader.Owners = []lineage.Owner{{Name: cmp.Or(account.DisplayName, account.Name), Contact: account.Email}}
-	}
-	return reader
+// attributions is keyed by how a signature was told.
+var attributions = map[string]impact.Attribution{
+	workload.ViaTag: impact.ByTag, workload.ViaComment: impact.ByComment, workload.ViaExport: impact.ByToolExport,
+	workload.ViaClient: impact.ByClient, "": impact.ByAccount,
 }
 
 // findDestinations completes what the replay found: the targets of plain loads, and those of statements
@@ -85,19 +67,6 @@ func (b *build) findDestinations() {
 	}
 }
 
-func (b *build) ruleFor(a *activity) *config.Rule {
-	fits := func(pattern config.Pattern, texts ...string) bool {
-		return pattern == "" || slices.ContainsFunc(texts, pattern.Matches)
-	}
-	for i, rule := range b.Rules {
-		if (rule.Warehouse == "" || b.namespace(rule.Warehouse) == a.Warehouse) && fits(rule.Principal, a.Principal) && fits(rule.Role, a.Role) &&
-			fits(rule.Client, a.signature.Client, a.signature.Tool) && fits(rule.Tag, a.signature.Tag, a.signature.ID) {
-			return &b.Rules[i]
-		}
-	}
-	return nil
-}
-
 func (b *build) isDevelopment(a *activity) bool {
 	if config.AnyMatches(b.NonProduction.Roles, a.Role) || config.AnyMatches(b.NonProduction.Principals, a.Principal) {
 		return true
@@ -115,7 +84,7 @@ func (b *build) isNonProductionWork(developmentTarget bool, outputs []*table, is
 }
 
 // jobOf applies the rules of attribution, in their order.
-func (b *build) jobOf(a *activity, rule *config.Rule) *job {
+func (b *build) jobOf(a *activity, from *sender, byName map[string][]*job) (*job, impact.Attribution) {
 	var claimants []*job
 	for _, claim := range a.Claims {
 		source := b.namespace(claim.Source)
@@ -124,25 +93,31 @@ func (b *build) jobOf(a *activity, rule *config.Rule) *job {
 		}
 	}
 	if j := bestJob(claimants, a); j != nil {
-		return j
+		return j, impact.ByQueryID
 	}
-	for _, key := range a.signature.Keys() {
+	for _, key := range from.keys {
 		if j := bestJob(b.jobs.byKey[key], a); j != nil {
-			return j.declaring()
+			return j.declaring(), attributions[a.signature.Via]
 		}
 	}
-	if rule != nil && rule.Consumer != "" {
-		named := slices.DeleteFunc(slices.Clone(b.jobs.all), func(j *job) bool { return j.Name != rule.Consumer && j.name.Name != rule.Consumer })
-		if j := bestJob(named, a); j != nil {
-			return j
+	if rule := from.rule; rule != nil && rule.Consumer != "" {
+		if j := bestJob(byName[rule.Consumer], a); j != nil {
+			return j, impact.ByRule
 		}
-		return b.jobs.named(lineage.ConsumerName{Namespace: "configuration", Name: rule.Consumer}, lineage.KindApplication)
+		return b.jobs.named(lineage.ConsumerName{Namespace: declaredNamespace, Name: rule.Consumer}, lineage.KindApplication), impact.ByRule
+	}
+	if j := bestJob(from.matched, a); j != nil {
+		return j, impact.ByRule
 	}
 	var producers []*job
 	for _, t := range a.destinations {
 		producers = append(producers, b.jobs.byOutput[t]...)
 	}
-	return bestJob(producers, a)
+	if j := bestJob(producers, a); j != nil {
+		return j, impact.ByOutput
+	}
+	// A reader is what the rules above leave, so a match that names one comes last.
+	return bestJob(b.matching(b.people.byReader[from.readerID], from), a), impact.ByRule
 }
 
 // declaring gives the job itself, or its nearest ancestor with datasets where it has none.
@@ -159,8 +134,11 @@ func (j *job) declaring() *job {
 
 // bestJob picks, among jobs that fit alike, the one that declares most of what the statement reads and writes.
 func bestJob(candidates []*job, a *activity) *job {
-	if len(candidates) == 0 {
+	switch len(candidates) {
+	case 0:
 		return nil
+	case 1:
+		return candidates[0]
 	}
 	tables := union(tablesOf(a.reads), a.destinations)
 	undeclared := func(j *job) int {

@@ -52,7 +52,7 @@ func (b *Builder) build(ctx context.Context) (g *impact.Graph, err error) {
 			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	rolled, err := b.store.RollUp(ctx, b.recipe)
+	rolled, err := b.rollUp(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +78,22 @@ func (b *Builder) build(ctx context.Context) (g *impact.Graph, err error) {
 	return g, b.analyses.save(ctx, b.store)
 }
 
+// rollUp goes round again if a tool's export was stored between its being looked for and the roll-up.
+func (b *Builder) rollUp(ctx context.Context) (store.Rolled, error) {
+	if _, err := b.recipe.opaque.catchUp(ctx, b.store, b.store.Revision()); err != nil {
+		return store.Rolled{}, err
+	}
+	for {
+		rolled, err := b.store.RollUp(ctx, b.recipe)
+		if err != nil {
+			return rolled, err
+		}
+		if changed, err := b.recipe.opaque.catchUp(ctx, b.store, rolled.Revision); err != nil || !changed {
+			return rolled, err
+		}
+	}
+}
+
 // build is the making of one snapshot.
 type build struct {
 	*settings
@@ -92,6 +108,7 @@ type build struct {
 	temporary  map[string]*table
 	activities []*activity
 	jobs       *jobs
+	people     declaredConsumers
 	history    *history
 	// links collects the graph's edges until every column is known.
 	links linker
@@ -114,6 +131,7 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 	b.history.settle(b.names.tables, b.isScratch)
 	b.linkHistory()
 	b.replicate()
+	b.declareConsumers()
 	b.attribute(declarations)
 	b.linkJobs()
 	b.linkStatedLineage(declarations)
@@ -123,6 +141,7 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 		return nil, err
 	}
 	g := b.assemble(executionLog{st}, declarations)
-	g.Journal = b.journal
+	b.nameDbtRelations()
+	g.Journal, g.Faults = b.journal, b.people.faults
 	return g, nil
 }

@@ -16,6 +16,7 @@ const recipeVersion = 1
 type recipe struct {
 	settings *settings
 	tools    *workload.Tools
+	opaque   opaqueIDs
 	// effects keeps what each shape does to a session.
 	effects map[uint64]*shapeEffects
 }
@@ -25,13 +26,18 @@ func newRecipe(s *settings, tools *workload.Tools) *recipe {
 }
 
 func (r *recipe) Version() string {
-	return fmt.Sprint(recipeVersion, sql.Version, r.tools.Fingerprint(), r.settings.aliases)
+	return fmt.Sprint(recipeVersion, sql.Version, r.tools.Fingerprint(), r.settings.aliases, r.opaque.digest)
 }
 
 func (r *recipe) Warehouse(namespace string) string { return r.settings.namespace(namespace) }
 
 func (r *recipe) Signature(client, tag, comment string) string {
-	return encode(r.tools.Identify(client, tag, comment))
+	signature := r.tools.Identify(client, tag, comment)
+	if signature.ID == "" && len(r.opaque.senders) > 0 {
+		tool, id := r.tools.Opaque(tag, comment)
+		signature = r.opaque.resolve(signature, tool, id)
+	}
+	return encode(signature)
 }
 
 // encode gives plain data as JSON, which cannot fail.

@@ -1,5 +1,7 @@
 package lineage
 
+import "cmp"
+
 // Naming is what a BI tool's own export says of one of its dashboards, questions or users.
 // It names a workload, and declares no lineage.
 type Naming struct {
@@ -14,6 +16,14 @@ type Naming struct {
 	Opaque []string `json:"opaque,omitempty"`
 	// Part is the piece of it that sent them. It stands in where several dashboards share that piece.
 	Part ToolObject `json:"part,omitzero"`
+}
+
+// Absorb takes a later export's word on the title, URL, owner and other ids, where it has one.
+func (n *Naming) Absorb(later *Naming) {
+	n.Title, n.URL, n.Owner = cmp.Or(later.Title, n.Title), cmp.Or(later.URL, n.URL), cmp.Or(later.Owner, n.Owner)
+	if len(later.Also) > 0 {
+		n.Also = later.Also
+	}
 }
 
 // ToolObject is something in a tool, with its kind as the table of tools spells it, or UserObject.

@@ -1,8 +1,11 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +53,27 @@ func maskTag(tag string) string {
 		return ""
 	}
 	return tag
+}
+
+var maskedPair = regexp.MustCompile(`[\s,;&|]*[\w.-]+ ?[:=] ?['"]?\*['"]?(?:$|([\s,;&|]))`)
+
+// tagLabel gives a masked tag for people: without the parts that are only a mask, and with JSON as pairs.
+func tagLabel(tag string) string {
+	text := tag
+	if object, around, ok := cutObject(tag); ok && around == "" {
+		var pairs []string
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			if value := strings.Trim(canonicalJSON(object[key]), `"`); value != mask {
+				pairs = append(pairs, key+"="+value)
+			}
+		}
+		return cmp.Or(strings.Join(pairs, " "), tag)
+	}
+	for previous := ""; text != previous; {
+		previous, text = text, maskedPair.ReplaceAllString(text, "$1")
+	}
+	const edges = mask + " -_:.,;/#&|"
+	return cmp.Or(strings.Trim(text, edges), strings.Trim(tag, edges), tag)
 }
 
 func maskJSON(value any) any {

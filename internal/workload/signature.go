@@ -12,6 +12,7 @@ const (
 	ViaTag     = "tag"
 	ViaComment = "comment"
 	ViaClient  = "client"
+	ViaExport  = "export"
 )
 
 // Signature is what a statement says of its sender. Nothing in it changes from run to run.
@@ -39,7 +40,7 @@ type Signature struct {
 	Exports bool `json:"exports,omitempty"`
 	// Upkeep is set for a test, monitor or scanner.
 	Upkeep bool `json:"upkeep,omitempty"`
-	// Via says how it was told: ViaTag, ViaComment or ViaClient.
+	// Via says how it was told: ViaTag, ViaComment, ViaClient or ViaExport.
 	Via string `json:"via,omitempty"`
 }
 
@@ -207,9 +208,14 @@ func (s Signature) Label() string {
 		if s.EndUser != "" {
 			words = append(words, "user", s.EndUser)
 		}
-		if s.Tag != "" {
-			words = append(words, "tagged", s.Tag)
-		}
 	}
-	return strings.TrimSpace(strings.Join(words, " "))
+	label := strings.TrimSpace(strings.Join(words, " "))
+	if s.ID != "" || s.Tag == "" {
+		return label
+	}
+	// A tag says more than the driver that sent it.
+	if label == "" {
+		return tagLabel(s.Tag)
+	}
+	return tagLabel(s.Tag) + " (" + label + ")"
 }

@@ -93,6 +93,7 @@
   pages:
     - {kind: workbook, path: '/workbooks/([\w-]+)'}
     - {kind: dashboard, path: '/(?:views|dashboards)/([0-9a-f-]{36})'}
+    - {kind: view, path: '/views/([^/#?]+/[^/#?]+)'}
 
 - name: mode
   label: Mode

@@ -1,0 +1,32 @@
+package impact
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// AcknowledgementEntry is the kind of journal entry whose body is an Acknowledgement, and whose subject is a FindingID.
+const AcknowledgementEntry = "acknowledgement"
+
+// Acknowledgement says that someone knows of an unobserved workload, and wants no reminder until it expires.
+type Acknowledgement struct {
+	Note       string    `json:"note"`
+	Expires    time.Time `json:"expires"`
+	Author     string    `json:"author"`
+	RecordedAt time.Time `json:"recordedAt"`
+}
+
+// FindingID identifies one workload's unobserved reads under one principal, in every window.
+func FindingID(p *Principal, w *Workload) string { return NewID("finding", p.ID, w.ID) }
+
+// Acknowledgements gives those that have not expired at a time, by FindingID.
+func (g *Graph) Acknowledgements(now Instant) map[string]*Acknowledgement {
+	standing := map[string]*Acknowledgement{}
+	for _, entry := range g.Journal.Standing(AcknowledgementEntry) {
+		// One that cannot be read silences nothing.
+		if a := new(Acknowledgement); json.Unmarshal(entry.Body, a) == nil && At(a.Expires) > now {
+			standing[entry.Subject] = a
+		}
+	}
+	return standing
+}

@@ -1,0 +1,177 @@
+package impact
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// Read is one activity's use of some datasets, as of a window.
+type Read struct {
+	*Activity
+	Reading *Reading
+	// Runs counts its executions in the window. Last is its newest before the window's end.
+	Runs int64
+	Last Instant
+
+	node Node
+}
+
+// Reads lists every activity that read anything before a window's end.
+func (g *Graph) Reads(ctx context.Context, window Span) ([]Read, error) {
+	nodes := make([]Node, len(g.readings))
+	for i := range nodes {
+		nodes[i] = g.firstReading + Node(i)
+	}
+	reads, _, err := g.readsAt(ctx, nodes, window)
+	return reads, err
+}
+
+// ReadsOf is Reads for the statements that themselves use a column or dataset.
+func (g *Graph) ReadsOf(ctx context.Context, place Place, window Span) ([]Read, error) {
+	reads, _, err := g.readsAt(ctx, g.readingsOf(place), window)
+	return reads, err
+}
+
+func (g *Graph) readsAt(ctx context.Context, nodes []Node, window Span) ([]Read, *counter, error) {
+	total := 0
+	counts, err := g.newCounter(ctx, window, func(visit func(*Activity)) {
+		for _, n := range nodes {
+			for _, a := range g.reading(n).Activities {
+				visit(a)
+				total++
+			}
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	reads := make([]Read, 0, total)
+	for _, n := range nodes {
+		for _, a := range g.reading(n).Activities {
+			if t := counts.count(a); t.last != Always {
+				reads = append(reads, Read{a, g.reading(n), t.runs, t.last, n})
+			}
+		}
+	}
+	return reads, counts, nil
+}
+
+// readingsOf gives the readings one edge from a place, leaving out those that only load it.
+func (g *Graph) readingsOf(place Place) []Node {
+	d := place.Dataset
+	from := []Node{d.Any()}
+	if place.Column != nil {
+		from = append(from, place.Column.node)
+	} else {
+		from = append(from, d.Whole())
+		for _, c := range d.Columns {
+			from = append(from, c.node)
+		}
+	}
+	var nodes []Node
+	for _, n := range from {
+		for _, i := range g.downstream.of(n) {
+			if e := &g.edges[i]; e.To >= g.firstReading && e.Flags&Upkeep == 0 {
+				nodes = append(nodes, e.To)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+// IsUpkeep reports whether it is a monitor's, a test's or non-production work.
+func (r Read) IsUpkeep() bool { return r.Upkeep || r.Workload.Upkeep }
+
+// Undeclared lists the datasets that it names and its workload does not declare. A read before the
+// window stays accounted for by what was declared when it ran.
+func (r Read) Undeclared(window Span) (datasets []*Dataset) {
+	for _, table := range r.Reading.Tables {
+		until, declared := r.Workload.Declares[table.Dataset]
+		if !table.Upkeep && (!declared || (until <= window.Since && until < r.Last)) {
+			datasets = append(datasets, table.Dataset)
+		}
+	}
+	return datasets
+}
+
+// ColumnsRead visits what a read uses. The place has no column for a star, or where any may be used.
+func (g *Graph) ColumnsRead(r Read, visit func(place Place, certain bool)) {
+	for _, i := range g.upstream().of(r.node) {
+		e := &g.edges[i]
+		if place := g.places[e.From]; e.From != place.Dataset.Whole() && e.Flags&Upkeep == 0 {
+			visit(place, e.Flags&Possible == 0)
+		}
+	}
+}
+
+// DayOfReads counts one principal's reads on one UTC day.
+type DayOfReads struct {
+	Day       Instant
+	Principal *Principal
+	Upkeep    bool
+	Runs      int64
+}
+
+// ReadsByDay counts the statements that use a column or dataset, oldest day first.
+func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]DayOfReads, error) {
+	reads, counts, err := g.readsAt(ctx, g.readingsOf(place), window)
+	runs := map[DayOfReads]int64{}
+	for _, read := range reads {
+		for _, day := range read.daysIn(window) {
+			if window.splits(day) {
+				day = counts.inside(read.Activity, day)
+			}
+			if day.Runs > 0 {
+				runs[DayOfReads{Day: day.Earliest.dayStart(), Principal: read.Principal, Upkeep: read.IsUpkeep()}] += day.Runs
+			}
+		}
+	}
+	days := make([]DayOfReads, 0, len(runs))
+	for day, n := range runs {
+		day.Runs = n
+		days = append(days, day)
+	}
+	slices.SortFunc(days, func(a, b DayOfReads) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), comparePrincipals(a.Principal, b.Principal), trueFirst(b.Upkeep, a.Upkeep))
+	})
+	return days, err
+}
+
+// StatedConsumers counts the declared consumers and datasets that use a dataset directly at a time, upkeep aside.
+func (g *Graph) StatedConsumers(d *Dataset, at Instant) int {
+	stated := map[*Entity]bool{}
+	for n := d.node; n < d.node+2+Node(len(d.Columns)); n++ {
+		for _, i := range g.downstream.of(n) {
+			e := &g.edges[i]
+			basis := g.basisOf(e)
+			if live, _ := g.state(e, at); !live || basis == nil || basis.Upkeep || e.Flags&Upkeep != 0 {
+				continue
+			}
+			if r := g.reading(e.To); r != nil && r.Consumer.Declares != nil {
+				stated[&r.Consumer.Entity] = true
+			} else if r == nil && basis.Job == nil && len(basis.Sightings) > 0 {
+				stated[&g.places[e.To].Dataset.Entity] = true
+			}
+		}
+	}
+	return len(stated)
+}
+
+// DeclaredWorkloads lists the jobs, dashboards and applications that declare what they read at a time.
+func (g *Graph) DeclaredWorkloads(at Instant) []*Workload {
+	var all []*Workload
+	seen := map[*Workload]bool{}
+	for _, r := range g.readings {
+		if w := r.Consumer; w != nil && w.Declares != nil && !seen[w] && r.Basis.Live.Contains(at) {
+			seen[w], all = true, append(all, w)
+		}
+	}
+	return all
+}
+
+// Gaps says what a namespace's logs could not show of a window.
+func (g *Graph) Gaps(namespace string, window Window) []Gap {
+	return g.warehouses[namespace].gaps(namespace, &Dataset{}, window)
+}
