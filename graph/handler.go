@@ -37,10 +37,12 @@ type Source = model.Source
 // Backend is what the API is served from.
 type Backend interface {
 	model.Snapshots
+	model.Recorder
+	model.Reports
 	Sources(ctx context.Context) ([]Source, error)
 }
 
-// NewHandler serves GraphQL by POST and GET.
+// NewHandler serves GraphQL by POST and GET. GET refuses mutations.
 func NewHandler(backend Backend) http.Handler {
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: resolver{backend}}))
 	server.AddTransport(transport.GET{})

@@ -30,3 +30,18 @@ func (g *Graph) Acknowledgements(now Instant) map[string]*Acknowledgement {
 	}
 	return standing
 }
+
+// HasFinding reports whether an id is that of some workload's reads under some principal.
+func (g *Graph) HasFinding(id string) bool {
+	seen := map[principalWorkload]bool{}
+	for _, r := range g.readings {
+		for _, a := range r.Activities {
+			if key := (principalWorkload{a.Principal, a.Workload}); !seen[key] {
+				if seen[key] = true; FindingID(a.Principal, a.Workload) == id {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -175,3 +175,17 @@ func (g *Graph) DeclaredWorkloads(at Instant) []*Workload {
 func (g *Graph) Gaps(namespace string, window Window) []Gap {
 	return g.warehouses[namespace].gaps(namespace, &Dataset{}, window)
 }
+
+// Workloads gives, by id, each that has ever read anything or declared that it does.
+func (g *Graph) Workloads() map[string]*Workload {
+	all := map[string]*Workload{}
+	for _, r := range g.readings {
+		if r.Consumer != nil {
+			all[r.Consumer.ID] = r.Consumer
+		}
+		for _, a := range r.Activities {
+			all[a.Workload.ID] = a.Workload
+		}
+	}
+	return all
+}

@@ -120,5 +120,6 @@ func suggest(heading, column, where string) {
 	say("", heading,
 		"  downwind consumers "+column+" --evidence "+where,
 		"  downwind unobserved "+where,
+		"  downwind report --format html "+where+" > report.html",
 		"  downwind status "+where)
 }

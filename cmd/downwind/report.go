@@ -1,5 +1,102 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
 
-func (a *app) reportCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/render"
+	"github.com/downwind-data/downwind/internal/report"
+	"github.com/downwind-data/downwind/internal/report/delivery"
+	"github.com/downwind-data/downwind/internal/service"
+)
+
+func (a *app) reportCommands() []*cobra.Command {
+	return []*cobra.Command{a.reportCommand(), a.declareCommand(), a.acknowledgeCommand()}
+}
+
+// reportFormat is --format with html besides.
+type reportFormat struct{ *render.Format }
+
+func (f reportFormat) Set(text string) error {
+	if text == string(render.HTML) {
+		*f.Format = render.HTML
+	} else if f.Format.Set(text) != nil {
+		return errors.New("use table, json, csv, markdown or html")
+	}
+	return nil
+}
+
+func (a *app) reportCommand() *cobra.Command {
+	var question client.ReportQuestion
+	var list bool
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Report new, continuing and gone unobserved consumers",
+		Long: `Report the consumers that the logs show and lineage does not, against earlier periods, by the owner of the data.
+By default the period is the last full week, from Monday to Monday.`,
+		Example: "  downwind report\n  downwind report --owner Finance --format html > report.html\n  downwind report --since 2026-09-01 --until 2026-10-01 --format csv",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if list {
+				return a.listReports(cmd)
+			}
+			made, err := ask(cmd.Context(), a, func(conn client.Conn) (*report.Report, error) { return client.AskReport(cmd.Context(), conn, question) })
+			if err != nil {
+				return err
+			}
+			if a.format == render.CSV {
+				for _, gap := range made.Coverage.Gaps {
+					say("Not seen: " + gap.Message)
+				}
+			}
+			return render.WriteReport(os.Stdout, made, a.format)
+		},
+	}
+	flags := cmd.Flags()
+	timeFlag(cmd, "since", "the period's start: a date, a `time` or an age such as 30d (default 7 days before its end)",
+		func(at time.Time) { question.Since = &at })
+	timeFlag(cmd, "until", "the `time` at which the period ends, exclusive (default last Monday, or now with --since)",
+		func(at time.Time) { question.Until = &at })
+	flags.StringVar(&question.Owner, "owner", "", "report only on the data of the owner with this `name` or contact")
+	flags.BoolVar(&question.Upkeep, "upkeep", false, "also list scanners, monitors and non-production work")
+	flags.BoolVar(&list, "list", false, "list the reports that a server has kept, and how sending them went")
+	flags.StringVar(&question.Kept, "kept", "", "show the report kept under this `id`")
+	flags.Var(reportFormat{&a.format}, "format", "table, json, csv, markdown or html")
+	for _, other := range []string{"since", "until", "owner", "upkeep"} {
+		cmd.MarkFlagsMutuallyExclusive("list", "kept", other)
+	}
+	return cmd
+}
+
+func (a *app) listReports(cmd *cobra.Command) error {
+	if a.format == render.HTML {
+		return usageError(cmd, errors.New("the list has no html form"))
+	}
+	kept, err := ask(cmd.Context(), a, func(conn client.Conn) (*client.KeptReports, error) { return client.AskKeptReports(cmd.Context(), conn) })
+	if err != nil {
+		return err
+	}
+	return a.show(render.KeptReports(kept))
+}
+
+// reportSchedule gives what a server runs to send reports. A secret that is missing stops it from starting.
+func (a *app) reportSchedule(s *service.Service) (run func(context.Context), err error) {
+	settings := a.config.Report
+	if settings.Schedule == "" {
+		return func(context.Context) {}, nil
+	}
+	if settings.Destinations, err = a.config.Destinations(); err != nil {
+		return nil, err
+	}
+	scheduler, err := delivery.New(s, settings, a.log())
+	if err != nil {
+		return nil, fmt.Errorf("report.schedule: %w", err)
+	}
+	return scheduler.Run, nil
+}

@@ -61,6 +61,10 @@ Other commands on the same store go through the server while it runs.`,
 
 // serve runs until ctx ends.
 func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Listener) error {
+	sendReports, err := a.reportSchedule(s)
+	if err != nil {
+		return err
+	}
 	withdraw, err := server.Announce(a.store, listener.URL)
 	if err != nil {
 		return err
@@ -71,6 +75,7 @@ func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Li
 	var running sync.WaitGroup
 	var withdrawn error
 	running.Go(func() { s.Run(ctx) })
+	running.Go(func() { sendReports(ctx) })
 	running.Go(func() {
 		// Commands that start during the drain then wait for the store, and do not call a closed port.
 		<-ctx.Done()

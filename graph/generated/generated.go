@@ -15,6 +15,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/downwind-data/downwind/graph/model"
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/usage"
 	gqlparser "github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -29,6 +31,7 @@ func NewExecutableSchema(cfg Config) graphql.ExecutableSchema {
 type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
+	Mutation() MutationResolver
 	Query() QueryResolver
 }
 
@@ -36,6 +39,33 @@ type DirectiveRoot struct {
 }
 
 type ComplexityRoot struct {
+	Account struct {
+		Attributions         func(childComplexity int) int
+		Principal            func(childComplexity int) int
+		QueryCount           func(childComplexity int) int
+		UnresolvedQueryCount func(childComplexity int) int
+		UnresolvedShare      func(childComplexity int) int
+		Workloads            func(childComplexity int) int
+	}
+
+	AccountConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	Acknowledgement struct {
+		Author     func(childComplexity int) int
+		Expires    func(childComplexity int) int
+		Note       func(childComplexity int) int
+		RecordedAt func(childComplexity int) int
+	}
+
+	AttributionCount struct {
+		Attribution func(childComplexity int) int
+		QueryCount  func(childComplexity int) int
+	}
+
 	Column struct {
 		Dataset     func(childComplexity int) int
 		Description func(childComplexity int) int
@@ -45,6 +75,7 @@ type ComplexityRoot struct {
 		ID          func(childComplexity int) int
 		Impact      func(childComplexity int, window *model.Window) int
 		Name        func(childComplexity int) int
+		Reads       func(childComplexity int, window *model.Window, first *int, after *string) int
 		Type        func(childComplexity int) int
 		Upstream    func(childComplexity int, maxDepth *int, window *model.Window, first *int, after *string) int
 	}
@@ -102,6 +133,7 @@ type ComplexityRoot struct {
 		Namespace   func(childComplexity int) int
 		Owners      func(childComplexity int) int
 		Tier        func(childComplexity int) int
+		Usage       func(childComplexity int, window *model.Window) int
 	}
 
 	DatasetConnection struct {
@@ -115,11 +147,60 @@ type ComplexityRoot struct {
 		Namespace func(childComplexity int) int
 	}
 
+	DatasetUsage struct {
+		AccountedQueryCount func(childComplexity int) int
+		AccountedShare      func(childComplexity int) int
+		HasOwner            func(childComplexity int) int
+		Name                func(childComplexity int) int
+		Namespace           func(childComplexity int) int
+		QueryCount          func(childComplexity int) int
+		StatedConsumers     func(childComplexity int) int
+		UpkeepQueryCount    func(childComplexity int) int
+	}
+
+	DatasetUsageConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	DayOfReads struct {
+		Day        func(childComplexity int) int
+		Principal  func(childComplexity int) int
+		QueryCount func(childComplexity int) int
+		Upkeep     func(childComplexity int) int
+	}
+
+	DayOfReadsConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	Delivery struct {
+		Attempts    func(childComplexity int) int
+		Delivered   func(childComplexity int) int
+		Destination func(childComplexity int) int
+		LastAttempt func(childComplexity int) int
+		LastError   func(childComplexity int) int
+	}
+
 	Evidence struct {
 		Reference func(childComplexity int) int
 		SQL       func(childComplexity int) int
 		SeenAt    func(childComplexity int) int
 		Source    func(childComplexity int) int
+	}
+
+	FindingGroup struct {
+		FindingIds func(childComplexity int) int
+		Owner      func(childComplexity int) int
+	}
+
+	FindingRead struct {
+		Columns   func(childComplexity int) int
+		Name      func(childComplexity int) int
+		Namespace func(childComplexity int) int
 	}
 
 	Hop struct {
@@ -139,6 +220,33 @@ type ComplexityRoot struct {
 		Window               func(childComplexity int) int
 	}
 
+	JournalEntry struct {
+		Author     func(childComplexity int) int
+		Body       func(childComplexity int) int
+		Kind       func(childComplexity int) int
+		RecordedAt func(childComplexity int) int
+		Subject    func(childComplexity int) int
+	}
+
+	JournalEntryConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	KeptReport struct {
+		Deliveries func(childComplexity int) int
+		Due        func(childComplexity int) int
+		ID         func(childComplexity int) int
+		Owner      func(childComplexity int) int
+	}
+
+	KeptReportConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
 	LineageConnection struct {
 		Coverage   func(childComplexity int) int
 		Edges      func(childComplexity int) int
@@ -151,6 +259,13 @@ type ComplexityRoot struct {
 		Certainty func(childComplexity int) int
 		Depth     func(childComplexity int) int
 		Node      func(childComplexity int) int
+	}
+
+	Mutation struct {
+		Acknowledge             func(childComplexity int, finding string, note string, expires time.Time, author *string) int
+		DeclareConsumers        func(childComplexity int, consumers []*model.ConsumerInput, author *string) int
+		WithdrawAcknowledgement func(childComplexity int, finding string, author *string) int
+		WithdrawConsumer        func(childComplexity int, name string, author *string) int
 	}
 
 	Owner struct {
@@ -170,11 +285,67 @@ type ComplexityRoot struct {
 	}
 
 	Query struct {
+		Accounts             func(childComplexity int, window *model.Window, first *int, after *string) int
 		Column               func(childComplexity int, name string, namespace *string) int
 		Dataset              func(childComplexity int, name string, namespace *string) int
 		Datasets             func(childComplexity int, first *int, after *string, namespace *string) int
+		Journal              func(childComplexity int, kind *string, subject *string, first *int, after *string) int
+		KeptReport           func(childComplexity int, id string) int
+		KeptReports          func(childComplexity int, first *int, after *string) int
+		Report               func(childComplexity int, window *model.Window, owner *string, upkeep *bool) int
 		Status               func(childComplexity int) int
 		UnobservedPrincipals func(childComplexity int, window *model.Window, first *int, after *string, namespace *string) int
+		UnusedColumns        func(childComplexity int, window *model.Window, namespace *string, first *int, after *string) int
+	}
+
+	Report struct {
+		Accounts        func(childComplexity int, first *int, after *string) int
+		Baseline        func(childComplexity int) int
+		Coverage        func(childComplexity int) int
+		Datasets        func(childComplexity int, first *int, after *string) int
+		Findings        func(childComplexity int, state *usage.State, headline *bool, first *int, after *string) int
+		Groups          func(childComplexity int) int
+		JSON            func(childComplexity int) int
+		Owner           func(childComplexity int) int
+		SilentConsumers func(childComplexity int, first *int, after *string) int
+		Summary         func(childComplexity int) int
+		Teams           func(childComplexity int) int
+		TimeZone        func(childComplexity int) int
+		Totals          func(childComplexity int) int
+		Trend           func(childComplexity int) int
+		UnusedColumns   func(childComplexity int, first *int, after *string) int
+		Upkeep          func(childComplexity int, first *int, after *string) int
+		Window          func(childComplexity int) int
+	}
+
+	ReportPeriod struct {
+		Continuing  func(childComplexity int) int
+		DaysCovered func(childComplexity int) int
+		New         func(childComplexity int) int
+		Since       func(childComplexity int) int
+		Until       func(childComplexity int) int
+	}
+
+	ReportTotals struct {
+		Acknowledged         func(childComplexity int) int
+		Findings             func(childComplexity int) int
+		Headline             func(childComplexity int) int
+		QueryCount           func(childComplexity int) int
+		UnobservedQueryCount func(childComplexity int) int
+		UpkeepQueryCount     func(childComplexity int) int
+	}
+
+	SilentConsumer struct {
+		DaysCovered func(childComplexity int) int
+		LastSeen    func(childComplexity int) int
+		Rhythm      func(childComplexity int) int
+		Workload    func(childComplexity int) int
+	}
+
+	SilentConsumerConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	SourceStatus struct {
@@ -198,11 +369,24 @@ type ComplexityRoot struct {
 		Until func(childComplexity int) int
 	}
 
+	StateCounts struct {
+		Continuing func(childComplexity int) int
+		Gone       func(childComplexity int) int
+		New        func(childComplexity int) int
+	}
+
 	Status struct {
 		Sources            func(childComplexity int) int
 		Twins              func(childComplexity int, first *int, after *string) int
 		UnparsedStatements func(childComplexity int, first *int, after *string) int
 		Warehouses         func(childComplexity int) int
+	}
+
+	TeamSummary struct {
+		Datasets   func(childComplexity int) int
+		Name       func(childComplexity int) int
+		People     func(childComplexity int) int
+		QueryCount func(childComplexity int) int
 	}
 
 	Twin struct {
@@ -212,6 +396,39 @@ type ComplexityRoot struct {
 	}
 
 	TwinConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	UnobservedFinding struct {
+		Acknowledgement func(childComplexity int) int
+		Ask             func(childComplexity int) int
+		Attribution     func(childComplexity int) int
+		DataOwners      func(childComplexity int) int
+		Datasets        func(childComplexity int) int
+		DaysCovered     func(childComplexity int) int
+		Declaration     func(childComplexity int) int
+		Exports         func(childComplexity int) int
+		Exposure        func(childComplexity int) int
+		FirstSeen       func(childComplexity int) int
+		Headline        func(childComplexity int) int
+		ID              func(childComplexity int) int
+		LastSeen        func(childComplexity int) int
+		NextExpected    func(childComplexity int) int
+		Principal       func(childComplexity int) int
+		QueryCount      func(childComplexity int) int
+		Reason          func(childComplexity int) int
+		Rhythm          func(childComplexity int) int
+		SampleSQL       func(childComplexity int) int
+		Service         func(childComplexity int) int
+		State           func(childComplexity int) int
+		Team            func(childComplexity int) int
+		Tier            func(childComplexity int) int
+		Workload        func(childComplexity int) int
+	}
+
+	UnobservedFindingConnection struct {
 		Nodes      func(childComplexity int) int
 		PageInfo   func(childComplexity int) int
 		TotalCount func(childComplexity int) int
@@ -231,13 +448,16 @@ type ComplexityRoot struct {
 	}
 
 	UnobservedWorkload struct {
-		Datasets   func(childComplexity int) int
-		Exports    func(childComplexity int) int
-		LastSeen   func(childComplexity int) int
-		QueryCount func(childComplexity int) int
-		Reason     func(childComplexity int) int
-		Rhythm     func(childComplexity int) int
-		Workload   func(childComplexity int) int
+		Acknowledgement func(childComplexity int) int
+		Datasets        func(childComplexity int) int
+		Exports         func(childComplexity int) int
+		ID              func(childComplexity int) int
+		LastSeen        func(childComplexity int) int
+		NextExpected    func(childComplexity int) int
+		QueryCount      func(childComplexity int) int
+		Reason          func(childComplexity int) int
+		Rhythm          func(childComplexity int) int
+		Workload        func(childComplexity int) int
 	}
 
 	UnobservedWorkloadConnection struct {
@@ -254,6 +474,22 @@ type ComplexityRoot struct {
 	}
 
 	UnparsedStatementConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	UnusedColumns struct {
+		Columns     func(childComplexity int) int
+		Coverage    func(childComplexity int) int
+		Dataset     func(childComplexity int) int
+		DaysCovered func(childComplexity int) int
+		Namespace   func(childComplexity int) int
+		Verdict     func(childComplexity int) int
+		Window      func(childComplexity int) int
+	}
+
+	UnusedColumnsConnection struct {
 		Nodes      func(childComplexity int) int
 		PageInfo   func(childComplexity int) int
 		TotalCount func(childComplexity int) int
@@ -283,12 +519,24 @@ type ComplexityRoot struct {
 
 // region    ************************** generated!.gotpl **************************
 
+type MutationResolver interface {
+	DeclareConsumers(ctx context.Context, consumers []*model.ConsumerInput, author *string) ([]*model.JournalEntry, error)
+	WithdrawConsumer(ctx context.Context, name string, author *string) (*model.JournalEntry, error)
+	Acknowledge(ctx context.Context, finding string, note string, expires time.Time, author *string) (*model.JournalEntry, error)
+	WithdrawAcknowledgement(ctx context.Context, finding string, author *string) (*model.JournalEntry, error)
+}
 type QueryResolver interface {
 	Column(ctx context.Context, name string, namespace *string) (*model.Column, error)
 	Dataset(ctx context.Context, name string, namespace *string) (*model.Dataset, error)
 	Datasets(ctx context.Context, first *int, after *string, namespace *string) (*model.DatasetConnection, error)
 	UnobservedPrincipals(ctx context.Context, window *model.Window, first *int, after *string, namespace *string) (*model.UnobservedPrincipalConnection, error)
 	Status(ctx context.Context) (*model.Status, error)
+	Report(ctx context.Context, window *model.Window, owner *string, upkeep *bool) (*model.Report, error)
+	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
+	KeptReport(ctx context.Context, id string) (*model.Report, error)
+	Accounts(ctx context.Context, window *model.Window, first *int, after *string) (*model.AccountConnection, error)
+	UnusedColumns(ctx context.Context, window *model.Window, namespace *string, first *int, after *string) (*model.UnusedColumnsConnection, error)
+	Journal(ctx context.Context, kind *string, subject *string, first *int, after *string) (*model.JournalEntryConnection, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -308,6 +556,100 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 	ec := newExecutionContext(nil, e, nil)
 	_ = ec
 	switch typeName + "." + field {
+
+	case "Account.attributions":
+		if e.ComplexityRoot.Account.Attributions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.Attributions(childComplexity), true
+	case "Account.principal":
+		if e.ComplexityRoot.Account.Principal == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.Principal(childComplexity), true
+	case "Account.queryCount":
+		if e.ComplexityRoot.Account.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.QueryCount(childComplexity), true
+	case "Account.unresolvedQueryCount":
+		if e.ComplexityRoot.Account.UnresolvedQueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.UnresolvedQueryCount(childComplexity), true
+	case "Account.unresolvedShare":
+		if e.ComplexityRoot.Account.UnresolvedShare == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.UnresolvedShare(childComplexity), true
+	case "Account.workloads":
+		if e.ComplexityRoot.Account.Workloads == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Account.Workloads(childComplexity), true
+
+	case "AccountConnection.nodes":
+		if e.ComplexityRoot.AccountConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AccountConnection.Nodes(childComplexity), true
+	case "AccountConnection.pageInfo":
+		if e.ComplexityRoot.AccountConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AccountConnection.PageInfo(childComplexity), true
+	case "AccountConnection.totalCount":
+		if e.ComplexityRoot.AccountConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AccountConnection.TotalCount(childComplexity), true
+
+	case "Acknowledgement.author":
+		if e.ComplexityRoot.Acknowledgement.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Acknowledgement.Author(childComplexity), true
+	case "Acknowledgement.expires":
+		if e.ComplexityRoot.Acknowledgement.Expires == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Acknowledgement.Expires(childComplexity), true
+	case "Acknowledgement.note":
+		if e.ComplexityRoot.Acknowledgement.Note == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Acknowledgement.Note(childComplexity), true
+	case "Acknowledgement.recordedAt":
+		if e.ComplexityRoot.Acknowledgement.RecordedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Acknowledgement.RecordedAt(childComplexity), true
+
+	case "AttributionCount.attribution":
+		if e.ComplexityRoot.AttributionCount.Attribution == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AttributionCount.Attribution(childComplexity), true
+	case "AttributionCount.queryCount":
+		if e.ComplexityRoot.AttributionCount.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AttributionCount.QueryCount(childComplexity), true
 
 	case "Column.dataset":
 		if e.ComplexityRoot.Column.Dataset == nil {
@@ -367,6 +709,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Column.Name(childComplexity), true
+	case "Column.reads":
+		if e.ComplexityRoot.Column.Reads == nil {
+			break
+		}
+
+		args, err := ec.field_Column_reads_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Column.Reads(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Column.type":
 		if e.ComplexityRoot.Column.Type == nil {
 			break
@@ -617,6 +970,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Tier(childComplexity), true
+	case "Dataset.usage":
+		if e.ComplexityRoot.Dataset.Usage == nil {
+			break
+		}
+
+		args, err := ec.field_Dataset_usage_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Dataset.Usage(childComplexity, args["window"].(*model.Window)), true
 
 	case "DatasetConnection.nodes":
 		if e.ComplexityRoot.DatasetConnection.Nodes == nil {
@@ -650,6 +1014,149 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.DatasetName.Namespace(childComplexity), true
 
+	case "DatasetUsage.accountedQueryCount":
+		if e.ComplexityRoot.DatasetUsage.AccountedQueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.AccountedQueryCount(childComplexity), true
+	case "DatasetUsage.accountedShare":
+		if e.ComplexityRoot.DatasetUsage.AccountedShare == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.AccountedShare(childComplexity), true
+	case "DatasetUsage.hasOwner":
+		if e.ComplexityRoot.DatasetUsage.HasOwner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.HasOwner(childComplexity), true
+	case "DatasetUsage.name":
+		if e.ComplexityRoot.DatasetUsage.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.Name(childComplexity), true
+	case "DatasetUsage.namespace":
+		if e.ComplexityRoot.DatasetUsage.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.Namespace(childComplexity), true
+	case "DatasetUsage.queryCount":
+		if e.ComplexityRoot.DatasetUsage.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.QueryCount(childComplexity), true
+	case "DatasetUsage.statedConsumers":
+		if e.ComplexityRoot.DatasetUsage.StatedConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.StatedConsumers(childComplexity), true
+	case "DatasetUsage.upkeepQueryCount":
+		if e.ComplexityRoot.DatasetUsage.UpkeepQueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsage.UpkeepQueryCount(childComplexity), true
+
+	case "DatasetUsageConnection.nodes":
+		if e.ComplexityRoot.DatasetUsageConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsageConnection.Nodes(childComplexity), true
+	case "DatasetUsageConnection.pageInfo":
+		if e.ComplexityRoot.DatasetUsageConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsageConnection.PageInfo(childComplexity), true
+	case "DatasetUsageConnection.totalCount":
+		if e.ComplexityRoot.DatasetUsageConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetUsageConnection.TotalCount(childComplexity), true
+
+	case "DayOfReads.day":
+		if e.ComplexityRoot.DayOfReads.Day == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReads.Day(childComplexity), true
+	case "DayOfReads.principal":
+		if e.ComplexityRoot.DayOfReads.Principal == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReads.Principal(childComplexity), true
+	case "DayOfReads.queryCount":
+		if e.ComplexityRoot.DayOfReads.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReads.QueryCount(childComplexity), true
+	case "DayOfReads.upkeep":
+		if e.ComplexityRoot.DayOfReads.Upkeep == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReads.Upkeep(childComplexity), true
+
+	case "DayOfReadsConnection.nodes":
+		if e.ComplexityRoot.DayOfReadsConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReadsConnection.Nodes(childComplexity), true
+	case "DayOfReadsConnection.pageInfo":
+		if e.ComplexityRoot.DayOfReadsConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReadsConnection.PageInfo(childComplexity), true
+	case "DayOfReadsConnection.totalCount":
+		if e.ComplexityRoot.DayOfReadsConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DayOfReadsConnection.TotalCount(childComplexity), true
+
+	case "Delivery.attempts":
+		if e.ComplexityRoot.Delivery.Attempts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Delivery.Attempts(childComplexity), true
+	case "Delivery.delivered":
+		if e.ComplexityRoot.Delivery.Delivered == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Delivery.Delivered(childComplexity), true
+	case "Delivery.destination":
+		if e.ComplexityRoot.Delivery.Destination == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Delivery.Destination(childComplexity), true
+	case "Delivery.lastAttempt":
+		if e.ComplexityRoot.Delivery.LastAttempt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Delivery.LastAttempt(childComplexity), true
+	case "Delivery.lastError":
+		if e.ComplexityRoot.Delivery.LastError == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Delivery.LastError(childComplexity), true
+
 	case "Evidence.reference":
 		if e.ComplexityRoot.Evidence.Reference == nil {
 			break
@@ -674,6 +1181,38 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Evidence.Source(childComplexity), true
+
+	case "FindingGroup.findingIds":
+		if e.ComplexityRoot.FindingGroup.FindingIds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingGroup.FindingIds(childComplexity), true
+	case "FindingGroup.owner":
+		if e.ComplexityRoot.FindingGroup.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingGroup.Owner(childComplexity), true
+
+	case "FindingRead.columns":
+		if e.ComplexityRoot.FindingRead.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingRead.Columns(childComplexity), true
+	case "FindingRead.name":
+		if e.ComplexityRoot.FindingRead.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingRead.Name(childComplexity), true
+	case "FindingRead.namespace":
+		if e.ComplexityRoot.FindingRead.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingRead.Namespace(childComplexity), true
 
 	case "Hop.certainty":
 		if e.ComplexityRoot.Hop.Certainty == nil {
@@ -758,6 +1297,100 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Impact.Window(childComplexity), true
 
+	case "JournalEntry.author":
+		if e.ComplexityRoot.JournalEntry.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntry.Author(childComplexity), true
+	case "JournalEntry.body":
+		if e.ComplexityRoot.JournalEntry.Body == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntry.Body(childComplexity), true
+	case "JournalEntry.kind":
+		if e.ComplexityRoot.JournalEntry.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntry.Kind(childComplexity), true
+	case "JournalEntry.recordedAt":
+		if e.ComplexityRoot.JournalEntry.RecordedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntry.RecordedAt(childComplexity), true
+	case "JournalEntry.subject":
+		if e.ComplexityRoot.JournalEntry.Subject == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntry.Subject(childComplexity), true
+
+	case "JournalEntryConnection.nodes":
+		if e.ComplexityRoot.JournalEntryConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntryConnection.Nodes(childComplexity), true
+	case "JournalEntryConnection.pageInfo":
+		if e.ComplexityRoot.JournalEntryConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntryConnection.PageInfo(childComplexity), true
+	case "JournalEntryConnection.totalCount":
+		if e.ComplexityRoot.JournalEntryConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.JournalEntryConnection.TotalCount(childComplexity), true
+
+	case "KeptReport.deliveries":
+		if e.ComplexityRoot.KeptReport.Deliveries == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReport.Deliveries(childComplexity), true
+	case "KeptReport.due":
+		if e.ComplexityRoot.KeptReport.Due == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReport.Due(childComplexity), true
+	case "KeptReport.id":
+		if e.ComplexityRoot.KeptReport.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReport.ID(childComplexity), true
+	case "KeptReport.owner":
+		if e.ComplexityRoot.KeptReport.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReport.Owner(childComplexity), true
+
+	case "KeptReportConnection.nodes":
+		if e.ComplexityRoot.KeptReportConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReportConnection.Nodes(childComplexity), true
+	case "KeptReportConnection.pageInfo":
+		if e.ComplexityRoot.KeptReportConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReportConnection.PageInfo(childComplexity), true
+	case "KeptReportConnection.totalCount":
+		if e.ComplexityRoot.KeptReportConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.KeptReportConnection.TotalCount(childComplexity), true
+
 	case "LineageConnection.coverage":
 		if e.ComplexityRoot.LineageConnection.Coverage == nil {
 			break
@@ -808,6 +1441,51 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.LineageEdge.Node(childComplexity), true
 
+	case "Mutation.acknowledge":
+		if e.ComplexityRoot.Mutation.Acknowledge == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_acknowledge_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.Acknowledge(childComplexity, args["finding"].(string), args["note"].(string), args["expires"].(time.Time), args["author"].(*string)), true
+	case "Mutation.declareConsumers":
+		if e.ComplexityRoot.Mutation.DeclareConsumers == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_declareConsumers_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeclareConsumers(childComplexity, args["consumers"].([]*model.ConsumerInput), args["author"].(*string)), true
+	case "Mutation.withdrawAcknowledgement":
+		if e.ComplexityRoot.Mutation.WithdrawAcknowledgement == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_withdrawAcknowledgement_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WithdrawAcknowledgement(childComplexity, args["finding"].(string), args["author"].(*string)), true
+	case "Mutation.withdrawConsumer":
+		if e.ComplexityRoot.Mutation.WithdrawConsumer == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_withdrawConsumer_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WithdrawConsumer(childComplexity, args["name"].(string), args["author"].(*string)), true
+
 	case "Owner.contact":
 		if e.ComplexityRoot.Owner.Contact == nil {
 			break
@@ -853,6 +1531,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Principal.Namespace(childComplexity), true
 
+	case "Query.accounts":
+		if e.ComplexityRoot.Query.Accounts == nil {
+			break
+		}
+
+		args, err := ec.field_Query_accounts_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Accounts(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Query.column":
 		if e.ComplexityRoot.Query.Column == nil {
 			break
@@ -887,6 +1576,50 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Query.Datasets(childComplexity, args["first"].(*int), args["after"].(*string), args["namespace"].(*string)), true
 
+	case "Query.journal":
+		if e.ComplexityRoot.Query.Journal == nil {
+			break
+		}
+
+		args, err := ec.field_Query_journal_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Journal(childComplexity, args["kind"].(*string), args["subject"].(*string), args["first"].(*int), args["after"].(*string)), true
+	case "Query.keptReport":
+		if e.ComplexityRoot.Query.KeptReport == nil {
+			break
+		}
+
+		args, err := ec.field_Query_keptReport_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.KeptReport(childComplexity, args["id"].(string)), true
+	case "Query.keptReports":
+		if e.ComplexityRoot.Query.KeptReports == nil {
+			break
+		}
+
+		args, err := ec.field_Query_keptReports_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.KeptReports(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Query.report":
+		if e.ComplexityRoot.Query.Report == nil {
+			break
+		}
+
+		args, err := ec.field_Query_report_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Report(childComplexity, args["window"].(*model.Window), args["owner"].(*string), args["upkeep"].(*bool)), true
 	case "Query.status":
 		if e.ComplexityRoot.Query.Status == nil {
 			break
@@ -904,6 +1637,262 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.UnobservedPrincipals(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string), args["namespace"].(*string)), true
+	case "Query.unusedColumns":
+		if e.ComplexityRoot.Query.UnusedColumns == nil {
+			break
+		}
+
+		args, err := ec.field_Query_unusedColumns_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.UnusedColumns(childComplexity, args["window"].(*model.Window), args["namespace"].(*string), args["first"].(*int), args["after"].(*string)), true
+
+	case "Report.accounts":
+		if e.ComplexityRoot.Report.Accounts == nil {
+			break
+		}
+
+		args, err := ec.field_Report_accounts_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.Accounts(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.baseline":
+		if e.ComplexityRoot.Report.Baseline == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Baseline(childComplexity), true
+	case "Report.coverage":
+		if e.ComplexityRoot.Report.Coverage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Coverage(childComplexity), true
+	case "Report.datasets":
+		if e.ComplexityRoot.Report.Datasets == nil {
+			break
+		}
+
+		args, err := ec.field_Report_datasets_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.Datasets(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.findings":
+		if e.ComplexityRoot.Report.Findings == nil {
+			break
+		}
+
+		args, err := ec.field_Report_findings_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.Findings(childComplexity, args["state"].(*usage.State), args["headline"].(*bool), args["first"].(*int), args["after"].(*string)), true
+	case "Report.groups":
+		if e.ComplexityRoot.Report.Groups == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Groups(childComplexity), true
+	case "Report.json":
+		if e.ComplexityRoot.Report.JSON == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.JSON(childComplexity), true
+	case "Report.owner":
+		if e.ComplexityRoot.Report.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Owner(childComplexity), true
+	case "Report.silentConsumers":
+		if e.ComplexityRoot.Report.SilentConsumers == nil {
+			break
+		}
+
+		args, err := ec.field_Report_silentConsumers_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.SilentConsumers(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.summary":
+		if e.ComplexityRoot.Report.Summary == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Summary(childComplexity), true
+	case "Report.teams":
+		if e.ComplexityRoot.Report.Teams == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Teams(childComplexity), true
+	case "Report.timeZone":
+		if e.ComplexityRoot.Report.TimeZone == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.TimeZone(childComplexity), true
+	case "Report.totals":
+		if e.ComplexityRoot.Report.Totals == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Totals(childComplexity), true
+	case "Report.trend":
+		if e.ComplexityRoot.Report.Trend == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Trend(childComplexity), true
+	case "Report.unusedColumns":
+		if e.ComplexityRoot.Report.UnusedColumns == nil {
+			break
+		}
+
+		args, err := ec.field_Report_unusedColumns_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.UnusedColumns(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.upkeep":
+		if e.ComplexityRoot.Report.Upkeep == nil {
+			break
+		}
+
+		args, err := ec.field_Report_upkeep_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Report.Upkeep(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.window":
+		if e.ComplexityRoot.Report.Window == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Window(childComplexity), true
+
+	case "ReportPeriod.continuing":
+		if e.ComplexityRoot.ReportPeriod.Continuing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportPeriod.Continuing(childComplexity), true
+	case "ReportPeriod.daysCovered":
+		if e.ComplexityRoot.ReportPeriod.DaysCovered == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportPeriod.DaysCovered(childComplexity), true
+	case "ReportPeriod.new":
+		if e.ComplexityRoot.ReportPeriod.New == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportPeriod.New(childComplexity), true
+	case "ReportPeriod.since":
+		if e.ComplexityRoot.ReportPeriod.Since == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportPeriod.Since(childComplexity), true
+	case "ReportPeriod.until":
+		if e.ComplexityRoot.ReportPeriod.Until == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportPeriod.Until(childComplexity), true
+
+	case "ReportTotals.acknowledged":
+		if e.ComplexityRoot.ReportTotals.Acknowledged == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.Acknowledged(childComplexity), true
+	case "ReportTotals.findings":
+		if e.ComplexityRoot.ReportTotals.Findings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.Findings(childComplexity), true
+	case "ReportTotals.headline":
+		if e.ComplexityRoot.ReportTotals.Headline == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.Headline(childComplexity), true
+	case "ReportTotals.queryCount":
+		if e.ComplexityRoot.ReportTotals.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.QueryCount(childComplexity), true
+	case "ReportTotals.unobservedQueryCount":
+		if e.ComplexityRoot.ReportTotals.UnobservedQueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.UnobservedQueryCount(childComplexity), true
+	case "ReportTotals.upkeepQueryCount":
+		if e.ComplexityRoot.ReportTotals.UpkeepQueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReportTotals.UpkeepQueryCount(childComplexity), true
+
+	case "SilentConsumer.daysCovered":
+		if e.ComplexityRoot.SilentConsumer.DaysCovered == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumer.DaysCovered(childComplexity), true
+	case "SilentConsumer.lastSeen":
+		if e.ComplexityRoot.SilentConsumer.LastSeen == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumer.LastSeen(childComplexity), true
+	case "SilentConsumer.rhythm":
+		if e.ComplexityRoot.SilentConsumer.Rhythm == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumer.Rhythm(childComplexity), true
+	case "SilentConsumer.workload":
+		if e.ComplexityRoot.SilentConsumer.Workload == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumer.Workload(childComplexity), true
+
+	case "SilentConsumerConnection.nodes":
+		if e.ComplexityRoot.SilentConsumerConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumerConnection.Nodes(childComplexity), true
+	case "SilentConsumerConnection.pageInfo":
+		if e.ComplexityRoot.SilentConsumerConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumerConnection.PageInfo(childComplexity), true
+	case "SilentConsumerConnection.totalCount":
+		if e.ComplexityRoot.SilentConsumerConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SilentConsumerConnection.TotalCount(childComplexity), true
 
 	case "SourceStatus.duplicate":
 		if e.ComplexityRoot.SourceStatus.Duplicate == nil {
@@ -997,6 +1986,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Span.Until(childComplexity), true
 
+	case "StateCounts.continuing":
+		if e.ComplexityRoot.StateCounts.Continuing == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StateCounts.Continuing(childComplexity), true
+	case "StateCounts.gone":
+		if e.ComplexityRoot.StateCounts.Gone == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StateCounts.Gone(childComplexity), true
+	case "StateCounts.new":
+		if e.ComplexityRoot.StateCounts.New == nil {
+			break
+		}
+
+		return e.ComplexityRoot.StateCounts.New(childComplexity), true
+
 	case "Status.sources":
 		if e.ComplexityRoot.Status.Sources == nil {
 			break
@@ -1031,6 +2039,31 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Status.Warehouses(childComplexity), true
+
+	case "TeamSummary.datasets":
+		if e.ComplexityRoot.TeamSummary.Datasets == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TeamSummary.Datasets(childComplexity), true
+	case "TeamSummary.name":
+		if e.ComplexityRoot.TeamSummary.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TeamSummary.Name(childComplexity), true
+	case "TeamSummary.people":
+		if e.ComplexityRoot.TeamSummary.People == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TeamSummary.People(childComplexity), true
+	case "TeamSummary.queryCount":
+		if e.ComplexityRoot.TeamSummary.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.TeamSummary.QueryCount(childComplexity), true
 
 	case "Twin.alias":
 		if e.ComplexityRoot.Twin.Alias == nil {
@@ -1069,6 +2102,170 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.TwinConnection.TotalCount(childComplexity), true
+
+	case "UnobservedFinding.acknowledgement":
+		if e.ComplexityRoot.UnobservedFinding.Acknowledgement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Acknowledgement(childComplexity), true
+	case "UnobservedFinding.ask":
+		if e.ComplexityRoot.UnobservedFinding.Ask == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Ask(childComplexity), true
+	case "UnobservedFinding.attribution":
+		if e.ComplexityRoot.UnobservedFinding.Attribution == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Attribution(childComplexity), true
+	case "UnobservedFinding.dataOwners":
+		if e.ComplexityRoot.UnobservedFinding.DataOwners == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.DataOwners(childComplexity), true
+	case "UnobservedFinding.datasets":
+		if e.ComplexityRoot.UnobservedFinding.Datasets == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Datasets(childComplexity), true
+	case "UnobservedFinding.daysCovered":
+		if e.ComplexityRoot.UnobservedFinding.DaysCovered == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.DaysCovered(childComplexity), true
+	case "UnobservedFinding.declaration":
+		if e.ComplexityRoot.UnobservedFinding.Declaration == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Declaration(childComplexity), true
+	case "UnobservedFinding.exports":
+		if e.ComplexityRoot.UnobservedFinding.Exports == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Exports(childComplexity), true
+	case "UnobservedFinding.exposure":
+		if e.ComplexityRoot.UnobservedFinding.Exposure == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Exposure(childComplexity), true
+	case "UnobservedFinding.firstSeen":
+		if e.ComplexityRoot.UnobservedFinding.FirstSeen == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.FirstSeen(childComplexity), true
+	case "UnobservedFinding.headline":
+		if e.ComplexityRoot.UnobservedFinding.Headline == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Headline(childComplexity), true
+	case "UnobservedFinding.id":
+		if e.ComplexityRoot.UnobservedFinding.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.ID(childComplexity), true
+	case "UnobservedFinding.lastSeen":
+		if e.ComplexityRoot.UnobservedFinding.LastSeen == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.LastSeen(childComplexity), true
+	case "UnobservedFinding.nextExpected":
+		if e.ComplexityRoot.UnobservedFinding.NextExpected == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.NextExpected(childComplexity), true
+	case "UnobservedFinding.principal":
+		if e.ComplexityRoot.UnobservedFinding.Principal == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Principal(childComplexity), true
+	case "UnobservedFinding.queryCount":
+		if e.ComplexityRoot.UnobservedFinding.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.QueryCount(childComplexity), true
+	case "UnobservedFinding.reason":
+		if e.ComplexityRoot.UnobservedFinding.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Reason(childComplexity), true
+	case "UnobservedFinding.rhythm":
+		if e.ComplexityRoot.UnobservedFinding.Rhythm == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Rhythm(childComplexity), true
+	case "UnobservedFinding.sampleSql":
+		if e.ComplexityRoot.UnobservedFinding.SampleSQL == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.SampleSQL(childComplexity), true
+	case "UnobservedFinding.service":
+		if e.ComplexityRoot.UnobservedFinding.Service == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Service(childComplexity), true
+	case "UnobservedFinding.state":
+		if e.ComplexityRoot.UnobservedFinding.State == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.State(childComplexity), true
+	case "UnobservedFinding.team":
+		if e.ComplexityRoot.UnobservedFinding.Team == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Team(childComplexity), true
+	case "UnobservedFinding.tier":
+		if e.ComplexityRoot.UnobservedFinding.Tier == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Tier(childComplexity), true
+	case "UnobservedFinding.workload":
+		if e.ComplexityRoot.UnobservedFinding.Workload == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFinding.Workload(childComplexity), true
+
+	case "UnobservedFindingConnection.nodes":
+		if e.ComplexityRoot.UnobservedFindingConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFindingConnection.Nodes(childComplexity), true
+	case "UnobservedFindingConnection.pageInfo":
+		if e.ComplexityRoot.UnobservedFindingConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFindingConnection.PageInfo(childComplexity), true
+	case "UnobservedFindingConnection.totalCount":
+		if e.ComplexityRoot.UnobservedFindingConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedFindingConnection.TotalCount(childComplexity), true
 
 	case "UnobservedPrincipal.lastSeen":
 		if e.ComplexityRoot.UnobservedPrincipal.LastSeen == nil {
@@ -1119,6 +2316,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.UnobservedPrincipalConnection.TotalCount(childComplexity), true
 
+	case "UnobservedWorkload.acknowledgement":
+		if e.ComplexityRoot.UnobservedWorkload.Acknowledgement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedWorkload.Acknowledgement(childComplexity), true
 	case "UnobservedWorkload.datasets":
 		if e.ComplexityRoot.UnobservedWorkload.Datasets == nil {
 			break
@@ -1131,12 +2334,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.UnobservedWorkload.Exports(childComplexity), true
+	case "UnobservedWorkload.id":
+		if e.ComplexityRoot.UnobservedWorkload.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedWorkload.ID(childComplexity), true
 	case "UnobservedWorkload.lastSeen":
 		if e.ComplexityRoot.UnobservedWorkload.LastSeen == nil {
 			break
 		}
 
 		return e.ComplexityRoot.UnobservedWorkload.LastSeen(childComplexity), true
+	case "UnobservedWorkload.nextExpected":
+		if e.ComplexityRoot.UnobservedWorkload.NextExpected == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnobservedWorkload.NextExpected(childComplexity), true
 	case "UnobservedWorkload.queryCount":
 		if e.ComplexityRoot.UnobservedWorkload.QueryCount == nil {
 			break
@@ -1224,6 +2439,68 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.UnparsedStatementConnection.TotalCount(childComplexity), true
+
+	case "UnusedColumns.columns":
+		if e.ComplexityRoot.UnusedColumns.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Columns(childComplexity), true
+	case "UnusedColumns.coverage":
+		if e.ComplexityRoot.UnusedColumns.Coverage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Coverage(childComplexity), true
+	case "UnusedColumns.dataset":
+		if e.ComplexityRoot.UnusedColumns.Dataset == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Dataset(childComplexity), true
+	case "UnusedColumns.daysCovered":
+		if e.ComplexityRoot.UnusedColumns.DaysCovered == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.DaysCovered(childComplexity), true
+	case "UnusedColumns.namespace":
+		if e.ComplexityRoot.UnusedColumns.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Namespace(childComplexity), true
+	case "UnusedColumns.verdict":
+		if e.ComplexityRoot.UnusedColumns.Verdict == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Verdict(childComplexity), true
+	case "UnusedColumns.window":
+		if e.ComplexityRoot.UnusedColumns.Window == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumns.Window(childComplexity), true
+
+	case "UnusedColumnsConnection.nodes":
+		if e.ComplexityRoot.UnusedColumnsConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumnsConnection.Nodes(childComplexity), true
+	case "UnusedColumnsConnection.pageInfo":
+		if e.ComplexityRoot.UnusedColumnsConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumnsConnection.PageInfo(childComplexity), true
+	case "UnusedColumnsConnection.totalCount":
+		if e.ComplexityRoot.UnusedColumnsConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnusedColumnsConnection.TotalCount(childComplexity), true
 
 	case "WarehouseStatus.covered":
 		if e.ComplexityRoot.WarehouseStatus.Covered == nil {
@@ -1314,6 +2591,9 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ConsumerInput", ec.unmarshalInputConsumerInput),
+			graphql.NewInputUnmarshaler("MatchInput", ec.unmarshalInputMatchInput),
+			graphql.NewInputUnmarshaler("ReadInput", ec.unmarshalInputReadInput),
 			graphql.NewInputUnmarshaler("Window", ec.unmarshalInputWindow),
 		)
 	}
@@ -1349,6 +2629,21 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			}
 
 			return &response
+		}
+	case ast.Mutation:
+		return func(ctx context.Context) *graphql.Response {
+			if !first {
+				return nil
+			}
+			first = false
+			ctx = graphql.WithLazyInputUnmarshalerIndex(ctx, inputUnmarshalers)
+			data := ec._Mutation(ctx, opCtx.Operation.SelectionSet)
+			var buf bytes.Buffer
+			data.MarshalGQL(&buf)
+
+			return &graphql.Response{
+				Data: buf.Bytes(),
+			}
 		}
 
 	default:
@@ -1929,12 +3224,584 @@ type TwinConnection {
   pageInfo: PageInfo!
 }
 `, BuiltIn: false},
+	{Name: "../report.graphqls", Input: `extend type Query {
+  """
+  Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
+  Monday to Monday; with only ` + "`" + `until` + "`" + `, the 7 days before it; with only ` + "`" + `since` + "`" + `, up to now.
+  ` + "`" + `owner` + "`" + ` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
+  """
+  report(window: Window, owner: String, upkeep: Boolean = false): Report!
+  "The reports that were made on schedule, newest first."
+  keptReports(first: Int = 100, after: String): KeptReportConnection!
+  "One report that was made on schedule, as it was then."
+  keptReport(id: ID!): Report!
+  "How far each principal's reads could be told apart, those with most left unresolved first."
+  accounts(window: Window, first: Int = 100, after: String): AccountConnection!
+  "The columns that nothing was seen to use, by dataset."
+  unusedColumns(window: Window, namespace: String, first: Int = 100, after: String): UnusedColumnsConnection!
+  "Everything that people have recorded, newest first."
+  journal(kind: String, subject: String, first: Int = 100, after: String): JournalEntryConnection!
+}
+
+"What people can record. Each change is kept with its author and time, and applies to past evidence at once."
+type Mutation {
+  "Declares consumers, in place of any of the same names. A mistake or an unknown name refuses them all."
+  declareConsumers(consumers: [ConsumerInput!]!, author: String): [JournalEntry!]!
+  "Withdraws a declaration that ` + "`" + `declareConsumers` + "`" + ` made."
+  withdrawConsumer(name: String!, author: String): JournalEntry!
+  "Takes a finding out of the report's headlines until a time."
+  acknowledge(finding: ID!, note: String!, expires: Time!, author: String): JournalEntry!
+  "Withdraws an acknowledgement."
+  withdrawAcknowledgement(finding: ID!, author: String): JournalEntry!
+}
+
+extend type Dataset {
+  "How well its readers are known."
+  usage(window: Window): DatasetUsage!
+}
+
+extend type Column {
+  "The statements that use it directly, by UTC day and principal, oldest first."
+  reads(window: Window, first: Int = 100, after: String): DayOfReadsConnection!
+}
+
+extend type UnobservedWorkload {
+  "The finding's id, which ` + "`" + `acknowledge` + "`" + ` takes."
+  id: ID!
+  "The start of the next UTC day on which it is due. Null for a one-off."
+  nextExpected: Time
+  "Null unless someone has acknowledged it, and that has not expired."
+  acknowledgement: Acknowledgement
+}
+
+"A consumer that no integration reports, such as a spreadsheet or an application."
+input ConsumerInput {
+  "Unique among declared consumers."
+  name: String!
+  "The id of a consumer that is declared elsewhere, to which this adds."
+  extends: ID
+  "APPLICATION, DASHBOARD or JOB. By default APPLICATION."
+  kind: EntityKind
+  "What it is for."
+  description: String
+  "Whom to ask about it."
+  owner: String
+  "The owner's address or channel."
+  contact: String
+  "Its importance, from 1, the highest."
+  tier: Int
+  "Its page. Without ` + "`" + `match` + "`" + `, the id in it recognises the consumer's statements."
+  url: String
+  "Whether it takes the data out of sight."
+  exports: Boolean
+  "Whether it is a scanner or monitor."
+  upkeep: Boolean
+  "The datasets that it reads."
+  reads: [ReadInput!]
+  "Any one of these recognises its statements."
+  match: [MatchInput!]
+}
+
+"A dataset that a consumer reads."
+input ReadInput {
+  "Any unambiguous suffix of its name."
+  dataset: String!
+  "The system that holds it."
+  namespace: String
+  "All the columns that it uses, or ` + "`" + `*` + "`" + `. Left out, it may use any."
+  columns: [String!]
+}
+
+"Recognises statements. All the fields that are given must hold. In a pattern, ` + "`" + `*` + "`" + ` stands for any text."
+input MatchInput {
+  "The namespace that they ran in."
+  warehouse: String
+  "A pattern for the account."
+  principal: String
+  "A pattern for the role."
+  role: String
+  "A pattern for the program's name."
+  client: String
+  "A pattern for the query tag."
+  tag: String
+  "A tool's name, such as metabase."
+  tool: String
+  "That tool's id, alone or after its kind, as in ` + "`" + `dashboard 81` + "`" + `."
+  id: String
+  "A page whose id they carry."
+  url: String
+  "A reader's id. It takes only what would otherwise be that reader's."
+  reader: ID
+}
+
+"One thing that a person recorded."
+type JournalEntry {
+  "What was recorded, such as consumer or acknowledgement."
+  kind: String!
+  "The name or id that it is about."
+  subject: String!
+  "As the caller gave it."
+  author: String
+  "When it was recorded."
+  recordedAt: Time!
+  "What it says, as JSON. Null when it withdraws the earlier entries on its subject."
+  body: String
+}
+
+"Someone's word that a finding is known."
+type Acknowledgement {
+  "Why no reminder is wanted."
+  note: String!
+  "When the finding returns to the headlines."
+  expires: Time!
+  "Empty if the caller gave none."
+  author: String!
+  "When it was recorded."
+  recordedAt: Time!
+}
+
+"Unobserved consumers in one period, against the periods before."
+type Report {
+  "The period."
+  window: Span!
+  "The zone in which its days begin."
+  timeZone: String!
+  "Set when it is about one owner's data."
+  owner: String
+  "True when the logs show nothing earlier, so that every finding is new."
+  baseline: Boolean!
+  "Five lines for people."
+  summary: [String!]!
+  "Counts of findings and reads."
+  totals: ReportTotals!
+  "Most important first."
+  findings(state: FindingState, headline: Boolean, first: Int = 100, after: String): UnobservedFindingConnection!
+  "The headline findings by the owner of the data. One that reads several owners' data is in each group."
+  groups: [FindingGroup!]!
+  "People's one-off queries, summed up."
+  teams: [TeamSummary!]!
+  "Up to 12 periods, ending with this one."
+  trend: [ReportPeriod!]!
+  "The accounts that several workloads or end users share."
+  accounts(first: Int = 100, after: String): AccountConnection!
+  "The datasets with unobserved reads, those with most first."
+  datasets(first: Int = 100, after: String): DatasetUsageConnection!
+  "The declared consumers that the logs no longer show, most recently seen first."
+  silentConsumers(first: Int = 100, after: String): SilentConsumerConnection!
+  "The columns with the verdict NO_USE_SEEN over the 90 days to the period's end."
+  unusedColumns(first: Int = 100, after: String): UnusedColumnsConnection!
+  "The undeclared scanners, monitors and non-production work, if ` + "`" + `upkeep` + "`" + ` was asked for."
+  upkeep(first: Int = 100, after: String): UnobservedFindingConnection!
+  "What could not be seen."
+  coverage: Coverage!
+  "All of it in one piece, as ` + "`" + `downwind report --format json` + "`" + ` gives it."
+  json: String!
+}
+
+"Counts of a report's findings and reads."
+type ReportTotals {
+  "All of them."
+  findings: StateCounts!
+  "Those that are headlines."
+  headline: StateCounts!
+  "Those that are acknowledged."
+  acknowledged: Int!
+  "The statements that read anything, upkeep aside."
+  queryCount: Int!
+  "Those of them that lineage does not account for."
+  unobservedQueryCount: Int!
+  "The reads that are upkeep."
+  upkeepQueryCount: Int!
+}
+
+"Counts of findings by state."
+type StateCounts {
+  "Those that are NEW."
+  new: Int!
+  "Those that are CONTINUING."
+  continuing: Int!
+  "Those that are GONE."
+  gone: Int!
+}
+
+"How a finding compares with the periods before."
+enum FindingState {
+  "First seen in this period, or back after it was gone."
+  NEW
+  "Seen before, and either read in this period or is still expected."
+  CONTINUING
+  "It used to recur, and has now missed two runs in time that the logs cover."
+  GONE
+}
+
+"How a statement was tied to its workload."
+enum Attribution {
+  "A run reported its query id."
+  QUERY_ID
+  "By its query tag or labels."
+  TAG
+  "By a comment in it."
+  COMMENT
+  "By an opaque id, which the tool's own export names."
+  TOOL_EXPORT
+  "By a rule, or a declaration's match."
+  RULE
+  "It writes a declared job's output."
+  OUTPUT
+  "Only the program is known."
+  CLIENT
+  "Only the account is known."
+  ACCOUNT
+}
+
+"One workload's unobserved reads under one principal."
+type UnobservedFinding {
+  "The same in every period."
+  id: ID!
+  "Against the periods before."
+  state: FindingState!
+  "Whether it recurs, exports or is a service, and is not acknowledged."
+  headline: Boolean!
+  "The account."
+  principal: Principal!
+  "A reader, or the declared consumer that reads more than it declares."
+  workload: Workload!
+  "Why lineage does not account for the reads."
+  reason: UnobservedReason!
+  "That of its commonest statement."
+  attribution: Attribution!
+  "In the period."
+  queryCount: Int!
+  "Whether it takes the data out of sight."
+  exports: Boolean!
+  "Whether a program or a shared login, and not one person, is behind it."
+  service: Boolean!
+  "How often it reads."
+  rhythm: Rhythm!
+  "Its oldest read."
+  firstSeen: Time!
+  "Its newest read before the period's end."
+  lastSeen: Time!
+  "The start of the next UTC day on which it is due. Null for a one-off, and once it is gone."
+  nextExpected: Time
+  "How much of the time from lastSeen to the period's end the logs cover."
+  daysCovered: Float!
+  "The highest among the workload and what it reads."
+  tier: Int
+  "Its configured team, or else its role."
+  team: String
+  "What it reads in the period, or with no read there, before it."
+  datasets: [FindingRead!]!
+  "The owners of those datasets."
+  dataOwners: [Owner!]!
+  "Who is likeliest to know what it is."
+  ask: [Owner!]!
+  "Its commonest statement, without literals."
+  sampleSql: String
+  "YAML for a list of declared consumers, which removes this finding."
+  declaration: String!
+  "YAML for a dbt project's exposures, where that would do the same."
+  exposure: String
+  "Null unless someone has acknowledged it, and that has not expired."
+  acknowledgement: Acknowledgement
+}
+
+"A dataset that a finding reads."
+type FindingRead {
+  "The dataset's."
+  name: String!
+  "The system that holds it."
+  namespace: String!
+  "The columns that it uses, or ` + "`" + `*` + "`" + `. Null where the logs do not say."
+  columns: [String!]
+}
+
+"The headline findings on one owner's data."
+type FindingGroup {
+  "Null for the data that has none."
+  owner: Owner
+  "Most important first."
+  findingIds: [ID!]!
+}
+
+"The one-off queries of one team's people."
+type TeamSummary {
+  "The configured team, or else the role. Null where neither is known."
+  name: String
+  "How many made any."
+  people: Int!
+  "In the period."
+  queryCount: Int!
+  "The names of what they read, the most widely read first."
+  datasets: [String!]!
+}
+
+"Counts the recurring, service and exporting readers that read in one period."
+type ReportPeriod {
+  "Inclusive."
+  since: Time!
+  "Exclusive."
+  until: Time!
+  "Those first seen in it."
+  new: Int!
+  "Those seen before."
+  continuing: Int!
+  "How much of it the logs cover, in the warehouse where they cover most."
+  daysCovered: Float!
+}
+
+"How far one principal's reads could be told apart, upkeep aside."
+type Account {
+  "The account."
+  principal: Principal!
+  "How many were behind it."
+  workloads: Int!
+  "In the window."
+  queryCount: Int!
+  "The reads that belong to no declared consumer, and to no dashboard, job or tag."
+  unresolvedQueryCount: Int!
+  "From 0 to 1."
+  unresolvedShare: Float!
+  "How its reads were attributed."
+  attributions: [AttributionCount!]!
+}
+
+"The reads that were attributed in one way."
+type AttributionCount {
+  "The way."
+  attribution: Attribution!
+  "In the window."
+  queryCount: Int!
+}
+
+"How well one dataset's readers are known."
+type DatasetUsage {
+  "The dataset's."
+  name: String!
+  "The system that holds it."
+  namespace: String!
+  "Whether any source names an owner."
+  hasOwner: Boolean!
+  "How many declared consumers and views use it directly, upkeep aside."
+  statedConsumers: Int!
+  "The statements that name and read it, upkeep aside."
+  queryCount: Int!
+  "Those of them that declared lineage accounts for."
+  accountedQueryCount: Int!
+  "The reads that are upkeep."
+  upkeepQueryCount: Int!
+  "From 0 to 1. Null where there is no read."
+  accountedShare: Float
+}
+
+"A declared consumer that the logs used to show, and no longer do."
+type SilentConsumer {
+  "The consumer."
+  workload: Workload!
+  "Its newest statement."
+  lastSeen: Time!
+  "How often it used to run."
+  rhythm: Rhythm!
+  "How much of the time since then the logs cover."
+  daysCovered: Float!
+}
+
+"The columns of one dataset that nothing was seen to use."
+type UnusedColumns {
+  "The dataset's name."
+  dataset: String!
+  "The system that holds it."
+  namespace: String!
+  "Their names."
+  columns: [String!]!
+  "NO_USE_SEEN, or UNKNOWN where a use could have been missed."
+  verdict: Verdict!
+  "The window that was used."
+  window: Span!
+  "How much of it the logs cover."
+  daysCovered: Float!
+  "What could not be seen."
+  coverage: Coverage!
+}
+
+"One principal's reads of a column on one day."
+type DayOfReads {
+  "The start of the UTC day."
+  day: Time!
+  "The account."
+  principal: Principal!
+  "Those inside the window."
+  queryCount: Int!
+  "Whether they are upkeep. A principal with both kinds has an item for each."
+  upkeep: Boolean!
+}
+
+"A report that was made on schedule."
+type KeptReport {
+  "What ` + "`" + `keptReport` + "`" + ` takes."
+  id: ID!
+  "When the schedule called for it."
+  due: Time!
+  "Set when it is about one owner's data."
+  owner: String
+  "One for each destination."
+  deliveries: [Delivery!]!
+}
+
+"How sending a report to one destination has gone."
+type Delivery {
+  "Its name in the configuration."
+  destination: String!
+  "Whether it took the report."
+  delivered: Boolean!
+  "How often it was tried."
+  attempts: Int!
+  "When it was last tried."
+  lastAttempt: Time
+  "Null unless the last attempt failed."
+  lastError: String
+}
+
+"A list of findings."
+type UnobservedFindingConnection {
+  "This page."
+  nodes: [UnobservedFinding!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of accounts."
+type AccountConnection {
+  "This page."
+  nodes: [Account!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of datasets."
+type DatasetUsageConnection {
+  "This page."
+  nodes: [DatasetUsage!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of consumers."
+type SilentConsumerConnection {
+  "This page."
+  nodes: [SilentConsumer!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of datasets."
+type UnusedColumnsConnection {
+  "This page."
+  nodes: [UnusedColumns!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of days."
+type DayOfReadsConnection {
+  "This page."
+  nodes: [DayOfReads!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of reports."
+type KeptReportConnection {
+  "This page."
+  nodes: [KeptReport!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of entries."
+type JournalEntryConnection {
+  "This page."
+  nodes: [JournalEntry!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+`, BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
 // childFields_* functions provide shared child field context lookups.
 // Each function is generated once per unique object type, deduplicating the
 // switch statements that were previously inlined in every fieldContext_* function.
+
+func (ec *executionContext) childFields_Account(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "principal":
+		return ec.fieldContext_Account_principal(ctx, field)
+	case "workloads":
+		return ec.fieldContext_Account_workloads(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_Account_queryCount(ctx, field)
+	case "unresolvedQueryCount":
+		return ec.fieldContext_Account_unresolvedQueryCount(ctx, field)
+	case "unresolvedShare":
+		return ec.fieldContext_Account_unresolvedShare(ctx, field)
+	case "attributions":
+		return ec.fieldContext_Account_attributions(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Account", field.Name)
+}
+
+func (ec *executionContext) childFields_AccountConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_AccountConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_AccountConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_AccountConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AccountConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_Acknowledgement(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "note":
+		return ec.fieldContext_Acknowledgement_note(ctx, field)
+	case "expires":
+		return ec.fieldContext_Acknowledgement_expires(ctx, field)
+	case "author":
+		return ec.fieldContext_Acknowledgement_author(ctx, field)
+	case "recordedAt":
+		return ec.fieldContext_Acknowledgement_recordedAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Acknowledgement", field.Name)
+}
+
+func (ec *executionContext) childFields_AttributionCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "attribution":
+		return ec.fieldContext_AttributionCount_attribution(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_AttributionCount_queryCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AttributionCount", field.Name)
+}
 
 func (ec *executionContext) childFields_Column(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
@@ -1958,6 +3825,8 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 		return ec.fieldContext_Column_downstream(ctx, field)
 	case "upstream":
 		return ec.fieldContext_Column_upstream(ctx, field)
+	case "reads":
+		return ec.fieldContext_Column_reads(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
 }
@@ -2068,6 +3937,8 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_description(ctx, field)
 	case "aliases":
 		return ec.fieldContext_Dataset_aliases(ctx, field)
+	case "usage":
+		return ec.fieldContext_Dataset_usage(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Dataset", field.Name)
 }
@@ -2094,6 +3965,82 @@ func (ec *executionContext) childFields_DatasetName(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type DatasetName", field.Name)
 }
 
+func (ec *executionContext) childFields_DatasetUsage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_DatasetUsage_name(ctx, field)
+	case "namespace":
+		return ec.fieldContext_DatasetUsage_namespace(ctx, field)
+	case "hasOwner":
+		return ec.fieldContext_DatasetUsage_hasOwner(ctx, field)
+	case "statedConsumers":
+		return ec.fieldContext_DatasetUsage_statedConsumers(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_DatasetUsage_queryCount(ctx, field)
+	case "accountedQueryCount":
+		return ec.fieldContext_DatasetUsage_accountedQueryCount(ctx, field)
+	case "upkeepQueryCount":
+		return ec.fieldContext_DatasetUsage_upkeepQueryCount(ctx, field)
+	case "accountedShare":
+		return ec.fieldContext_DatasetUsage_accountedShare(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetUsage", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetUsageConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DatasetUsageConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DatasetUsageConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_DatasetUsageConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetUsageConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_DayOfReads(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "day":
+		return ec.fieldContext_DayOfReads_day(ctx, field)
+	case "principal":
+		return ec.fieldContext_DayOfReads_principal(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_DayOfReads_queryCount(ctx, field)
+	case "upkeep":
+		return ec.fieldContext_DayOfReads_upkeep(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DayOfReads", field.Name)
+}
+
+func (ec *executionContext) childFields_DayOfReadsConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DayOfReadsConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DayOfReadsConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_DayOfReadsConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DayOfReadsConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_Delivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "destination":
+		return ec.fieldContext_Delivery_destination(ctx, field)
+	case "delivered":
+		return ec.fieldContext_Delivery_delivered(ctx, field)
+	case "attempts":
+		return ec.fieldContext_Delivery_attempts(ctx, field)
+	case "lastAttempt":
+		return ec.fieldContext_Delivery_lastAttempt(ctx, field)
+	case "lastError":
+		return ec.fieldContext_Delivery_lastError(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Delivery", field.Name)
+}
+
 func (ec *executionContext) childFields_Evidence(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "source":
@@ -2106,6 +4053,28 @@ func (ec *executionContext) childFields_Evidence(ctx context.Context, field grap
 		return ec.fieldContext_Evidence_sql(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Evidence", field.Name)
+}
+
+func (ec *executionContext) childFields_FindingGroup(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "owner":
+		return ec.fieldContext_FindingGroup_owner(ctx, field)
+	case "findingIds":
+		return ec.fieldContext_FindingGroup_findingIds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FindingGroup", field.Name)
+}
+
+func (ec *executionContext) childFields_FindingRead(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_FindingRead_name(ctx, field)
+	case "namespace":
+		return ec.fieldContext_FindingRead_namespace(ctx, field)
+	case "columns":
+		return ec.fieldContext_FindingRead_columns(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FindingRead", field.Name)
 }
 
 func (ec *executionContext) childFields_Hop(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2140,6 +4109,60 @@ func (ec *executionContext) childFields_Impact(ctx context.Context, field graphq
 		return ec.fieldContext_Impact_coverage(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Impact", field.Name)
+}
+
+func (ec *executionContext) childFields_JournalEntry(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_JournalEntry_kind(ctx, field)
+	case "subject":
+		return ec.fieldContext_JournalEntry_subject(ctx, field)
+	case "author":
+		return ec.fieldContext_JournalEntry_author(ctx, field)
+	case "recordedAt":
+		return ec.fieldContext_JournalEntry_recordedAt(ctx, field)
+	case "body":
+		return ec.fieldContext_JournalEntry_body(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type JournalEntry", field.Name)
+}
+
+func (ec *executionContext) childFields_JournalEntryConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_JournalEntryConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_JournalEntryConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_JournalEntryConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type JournalEntryConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_KeptReport(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_KeptReport_id(ctx, field)
+	case "due":
+		return ec.fieldContext_KeptReport_due(ctx, field)
+	case "owner":
+		return ec.fieldContext_KeptReport_owner(ctx, field)
+	case "deliveries":
+		return ec.fieldContext_KeptReport_deliveries(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type KeptReport", field.Name)
+}
+
+func (ec *executionContext) childFields_KeptReportConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_KeptReportConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_KeptReportConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_KeptReportConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type KeptReportConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_LineageConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2202,6 +4225,106 @@ func (ec *executionContext) childFields_Principal(ctx context.Context, field gra
 	return nil, fmt.Errorf("no field named %q was found under type Principal", field.Name)
 }
 
+func (ec *executionContext) childFields_Report(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "window":
+		return ec.fieldContext_Report_window(ctx, field)
+	case "timeZone":
+		return ec.fieldContext_Report_timeZone(ctx, field)
+	case "owner":
+		return ec.fieldContext_Report_owner(ctx, field)
+	case "baseline":
+		return ec.fieldContext_Report_baseline(ctx, field)
+	case "summary":
+		return ec.fieldContext_Report_summary(ctx, field)
+	case "totals":
+		return ec.fieldContext_Report_totals(ctx, field)
+	case "findings":
+		return ec.fieldContext_Report_findings(ctx, field)
+	case "groups":
+		return ec.fieldContext_Report_groups(ctx, field)
+	case "teams":
+		return ec.fieldContext_Report_teams(ctx, field)
+	case "trend":
+		return ec.fieldContext_Report_trend(ctx, field)
+	case "accounts":
+		return ec.fieldContext_Report_accounts(ctx, field)
+	case "datasets":
+		return ec.fieldContext_Report_datasets(ctx, field)
+	case "silentConsumers":
+		return ec.fieldContext_Report_silentConsumers(ctx, field)
+	case "unusedColumns":
+		return ec.fieldContext_Report_unusedColumns(ctx, field)
+	case "upkeep":
+		return ec.fieldContext_Report_upkeep(ctx, field)
+	case "coverage":
+		return ec.fieldContext_Report_coverage(ctx, field)
+	case "json":
+		return ec.fieldContext_Report_json(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Report", field.Name)
+}
+
+func (ec *executionContext) childFields_ReportPeriod(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "since":
+		return ec.fieldContext_ReportPeriod_since(ctx, field)
+	case "until":
+		return ec.fieldContext_ReportPeriod_until(ctx, field)
+	case "new":
+		return ec.fieldContext_ReportPeriod_new(ctx, field)
+	case "continuing":
+		return ec.fieldContext_ReportPeriod_continuing(ctx, field)
+	case "daysCovered":
+		return ec.fieldContext_ReportPeriod_daysCovered(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ReportPeriod", field.Name)
+}
+
+func (ec *executionContext) childFields_ReportTotals(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "findings":
+		return ec.fieldContext_ReportTotals_findings(ctx, field)
+	case "headline":
+		return ec.fieldContext_ReportTotals_headline(ctx, field)
+	case "acknowledged":
+		return ec.fieldContext_ReportTotals_acknowledged(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_ReportTotals_queryCount(ctx, field)
+	case "unobservedQueryCount":
+		return ec.fieldContext_ReportTotals_unobservedQueryCount(ctx, field)
+	case "upkeepQueryCount":
+		return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ReportTotals", field.Name)
+}
+
+func (ec *executionContext) childFields_SilentConsumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "workload":
+		return ec.fieldContext_SilentConsumer_workload(ctx, field)
+	case "lastSeen":
+		return ec.fieldContext_SilentConsumer_lastSeen(ctx, field)
+	case "rhythm":
+		return ec.fieldContext_SilentConsumer_rhythm(ctx, field)
+	case "daysCovered":
+		return ec.fieldContext_SilentConsumer_daysCovered(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SilentConsumer", field.Name)
+}
+
+func (ec *executionContext) childFields_SilentConsumerConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_SilentConsumerConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_SilentConsumerConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_SilentConsumerConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SilentConsumerConnection", field.Name)
+}
+
 func (ec *executionContext) childFields_SourceStatus(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -2244,6 +4367,18 @@ func (ec *executionContext) childFields_Span(ctx context.Context, field graphql.
 	return nil, fmt.Errorf("no field named %q was found under type Span", field.Name)
 }
 
+func (ec *executionContext) childFields_StateCounts(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "new":
+		return ec.fieldContext_StateCounts_new(ctx, field)
+	case "continuing":
+		return ec.fieldContext_StateCounts_continuing(ctx, field)
+	case "gone":
+		return ec.fieldContext_StateCounts_gone(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type StateCounts", field.Name)
+}
+
 func (ec *executionContext) childFields_Status(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "sources":
@@ -2256,6 +4391,20 @@ func (ec *executionContext) childFields_Status(ctx context.Context, field graphq
 		return ec.fieldContext_Status_twins(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Status", field.Name)
+}
+
+func (ec *executionContext) childFields_TeamSummary(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_TeamSummary_name(ctx, field)
+	case "people":
+		return ec.fieldContext_TeamSummary_people(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_TeamSummary_queryCount(ctx, field)
+	case "datasets":
+		return ec.fieldContext_TeamSummary_datasets(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type TeamSummary", field.Name)
 }
 
 func (ec *executionContext) childFields_Twin(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2280,6 +4429,72 @@ func (ec *executionContext) childFields_TwinConnection(ctx context.Context, fiel
 		return ec.fieldContext_TwinConnection_pageInfo(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type TwinConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_UnobservedFinding(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_UnobservedFinding_id(ctx, field)
+	case "state":
+		return ec.fieldContext_UnobservedFinding_state(ctx, field)
+	case "headline":
+		return ec.fieldContext_UnobservedFinding_headline(ctx, field)
+	case "principal":
+		return ec.fieldContext_UnobservedFinding_principal(ctx, field)
+	case "workload":
+		return ec.fieldContext_UnobservedFinding_workload(ctx, field)
+	case "reason":
+		return ec.fieldContext_UnobservedFinding_reason(ctx, field)
+	case "attribution":
+		return ec.fieldContext_UnobservedFinding_attribution(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_UnobservedFinding_queryCount(ctx, field)
+	case "exports":
+		return ec.fieldContext_UnobservedFinding_exports(ctx, field)
+	case "service":
+		return ec.fieldContext_UnobservedFinding_service(ctx, field)
+	case "rhythm":
+		return ec.fieldContext_UnobservedFinding_rhythm(ctx, field)
+	case "firstSeen":
+		return ec.fieldContext_UnobservedFinding_firstSeen(ctx, field)
+	case "lastSeen":
+		return ec.fieldContext_UnobservedFinding_lastSeen(ctx, field)
+	case "nextExpected":
+		return ec.fieldContext_UnobservedFinding_nextExpected(ctx, field)
+	case "daysCovered":
+		return ec.fieldContext_UnobservedFinding_daysCovered(ctx, field)
+	case "tier":
+		return ec.fieldContext_UnobservedFinding_tier(ctx, field)
+	case "team":
+		return ec.fieldContext_UnobservedFinding_team(ctx, field)
+	case "datasets":
+		return ec.fieldContext_UnobservedFinding_datasets(ctx, field)
+	case "dataOwners":
+		return ec.fieldContext_UnobservedFinding_dataOwners(ctx, field)
+	case "ask":
+		return ec.fieldContext_UnobservedFinding_ask(ctx, field)
+	case "sampleSql":
+		return ec.fieldContext_UnobservedFinding_sampleSql(ctx, field)
+	case "declaration":
+		return ec.fieldContext_UnobservedFinding_declaration(ctx, field)
+	case "exposure":
+		return ec.fieldContext_UnobservedFinding_exposure(ctx, field)
+	case "acknowledgement":
+		return ec.fieldContext_UnobservedFinding_acknowledgement(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnobservedFinding", field.Name)
+}
+
+func (ec *executionContext) childFields_UnobservedFindingConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_UnobservedFindingConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_UnobservedFindingConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_UnobservedFindingConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnobservedFindingConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_UnobservedPrincipal(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2324,6 +4539,12 @@ func (ec *executionContext) childFields_UnobservedWorkload(ctx context.Context, 
 		return ec.fieldContext_UnobservedWorkload_rhythm(ctx, field)
 	case "datasets":
 		return ec.fieldContext_UnobservedWorkload_datasets(ctx, field)
+	case "id":
+		return ec.fieldContext_UnobservedWorkload_id(ctx, field)
+	case "nextExpected":
+		return ec.fieldContext_UnobservedWorkload_nextExpected(ctx, field)
+	case "acknowledgement":
+		return ec.fieldContext_UnobservedWorkload_acknowledgement(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type UnobservedWorkload", field.Name)
 }
@@ -2364,6 +4585,38 @@ func (ec *executionContext) childFields_UnparsedStatementConnection(ctx context.
 		return ec.fieldContext_UnparsedStatementConnection_pageInfo(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type UnparsedStatementConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_UnusedColumns(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dataset":
+		return ec.fieldContext_UnusedColumns_dataset(ctx, field)
+	case "namespace":
+		return ec.fieldContext_UnusedColumns_namespace(ctx, field)
+	case "columns":
+		return ec.fieldContext_UnusedColumns_columns(ctx, field)
+	case "verdict":
+		return ec.fieldContext_UnusedColumns_verdict(ctx, field)
+	case "window":
+		return ec.fieldContext_UnusedColumns_window(ctx, field)
+	case "daysCovered":
+		return ec.fieldContext_UnusedColumns_daysCovered(ctx, field)
+	case "coverage":
+		return ec.fieldContext_UnusedColumns_coverage(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnusedColumns", field.Name)
+}
+
+func (ec *executionContext) childFields_UnusedColumnsConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_UnusedColumnsConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_UnusedColumnsConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_UnusedColumnsConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnusedColumnsConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_WarehouseStatus(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -2572,6 +4825,36 @@ func (ec *executionContext) field_Column_impact_args(ctx context.Context, rawArg
 	return args, nil
 }
 
+func (ec *executionContext) field_Column_reads_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Column_upstream_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2611,6 +4894,20 @@ func (ec *executionContext) field_Column_upstream_args(ctx context.Context, rawA
 }
 
 func (ec *executionContext) field_Dataset_impact_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Dataset_usage_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
@@ -2682,6 +4979,110 @@ func (ec *executionContext) field_Impact_unobservedPrincipals_args(ctx context.C
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_acknowledge_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "finding",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["finding"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "note",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["note"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "expires",
+		func(ctx context.Context, v any) (time.Time, error) {
+			return ec.unmarshalNTime2timeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["expires"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "author",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["author"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_declareConsumers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "consumers",
+		func(ctx context.Context, v any) ([]*model.ConsumerInput, error) {
+			return ec.unmarshalNConsumerInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInputᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["consumers"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "author",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["author"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_withdrawAcknowledgement_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "finding",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["finding"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "author",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["author"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_withdrawConsumer_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "author",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["author"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Query___type_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2693,6 +5094,36 @@ func (ec *executionContext) field_Query___type_args(ctx context.Context, rawArgs
 		return nil, err
 	}
 	args["name"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_accounts_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
 	return args, nil
 }
 
@@ -2770,6 +5201,110 @@ func (ec *executionContext) field_Query_datasets_args(ctx context.Context, rawAr
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_journal_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "kind",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["kind"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "subject",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["subject"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_keptReport_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_keptReports_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "owner",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["owner"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "upkeep",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["upkeep"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_unobservedPrincipals_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -2805,6 +5340,192 @@ func (ec *executionContext) field_Query_unobservedPrincipals_args(ctx context.Co
 		return nil, err
 	}
 	args["namespace"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_unusedColumns_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "namespace",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["namespace"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_accounts_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_datasets_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_findings_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "state",
+		func(ctx context.Context, v any) (*usage.State, error) {
+			return ec.unmarshalOFindingState2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["state"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "headline",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["headline"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_silentConsumers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_unusedColumns_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Report_upkeep_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
 	return args, nil
 }
 
@@ -2947,6 +5668,387 @@ func (ec *executionContext) field___Type_inputFields_args(ctx context.Context, r
 // endregion ***************************** args.gotpl *****************************
 
 // region    **************************** field.gotpl *****************************
+
+func (ec *executionContext) _Account_principal(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_principal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Principal, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Principal) graphql.Marshaler {
+			return ec.marshalNPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_principal(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Account",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Principal(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Account_workloads(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_workloads(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Workloads, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_workloads(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Account", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Account_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Account", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Account_unresolvedQueryCount(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_unresolvedQueryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UnresolvedQueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_unresolvedQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Account", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Account_unresolvedShare(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_unresolvedShare(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UnresolvedShare, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_unresolvedShare(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Account", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Account_attributions(ctx context.Context, field graphql.CollectedField, obj *model.Account) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Account_attributions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Attributions, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.AttributionCount) graphql.Marshaler {
+			return ec.marshalNAttributionCount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Account_attributions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Account",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AttributionCount(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _AccountConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.AccountConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccountConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Account) graphql.Marshaler {
+			return ec.marshalNAccount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AccountConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "AccountConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Account(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _AccountConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.AccountConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccountConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AccountConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AccountConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _AccountConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.AccountConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AccountConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AccountConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "AccountConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Acknowledgement_note(ctx context.Context, field graphql.CollectedField, obj *impact.Acknowledgement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Acknowledgement_note(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Note, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Acknowledgement_note(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Acknowledgement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Acknowledgement_expires(ctx context.Context, field graphql.CollectedField, obj *impact.Acknowledgement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Acknowledgement_expires(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Expires, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Acknowledgement_expires(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Acknowledgement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Acknowledgement_author(ctx context.Context, field graphql.CollectedField, obj *impact.Acknowledgement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Acknowledgement_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Acknowledgement_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Acknowledgement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Acknowledgement_recordedAt(ctx context.Context, field graphql.CollectedField, obj *impact.Acknowledgement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Acknowledgement_recordedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RecordedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Acknowledgement_recordedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Acknowledgement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _AttributionCount_attribution(ctx context.Context, field graphql.CollectedField, obj *model.AttributionCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AttributionCount_attribution(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Attribution, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v impact.Attribution) graphql.Marshaler {
+			return ec.marshalNAttribution2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAttribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AttributionCount_attribution(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AttributionCount", field, false, false, "Attribution")
+}
+
+func (ec *executionContext) _AttributionCount_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.AttributionCount) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AttributionCount_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AttributionCount_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AttributionCount", field, false, false, "Int")
+}
 
 func (ec *executionContext) _Column_id(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
@@ -3244,6 +6346,50 @@ func (ec *executionContext) fieldContext_Column_upstream(ctx context.Context, fi
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Column_upstream_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Column_reads(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Column_reads(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Reads(ctx, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DayOfReadsConnection) graphql.Marshaler {
+			return ec.marshalNDayOfReadsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Column_reads(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Column",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DayOfReadsConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Column_reads_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -4203,6 +7349,50 @@ func (ec *executionContext) fieldContext_Dataset_aliases(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Dataset_usage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_usage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Usage(ctx, fc.Args["window"].(*model.Window))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetUsage) graphql.Marshaler {
+			return ec.marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_usage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetUsage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_usage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _DatasetConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DatasetConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4336,6 +7526,580 @@ func (ec *executionContext) fieldContext_DatasetName_name(_ context.Context, fie
 	return graphql.NewScalarFieldContext("DatasetName", field, false, false, "String")
 }
 
+func (ec *executionContext) _DatasetUsage_name(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "String")
+}
+
+func (ec *executionContext) _DatasetUsage_namespace(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "String")
+}
+
+func (ec *executionContext) _DatasetUsage_hasOwner(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_hasOwner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HasOwner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_hasOwner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _DatasetUsage_statedConsumers(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_statedConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.StatedConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_statedConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetUsage_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetUsage_accountedQueryCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_accountedQueryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AccountedQueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_accountedQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetUsage_upkeepQueryCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_upkeepQueryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpkeepQueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_upkeepQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetUsage_accountedShare(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsage_accountedShare(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AccountedShare, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *float64) graphql.Marshaler {
+			return ec.marshalOFloat2ᚖfloat64(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsage_accountedShare(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsage", field, false, false, "Float")
+}
+
+func (ec *executionContext) _DatasetUsageConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsageConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsageConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DatasetUsage) graphql.Marshaler {
+			return ec.marshalNDatasetUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsageConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DatasetUsageConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetUsage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DatasetUsageConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsageConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsageConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsageConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetUsageConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetUsageConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsageConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetUsageConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetUsageConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DatasetUsageConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DayOfReads_day(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReads) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReads_day(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Day, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReads_day(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DayOfReads", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DayOfReads_principal(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReads) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReads_principal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Principal, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Principal) graphql.Marshaler {
+			return ec.marshalNPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReads_principal(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DayOfReads",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Principal(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DayOfReads_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReads) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReads_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReads_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DayOfReads", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DayOfReads_upkeep(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReads) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReads_upkeep(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Upkeep, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReads_upkeep(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DayOfReads", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _DayOfReadsConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReadsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReadsConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DayOfReads) graphql.Marshaler {
+			return ec.marshalNDayOfReads2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReadsConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DayOfReadsConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DayOfReads(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DayOfReadsConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReadsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReadsConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReadsConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DayOfReadsConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DayOfReadsConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.DayOfReadsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DayOfReadsConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DayOfReadsConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DayOfReadsConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Delivery_destination(ctx context.Context, field graphql.CollectedField, obj *model.Delivery) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Delivery_destination(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Destination, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Delivery_destination(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Delivery", field, false, false, "String")
+}
+
+func (ec *executionContext) _Delivery_delivered(ctx context.Context, field graphql.CollectedField, obj *model.Delivery) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Delivery_delivered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Delivered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Delivery_delivered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Delivery", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Delivery_attempts(ctx context.Context, field graphql.CollectedField, obj *model.Delivery) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Delivery_attempts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Attempts, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Delivery_attempts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Delivery", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Delivery_lastAttempt(ctx context.Context, field graphql.CollectedField, obj *model.Delivery) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Delivery_lastAttempt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastAttempt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Delivery_lastAttempt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Delivery", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Delivery_lastError(ctx context.Context, field graphql.CollectedField, obj *model.Delivery) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Delivery_lastError(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastError, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Delivery_lastError(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Delivery", field, false, false, "String")
+}
+
 func (ec *executionContext) _Evidence_source(ctx context.Context, field graphql.CollectedField, obj *model.Evidence) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4426,6 +8190,130 @@ func (ec *executionContext) _Evidence_sql(ctx context.Context, field graphql.Col
 }
 func (ec *executionContext) fieldContext_Evidence_sql(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Evidence", field, false, false, "String")
+}
+
+func (ec *executionContext) _FindingGroup_owner(ctx context.Context, field graphql.CollectedField, obj *model.FindingGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingGroup_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Owner) graphql.Marshaler {
+			return ec.marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwner(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_FindingGroup_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "FindingGroup",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _FindingGroup_findingIds(ctx context.Context, field graphql.CollectedField, obj *model.FindingGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingGroup_findingIds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FindingIds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNID2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingGroup_findingIds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FindingGroup", field, false, false, "ID")
+}
+
+func (ec *executionContext) _FindingRead_name(ctx context.Context, field graphql.CollectedField, obj *model.FindingRead) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingRead_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingRead_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FindingRead", field, false, false, "String")
+}
+
+func (ec *executionContext) _FindingRead_namespace(ctx context.Context, field graphql.CollectedField, obj *model.FindingRead) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingRead_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingRead_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FindingRead", field, false, false, "String")
+}
+
+func (ec *executionContext) _FindingRead_columns(ctx context.Context, field graphql.CollectedField, obj *model.FindingRead) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingRead_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_FindingRead_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FindingRead", field, false, false, "String")
 }
 
 func (ec *executionContext) _Hop_from(ctx context.Context, field graphql.CollectedField, obj *model.Hop) (ret graphql.Marshaler) {
@@ -4780,6 +8668,396 @@ func (ec *executionContext) fieldContext_Impact_coverage(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _JournalEntry_kind(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntry_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntry_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntry", field, false, false, "String")
+}
+
+func (ec *executionContext) _JournalEntry_subject(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntry_subject(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Subject, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntry_subject(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntry", field, false, false, "String")
+}
+
+func (ec *executionContext) _JournalEntry_author(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntry_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntry_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntry", field, false, false, "String")
+}
+
+func (ec *executionContext) _JournalEntry_recordedAt(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntry_recordedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RecordedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntry_recordedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntry", field, false, false, "Time")
+}
+
+func (ec *executionContext) _JournalEntry_body(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntry) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntry_body(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Body, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntry_body(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntry", field, false, false, "String")
+}
+
+func (ec *executionContext) _JournalEntryConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntryConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntryConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.JournalEntry) graphql.Marshaler {
+			return ec.marshalNJournalEntry2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntryConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "JournalEntryConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntry(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _JournalEntryConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntryConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntryConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntryConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("JournalEntryConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _JournalEntryConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.JournalEntryConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_JournalEntryConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_JournalEntryConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "JournalEntryConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _KeptReport_id(ctx context.Context, field graphql.CollectedField, obj *model.KeptReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReport_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReport_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeptReport", field, false, false, "ID")
+}
+
+func (ec *executionContext) _KeptReport_due(ctx context.Context, field graphql.CollectedField, obj *model.KeptReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReport_due(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Due, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReport_due(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeptReport", field, false, false, "Time")
+}
+
+func (ec *executionContext) _KeptReport_owner(ctx context.Context, field graphql.CollectedField, obj *model.KeptReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReport_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReport_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeptReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _KeptReport_deliveries(ctx context.Context, field graphql.CollectedField, obj *model.KeptReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReport_deliveries(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Deliveries, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Delivery) graphql.Marshaler {
+			return ec.marshalNDelivery2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeliveryᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReport_deliveries(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "KeptReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Delivery(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _KeptReportConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.KeptReportConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReportConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.KeptReport) graphql.Marshaler {
+			return ec.marshalNKeptReport2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReportᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReportConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "KeptReportConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_KeptReport(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _KeptReportConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.KeptReportConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReportConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReportConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("KeptReportConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _KeptReportConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.KeptReportConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_KeptReportConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_KeptReportConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "KeptReportConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _LineageConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.LineageConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -5007,6 +9285,182 @@ func (ec *executionContext) _LineageEdge_certainty(ctx context.Context, field gr
 }
 func (ec *executionContext) fieldContext_LineageEdge_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("LineageEdge", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _Mutation_declareConsumers(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_declareConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DeclareConsumers(ctx, fc.Args["consumers"].([]*model.ConsumerInput), fc.Args["author"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.JournalEntry) graphql.Marshaler {
+			return ec.marshalNJournalEntry2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_declareConsumers(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntry(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_declareConsumers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_withdrawConsumer(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_withdrawConsumer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().WithdrawConsumer(ctx, fc.Args["name"].(string), fc.Args["author"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.JournalEntry) graphql.Marshaler {
+			return ec.marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_withdrawConsumer(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntry(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_withdrawConsumer_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_acknowledge(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_acknowledge(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().Acknowledge(ctx, fc.Args["finding"].(string), fc.Args["note"].(string), fc.Args["expires"].(time.Time), fc.Args["author"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.JournalEntry) graphql.Marshaler {
+			return ec.marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_acknowledge(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntry(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_acknowledge_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_withdrawAcknowledgement(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_withdrawAcknowledgement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().WithdrawAcknowledgement(ctx, fc.Args["finding"].(string), fc.Args["author"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.JournalEntry) graphql.Marshaler {
+			return ec.marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_withdrawAcknowledgement(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntry(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_withdrawAcknowledgement_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Owner_name(ctx context.Context, field graphql.CollectedField, obj *model.Owner) (ret graphql.Marshaler) {
@@ -5378,6 +9832,270 @@ func (ec *executionContext) fieldContext_Query_status(_ context.Context, field g
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_report(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_report(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Report(ctx, fc.Args["window"].(*model.Window), fc.Args["owner"].(*string), fc.Args["upkeep"].(*bool))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Report) graphql.Marshaler {
+			return ec.marshalNReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReport(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_report(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Report(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_report_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_keptReports(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_keptReports(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().KeptReports(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.KeptReportConnection) graphql.Marshaler {
+			return ec.marshalNKeptReportConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReportConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_keptReports(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_KeptReportConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_keptReports_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_keptReport(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_keptReport(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().KeptReport(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Report) graphql.Marshaler {
+			return ec.marshalNReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReport(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_keptReport(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Report(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_keptReport_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_accounts(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_accounts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Accounts(ctx, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AccountConnection) graphql.Marshaler {
+			return ec.marshalNAccountConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_accounts(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AccountConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_accounts_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_unusedColumns(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_unusedColumns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().UnusedColumns(ctx, fc.Args["window"].(*model.Window), fc.Args["namespace"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.UnusedColumnsConnection) graphql.Marshaler {
+			return ec.marshalNUnusedColumnsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_unusedColumns(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnusedColumnsConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_unusedColumns_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_journal(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_journal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Journal(ctx, fc.Args["kind"].(*string), fc.Args["subject"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.JournalEntryConnection) graphql.Marshaler {
+			return ec.marshalNJournalEntryConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_journal(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_JournalEntryConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_journal_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query___type(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -5449,6 +10167,1036 @@ func (ec *executionContext) fieldContext_Query___schema(_ context.Context, field
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields___Schema(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_window(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_window(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Window(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Span) graphql.Marshaler {
+			return ec.marshalNSpan2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSpan(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_window(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Span(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_timeZone(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_timeZone(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TimeZone, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_timeZone(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Report", field, false, false, "String")
+}
+
+func (ec *executionContext) _Report_owner(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Report_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Report", field, false, false, "String")
+}
+
+func (ec *executionContext) _Report_baseline(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_baseline(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Baseline, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_baseline(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Report", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Report_summary(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_summary(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Summary, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_summary(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Report", field, false, false, "String")
+}
+
+func (ec *executionContext) _Report_totals(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_totals(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Totals(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ReportTotals) graphql.Marshaler {
+			return ec.marshalNReportTotals2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportTotals(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_totals(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ReportTotals(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_findings(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Findings(fc.Args["state"].(*usage.State), fc.Args["headline"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.UnobservedFindingConnection) graphql.Marshaler {
+			return ec.marshalNUnobservedFindingConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_findings(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnobservedFindingConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_findings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_groups(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_groups(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Groups(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.FindingGroup) graphql.Marshaler {
+			return ec.marshalNFindingGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroupᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_groups(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FindingGroup(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_teams(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_teams(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Teams(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.TeamSummary) graphql.Marshaler {
+			return ec.marshalNTeamSummary2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummaryᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_teams(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_TeamSummary(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_trend(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_trend(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Trend(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.ReportPeriod) graphql.Marshaler {
+			return ec.marshalNReportPeriod2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriodᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_trend(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ReportPeriod(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_accounts(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_accounts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Accounts(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AccountConnection) graphql.Marshaler {
+			return ec.marshalNAccountConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_accounts(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AccountConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_accounts_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_datasets(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_datasets(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Datasets(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetUsageConnection) graphql.Marshaler {
+			return ec.marshalNDatasetUsageConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_datasets(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetUsageConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_datasets_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_silentConsumers(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_silentConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.SilentConsumers(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.SilentConsumerConnection) graphql.Marshaler {
+			return ec.marshalNSilentConsumerConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_silentConsumers(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SilentConsumerConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_silentConsumers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_unusedColumns(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_unusedColumns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.UnusedColumns(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.UnusedColumnsConnection) graphql.Marshaler {
+			return ec.marshalNUnusedColumnsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_unusedColumns(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnusedColumnsConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_unusedColumns_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_upkeep(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_upkeep(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Upkeep(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.UnobservedFindingConnection) graphql.Marshaler {
+			return ec.marshalNUnobservedFindingConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_upkeep(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnobservedFindingConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Report_upkeep_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_coverage(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Coverage(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_coverage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Report_json(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_json(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.JSON()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_json(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Report", field, true, false, "String")
+}
+
+func (ec *executionContext) _ReportPeriod_since(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportPeriod_since(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Since, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportPeriod_since(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportPeriod", field, false, false, "Time")
+}
+
+func (ec *executionContext) _ReportPeriod_until(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportPeriod_until(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Until, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportPeriod_until(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportPeriod", field, false, false, "Time")
+}
+
+func (ec *executionContext) _ReportPeriod_new(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportPeriod_new(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.New, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportPeriod_new(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportPeriod", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportPeriod_continuing(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportPeriod_continuing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Continuing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportPeriod_continuing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportPeriod", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportPeriod_daysCovered(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportPeriod_daysCovered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DaysCovered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportPeriod_daysCovered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportPeriod", field, false, false, "Float")
+}
+
+func (ec *executionContext) _ReportTotals_findings(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Findings, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.StateCounts) graphql.Marshaler {
+			return ec.marshalNStateCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐStateCounts(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_findings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ReportTotals",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_StateCounts(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ReportTotals_headline(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_headline(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Headline, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.StateCounts) graphql.Marshaler {
+			return ec.marshalNStateCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐStateCounts(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_headline(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ReportTotals",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_StateCounts(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ReportTotals_acknowledged(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_acknowledged(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Acknowledged, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_acknowledged(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportTotals_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportTotals_unobservedQueryCount(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_unobservedQueryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UnobservedQueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_unobservedQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportTotals_upkeepQueryCount(ctx context.Context, field graphql.CollectedField, obj *model.ReportTotals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpkeepQueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_upkeepQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SilentConsumer_workload(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumer_workload(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Workload, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Workload) graphql.Marshaler {
+			return ec.marshalNWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumer_workload(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SilentConsumer",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Workload(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SilentConsumer_lastSeen(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumer_lastSeen(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastSeen, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumer_lastSeen(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SilentConsumer", field, false, false, "Time")
+}
+
+func (ec *executionContext) _SilentConsumer_rhythm(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumer_rhythm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Rhythm, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNRhythm2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumer_rhythm(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SilentConsumer", field, false, false, "Rhythm")
+}
+
+func (ec *executionContext) _SilentConsumer_daysCovered(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumer_daysCovered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DaysCovered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumer_daysCovered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SilentConsumer", field, false, false, "Float")
+}
+
+func (ec *executionContext) _SilentConsumerConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumerConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumerConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.SilentConsumer) graphql.Marshaler {
+			return ec.marshalNSilentConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumerConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SilentConsumerConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SilentConsumer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SilentConsumerConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumerConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumerConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumerConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SilentConsumerConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SilentConsumerConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumerConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SilentConsumerConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SilentConsumerConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SilentConsumerConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
 		},
 	}
 	return fc, nil
@@ -5799,6 +11547,75 @@ func (ec *executionContext) fieldContext_Span_until(_ context.Context, field gra
 	return graphql.NewScalarFieldContext("Span", field, false, false, "Time")
 }
 
+func (ec *executionContext) _StateCounts_new(ctx context.Context, field graphql.CollectedField, obj *model.StateCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StateCounts_new(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.New, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StateCounts_new(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StateCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _StateCounts_continuing(ctx context.Context, field graphql.CollectedField, obj *model.StateCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StateCounts_continuing(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Continuing, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StateCounts_continuing(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StateCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _StateCounts_gone(ctx context.Context, field graphql.CollectedField, obj *model.StateCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_StateCounts_gone(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Gone, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_StateCounts_gone(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("StateCounts", field, false, false, "Int")
+}
+
 func (ec *executionContext) _Status_sources(ctx context.Context, field graphql.CollectedField, obj *model.Status) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -5949,6 +11766,98 @@ func (ec *executionContext) fieldContext_Status_twins(ctx context.Context, field
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _TeamSummary_name(ctx context.Context, field graphql.CollectedField, obj *model.TeamSummary) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TeamSummary_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_TeamSummary_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TeamSummary", field, false, false, "String")
+}
+
+func (ec *executionContext) _TeamSummary_people(ctx context.Context, field graphql.CollectedField, obj *model.TeamSummary) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TeamSummary_people(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.People, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TeamSummary_people(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TeamSummary", field, false, false, "Int")
+}
+
+func (ec *executionContext) _TeamSummary_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.TeamSummary) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TeamSummary_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TeamSummary_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TeamSummary", field, false, false, "Int")
+}
+
+func (ec *executionContext) _TeamSummary_datasets(ctx context.Context, field graphql.CollectedField, obj *model.TeamSummary) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_TeamSummary_datasets(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Datasets, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_TeamSummary_datasets(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("TeamSummary", field, false, false, "String")
 }
 
 func (ec *executionContext) _Twin_dataset(ctx context.Context, field graphql.CollectedField, obj *model.Twin) (ret graphql.Marshaler) {
@@ -6115,6 +12024,699 @@ func (ec *executionContext) _TwinConnection_pageInfo(ctx context.Context, field 
 func (ec *executionContext) fieldContext_TwinConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "TwinConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_id(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "ID")
+}
+
+func (ec *executionContext) _UnobservedFinding_state(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_state(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.State, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v usage.State) graphql.Marshaler {
+			return ec.marshalNFindingState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "FindingState")
+}
+
+func (ec *executionContext) _UnobservedFinding_headline(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_headline(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Headline, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_headline(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _UnobservedFinding_principal(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_principal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Principal(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Principal) graphql.Marshaler {
+			return ec.marshalNPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_principal(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Principal(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_workload(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_workload(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Workload(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Workload) graphql.Marshaler {
+			return ec.marshalNWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_workload(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Workload(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_reason(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNUnobservedReason2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "UnobservedReason")
+}
+
+func (ec *executionContext) _UnobservedFinding_attribution(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_attribution(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Attribution, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v impact.Attribution) graphql.Marshaler {
+			return ec.marshalNAttribution2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAttribution(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_attribution(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Attribution")
+}
+
+func (ec *executionContext) _UnobservedFinding_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Int")
+}
+
+func (ec *executionContext) _UnobservedFinding_exports(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_exports(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exports, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_exports(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _UnobservedFinding_service(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_service(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Service, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_service(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _UnobservedFinding_rhythm(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_rhythm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Rhythm, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNRhythm2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_rhythm(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Rhythm")
+}
+
+func (ec *executionContext) _UnobservedFinding_firstSeen(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_firstSeen(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FirstSeen, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_firstSeen(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Time")
+}
+
+func (ec *executionContext) _UnobservedFinding_lastSeen(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_lastSeen(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastSeen, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_lastSeen(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Time")
+}
+
+func (ec *executionContext) _UnobservedFinding_nextExpected(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_nextExpected(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NextExpected, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_nextExpected(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Time")
+}
+
+func (ec *executionContext) _UnobservedFinding_daysCovered(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_daysCovered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DaysCovered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_daysCovered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Float")
+}
+
+func (ec *executionContext) _UnobservedFinding_tier(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_tier(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Tier, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_tier(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "Int")
+}
+
+func (ec *executionContext) _UnobservedFinding_team(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_team(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Team, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_team(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnobservedFinding_datasets(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_datasets(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Datasets(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.FindingRead) graphql.Marshaler {
+			return ec.marshalNFindingRead2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingReadᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_datasets(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FindingRead(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_dataOwners(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_dataOwners(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DataOwners(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
+			return ec.marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_dataOwners(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_ask(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_ask(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Ask(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
+			return ec.marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_ask(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFinding_sampleSql(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_sampleSql(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SampleSQL, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_sampleSql(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnobservedFinding_declaration(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_declaration(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Declaration, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_declaration(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnobservedFinding_exposure(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_exposure(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exposure, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_exposure(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFinding", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnobservedFinding_acknowledgement(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFinding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFinding_acknowledgement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Acknowledgement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *impact.Acknowledgement) graphql.Marshaler {
+			return ec.marshalOAcknowledgement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAcknowledgement(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFinding_acknowledgement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFinding",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Acknowledgement(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFindingConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFindingConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.UnobservedFinding) graphql.Marshaler {
+			return ec.marshalNUnobservedFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFindingConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFindingConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnobservedFinding(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnobservedFindingConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFindingConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFindingConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedFindingConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _UnobservedFindingConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedFindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedFindingConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedFindingConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedFindingConnection",
 		Field:      field,
 		IsMethod:   false,
 		IsResolver: false,
@@ -6513,6 +13115,84 @@ func (ec *executionContext) fieldContext_UnobservedWorkload_datasets(_ context.C
 	return fc, nil
 }
 
+func (ec *executionContext) _UnobservedWorkload_id(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedWorkload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedWorkload_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedWorkload_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedWorkload", field, false, false, "ID")
+}
+
+func (ec *executionContext) _UnobservedWorkload_nextExpected(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedWorkload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedWorkload_nextExpected(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NextExpected, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedWorkload_nextExpected(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnobservedWorkload", field, false, false, "Time")
+}
+
+func (ec *executionContext) _UnobservedWorkload_acknowledgement(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedWorkload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnobservedWorkload_acknowledgement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Acknowledgement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *impact.Acknowledgement) graphql.Marshaler {
+			return ec.marshalOAcknowledgement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAcknowledgement(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_UnobservedWorkload_acknowledgement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnobservedWorkload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Acknowledgement(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _UnobservedWorkloadConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.UnobservedWorkloadConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6769,6 +13449,272 @@ func (ec *executionContext) _UnparsedStatementConnection_pageInfo(ctx context.Co
 func (ec *executionContext) fieldContext_UnparsedStatementConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "UnparsedStatementConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnusedColumns_dataset(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dataset, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumns", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnusedColumns_namespace(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumns", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnusedColumns_columns(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumns", field, false, false, "String")
+}
+
+func (ec *executionContext) _UnusedColumns_verdict(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_verdict(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Verdict, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNVerdict2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_verdict(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumns", field, false, false, "Verdict")
+}
+
+func (ec *executionContext) _UnusedColumns_window(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_window(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Window, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Span) graphql.Marshaler {
+			return ec.marshalNSpan2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSpan(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_window(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnusedColumns",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Span(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnusedColumns_daysCovered(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_daysCovered(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DaysCovered, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_daysCovered(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumns", field, false, false, "Float")
+}
+
+func (ec *executionContext) _UnusedColumns_coverage(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumns) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumns_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Coverage, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumns_coverage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnusedColumns",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnusedColumnsConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumnsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumnsConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.UnusedColumns) graphql.Marshaler {
+			return ec.marshalNUnusedColumns2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumnsConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnusedColumnsConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UnusedColumns(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _UnusedColumnsConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumnsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumnsConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumnsConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("UnusedColumnsConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _UnusedColumnsConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.UnusedColumnsConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_UnusedColumnsConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_UnusedColumnsConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "UnusedColumnsConnection",
 		Field:      field,
 		IsMethod:   false,
 		IsResolver: false,
@@ -8178,6 +15124,279 @@ func (ec *executionContext) fieldContext___Type_isOneOf(_ context.Context, field
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputConsumerInput(ctx context.Context, obj any) (model.ConsumerInput, error) {
+	var it model.ConsumerInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "extends", "kind", "description", "owner", "contact", "tier", "url", "exports", "upkeep", "reads", "match"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "extends":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("extends"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Extends = data
+		case "kind":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("kind"))
+			data, err := ec.unmarshalOEntityKind2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Kind = data
+		case "description":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("description"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Description = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "contact":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("contact"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Contact = data
+		case "tier":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tier"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Tier = data
+		case "url":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("url"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.URL = data
+		case "exports":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("exports"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Exports = data
+		case "upkeep":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("upkeep"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Upkeep = data
+		case "reads":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reads"))
+			data, err := ec.unmarshalOReadInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReadInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reads = data
+		case "match":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("match"))
+			data, err := ec.unmarshalOMatchInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMatchInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Match = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalConsumerInput unmarshals raw into the ConsumerInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalConsumerInput(ctx context.Context, raw any) (model.ConsumerInput, error) {
+	var out model.ConsumerInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ConsumerInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputMatchInput(ctx context.Context, obj any) (model.MatchInput, error) {
+	var it model.MatchInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"warehouse", "principal", "role", "client", "tag", "tool", "id", "url", "reader"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "warehouse":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("warehouse"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Warehouse = data
+		case "principal":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("principal"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Principal = data
+		case "role":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("role"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Role = data
+		case "client":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("client"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Client = data
+		case "tag":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tag"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Tag = data
+		case "tool":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tool"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Tool = data
+		case "id":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("id"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ID = data
+		case "url":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("url"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.URL = data
+		case "reader":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reader"))
+			data, err := ec.unmarshalOID2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reader = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalMatchInput unmarshals raw into the MatchInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalMatchInput(ctx context.Context, raw any) (model.MatchInput, error) {
+	var out model.MatchInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "MatchInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputReadInput(ctx context.Context, obj any) (model.ReadInput, error) {
+	var it model.ReadInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"dataset", "namespace", "columns"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dataset = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "columns":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("columns"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Columns = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalReadInput unmarshals raw into the ReadInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalReadInput(ctx context.Context, raw any) (model.ReadInput, error) {
+	var out model.ReadInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReadInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputWindow(ctx context.Context, obj any) (model.Window, error) {
 	var it model.Window
 	if obj == nil {
@@ -8308,6 +15527,193 @@ func (ec *executionContext) _Node(ctx context.Context, sel ast.SelectionSet, obj
 
 // region    **************************** object.gotpl ****************************
 
+var accountImplementors = []string{"Account"}
+
+func (ec *executionContext) _Account(ctx context.Context, sel ast.SelectionSet, obj *model.Account) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, accountImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Account")
+		case "principal":
+			out.Values[i] = ec._Account_principal(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "workloads":
+			out.Values[i] = ec._Account_workloads(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._Account_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unresolvedQueryCount":
+			out.Values[i] = ec._Account_unresolvedQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unresolvedShare":
+			out.Values[i] = ec._Account_unresolvedShare(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "attributions":
+			out.Values[i] = ec._Account_attributions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var accountConnectionImplementors = []string{"AccountConnection"}
+
+func (ec *executionContext) _AccountConnection(ctx context.Context, sel ast.SelectionSet, obj *model.AccountConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, accountConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AccountConnection")
+		case "nodes":
+			out.Values[i] = ec._AccountConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._AccountConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._AccountConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var acknowledgementImplementors = []string{"Acknowledgement"}
+
+func (ec *executionContext) _Acknowledgement(ctx context.Context, sel ast.SelectionSet, obj *impact.Acknowledgement) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, acknowledgementImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Acknowledgement")
+		case "note":
+			out.Values[i] = ec._Acknowledgement_note(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "expires":
+			out.Values[i] = ec._Acknowledgement_expires(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "author":
+			out.Values[i] = ec._Acknowledgement_author(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "recordedAt":
+			out.Values[i] = ec._Acknowledgement_recordedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var attributionCountImplementors = []string{"AttributionCount"}
+
+func (ec *executionContext) _AttributionCount(ctx context.Context, sel ast.SelectionSet, obj *model.AttributionCount) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, attributionCountImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AttributionCount")
+		case "attribution":
+			out.Values[i] = ec._AttributionCount_attribution(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._AttributionCount_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var columnImplementors = []string{"Column", "Node"}
 
 func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, obj *model.Column) graphql.Marshaler {
@@ -8322,53 +15728,59 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 		case "id":
 			out.Values[i] = ec._Column_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._Column_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "fullName":
 			out.Values[i] = ec._Column_fullName(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "dataset":
 			out.Values[i] = ec._Column_dataset(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "type":
 			out.Values[i] = ec._Column_type(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "description":
 			out.Values[i] = ec._Column_description(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "dropped":
 			out.Values[i] = ec._Column_dropped(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "impact":
 			out.Values[i] = ec._Column_impact(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "downstream":
 			out.Values[i] = ec._Column_downstream(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "upstream":
 			out.Values[i] = ec._Column_upstream(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "reads":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Column_reads(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -8665,63 +16077,69 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 		case "id":
 			out.Values[i] = ec._Dataset_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._Dataset_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "kind":
 			out.Values[i] = ec._Dataset_kind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "owners":
 			out.Values[i] = ec._Dataset_owners(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "tier":
 			out.Values[i] = ec._Dataset_tier(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "namespace":
 			out.Values[i] = ec._Dataset_namespace(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "columns":
 			out.Values[i] = ec._Dataset_columns(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "impact":
 			out.Values[i] = ec._Dataset_impact(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "isView":
 			out.Values[i] = ec._Dataset_isView(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "dropped":
 			out.Values[i] = ec._Dataset_dropped(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "description":
 			out.Values[i] = ec._Dataset_description(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "aliases":
 			out.Values[i] = ec._Dataset_aliases(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "usage":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_usage(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -8820,6 +16238,261 @@ func (ec *executionContext) _DatasetName(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var datasetUsageImplementors = []string{"DatasetUsage"}
+
+func (ec *executionContext) _DatasetUsage(ctx context.Context, sel ast.SelectionSet, obj *model.DatasetUsage) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, datasetUsageImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DatasetUsage")
+		case "name":
+			out.Values[i] = ec._DatasetUsage_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "namespace":
+			out.Values[i] = ec._DatasetUsage_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "hasOwner":
+			out.Values[i] = ec._DatasetUsage_hasOwner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "statedConsumers":
+			out.Values[i] = ec._DatasetUsage_statedConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._DatasetUsage_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "accountedQueryCount":
+			out.Values[i] = ec._DatasetUsage_accountedQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeepQueryCount":
+			out.Values[i] = ec._DatasetUsage_upkeepQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "accountedShare":
+			out.Values[i] = ec._DatasetUsage_accountedShare(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var datasetUsageConnectionImplementors = []string{"DatasetUsageConnection"}
+
+func (ec *executionContext) _DatasetUsageConnection(ctx context.Context, sel ast.SelectionSet, obj *model.DatasetUsageConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, datasetUsageConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DatasetUsageConnection")
+		case "nodes":
+			out.Values[i] = ec._DatasetUsageConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DatasetUsageConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._DatasetUsageConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var dayOfReadsImplementors = []string{"DayOfReads"}
+
+func (ec *executionContext) _DayOfReads(ctx context.Context, sel ast.SelectionSet, obj *model.DayOfReads) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, dayOfReadsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DayOfReads")
+		case "day":
+			out.Values[i] = ec._DayOfReads_day(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "principal":
+			out.Values[i] = ec._DayOfReads_principal(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._DayOfReads_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeep":
+			out.Values[i] = ec._DayOfReads_upkeep(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var dayOfReadsConnectionImplementors = []string{"DayOfReadsConnection"}
+
+func (ec *executionContext) _DayOfReadsConnection(ctx context.Context, sel ast.SelectionSet, obj *model.DayOfReadsConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, dayOfReadsConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DayOfReadsConnection")
+		case "nodes":
+			out.Values[i] = ec._DayOfReadsConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DayOfReadsConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._DayOfReadsConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deliveryImplementors = []string{"Delivery"}
+
+func (ec *executionContext) _Delivery(ctx context.Context, sel ast.SelectionSet, obj *model.Delivery) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deliveryImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Delivery")
+		case "destination":
+			out.Values[i] = ec._Delivery_destination(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "delivered":
+			out.Values[i] = ec._Delivery_delivered(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "attempts":
+			out.Values[i] = ec._Delivery_attempts(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastAttempt":
+			out.Values[i] = ec._Delivery_lastAttempt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "lastError":
+			out.Values[i] = ec._Delivery_lastError(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var evidenceImplementors = []string{"Evidence"}
 
 func (ec *executionContext) _Evidence(ctx context.Context, sel ast.SelectionSet, obj *model.Evidence) graphql.Marshaler {
@@ -8848,6 +16521,87 @@ func (ec *executionContext) _Evidence(ctx context.Context, sel ast.SelectionSet,
 			}
 		case "sql":
 			out.Values[i] = ec._Evidence_sql(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var findingGroupImplementors = []string{"FindingGroup"}
+
+func (ec *executionContext) _FindingGroup(ctx context.Context, sel ast.SelectionSet, obj *model.FindingGroup) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, findingGroupImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("FindingGroup")
+		case "owner":
+			out.Values[i] = ec._FindingGroup_owner(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "findingIds":
+			out.Values[i] = ec._FindingGroup_findingIds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var findingReadImplementors = []string{"FindingRead"}
+
+func (ec *executionContext) _FindingRead(ctx context.Context, sel ast.SelectionSet, obj *model.FindingRead) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, findingReadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("FindingRead")
+		case "name":
+			out.Values[i] = ec._FindingRead_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "namespace":
+			out.Values[i] = ec._FindingRead_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columns":
+			out.Values[i] = ec._FindingRead_columns(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -8985,6 +16739,193 @@ func (ec *executionContext) _Impact(ctx context.Context, sel ast.SelectionSet, o
 	return out
 }
 
+var journalEntryImplementors = []string{"JournalEntry"}
+
+func (ec *executionContext) _JournalEntry(ctx context.Context, sel ast.SelectionSet, obj *model.JournalEntry) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, journalEntryImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("JournalEntry")
+		case "kind":
+			out.Values[i] = ec._JournalEntry_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "subject":
+			out.Values[i] = ec._JournalEntry_subject(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "author":
+			out.Values[i] = ec._JournalEntry_author(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "recordedAt":
+			out.Values[i] = ec._JournalEntry_recordedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "body":
+			out.Values[i] = ec._JournalEntry_body(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var journalEntryConnectionImplementors = []string{"JournalEntryConnection"}
+
+func (ec *executionContext) _JournalEntryConnection(ctx context.Context, sel ast.SelectionSet, obj *model.JournalEntryConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, journalEntryConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("JournalEntryConnection")
+		case "nodes":
+			out.Values[i] = ec._JournalEntryConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._JournalEntryConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._JournalEntryConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var keptReportImplementors = []string{"KeptReport"}
+
+func (ec *executionContext) _KeptReport(ctx context.Context, sel ast.SelectionSet, obj *model.KeptReport) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, keptReportImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("KeptReport")
+		case "id":
+			out.Values[i] = ec._KeptReport_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "due":
+			out.Values[i] = ec._KeptReport_due(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "owner":
+			out.Values[i] = ec._KeptReport_owner(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "deliveries":
+			out.Values[i] = ec._KeptReport_deliveries(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var keptReportConnectionImplementors = []string{"KeptReportConnection"}
+
+func (ec *executionContext) _KeptReportConnection(ctx context.Context, sel ast.SelectionSet, obj *model.KeptReportConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, keptReportConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("KeptReportConnection")
+		case "nodes":
+			out.Values[i] = ec._KeptReportConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._KeptReportConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._KeptReportConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var lineageConnectionImplementors = []string{"LineageConnection"}
 
 func (ec *executionContext) _LineageConnection(ctx context.Context, sel ast.SelectionSet, obj *model.LineageConnection) graphql.Marshaler {
@@ -9061,6 +17002,70 @@ func (ec *executionContext) _LineageEdge(ctx context.Context, sel ast.SelectionS
 			}
 		case "certainty":
 			out.Values[i] = ec._LineageEdge_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var mutationImplementors = []string{"Mutation"}
+
+func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, mutationImplementors)
+	ctx = graphql.WithFieldContext(ctx, &graphql.FieldContext{
+		Object: "Mutation",
+	})
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		innerCtx := graphql.WithRootFieldContext(ctx, &graphql.RootFieldContext{
+			Object: field.Name,
+			Field:  field,
+		})
+
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Mutation")
+		case "declareConsumers":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_declareConsumers(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "withdrawConsumer":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_withdrawConsumer(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "acknowledge":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_acknowledge(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "withdrawAcknowledgement":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_withdrawAcknowledgement(ctx, field)
+			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -9249,6 +17254,42 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_status(ctx, field)
 				})
+		case "report":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_report(ctx, field)
+				})
+		case "keptReports":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_keptReports(ctx, field)
+				})
+		case "keptReport":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_keptReport(ctx, field)
+				})
+		case "accounts":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_accounts(ctx, field)
+				})
+		case "unusedColumns":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_unusedColumns(ctx, field)
+				})
+		case "journal":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_journal(ctx, field)
+				})
 		case "__type":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Query___type(ctx, field)
@@ -9262,6 +17303,321 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 			})
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var reportImplementors = []string{"Report"}
+
+func (ec *executionContext) _Report(ctx context.Context, sel ast.SelectionSet, obj *model.Report) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, reportImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Report")
+		case "window":
+			out.Values[i] = ec._Report_window(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "timeZone":
+			out.Values[i] = ec._Report_timeZone(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "owner":
+			out.Values[i] = ec._Report_owner(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "baseline":
+			out.Values[i] = ec._Report_baseline(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "summary":
+			out.Values[i] = ec._Report_summary(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totals":
+			out.Values[i] = ec._Report_totals(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "findings":
+			out.Values[i] = ec._Report_findings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "groups":
+			out.Values[i] = ec._Report_groups(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "teams":
+			out.Values[i] = ec._Report_teams(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "trend":
+			out.Values[i] = ec._Report_trend(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "accounts":
+			out.Values[i] = ec._Report_accounts(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "datasets":
+			out.Values[i] = ec._Report_datasets(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "silentConsumers":
+			out.Values[i] = ec._Report_silentConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unusedColumns":
+			out.Values[i] = ec._Report_unusedColumns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeep":
+			out.Values[i] = ec._Report_upkeep(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "coverage":
+			out.Values[i] = ec._Report_coverage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "json":
+			out.Values[i] = ec._Report_json(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var reportPeriodImplementors = []string{"ReportPeriod"}
+
+func (ec *executionContext) _ReportPeriod(ctx context.Context, sel ast.SelectionSet, obj *model.ReportPeriod) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, reportPeriodImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ReportPeriod")
+		case "since":
+			out.Values[i] = ec._ReportPeriod_since(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "until":
+			out.Values[i] = ec._ReportPeriod_until(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "new":
+			out.Values[i] = ec._ReportPeriod_new(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "continuing":
+			out.Values[i] = ec._ReportPeriod_continuing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "daysCovered":
+			out.Values[i] = ec._ReportPeriod_daysCovered(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var reportTotalsImplementors = []string{"ReportTotals"}
+
+func (ec *executionContext) _ReportTotals(ctx context.Context, sel ast.SelectionSet, obj *model.ReportTotals) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, reportTotalsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ReportTotals")
+		case "findings":
+			out.Values[i] = ec._ReportTotals_findings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "headline":
+			out.Values[i] = ec._ReportTotals_headline(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "acknowledged":
+			out.Values[i] = ec._ReportTotals_acknowledged(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._ReportTotals_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unobservedQueryCount":
+			out.Values[i] = ec._ReportTotals_unobservedQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeepQueryCount":
+			out.Values[i] = ec._ReportTotals_upkeepQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var silentConsumerImplementors = []string{"SilentConsumer"}
+
+func (ec *executionContext) _SilentConsumer(ctx context.Context, sel ast.SelectionSet, obj *model.SilentConsumer) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, silentConsumerImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SilentConsumer")
+		case "workload":
+			out.Values[i] = ec._SilentConsumer_workload(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastSeen":
+			out.Values[i] = ec._SilentConsumer_lastSeen(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "rhythm":
+			out.Values[i] = ec._SilentConsumer_rhythm(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "daysCovered":
+			out.Values[i] = ec._SilentConsumer_daysCovered(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var silentConsumerConnectionImplementors = []string{"SilentConsumerConnection"}
+
+func (ec *executionContext) _SilentConsumerConnection(ctx context.Context, sel ast.SelectionSet, obj *model.SilentConsumerConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, silentConsumerConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SilentConsumerConnection")
+		case "nodes":
+			out.Values[i] = ec._SilentConsumerConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._SilentConsumerConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._SilentConsumerConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -9411,6 +17767,49 @@ func (ec *executionContext) _Span(ctx context.Context, sel ast.SelectionSet, obj
 	return out
 }
 
+var stateCountsImplementors = []string{"StateCounts"}
+
+func (ec *executionContext) _StateCounts(ctx context.Context, sel ast.SelectionSet, obj *model.StateCounts) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, stateCountsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("StateCounts")
+		case "new":
+			out.Values[i] = ec._StateCounts_new(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "continuing":
+			out.Values[i] = ec._StateCounts_continuing(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "gone":
+			out.Values[i] = ec._StateCounts_gone(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var statusImplementors = []string{"Status"}
 
 func (ec *executionContext) _Status(ctx context.Context, sel ast.SelectionSet, obj *model.Status) graphql.Marshaler {
@@ -9442,6 +17841,54 @@ func (ec *executionContext) _Status(ctx context.Context, sel ast.SelectionSet, o
 			out.Values[i] = ec._Status_twins(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var teamSummaryImplementors = []string{"TeamSummary"}
+
+func (ec *executionContext) _TeamSummary(ctx context.Context, sel ast.SelectionSet, obj *model.TeamSummary) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, teamSummaryImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("TeamSummary")
+		case "name":
+			out.Values[i] = ec._TeamSummary_name(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "people":
+			out.Values[i] = ec._TeamSummary_people(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._TeamSummary_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "datasets":
+			out.Values[i] = ec._TeamSummary_datasets(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -9526,6 +17973,197 @@ func (ec *executionContext) _TwinConnection(ctx context.Context, sel ast.Selecti
 			}
 		case "pageInfo":
 			out.Values[i] = ec._TwinConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var unobservedFindingImplementors = []string{"UnobservedFinding"}
+
+func (ec *executionContext) _UnobservedFinding(ctx context.Context, sel ast.SelectionSet, obj *model.UnobservedFinding) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, unobservedFindingImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("UnobservedFinding")
+		case "id":
+			out.Values[i] = ec._UnobservedFinding_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "state":
+			out.Values[i] = ec._UnobservedFinding_state(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "headline":
+			out.Values[i] = ec._UnobservedFinding_headline(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "principal":
+			out.Values[i] = ec._UnobservedFinding_principal(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "workload":
+			out.Values[i] = ec._UnobservedFinding_workload(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._UnobservedFinding_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "attribution":
+			out.Values[i] = ec._UnobservedFinding_attribution(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._UnobservedFinding_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exports":
+			out.Values[i] = ec._UnobservedFinding_exports(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "service":
+			out.Values[i] = ec._UnobservedFinding_service(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "rhythm":
+			out.Values[i] = ec._UnobservedFinding_rhythm(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "firstSeen":
+			out.Values[i] = ec._UnobservedFinding_firstSeen(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastSeen":
+			out.Values[i] = ec._UnobservedFinding_lastSeen(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "nextExpected":
+			out.Values[i] = ec._UnobservedFinding_nextExpected(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "daysCovered":
+			out.Values[i] = ec._UnobservedFinding_daysCovered(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "tier":
+			out.Values[i] = ec._UnobservedFinding_tier(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "team":
+			out.Values[i] = ec._UnobservedFinding_team(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "datasets":
+			out.Values[i] = ec._UnobservedFinding_datasets(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "dataOwners":
+			out.Values[i] = ec._UnobservedFinding_dataOwners(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "ask":
+			out.Values[i] = ec._UnobservedFinding_ask(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "sampleSql":
+			out.Values[i] = ec._UnobservedFinding_sampleSql(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "declaration":
+			out.Values[i] = ec._UnobservedFinding_declaration(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exposure":
+			out.Values[i] = ec._UnobservedFinding_exposure(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "acknowledgement":
+			out.Values[i] = ec._UnobservedFinding_acknowledgement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var unobservedFindingConnectionImplementors = []string{"UnobservedFindingConnection"}
+
+func (ec *executionContext) _UnobservedFindingConnection(ctx context.Context, sel ast.SelectionSet, obj *model.UnobservedFindingConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, unobservedFindingConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("UnobservedFindingConnection")
+		case "nodes":
+			out.Values[i] = ec._UnobservedFindingConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._UnobservedFindingConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._UnobservedFindingConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -9683,6 +18321,21 @@ func (ec *executionContext) _UnobservedWorkload(ctx context.Context, sel ast.Sel
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "id":
+			out.Values[i] = ec._UnobservedWorkload_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "nextExpected":
+			out.Values[i] = ec._UnobservedWorkload_nextExpected(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "acknowledgement":
+			out.Values[i] = ec._UnobservedWorkload_acknowledgement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -9814,6 +18467,112 @@ func (ec *executionContext) _UnparsedStatementConnection(ctx context.Context, se
 			}
 		case "pageInfo":
 			out.Values[i] = ec._UnparsedStatementConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var unusedColumnsImplementors = []string{"UnusedColumns"}
+
+func (ec *executionContext) _UnusedColumns(ctx context.Context, sel ast.SelectionSet, obj *model.UnusedColumns) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, unusedColumnsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("UnusedColumns")
+		case "dataset":
+			out.Values[i] = ec._UnusedColumns_dataset(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "namespace":
+			out.Values[i] = ec._UnusedColumns_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columns":
+			out.Values[i] = ec._UnusedColumns_columns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "verdict":
+			out.Values[i] = ec._UnusedColumns_verdict(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "window":
+			out.Values[i] = ec._UnusedColumns_window(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "daysCovered":
+			out.Values[i] = ec._UnusedColumns_daysCovered(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "coverage":
+			out.Values[i] = ec._UnusedColumns_coverage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var unusedColumnsConnectionImplementors = []string{"UnusedColumnsConnection"}
+
+func (ec *executionContext) _UnusedColumnsConnection(ctx context.Context, sel ast.SelectionSet, obj *model.UnusedColumnsConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, unusedColumnsConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("UnusedColumnsConnection")
+		case "nodes":
+			out.Values[i] = ec._UnusedColumnsConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._UnusedColumnsConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._UnusedColumnsConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -10317,6 +19076,77 @@ func (ec *executionContext) ___Type(ctx context.Context, sel ast.SelectionSet, o
 
 // region    ***************************** type.gotpl *****************************
 
+func (ec *executionContext) marshalNAccount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Account) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNAccount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccount(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNAccount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccount(ctx context.Context, sel ast.SelectionSet, v *model.Account) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Account!")
+		return graphql.Null
+	}
+	return ec._Account(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNAccountConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountConnection(ctx context.Context, sel ast.SelectionSet, v *model.AccountConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "AccountConnection!")
+		return graphql.Null
+	}
+	return ec._AccountConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNAttribution2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAttribution(ctx context.Context, v any) (impact.Attribution, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := impact.Attribution(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNAttribution2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAttribution(ctx context.Context, sel ast.SelectionSet, v impact.Attribution) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Attribution!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNAttributionCount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCountᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.AttributionCount) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNAttributionCount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCount(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNAttributionCount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCount(ctx context.Context, sel ast.SelectionSet, v *model.AttributionCount) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "AttributionCount!")
+		return graphql.Null
+	}
+	return ec._AttributionCount(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNBoolean2bool(ctx context.Context, v any) (bool, error) {
 	res, err := graphql.UnmarshalBoolean(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -10399,6 +19229,25 @@ func (ec *executionContext) marshalNConsumerConnection2ᚖgithubᚗcomᚋdownwin
 		return graphql.Null
 	}
 	return ec._ConsumerConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNConsumerInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInputᚄ(ctx context.Context, v any) ([]*model.ConsumerInput, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*model.ConsumerInput, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNConsumerInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInput(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalNConsumerInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInput(ctx context.Context, v any) (*model.ConsumerInput, error) {
+	res, err := ec.unmarshalInputConsumerInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx context.Context, sel ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
@@ -10513,6 +19362,94 @@ func (ec *executionContext) marshalNDatasetName2ᚖgithubᚗcomᚋdownwindᚑdat
 	return ec._DatasetName(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNDatasetUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetUsage) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx context.Context, sel ast.SelectionSet, v *model.DatasetUsage) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DatasetUsage!")
+		return graphql.Null
+	}
+	return ec._DatasetUsage(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDatasetUsageConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageConnection(ctx context.Context, sel ast.SelectionSet, v *model.DatasetUsageConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DatasetUsageConnection!")
+		return graphql.Null
+	}
+	return ec._DatasetUsageConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDayOfReads2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DayOfReads) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDayOfReads2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReads(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDayOfReads2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReads(ctx context.Context, sel ast.SelectionSet, v *model.DayOfReads) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DayOfReads!")
+		return graphql.Null
+	}
+	return ec._DayOfReads(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDayOfReadsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsConnection(ctx context.Context, sel ast.SelectionSet, v *model.DayOfReadsConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DayOfReadsConnection!")
+		return graphql.Null
+	}
+	return ec._DayOfReadsConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDelivery2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeliveryᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Delivery) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDelivery2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDelivery(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDelivery2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDelivery(ctx context.Context, sel ast.SelectionSet, v *model.Delivery) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Delivery!")
+		return graphql.Null
+	}
+	return ec._Delivery(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNEntity2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEntity(ctx context.Context, sel ast.SelectionSet, v model.Entity) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Entity!")
@@ -10557,6 +19494,65 @@ func (ec *executionContext) marshalNEvidence2ᚖgithubᚗcomᚋdownwindᚑdata�
 		return graphql.Null
 	}
 	return ec._Evidence(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNFindingGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.FindingGroup) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFindingGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroup(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNFindingGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroup(ctx context.Context, sel ast.SelectionSet, v *model.FindingGroup) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "FindingGroup!")
+		return graphql.Null
+	}
+	return ec._FindingGroup(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNFindingRead2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingRead(ctx context.Context, sel ast.SelectionSet, v model.FindingRead) graphql.Marshaler {
+	return ec._FindingRead(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNFindingRead2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingReadᚄ(ctx context.Context, sel ast.SelectionSet, v []model.FindingRead) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFindingRead2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingRead(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) unmarshalNFindingState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx context.Context, v any) (usage.State, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := usage.State(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNFindingState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx context.Context, sel ast.SelectionSet, v usage.State) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "FindingState!")
+	}
+	return res
 }
 
 func (ec *executionContext) unmarshalNFloat2float64(ctx context.Context, v any) (float64, error) {
@@ -10611,6 +19607,35 @@ func (ec *executionContext) marshalNID2string(ctx context.Context, sel ast.Selec
 	return res
 }
 
+func (ec *executionContext) unmarshalNID2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNID2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalNID2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNID2string(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNImpact2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐImpact(ctx context.Context, sel ast.SelectionSet, v *model.Impact) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Impact!")
@@ -10647,6 +19672,70 @@ func (ec *executionContext) marshalNInt2int64(ctx context.Context, sel ast.Selec
 	return res
 }
 
+func (ec *executionContext) marshalNJournalEntry2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.JournalEntry) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx context.Context, sel ast.SelectionSet, v *model.JournalEntry) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "JournalEntry!")
+		return graphql.Null
+	}
+	return ec._JournalEntry(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNJournalEntryConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryConnection(ctx context.Context, sel ast.SelectionSet, v *model.JournalEntryConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "JournalEntryConnection!")
+		return graphql.Null
+	}
+	return ec._JournalEntryConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNKeptReport2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReportᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.KeptReport) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNKeptReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReport(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNKeptReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReport(ctx context.Context, sel ast.SelectionSet, v *model.KeptReport) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "KeptReport!")
+		return graphql.Null
+	}
+	return ec._KeptReport(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNKeptReportConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReportConnection(ctx context.Context, sel ast.SelectionSet, v *model.KeptReportConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "KeptReportConnection!")
+		return graphql.Null
+	}
+	return ec._KeptReportConnection(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNLineageConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐLineageConnection(ctx context.Context, sel ast.SelectionSet, v *model.LineageConnection) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LineageConnection!")
@@ -10677,6 +19766,11 @@ func (ec *executionContext) marshalNLineageEdge2ᚖgithubᚗcomᚋdownwindᚑdat
 		return graphql.Null
 	}
 	return ec._LineageEdge(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNMatchInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMatchInput(ctx context.Context, v any) (*model.MatchInput, error) {
+	res, err := ec.unmarshalInputMatchInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx context.Context, sel ast.SelectionSet, v model.Node) graphql.Marshaler {
@@ -10757,6 +19851,47 @@ func (ec *executionContext) marshalNReach2string(ctx context.Context, sel ast.Se
 	return res
 }
 
+func (ec *executionContext) unmarshalNReadInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReadInput(ctx context.Context, v any) (*model.ReadInput, error) {
+	res, err := ec.unmarshalInputReadInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReport(ctx context.Context, sel ast.SelectionSet, v *model.Report) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Report!")
+		return graphql.Null
+	}
+	return ec._Report(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNReportPeriod2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriod(ctx context.Context, sel ast.SelectionSet, v model.ReportPeriod) graphql.Marshaler {
+	return ec._ReportPeriod(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNReportPeriod2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriodᚄ(ctx context.Context, sel ast.SelectionSet, v []model.ReportPeriod) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNReportPeriod2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriod(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNReportTotals2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportTotals(ctx context.Context, sel ast.SelectionSet, v *model.ReportTotals) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ReportTotals!")
+		return graphql.Null
+	}
+	return ec._ReportTotals(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNRhythm2string(ctx context.Context, v any) (string, error) {
 	res, err := graphql.UnmarshalString(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -10769,6 +19904,38 @@ func (ec *executionContext) marshalNRhythm2string(ctx context.Context, sel ast.S
 		graphql.AddInvalidNullFromMarshaler(ctx, "Rhythm!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNSilentConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SilentConsumer) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSilentConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumer(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSilentConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumer(ctx context.Context, sel ast.SelectionSet, v *model.SilentConsumer) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SilentConsumer!")
+		return graphql.Null
+	}
+	return ec._SilentConsumer(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNSilentConsumerConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerConnection(ctx context.Context, sel ast.SelectionSet, v *model.SilentConsumerConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SilentConsumerConnection!")
+		return graphql.Null
+	}
+	return ec._SilentConsumerConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNSourceStatus2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSourceStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SourceStatus) graphql.Marshaler {
@@ -10819,6 +19986,14 @@ func (ec *executionContext) marshalNSpan2ᚖgithubᚗcomᚋdownwindᚑdataᚋdow
 	return ec._Span(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNStateCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐStateCounts(ctx context.Context, sel ast.SelectionSet, v *model.StateCounts) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "StateCounts!")
+		return graphql.Null
+	}
+	return ec._StateCounts(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNStatus2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐStatus(ctx context.Context, sel ast.SelectionSet, v *model.Status) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Status!")
@@ -10860,6 +20035,26 @@ func (ec *executionContext) marshalNString2ᚕstringᚄ(ctx context.Context, sel
 	for i := range v {
 		ret[i] = ec.marshalNString2string(ctx, sel, v[i])
 	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNTeamSummary2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummary(ctx context.Context, sel ast.SelectionSet, v model.TeamSummary) graphql.Marshaler {
+	return ec._TeamSummary(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNTeamSummary2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummaryᚄ(ctx context.Context, sel ast.SelectionSet, v []model.TeamSummary) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNTeamSummary2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummary(ctx, sel, v[i])
+	})
 
 	for _, e := range ret {
 		if e == graphql.Null {
@@ -10914,6 +20109,38 @@ func (ec *executionContext) marshalNTwinConnection2ᚖgithubᚗcomᚋdownwindᚑ
 		return graphql.Null
 	}
 	return ec._TwinConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNUnobservedFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnobservedFinding) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNUnobservedFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFinding(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNUnobservedFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFinding(ctx context.Context, sel ast.SelectionSet, v *model.UnobservedFinding) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UnobservedFinding!")
+		return graphql.Null
+	}
+	return ec._UnobservedFinding(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNUnobservedFindingConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingConnection(ctx context.Context, sel ast.SelectionSet, v *model.UnobservedFindingConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UnobservedFindingConnection!")
+		return graphql.Null
+	}
+	return ec._UnobservedFindingConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNUnobservedPrincipal2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedPrincipalᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnobservedPrincipal) graphql.Marshaler {
@@ -11024,6 +20251,38 @@ func (ec *executionContext) marshalNUnparsedStatementConnection2ᚖgithubᚗcom�
 		return graphql.Null
 	}
 	return ec._UnparsedStatementConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNUnusedColumns2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnusedColumns) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNUnusedColumns2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumns(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNUnusedColumns2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumns(ctx context.Context, sel ast.SelectionSet, v *model.UnusedColumns) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UnusedColumns!")
+		return graphql.Null
+	}
+	return ec._UnusedColumns(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNUnusedColumnsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsConnection(ctx context.Context, sel ast.SelectionSet, v *model.UnusedColumnsConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "UnusedColumnsConnection!")
+		return graphql.Null
+	}
+	return ec._UnusedColumnsConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNUse2string(ctx context.Context, v any) (string, error) {
@@ -11258,6 +20517,13 @@ func (ec *executionContext) marshalN__TypeKind2string(ctx context.Context, sel a
 	return res
 }
 
+func (ec *executionContext) marshalOAcknowledgement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAcknowledgement(ctx context.Context, sel ast.SelectionSet, v *impact.Acknowledgement) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Acknowledgement(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalOBoolean2bool(ctx context.Context, v any) (bool, error) {
 	res, err := graphql.UnmarshalBoolean(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -11302,6 +20568,78 @@ func (ec *executionContext) marshalODataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋ
 	return ec._Dataset(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalOEntityKind2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalString(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOEntityKind2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(*v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOFindingState2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx context.Context, v any) (*usage.State, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := usage.State(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOFindingState2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋusageᚐState(ctx context.Context, sel ast.SelectionSet, v *usage.State) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
+func (ec *executionContext) unmarshalOFloat2ᚖfloat64(ctx context.Context, v any) (*float64, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalFloatContext(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOFloat2ᚖfloat64(ctx context.Context, sel ast.SelectionSet, v *float64) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	res := graphql.MarshalFloatContext(*v)
+	return graphql.WrapContextMarshaler(ctx, res)
+}
+
+func (ec *executionContext) unmarshalOID2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalID(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalID(*v)
+	return res
+}
+
 func (ec *executionContext) unmarshalOInt2ᚖint(ctx context.Context, v any) (*int, error) {
 	if v == nil {
 		return nil, nil
@@ -11320,6 +20658,47 @@ func (ec *executionContext) marshalOInt2ᚖint(ctx context.Context, sel ast.Sele
 	return res
 }
 
+func (ec *executionContext) unmarshalOMatchInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMatchInputᚄ(ctx context.Context, v any) ([]*model.MatchInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*model.MatchInput, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNMatchInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMatchInput(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwner(ctx context.Context, sel ast.SelectionSet, v *model.Owner) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Owner(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOReadInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReadInputᚄ(ctx context.Context, v any) ([]*model.ReadInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*model.ReadInput, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNReadInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReadInput(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
 func (ec *executionContext) unmarshalORhythm2ᚖstring(ctx context.Context, v any) (*string, error) {
 	if v == nil {
 		return nil, nil
@@ -11336,6 +20715,41 @@ func (ec *executionContext) marshalORhythm2ᚖstring(ctx context.Context, sel as
 	_ = ctx
 	res := graphql.MarshalString(*v)
 	return res
+}
+
+func (ec *executionContext) unmarshalOString2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNString2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOString2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNString2string(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOString2ᚖstring(ctx context.Context, v any) (*string, error) {

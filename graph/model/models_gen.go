@@ -4,7 +4,35 @@ package model
 
 import (
 	"time"
+
+	"github.com/downwind-data/downwind/impact"
 )
+
+// How far one principal's reads could be told apart, upkeep aside.
+type Account struct {
+	// The account.
+	Principal *Principal `json:"principal"`
+	// How many were behind it.
+	Workloads int `json:"workloads"`
+	// In the window.
+	QueryCount int `json:"queryCount"`
+	// The reads that belong to no declared consumer, and to no dashboard, job or tag.
+	UnresolvedQueryCount int `json:"unresolvedQueryCount"`
+	// From 0 to 1.
+	UnresolvedShare float64 `json:"unresolvedShare"`
+	// How its reads were attributed.
+	Attributions []*AttributionCount `json:"attributions"`
+}
+
+// A list of accounts.
+type AccountConnection struct {
+	// This page.
+	Nodes []*Account `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
 
 // A list of consumers.
 type ConsumerConnection struct {
@@ -14,6 +42,34 @@ type ConsumerConnection struct {
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.
 	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// A consumer that no integration reports, such as a spreadsheet or an application.
+type ConsumerInput struct {
+	// Unique among declared consumers.
+	Name string `json:"name"`
+	// The id of a consumer that is declared elsewhere, to which this adds.
+	Extends *string `json:"extends,omitempty"`
+	// APPLICATION, DASHBOARD or JOB. By default APPLICATION.
+	Kind *string `json:"kind,omitempty"`
+	// What it is for.
+	Description *string `json:"description,omitempty"`
+	// Whom to ask about it.
+	Owner *string `json:"owner,omitempty"`
+	// The owner's address or channel.
+	Contact *string `json:"contact,omitempty"`
+	// Its importance, from 1, the highest.
+	Tier *int `json:"tier,omitempty"`
+	// Its page. Without `match`, the id in it recognises the consumer's statements.
+	URL *string `json:"url,omitempty"`
+	// Whether it takes the data out of sight.
+	Exports *bool `json:"exports,omitempty"`
+	// Whether it is a scanner or monitor.
+	Upkeep *bool `json:"upkeep,omitempty"`
+	// The datasets that it reads.
+	Reads []*ReadInput `json:"reads,omitempty"`
+	// Any one of these recognises its statements.
+	Match []*MatchInput `json:"match,omitempty"`
 }
 
 // What the answer could and could not see.
@@ -62,6 +118,52 @@ type DatasetName struct {
 	Name string `json:"name"`
 }
 
+// A list of datasets.
+type DatasetUsageConnection struct {
+	// This page.
+	Nodes []*DatasetUsage `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// One principal's reads of a column on one day.
+type DayOfReads struct {
+	// The start of the UTC day.
+	Day time.Time `json:"day"`
+	// The account.
+	Principal *Principal `json:"principal"`
+	// Those inside the window.
+	QueryCount int `json:"queryCount"`
+	// Whether they are upkeep. A principal with both kinds has an item for each.
+	Upkeep bool `json:"upkeep"`
+}
+
+// A list of days.
+type DayOfReadsConnection struct {
+	// This page.
+	Nodes []*DayOfReads `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// How sending a report to one destination has gone.
+type Delivery struct {
+	// Its name in the configuration.
+	Destination string `json:"destination"`
+	// Whether it took the report.
+	Delivered bool `json:"delivered"`
+	// How often it was tried.
+	Attempts int `json:"attempts"`
+	// When it was last tried.
+	LastAttempt *time.Time `json:"lastAttempt,omitempty"`
+	// Null unless the last attempt failed.
+	LastError *string `json:"lastError,omitempty"`
+}
+
 // A record behind an answer.
 type Evidence struct {
 	// The kind of record, such as openlineage or snowflake-query-history.
@@ -72,6 +174,60 @@ type Evidence struct {
 	SeenAt *time.Time `json:"seenAt,omitempty"`
 	// A logged statement without its literals, or a definition.
 	SQL *string `json:"sql,omitempty"`
+}
+
+// The headline findings on one owner's data.
+type FindingGroup struct {
+	// Null for the data that has none.
+	Owner *Owner `json:"owner,omitempty"`
+	// Most important first.
+	FindingIds []string `json:"findingIds"`
+}
+
+// One thing that a person recorded.
+type JournalEntry struct {
+	// What was recorded, such as consumer or acknowledgement.
+	Kind string `json:"kind"`
+	// The name or id that it is about.
+	Subject string `json:"subject"`
+	// As the caller gave it.
+	Author *string `json:"author,omitempty"`
+	// When it was recorded.
+	RecordedAt time.Time `json:"recordedAt"`
+	// What it says, as JSON. Null when it withdraws the earlier entries on its subject.
+	Body *string `json:"body,omitempty"`
+}
+
+// A list of entries.
+type JournalEntryConnection struct {
+	// This page.
+	Nodes []*JournalEntry `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// A report that was made on schedule.
+type KeptReport struct {
+	// What `keptReport` takes.
+	ID string `json:"id"`
+	// When the schedule called for it.
+	Due time.Time `json:"due"`
+	// Set when it is about one owner's data.
+	Owner *string `json:"owner,omitempty"`
+	// One for each destination.
+	Deliveries []*Delivery `json:"deliveries"`
+}
+
+// A list of reports.
+type KeptReportConnection struct {
+	// This page.
+	Nodes []*KeptReport `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
 }
 
 // Columns reached from one column, nearest first.
@@ -98,6 +254,28 @@ type LineageEdge struct {
 	Certainty string `json:"certainty"`
 }
 
+// Recognises statements. All the fields that are given must hold. In a pattern, `*` stands for any text.
+type MatchInput struct {
+	// The namespace that they ran in.
+	Warehouse *string `json:"warehouse,omitempty"`
+	// A pattern for the account.
+	Principal *string `json:"principal,omitempty"`
+	// A pattern for the role.
+	Role *string `json:"role,omitempty"`
+	// A pattern for the program's name.
+	Client *string `json:"client,omitempty"`
+	// A pattern for the query tag.
+	Tag *string `json:"tag,omitempty"`
+	// A tool's name, such as metabase.
+	Tool *string `json:"tool,omitempty"`
+	// That tool's id, alone or after its kind, as in `dashboard 81`.
+	ID *string `json:"id,omitempty"`
+	// A page whose id they carry.
+	URL *string `json:"url,omitempty"`
+	// A reader's id. It takes only what would otherwise be that reader's.
+	Reader *string `json:"reader,omitempty"`
+}
+
 // A person or team to ask.
 type Owner struct {
 	// As the source gave it.
@@ -112,6 +290,54 @@ type PageInfo struct {
 	HasNextPage bool `json:"hasNextPage"`
 	// Pass it as `after` to get them. Null for an empty page.
 	EndCursor *string `json:"endCursor,omitempty"`
+}
+
+// A dataset that a consumer reads.
+type ReadInput struct {
+	// Any unambiguous suffix of its name.
+	Dataset string `json:"dataset"`
+	// The system that holds it.
+	Namespace *string `json:"namespace,omitempty"`
+	// All the columns that it uses, or `*`. Left out, it may use any.
+	Columns []string `json:"columns,omitempty"`
+}
+
+// Counts of a report's findings and reads.
+type ReportTotals struct {
+	// All of them.
+	Findings *StateCounts `json:"findings"`
+	// Those that are headlines.
+	Headline *StateCounts `json:"headline"`
+	// Those that are acknowledged.
+	Acknowledged int `json:"acknowledged"`
+	// The statements that read anything, upkeep aside.
+	QueryCount int `json:"queryCount"`
+	// Those of them that lineage does not account for.
+	UnobservedQueryCount int `json:"unobservedQueryCount"`
+	// The reads that are upkeep.
+	UpkeepQueryCount int `json:"upkeepQueryCount"`
+}
+
+// A declared consumer that the logs used to show, and no longer do.
+type SilentConsumer struct {
+	// The consumer.
+	Workload *Workload `json:"workload"`
+	// Its newest statement.
+	LastSeen time.Time `json:"lastSeen"`
+	// How often it used to run.
+	Rhythm string `json:"rhythm"`
+	// How much of the time since then the logs cover.
+	DaysCovered float64 `json:"daysCovered"`
+}
+
+// A list of consumers.
+type SilentConsumerConnection struct {
+	// This page.
+	Nodes []*SilentConsumer `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
 }
 
 // How reading one source has gone. Counts are of records, over all its attempts.
@@ -152,6 +378,16 @@ type Span struct {
 	Until time.Time `json:"until"`
 }
 
+// Counts of findings by state.
+type StateCounts struct {
+	// Those that are NEW.
+	New int `json:"new"`
+	// Those that are CONTINUING.
+	Continuing int `json:"continuing"`
+	// Those that are GONE.
+	Gone int `json:"gone"`
+}
+
 // Two names that may be one dataset.
 type Twin struct {
 	// One name.
@@ -166,6 +402,16 @@ type Twin struct {
 type TwinConnection struct {
 	// This page.
 	Nodes []*Twin `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// A list of findings.
+type UnobservedFindingConnection struct {
+	// This page.
+	Nodes []*UnobservedFinding `json:"nodes"`
 	// On all pages.
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.
@@ -198,6 +444,12 @@ type UnobservedWorkload struct {
 	Rhythm string `json:"rhythm"`
 	// What it reads without declaring it, by name.
 	Datasets []*Dataset `json:"datasets"`
+	// The finding's id, which `acknowledge` takes.
+	ID string `json:"id"`
+	// The start of the next UTC day on which it is due. Null for a one-off.
+	NextExpected *time.Time `json:"nextExpected,omitempty"`
+	// Null unless someone has acknowledged it, and that has not expired.
+	Acknowledgement *impact.Acknowledgement `json:"acknowledgement,omitempty"`
 }
 
 // A list of unobserved workloads.
@@ -226,6 +478,34 @@ type UnparsedStatement struct {
 type UnparsedStatementConnection struct {
 	// This page.
 	Nodes []*UnparsedStatement `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// The columns of one dataset that nothing was seen to use.
+type UnusedColumns struct {
+	// The dataset's name.
+	Dataset string `json:"dataset"`
+	// The system that holds it.
+	Namespace string `json:"namespace"`
+	// Their names.
+	Columns []string `json:"columns"`
+	// NO_USE_SEEN, or UNKNOWN where a use could have been missed.
+	Verdict string `json:"verdict"`
+	// The window that was used.
+	Window *Span `json:"window"`
+	// How much of it the logs cover.
+	DaysCovered float64 `json:"daysCovered"`
+	// What could not be seen.
+	Coverage *Coverage `json:"coverage"`
+}
+
+// A list of datasets.
+type UnusedColumnsConnection struct {
+	// This page.
+	Nodes []*UnusedColumns `json:"nodes"`
 	// On all pages.
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.

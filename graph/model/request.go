@@ -19,10 +19,11 @@ type Snapshots interface {
 
 // Request is what the fields of one operation share: one snapshot, one clock, and each answer once.
 type Request struct {
-	snapshots Snapshots
-	now       time.Time
-	current   func() (*impact.Graph, error)
-	impacts   sync.Map
+	snapshots    Snapshots
+	now          time.Time
+	current      func() (*impact.Graph, error)
+	impacts      sync.Map
+	acknowledged sync.Map
 }
 
 // NewRequest starts an operation. It takes its snapshot when a field first needs one.
@@ -86,4 +87,11 @@ func (v View) impact(ctx context.Context, id string) (*impact.Impact, error) {
 		return v.graph.Impact(ctx, place, v.window)
 	}))
 	return answer.(func() (*impact.Impact, error))()
+}
+
+func (v View) acknowledgement(finding string) *impact.Acknowledgement {
+	all, _ := v.request.acknowledged.LoadOrStore(v, sync.OnceValue(func() map[string]*impact.Acknowledgement {
+		return v.graph.Acknowledgements(v.window.Now)
+	}))
+	return all.(func() map[string]*impact.Acknowledgement)()[finding]
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/report"
 )
 
 // UnobservedPrincipal is the GraphQL type of that name.
@@ -46,7 +47,9 @@ func (v View) unobserved(first *int, after *string, list string, load unobserved
 func (u *UnobservedPrincipal) Workloads(first *int, after *string) (*UnobservedWorkloadConnection, error) {
 	p, err := paginate(u.view, first, after, []any{"workloads", u.list, u.Principal.ID}, u.workloadsIn)
 	nodes := convert(p.items, func(w *impact.UnobservedWorkload) *UnobservedWorkload {
-		return &UnobservedWorkload{Workload: newWorkload(w.Workload), Reason: string(w.Reason), QueryCount: int(w.Runs), Exports: w.Exports,
+		id := impact.FindingID(w.Principal, w.Workload)
+		return &UnobservedWorkload{ID: id, Acknowledgement: p.acknowledgement(id), NextExpected: report.NextExpected(w.Rhythm, p.window.Until),
+			Workload: newWorkload(w.Workload), Reason: string(w.Reason), QueryCount: int(w.Runs), Exports: w.Exports,
 			LastSeen: w.LastSeen.Time(), Rhythm: string(w.Rhythm.Kind), Datasets: convert(w.Datasets, p.newDataset)}
 	})
 	return &UnobservedWorkloadConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err

@@ -27,6 +27,13 @@ type File struct {
 	Privacy       Privacy         `yaml:"privacy"`
 	Review        config.Review   `yaml:"review"`
 	Sources       []Source        `yaml:"sources"`
+	// ConsumerFiles are files and folders whose consumers Load adds to those of the Estate.
+	ConsumerFiles []string      `yaml:"consumer_files"`
+	Report        config.Report `yaml:"report"`
+
+	// The report's destinations are decoded anew when they are used, which is when their secrets are fetched.
+	root    ast.Node
+	decoder *decoder
 }
 
 // Privacy says what may be stored of logged SQL.
@@ -47,11 +54,16 @@ func Load(path string) (*File, error) {
 	var file File
 	d := newDecoder(path, root)
 	d.into(root, &file, "")
+	var inConsumerFiles error
 	if len(d.problems) == 0 {
 		file.validate(d)
+		inConsumerFiles = file.loadConsumers(d)
+	}
+	if len(file.Report.Destinations) > 0 {
+		file.root, file.decoder = root, d
 	}
 	file.Store = d.beside(file.Store)
-	if err := d.err(); err != nil {
+	if err := errors.Join(d.err(), inConsumerFiles); err != nil {
 		return nil, err
 	}
 	return &file, nil

@@ -43,6 +43,12 @@ func (f *File) validate(d *decoder) {
 			d.fail(place, "needs consumer or upkeep, to say what they are")
 		}
 	})
+	each(f.Teams, "teams", func(t *config.Team, place string) {
+		if d.require(place, "name", t.Name); len(t.Principals)+len(t.Roles) == 0 {
+			d.fail(place, "needs principals or roles, to say who is in it")
+		}
+	})
+	validateReport(d, &f.Report)
 	each(f.Tools, "tools", func(tool *workload.Tool, place string) {
 		if _, err := workload.NewTools([]workload.Tool{*tool}); err != nil {
 			d.fail(place, "%v", err)

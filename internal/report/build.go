@@ -1,0 +1,233 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/usage"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// trendPeriods is how many periods the trend has at most, the report's own included.
+const trendPeriods = 12
+
+// Request says which report to make.
+type Request struct {
+	Window impact.Window
+	Zone   *time.Location
+	// Owner is the name or contact of the one owner whose data to report on, if any.
+	Owner  string
+	Upkeep bool
+}
+
+type builder struct {
+	Request
+	graph  *impact.Graph
+	survey *usage.Survey
+	// owned is nil in a report on everyone's data.
+	owned map[*impact.Dataset]bool
+	// names counts the workloads of each name, since a suggested declaration needs one of its own.
+	names        map[string]int
+	acknowledged map[string]*impact.Acknowledgement
+}
+
+// Build makes a report from a snapshot.
+func Build(ctx context.Context, g *impact.Graph, request Request) (*Report, error) {
+	survey, err := usage.New(ctx, g, request.Window)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{Request: request, graph: g, survey: survey, names: map[string]int{}, acknowledged: g.Acknowledgements(request.Window.Now)}
+	if request.Owner != "" {
+		b.owned = map[*impact.Dataset]bool{}
+		for _, d := range g.Datasets("") {
+			b.owned[d] = IsOwner(request.Owner, d.Owners)
+		}
+	}
+	r := &Report{Window: spanOf(request.Window.Span), TimeZone: request.Zone.String(), Owner: optional(request.Owner),
+		Baseline: survey.Baseline(), Findings: []*Finding{}, Upkeep: []*Finding{}}
+	findings := survey.Findings()
+	b.countNames(findings)
+	findings = slices.DeleteFunc(findings, func(f *usage.Finding) bool { return !slices.ContainsFunc(f.Datasets, b.wanted) })
+	b.addFindings(r, findings)
+	r.Trend = b.trend(findings)
+	b.addUsage(r)
+	unsettled := b.addUnused(r)
+	r.Coverage = b.coverage(r, unsettled)
+	r.Summary = summarise(r)
+	return r, ctx.Err()
+}
+
+// IsOwner reports whether a name or contact is that of one of the owners, in any case.
+func IsOwner(name string, owners []lineage.Owner) bool {
+	return slices.ContainsFunc(owners, func(o lineage.Owner) bool {
+		return strings.EqualFold(o.Name, name) || strings.EqualFold(o.Contact, name)
+	})
+}
+
+func (b *builder) wanted(d *impact.Dataset) bool { return b.owned == nil || b.owned[d] }
+
+func (b *builder) countNames(findings []*usage.Finding) {
+	for _, f := range findings {
+		b.names[suggestedName(f)]++
+	}
+	for _, w := range b.graph.DeclaredWorkloads(impact.Forever - 1) {
+		b.names[w.Name]++
+	}
+}
+
+func (b *builder) addFindings(r *Report, findings []*usage.Finding) {
+	var oneOffs []*usage.Finding
+	for _, f := range findings {
+		if f.Upkeep && b.Upkeep && f.Runs > 0 {
+			r.Upkeep = append(r.Upkeep, b.finding(f))
+		}
+		if f.Upkeep || f.State == "" {
+			continue
+		}
+		shown := b.finding(f)
+		r.Findings = append(r.Findings, shown)
+		r.Totals.Findings.add(f.State)
+		switch {
+		case shown.Acknowledgement != nil:
+			r.Totals.Acknowledged++
+		case shown.Headline:
+			r.Totals.Headline.add(f.State)
+		default:
+			oneOffs = append(oneOffs, f)
+		}
+	}
+	r.Groups, r.Teams = b.groups(r.Findings), b.teams(oneOffs)
+}
+
+func (c *StateCounts) add(state usage.State) {
+	switch state {
+	case usage.StateNew:
+		c.New++
+	case usage.StateContinuing:
+		c.Continuing++
+	case usage.StateGone:
+		c.Gone++
+	}
+}
+
+// groups come in the order of their most important findings, and the data with no owner last.
+func (b *builder) groups(findings []*Finding) []Group {
+	groups, places := []Group{}, map[string]int{}
+	var ownerless []string
+	for _, f := range findings {
+		if f.Headline && len(f.DataOwners) == 0 {
+			ownerless = append(ownerless, f.ID)
+		}
+		for _, owner := range f.DataOwners {
+			if !f.Headline || (b.Owner != "" && !IsOwner(b.Owner, []lineage.Owner{{Name: owner.Name, Contact: valueOf(owner.Contact)}})) {
+				continue
+			}
+			key := strings.ToLower(owner.Name)
+			if _, placed := places[key]; !placed {
+				places[key], groups = len(groups), append(groups, Group{Owner: &owner})
+			}
+			groups[places[key]].FindingIDs = append(groups[places[key]].FindingIDs, f.ID)
+		}
+	}
+	if ownerless != nil {
+		groups = append(groups, Group{FindingIDs: ownerless})
+	}
+	return groups
+}
+
+func (b *builder) teams(oneOffs []*usage.Finding) []Team {
+	type sums struct {
+		people   map[string]bool
+		runs     int64
+		datasets map[string]int
+	}
+	byName := map[string]*sums{}
+	for _, f := range oneOffs {
+		typical := f.Typical()
+		if byName[typical.Team] == nil {
+			byName[typical.Team] = &sums{people: map[string]bool{}, datasets: map[string]int{}}
+		}
+		team := byName[typical.Team]
+		team.people[cmp.Or(typical.EndUser, f.Principal.ID)] = true
+		team.runs += f.Runs
+		for _, d := range f.Datasets {
+			if b.wanted(d) {
+				team.datasets[d.Name]++
+			}
+		}
+	}
+	teams := []Team{}
+	for name, team := range byName {
+		teams = append(teams, Team{Name: optional(name), People: len(team.people), QueryCount: team.runs, Datasets: commonestFirst(team.datasets)})
+	}
+	slices.SortFunc(teams, func(a, b Team) int {
+		return cmp.Or(cmp.Compare(b.QueryCount, a.QueryCount), strings.Compare(valueOf(a.Name), valueOf(b.Name)))
+	})
+	return teams
+}
+
+// trend starts at the first period that any log covers.
+func (b *builder) trend(findings []*usage.Finding) []Period {
+	length := b.Window.Until - b.Window.Since
+	// Whole days stay whole across a change of the clocks.
+	days := int(math.Round(float64(length) / float64(impact.OneDay)))
+	wholeDays := impact.At(b.Window.Since.Time().In(b.Zone).AddDate(0, 0, days)) == b.Window.Until
+	back := func(periods int) impact.Instant {
+		if wholeDays {
+			return impact.At(b.Window.Until.Time().In(b.Zone).AddDate(0, 0, -periods*days))
+		}
+		return b.Window.Until - impact.Instant(periods)*length
+	}
+	var trend []Period
+	for ago := trendPeriods - 1; ago >= 0; ago-- {
+		span := impact.Span{Since: back(ago + 1), Until: back(ago)}
+		period := Period{Span: spanOf(span)}
+		for _, w := range b.graph.Warehouses() {
+			period.DaysCovered = max(period.DaysCovered, rounded(b.survey.DaysCovered(w.Namespace, span)))
+		}
+		for _, f := range findings {
+			switch {
+			case f.Upkeep || !f.Lasting() || !f.RanIn(span):
+			case f.FirstSeen >= span.Since:
+				period.New++
+			default:
+				period.Continuing++
+			}
+		}
+		if len(trend) > 0 || ago == 0 || period.DaysCovered > 0 || period.New > 0 {
+			trend = append(trend, period)
+		}
+	}
+	return trend
+}
+
+func commonestFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+}
+
+func spanOf(s impact.Span) Span { return Span{s.Since.Time(), s.Until.Time()} }
+
+func rounded(n float64) float64 { return math.Round(n*1000) / 1000 }
+
+// optional is nil for a zero value.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func valueOf(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/rhythm"
+	"github.com/downwind-data/downwind/impact/usage"
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+const (
+	maxSampleBytes = 2000
+	maxEndUsers    = 3
+)
+
+func (b *builder) finding(f *usage.Finding) *Finding {
+	typical, current := f.Typical(), f.Current()
+	shown := &Finding{
+		ID: f.ID, State: f.State, Principal: principalOf(f.Principal), Workload: workloadOf(f.Workload), Reason: string(f.Reason),
+		Attribution: typical.Attribution, QueryCount: f.Runs, Exports: f.Exports, Service: f.Service(), Rhythm: string(f.Rhythm.Kind),
+		FirstSeen: f.FirstSeen.Time(), LastSeen: f.LastSeen.Time(), Tier: optional(f.Tier()), Team: optional(typical.Team),
+		DaysCovered: rounded(b.survey.DaysCovered(f.Principal.Namespace, impact.Span{Since: f.LastSeen, Until: b.Window.Until})),
+		Datasets:    b.reads(f.Datasets, current), DataOwners: dataOwners(f.Datasets), Ask: whomToAsk(f.Workload, current),
+		SampleSQL: optional(sample(typical.SQL)), Acknowledgement: b.acknowledged[f.ID],
+	}
+	shown.Headline = f.Lasting() && !f.Upkeep && shown.Acknowledgement == nil
+	if f.State != usage.StateGone {
+		shown.NextExpected = NextExpected(f.Rhythm, b.Window.Until)
+	}
+	shown.Declaration, shown.Exposure = b.declaration(f, shown.Ask), exposure(f, shown.Ask)
+	return shown
+}
+
+// NextExpected gives the first UTC day, from a window's end on, when a workload is due. It is nil for a one-off.
+func NextExpected(r rhythm.Rhythm, until impact.Instant) *time.Time {
+	if !r.Recurs() {
+		return nil
+	}
+	return new((impact.Instant(r.Next(until.Day()-1)) * impact.OneDay).Time())
+}
+
+func sample(sql string) string {
+	if sql = strings.TrimSpace(sql); len(sql) > maxSampleBytes {
+		return strings.ToValidUTF8(sql[:maxSampleBytes], "") + " …"
+	}
+	return sql
+}
+
+// reads gives the columns that some reads use of each dataset.
+func (b *builder) reads(datasets []*impact.Dataset, reads []impact.Read) []Read {
+	type used struct {
+		columns       map[*impact.Column]bool
+		star, unknown bool
+	}
+	of := make(map[*impact.Dataset]*used, len(datasets))
+	for _, d := range datasets {
+		of[d] = &used{columns: map[*impact.Column]bool{}}
+	}
+	for _, r := range reads {
+		b.graph.ColumnsRead(r, func(place impact.Place, certain bool) {
+			switch u := of[place.Dataset]; {
+			case u == nil:
+			case place.Column != nil:
+				u.columns[place.Column] = true
+			case certain:
+				u.star = true
+			default:
+				u.unknown = true
+			}
+		})
+	}
+	shown := make([]Read, len(datasets))
+	for i, d := range datasets {
+		shown[i] = Read{Name: d.Name, Namespace: d.Namespace}
+		if u := of[d]; u.star {
+			shown[i].Columns = []string{"*"}
+		} else if !u.unknown {
+			shown[i].Columns = columnNames(slices.SortedFunc(maps.Keys(u.columns), func(a, b *impact.Column) int { return cmp.Compare(a.Node(), b.Node()) }))
+		}
+	}
+	return shown
+}
+
+// columnNames quotes the names that would not mean the same without.
+func columnNames(columns []*impact.Column) []string {
+	names := make([]string, len(columns))
+	if len(columns) == 0 {
+		return names
+	}
+	rule := lineage.PlatformOf(columns[0].Dataset.Namespace).Columns
+	for i, c := range columns {
+		if names[i] = c.Name; c.Name == "*" || rule.Fold(lineage.ColumnPart(c.Name)) != c.Key {
+			names[i] = lineage.Exact(c.Key)
+		}
+	}
+	return names
+}
+
+// dataOwners puts first the owner of most of the datasets.
+func dataOwners(datasets []*impact.Dataset) []Owner {
+	counts, byName := map[string]int{}, map[string]lineage.Owner{}
+	for _, d := range datasets {
+		for _, o := range d.Owners {
+			key := strings.ToLower(o.Name)
+			if counts[key]++; byName[key].Contact == "" {
+				byName[key] = o
+			}
+		}
+	}
+	owners := []Owner{}
+	for _, key := range commonestFirst(counts) {
+		owners = append(owners, ownerOf(byName[key]))
+	}
+	return owners
+}
+
+// whomToAsk gives the workload's owners and its commonest end users, or failing those, its account.
+func whomToAsk(w *impact.Workload, reads []impact.Read) []Owner {
+	users := map[string]int{}
+	for _, r := range reads {
+		if r.EndUser != "" && !IsOwner(r.EndUser, w.Owners) {
+			users[r.EndUser] += int(max(r.Runs, 1))
+		}
+	}
+	ask := ownersOf(w.Owners)
+	for _, user := range commonestFirst(users)[:min(len(users), maxEndUsers)] {
+		ask = append(ask, personOf(user))
+	}
+	if len(ask) == 0 {
+		return []Owner{personOf(reads[0].Principal.Name)}
+	}
+	return ask
+}
+
+func personOf(name string) Owner {
+	if strings.Contains(name, "@") {
+		return Owner{name, &name}
+	}
+	return Owner{Name: name}
+}
+
+func ownerOf(o lineage.Owner) Owner { return Owner{o.Name, optional(o.Contact)} }
+
+func ownersOf(owners []lineage.Owner) []Owner {
+	all := make([]Owner, len(owners))
+	for i, o := range owners {
+		all[i] = ownerOf(o)
+	}
+	return all
+}
+
+func principalOf(p *impact.Principal) Principal { return Principal{p.ID, p.Name, p.Namespace} }
+
+func workloadOf(w *impact.Workload) Workload {
+	shown := Workload{ID: w.ID, Kind: string(w.Kind), Name: w.Name, Namespace: w.Namespace, Tier: optional(w.Tier),
+		Owners: ownersOf(w.Owners), Tool: optional(w.Tool)}
+	if url := cmp.Or(w.URL, w.Page); config.IsWebURL(url) {
+		shown.URL = &url
+	}
+	return shown
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/usage"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// The gaps that only a report has.
+const (
+	gapUnusedUnsettled impact.GapCode = "UNUSED_COLUMNS_UNSETTLED"
+	gapUnknownOwner    impact.GapCode = "UNKNOWN_OWNER"
+)
+
+func (b *builder) addUsage(r *Report) {
+	all, each := b.survey.Tally(b.wanted)
+	r.Totals.QueryCount, r.Totals.UnobservedQueryCount, r.Totals.UpkeepQueryCount = all.Runs, all.Runs-all.Accounted, all.Upkeep
+	r.Datasets, r.Accounts, r.SilentConsumers = []DatasetUsage{}, []Account{}, []SilentConsumer{}
+	for _, d := range b.graph.Datasets("") {
+		if tally := each[d]; tally != nil && tally.Accounted < tally.Runs {
+			r.Datasets = append(r.Datasets, NewDatasetUsage(b.graph, d, *tally, b.Window))
+		}
+	}
+	slices.SortStableFunc(r.Datasets, func(x, y DatasetUsage) int {
+		return cmp.Compare(y.QueryCount-y.AccountedQueryCount, x.QueryCount-x.AccountedQueryCount)
+	})
+	for _, a := range b.survey.Accounts(b.wanted) {
+		if a.Shared {
+			r.Accounts = append(r.Accounts, NewAccount(a))
+		}
+	}
+	for _, s := range b.survey.Silent() {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(s.Workload.Declares)), b.wanted) {
+			r.SilentConsumers = append(r.SilentConsumers,
+				SilentConsumer{workloadOf(s.Workload), s.LastSeen.Time(), string(s.Rhythm.Kind), rounded(s.DaysCovered)})
+		}
+	}
+}
+
+// NewDatasetUsage describes a dataset from the tally of its reads.
+func NewDatasetUsage(g *impact.Graph, d *impact.Dataset, tally usage.Tally, window impact.Window) DatasetUsage {
+	u := DatasetUsage{Name: d.Name, Namespace: d.Namespace, HasOwner: len(d.Owners) > 0, StatedConsumers: g.StatedConsumers(d, window.Until-1),
+		QueryCount: tally.Runs, AccountedQueryCount: tally.Accounted, UpkeepQueryCount: tally.Upkeep}
+	if tally.Runs > 0 {
+		u.AccountedShare = new(float64(tally.Accounted) / float64(tally.Runs))
+	}
+	return u
+}
+
+// NewAccount describes an account.
+func NewAccount(a *usage.Account) Account {
+	account := Account{Principal: principalOf(a.Principal), Workloads: a.Workloads, QueryCount: a.Runs, UnresolvedQueryCount: a.Unresolved,
+		UnresolvedShare: float64(a.Unresolved) / float64(a.Runs)}
+	for _, by := range slices.Sorted(maps.Keys(a.By)) {
+		account.Attributions = append(account.Attributions, AttributionCount{by, a.By[by]})
+	}
+	return account
+}
+
+// FindUnused lists the columns with no use seen in the wanted datasets, each with the coverage behind that.
+func FindUnused(g *impact.Graph, namespace string, window impact.Window, wanted func(*impact.Dataset) bool) []UnusedColumns {
+	covered := map[string]float64{}
+	for _, w := range g.Warehouses() {
+		covered[w.Namespace] = rounded(impact.Spans{window.Span}.Days() - w.Covered().Missing(window.Span).Days())
+	}
+	var all []UnusedColumns
+	for _, u := range g.UnusedColumns(namespace, window) {
+		if !wanted(u.Dataset) {
+			continue
+		}
+		found := UnusedColumns{Dataset: u.Dataset.Name, Namespace: u.Dataset.Namespace, Columns: columnNames(u.Columns), Verdict: string(impact.Unknown),
+			Window: spanOf(window.Span), DaysCovered: covered[u.Dataset.Namespace], Coverage: coverageOf(u.Gaps)}
+		if u.Settled() {
+			found.Verdict = string(impact.NoUseSeen)
+		}
+		all = append(all, found)
+	}
+	return all
+}
+
+// addUnused looks back as far as any question does, since a week says nothing of disuse.
+// It counts the columns that it leaves out for lack of coverage.
+func (b *builder) addUnused(r *Report) (unsettled int) {
+	window := b.Window
+	window.Since = min(window.Since, window.Until-impact.DefaultWindow)
+	r.UnusedColumns = []UnusedColumns{}
+	for _, u := range FindUnused(b.graph, "", window, b.wanted) {
+		if u.Verdict == string(impact.NoUseSeen) {
+			r.UnusedColumns = append(r.UnusedColumns, u)
+		} else {
+			unsettled += len(u.Columns)
+		}
+	}
+	return unsettled
+}
+
+func (b *builder) coverage(r *Report, unsettled int) Coverage {
+	namespaces, ownsAny := map[string]bool{}, false
+	for _, w := range b.graph.Warehouses() {
+		namespaces[w.Namespace] = false
+	}
+	for _, d := range b.graph.Datasets("") {
+		if b.wanted(d) {
+			_, logged := namespaces[d.Namespace]
+			if ownsAny = true; logged || (!d.Modelled && lineage.PlatformOf(d.Namespace).Dialect != "") {
+				namespaces[d.Namespace] = true
+			}
+		}
+	}
+	var gaps []impact.Gap
+	add := func(code impact.GapCode, format string, args ...any) {
+		gaps = append(gaps, impact.Gap{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
+	if len(namespaces) == 0 {
+		add(impact.GapNoLogs, "No query logs have been read, so no unobserved consumer can be seen. Ingest a warehouse's logs.")
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+		if namespaces[namespace] || b.Owner == "" {
+			gaps = append(gaps, b.graph.Gaps(namespace, b.Window)...)
+		}
+	}
+	if b.Owner != "" && !ownsAny {
+		add(gapUnknownOwner, "No dataset has the owner %q, so this report is empty. Correct the name.", b.Owner)
+	}
+	gaps = append(gaps, b.graph.Faults...)
+	if exporters := countWhere(r.Findings, func(f *Finding) bool { return f.Exports && f.State != usage.StateGone }); exporters > 0 {
+		add(impact.GapExported, "Sight ends at the exports by %s. Ask their owners what reads the copies.", Counted(exporters, "reader"))
+	}
+	if unsettled > 0 {
+		add(gapUnusedUnsettled, "No use was seen of %s, but the logs of the last 90 days are not whole enough to call any unused. "+
+			"`downwind consumers` says what is missing for each.", Counted(unsettled, "other column"))
+	}
+	return coverageOf(gaps)
+}
+
+func coverageOf(gaps []impact.Gap) Coverage {
+	coverage := Coverage{Complete: len(gaps) == 0, Gaps: []Gap{}}
+	for _, blocking := range []bool{true, false} {
+		for _, g := range gaps {
+			if g.Code.Blocking() == blocking {
+				coverage.Gaps = append(coverage.Gaps, Gap{string(g.Code), g.Message, blocking})
+			}
+		}
+	}
+	return coverage
+}
+
+func countWhere[T any](items []T, test func(T) bool) (count int) {
+	for _, item := range items {
+		if test(item) {
+			count++
+		}
+	}
+	return count
+}
