@@ -58,7 +58,11 @@ func (k *linker) dropExplained() {
 				return false
 			}
 			view, explained := k.through(l)
-			return explained && drop(l, view)
+			if explained {
+				return drop(l, view)
+			}
+			// The warehouse lists every column under an inner star in a view, as it does in a query.
+			return view != nil && slices.ContainsFunc(k.madeFrom(view)[l.from], func(own link) bool { return own.narrows })
 		})
 	}
 	for _, g := range k.lineage {

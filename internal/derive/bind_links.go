@@ -92,7 +92,9 @@ func rowsLinks(s *analyzer.Statement, tables []boundTable) []link {
 	var links []link
 	for i, use := range s.Tables {
 		if use.Read {
-			links = append(links, tables[i].links(rowsLink(nil))...)
+			l := rowsLink(nil)
+			l.narrows = use.InnerStar && !use.AnyColumn
+			links = append(links, tables[i].links(l)...)
 		}
 	}
 	return links

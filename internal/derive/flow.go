@@ -35,6 +35,8 @@ type link struct {
 	flags  impact.Flags
 	// guessed is set when to is the query's name for an output, the target's columns being unknown.
 	guessed bool
+	// narrows is set on the link from the rows of a table under an inner star.
+	narrows bool
 	// behind is set when a warehouse says that the table was read through one of these views.
 	behind *views
 }
@@ -213,7 +215,7 @@ func distinct(links []link) []link {
 	merged := make([]link, 0, len(links))
 	for _, l := range links {
 		if i, seen := places[l.key()]; seen {
-			merged[i].uses |= l.uses
+			merged[i].uses, merged[i].narrows = merged[i].uses|l.uses, merged[i].narrows || l.narrows
 		} else {
 			places[l.key()] = len(merged)
 			merged = append(merged, l)

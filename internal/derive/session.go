@@ -55,10 +55,14 @@ func bareKey(name analyzer.Name) string { return strings.ToLower(name[len(name)-
 // Snowflake's live in ordinary schemas. Elsewhere they have one of their own, and any other schema's table lasts.
 func temporaryKeys(dialect string, written analyzer.Name, session analyzer.Session) []string {
 	if dialect == "snowflake" {
-		if name := session.Qualify(written); len(name) > 1 {
-			return []string{strings.ToLower(name[len(name)-2]) + "." + bareKey(name), bareKey(name)}
+		// One that was made where the defaults were not known has a shorter key.
+		var keys []string
+		for name := session.Qualify(written); len(name) > 0; name = name[1:] {
+			keys = append(keys, strings.ToLower(strings.Join(name, ".")))
 		}
-	} else if len(written) > 1 {
+		return keys
+	}
+	if len(written) > 1 {
 		if schema := strings.ToLower(written[len(written)-2]); !strings.HasPrefix(schema, "pg_temp") && schema != "_session" {
 			return nil
 		}

@@ -3,6 +3,7 @@ package derive
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
@@ -183,7 +184,7 @@ func (b *build) temporaryTable(warehouse, id string) *table {
 	t := bound.temporary[definition.Key]
 	for _, key := range slices.Sorted(maps.Keys(bound.temporary)) {
 		// The follower may not have known the schema that the configuration gives.
-		if t == nil && bareKey(bound.temporary[key].keys()) == definition.Key {
+		if t == nil && strings.HasSuffix(key, "."+definition.Key) {
 			t = bound.temporary[key]
 		}
 	}
