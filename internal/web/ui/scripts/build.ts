@@ -1,0 +1,29 @@
+// Writes ../dist. The same sources and lock file give the same bytes.
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const dist = "../dist";
+
+rmSync(dist, { recursive: true, force: true });
+cpSync("public", dist, { recursive: true });
+
+const { metafile } = await build({
+  entryPoints: { app: "src/main.tsx", style: "src/styles/index.css" },
+  outdir: `${dist}/assets`,
+  assetNames: "[name]",
+  loader: { ".woff2": "file" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: ["chrome123", "firefox120", "safari17.5"],
+  legalComments: "none",
+  metafile: true,
+});
+
+const bundled = new Set(Object.keys(metafile.inputs).flatMap((path) => path.match(/(?<=^node_modules\/)(@[^/]+\/)?[^/]+/)?.[0] ?? []));
+const licenses = [...bundled].sort().map((name) => {
+  const file = readdirSync(`node_modules/${name}`).find((entry) => /^licen[cs]e/i.test(entry));
+  if (!file) throw new Error(`${name} is in the page and has no license file`);
+  return `== ${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+});
+writeFileSync(`${dist}/assets/licenses.txt`, licenses.join("\n\n"));

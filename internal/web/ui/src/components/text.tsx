@@ -1,0 +1,45 @@
+import type { ComponentChildren } from "preact";
+import { fromNow, splitName } from "../lib/format";
+import { Icon } from "./icon";
+
+export const none = <span class="faint">–</span>;
+
+export function When({ time }: { time: string | null | undefined }) {
+  if (!time) return none;
+  return (
+    <time dateTime={time} title={new Date(time).toUTCString()}>
+      {fromNow(time)}
+    </time>
+  );
+}
+
+/** A dotted name, with the weight on its last part. */
+export function Dotted({ name }: { name: string }) {
+  const [qualifier, last] = splitName(name);
+  return (
+    <bdi>
+      <span class="qualifier">{qualifier}</span>
+      {last}
+    </bdi>
+  );
+}
+
+/** Addresses come from logs and metadata, so only http and https make a link. */
+export function Outside({ url, children }: { url: string | null | undefined; children: ComponentChildren }) {
+  if (!url || !/^https?:\/\//i.test(url)) return null;
+  return (
+    <a class="outside" href={url} target="_blank" rel="noopener noreferrer">
+      {children}
+      <Icon name="out" />
+    </a>
+  );
+}
+
+export function Owners({ owners }: { owners: { name: string; contact: string | null }[] }) {
+  if (owners.length === 0) return none;
+  return <span title={owners.flatMap((owner) => owner.contact ?? []).join(", ")}>{owners.map((owner) => owner.name).join(", ")}</span>;
+}
+
+export function ownersInFull(owners: { name: string; contact: string | null }[]): string {
+  return owners.map(({ name, contact }) => (contact && contact !== name ? `${name} (${contact})` : name)).join(", ");
+}

@@ -1,0 +1,38 @@
+import { Card, Heading } from "../components/layout";
+
+const steps = [
+  {
+    title: "Load what is declared",
+    text: "dbt artifacts, OpenLineage events or DDL. The kind of each file is detected.",
+    command: "downwind ingest --namespace snowflake://acme target/manifest.json",
+  },
+  {
+    title: "Load what really ran",
+    text: "Query logs show the readers that nobody declared.",
+    command: "downwind ingest --namespace snowflake://acme query_history.csv",
+  },
+  {
+    title: "Keep it current",
+    text: "Point your OpenLineage producers at this server.",
+    command: `export OPENLINEAGE_URL=${location.origin}`,
+  },
+  { title: "Or look around first", text: "The demo serves a sample company from a store of its own.", command: "downwind demo" },
+];
+
+export function Welcome() {
+  return (
+    <div class="narrow stack">
+      <Heading
+        title="This store is empty"
+        lead="Downwind joins declared lineage with query logs, to say who is affected if a column changes."
+      />
+      {steps.map(({ title, text, command }) => (
+        <Card key={title} title={title} note={text}>
+          <div class="pad">
+            <pre>{command}</pre>
+          </div>
+        </Card>
+      ))}
+    </div>
+  );
+}
