@@ -12,9 +12,9 @@ func (k *linker) madeFrom(view *table) map[*table][]link {
 	}
 	found := map[*table][]link{}
 	for pending := []*table{view}; len(pending) > 0; pending = pending[1:] {
-		links := k.certain[pending[0]]
+		links := certainLinks(k.byTarget[pending[0]])
 		for _, f := range pending[0].allFeeds() {
-			links = appendCertain(slices.Clip(links), f.links)
+			links = appendCertain(links, f.links)
 		}
 		for _, l := range links {
 			if found[l.from] == nil && l.from.view {
@@ -48,7 +48,7 @@ func (k *linker) through(l link) (view *table, explained bool) {
 // dropExplained removes the shortcuts to base objects that would only hide the views on the way.
 // A certain one to a reading stays, in case the view has changed since it was defined.
 func (k *linker) dropExplained() {
-	k.certain = k.certainLinks()
+	k.byTarget = k.lineageByTarget()
 	without := func(links []link, drop func(l link, view *table) bool) []link {
 		if !slices.ContainsFunc(links, func(l link) bool { return l.behind != nil }) {
 			return links

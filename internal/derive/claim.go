@@ -244,7 +244,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 	c := &claim{output: output, links: slices.Concat(named, fromSQL), sql: sql.texts[output], texts: sql.analysed}
 	for _, earlier := range a.withdrawn[output] {
 		for _, l := range b.statedLinks(earlier) {
-			if !slices.ContainsFunc(named, func(kept link) bool { return kept.key() == l.key() }) {
+			if !slices.ContainsFunc(named, func(kept link) bool { return kept.sameDependency(&l) }) {
 				c.links = append(c.links, l.with(impact.Possible))
 			}
 		}

@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -122,15 +123,16 @@ func tablesOf(links []link) []*table {
 // fold replaces the links from the tables that feeds answers for with links from what those were made of.
 // The flows that it gives must be folded already.
 func fold(links []link, feeds func(*table) (flows []*flow, folds bool)) []link {
+	if !slices.ContainsFunc(links, func(l link) bool { _, folds := feeds(l.from); return folds }) {
+		return links
+	}
 	var folded []link
-	changed := false
 	for _, outer := range links {
 		flows, folds := feeds(outer.from)
 		if !folds {
 			folded = append(folded, outer)
 			continue
 		}
-		changed = true
 		for _, f := range flows {
 			for _, inner := range f.links {
 				if l, ok := compose(inner, outer, f); ok {
@@ -138,9 +140,6 @@ func fold(links []link, feeds func(*table) (flows []*flow, folds bool)) []link {
 				}
 			}
 		}
-	}
-	if !changed {
-		return links
 	}
 	return distinct(folded)
 }
@@ -192,34 +191,46 @@ func composeCopy(l, inner, outer link, f *flow) (link, bool) {
 	return l, true
 }
 
-// linkKey is a link in a form that can be compared.
-type linkKey struct {
-	from       *table
-	behind     *views
-	column, to lineage.Part
-	names      string
-	extent     extent
-	copies     bool
-	flags      impact.Flags
+// sameDependency reports whether two links differ in nothing but their uses.
+func (l *link) sameDependency(other *link) bool {
+	return l.from == other.from && l.extent == other.extent && l.flags == other.flags && l.column == other.column && l.to == other.to &&
+		l.behind == other.behind && l.copies == other.copies && slices.Equal(l.names, other.names)
 }
 
-func (l link) key() linkKey {
-	return linkKey{l.from, l.behind, l.column, l.to, strings.Join(l.names, "\x00"), l.extent, l.copies, l.flags}
-}
+func (l link) equals(other link) bool { return l.sameDependency(&other) && l.uses == other.uses }
 
-func (l link) equals(other link) bool { return l.key() == other.key() && l.uses == other.uses }
+var linkSeed = maphash.MakeSeed()
 
-// distinct merges the links that differ only in their uses.
+// distinct merges the links that differ only in their uses. It works in place.
 func distinct(links []link) []link {
-	places := make(map[linkKey]int, len(links))
-	merged := make([]link, 0, len(links))
+	// Most lists are short, and a search of them costs less than a map.
+	const short = 48
+	var buckets map[uint64][]int32
+	if len(links) > short {
+		buckets = make(map[uint64][]int32, len(links))
+	}
+	merged := links[:0]
 	for _, l := range links {
-		if i, seen := places[l.key()]; seen {
-			merged[i].uses, merged[i].narrows = merged[i].uses|l.uses, merged[i].narrows || l.narrows
+		same := -1
+		if buckets == nil {
+			for i := 0; i < len(merged) && same < 0; i++ {
+				if merged[i].sameDependency(&l) {
+					same = i
+				}
+			}
 		} else {
-			places[l.key()] = len(merged)
+			hash := maphash.String(linkSeed, l.column.Text) + 31*maphash.String(linkSeed, l.to.Text) + uint64(l.from.id)
+			if i := slices.IndexFunc(buckets[hash], func(i int32) bool { return merged[i].sameDependency(&l) }); i >= 0 {
+				same = int(buckets[hash][i])
+			} else {
+				buckets[hash] = append(buckets[hash], int32(len(merged)))
+			}
+		}
+		if same < 0 {
 			merged = append(merged, l)
+		} else {
+			merged[same].uses, merged[same].narrows = merged[same].uses|l.uses, merged[same].narrows || l.narrows
 		}
 	}
-	return merged
+	return slices.Clip(merged)
 }

@@ -180,7 +180,7 @@ func (b *build) linkStatedLineage(declarations []declaration) {
 			v.basis.Sightings = append(v.basis.Sightings, d.sighting(key.name(), at))
 		}
 	}
-	certain := b.links.certainLinks()
+	others := b.links.lineageByTarget()
 	for _, v := range versions {
 		if v.stated == nil {
 			continue
@@ -189,7 +189,7 @@ func (b *build) linkStatedLineage(declarations []declaration) {
 		c := b.compileOutput(a, jobSQL{}, v.target)
 		// A view's parsed definition settles what its list of dependencies leaves open.
 		links := append(c.links, slices.DeleteFunc(c.doubts, func(l link) bool {
-			return slices.ContainsFunc(certain[v.target], func(own link) bool { return own.from == l.from })
+			return slices.ContainsFunc(certainLinks(others[v.target]), func(own link) bool { return own.from == l.from })
 		})...)
 		for _, input := range tablesOf(c.links) {
 			links = append(links, rowsLink(input))

@@ -12,8 +12,8 @@ import (
 type linker struct {
 	lineage  []*lineageGroup
 	readings []*readingGroup
-	// certain is each view's own lineage, and upstream that through any number of views, by source.
-	certain  map[*table][]link
+	// byTarget is each view's own lineage, and upstream that through any number of views, by source.
+	byTarget map[*table][]*lineageGroup
 	upstream map[*table]map[*table][]link
 	// fed holds the tables whose making has been seen, even if they are made of no other.
 	fed map[*table]bool
@@ -54,11 +54,20 @@ func (k *linker) addReading(reading *impact.Reading, links []link) {
 	k.readings = append(k.readings, &readingGroup{reading, links})
 }
 
-// certainLinks gives each table's column lineage that is beyond doubt.
-func (k *linker) certainLinks() map[*table][]link {
-	certain := map[*table][]link{}
+// lineageByTarget indexes the groups so far.
+func (k *linker) lineageByTarget() map[*table][]*lineageGroup {
+	groups := map[*table][]*lineageGroup{}
 	for _, g := range k.lineage {
-		certain[g.target] = appendCertain(certain[g.target], g.links)
+		groups[g.target] = append(groups[g.target], g)
+	}
+	return groups
+}
+
+// certainLinks gives the lineage in some groups that is beyond doubt.
+func certainLinks(groups []*lineageGroup) []link {
+	var certain []link
+	for _, g := range groups {
+		certain = appendCertain(certain, g.links)
 	}
 	return certain
 }

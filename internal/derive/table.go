@@ -57,6 +57,8 @@ type table struct {
 
 	columns []*column
 	byLower map[string][]*column
+	// byKey is a shortcut, and lacks the columns whose key has been corrected.
+	byKey map[string]*column
 	// order is its columns as the newest schema lists them, which is all of them if complete.
 	order    []*column
 	complete bool
@@ -143,10 +145,13 @@ func (t *table) name() string {
 
 // find gives the column of a name, or nil.
 func (t *table) find(p lineage.Part) *column {
+	if c := t.byKey[p.Text]; c != nil && c.key == p.Text {
+		return c
+	}
 	wanted := newIdentifier(p, t.platform.Columns, bySQL)
 	same := t.byLower[strings.ToLower(p.Text)]
 	// A name without quotes that spells an exact name to the letter is more likely that one than its folding.
-	if i := slices.IndexFunc(same, func(c *column) bool { return !p.Quoted && c.key == p.Text }); i >= 0 {
+	if i := slices.IndexFunc(same, func(c *column) bool { return c.key == p.Text }); i >= 0 {
 		return same[i]
 	}
 	if i := slices.IndexFunc(same, func(c *column) bool { return c.key == wanted.key }); i >= 0 {
@@ -160,12 +165,14 @@ func (t *table) find(p lineage.Part) *column {
 
 // column finds a column, or adds it.
 func (t *table) column(p lineage.Part, by authority) *column {
-	name := newIdentifier(p, t.platform.Columns, by)
 	if c := t.find(p); c != nil {
-		c.absorb(name)
+		if !c.exact || by > c.authority {
+			c.absorb(newIdentifier(p, t.platform.Columns, by))
+		}
 		return c
 	}
-	c := &column{identifier: name}
+	c := &column{identifier: newIdentifier(p, t.platform.Columns, by)}
+	t.byKey = with(t.byKey, c.key, c)
 	lower := strings.ToLower(p.Text)
 	t.columns, t.byLower = append(t.columns, c), with(t.byLower, lower, append(t.byLower[lower], c))
 	return c
