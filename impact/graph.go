@@ -91,6 +91,7 @@ type Graph struct {
 	byID       map[string]*Dataset
 	byLastPart map[string][]*Dataset
 	scratch    sync.Pool
+	indexes    sync.Map
 }
 
 // Place is a column, or all of a dataset if Column is nil.
@@ -144,9 +145,10 @@ type Assembler struct{ g *Graph }
 // aliases maps other spellings of namespaces to the ones in use.
 func Assemble(revision int64, log Log, datasets []*Dataset, aliases map[string]string) Assembler {
 	g := &Graph{
-		Revision: revision, log: log, datasets: datasets, aliases: aliases,
+		Revision: revision, datasets: datasets, aliases: aliases,
 		warehouses: map[string]*Warehouse{}, byID: make(map[string]*Dataset, len(datasets)), byLastPart: map[string][]*Dataset{},
 	}
+	g.log = sharedLog{log, g}
 	slices.SortFunc(datasets, func(a, b *Dataset) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 	})

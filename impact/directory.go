@@ -1,0 +1,261 @@
+package impact
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Index gives a snapshot's one value of type T, which build makes when it is first wanted.
+func Index[T any](g *Graph, build func(*Graph) T) T {
+	key := (*T)(nil)
+	once, ok := g.indexes.Load(key)
+	if !ok {
+		once, _ = g.indexes.LoadOrStore(key, sync.OnceValue(func() T { return build(g) }))
+	}
+	return once.(func() T)()
+}
+
+// Subject is anything with an id: a column, a dataset, a workload or a principal.
+type Subject struct {
+	Place     Place
+	Workload  *Workload
+	Principal *Principal
+}
+
+// ID is that of whichever it is.
+func (s Subject) ID() string {
+	switch {
+	case s.Workload != nil:
+		return s.Workload.ID
+	case s.Principal != nil:
+		return s.Principal.ID
+	}
+	return s.Place.ID()
+}
+
+// FullName is a column's full name, or else the name.
+func (s Subject) FullName() string {
+	switch {
+	case s.Workload != nil:
+		return s.Workload.Name
+	case s.Principal != nil:
+		return s.Principal.Name
+	}
+	return s.Place.FullName()
+}
+
+// Namespace is the system that it belongs to.
+func (s Subject) Namespace() string {
+	switch {
+	case s.Workload != nil:
+		return s.Workload.Namespace
+	case s.Principal != nil:
+		return s.Principal.Namespace
+	}
+	return s.Place.Dataset.Namespace
+}
+
+// directory lists the workloads and principals, which the graph itself reaches only through readings.
+type directory struct {
+	// actors are in order of namespace and name.
+	actors []*actor
+	byID   map[string]*actor
+}
+
+// actor is a workload or a principal, with the readings that it declared or ran.
+type actor struct {
+	Subject
+	readings []Node
+}
+
+func newDirectory(g *Graph) *directory {
+	d := &directory{byID: map[string]*actor{}}
+	add := func(s Subject, readings ...Node) {
+		a := d.byID[s.ID()]
+		if a == nil {
+			a = &actor{Subject: s}
+			d.byID[s.ID()], d.actors = a, append(d.actors, a)
+		}
+		for _, n := range readings {
+			if len(a.readings) == 0 || a.readings[len(a.readings)-1] != n {
+				a.readings = append(a.readings, n)
+			}
+		}
+	}
+	addActivity := func(a *Activity, readings ...Node) {
+		add(Subject{Workload: a.Workload}, readings...)
+		add(Subject{Principal: a.Principal}, readings...)
+	}
+	for i, r := range g.readings {
+		if r.Consumer != nil {
+			add(Subject{Workload: r.Consumer}, g.firstReading+Node(i))
+		}
+		for _, a := range r.Activities {
+			addActivity(a, g.firstReading+Node(i))
+		}
+	}
+	for _, basis := range g.bases {
+		if basis.Job != nil {
+			add(Subject{Workload: basis.Job})
+		}
+		for _, a := range basis.Activities {
+			addActivity(a)
+		}
+	}
+	// A workload's principals include those under which it read nothing.
+	for _, a := range d.actors {
+		if a.Workload != nil {
+			for _, activity := range a.Workload.Activities {
+				add(Subject{Principal: activity.Principal})
+			}
+		}
+	}
+	slices.SortFunc(d.actors, func(a, b *actor) int {
+		return cmp.Or(strings.Compare(a.Namespace(), b.Namespace()), strings.Compare(a.FullName(), b.FullName()), strings.Compare(a.ID(), b.ID()))
+	})
+	return d
+}
+
+// Subject finds what has an id.
+func (g *Graph) Subject(id string) (Subject, bool) {
+	if place, ok := g.Find(id); ok {
+		return Subject{Place: place}, true
+	}
+	if a := Index(g, newDirectory).byID[id]; a != nil {
+		return a.Subject, true
+	}
+	return Subject{}, false
+}
+
+// Actors lists the workloads and the principals, by namespace and name.
+func (g *Graph) Actors() []Subject {
+	actors := Index(g, newDirectory).actors
+	all := make([]Subject, len(actors))
+	for i, a := range actors {
+		all[i] = a.Subject
+	}
+	return all
+}
+
+// Degree counts the edges, live or ended, that leave a place, or the readings of a workload or principal.
+func (g *Graph) Degree(s Subject) int {
+	switch d := s.Place.Dataset; {
+	case d == nil:
+		return len(Index(g, newDirectory).byID[s.ID()].readings)
+	case s.Place.Column != nil:
+		return len(g.downstream.of(s.Place.Column.node))
+	default:
+		return int(g.downstream.starts[d.node+2+Node(len(d.Columns))] - g.downstream.starts[d.node])
+	}
+}
+
+// NamespaceInUse gives the spelling of a namespace that the graph uses.
+func (g *Graph) NamespaceInUse(spelled string) string { return g.namespace(spelled) }
+
+// SplitName divides a dataset's name into its schema or folder, and its last part.
+func (d *Dataset) SplitName() (schema, last string) {
+	cut := strings.LastIndexByte(strings.TrimRight(d.Name, "/"), '/')
+	if d.Names[0].Parts != nil {
+		cut = -1
+		var quote byte
+		for i := range len(d.Name) {
+			switch c := d.Name[i]; {
+			case c == quote:
+				quote = 0
+			case quote != 0:
+			case c == '"' || c == '`':
+				quote = c
+			case c == '.':
+				cut = i
+			}
+		}
+	}
+	return d.Name[:max(cut, 0)], d.Name[cut+1:]
+}
+
+// ColumnCount counts the columns that are not dropped.
+func (d *Dataset) ColumnCount() (n int) {
+	for _, c := range d.Columns {
+		if !c.Dropped {
+			n++
+		}
+	}
+	return n
+}
+
+// Namespace sums up what one system holds.
+type Namespace struct {
+	Name                                     string
+	Datasets, Columns, Workloads, Principals int
+	HasLogs                                  bool
+	// Schemas are in order of name.
+	Schemas []*Schema
+}
+
+// Schema is the datasets of one namespace whose names differ only in the last part.
+type Schema struct {
+	Name     string
+	Datasets []*Dataset
+	Columns  int
+}
+
+// Namespaces lists every system that holds a dataset, a workload, a principal or logs, by name.
+func (g *Graph) Namespaces() []*Namespace { return Index(g, newNamespaces) }
+
+func newNamespaces(g *Graph) []*Namespace {
+	byName := map[string]*Namespace{}
+	namespace := func(name string) *Namespace {
+		if byName[name] == nil {
+			byName[name] = &Namespace{Name: name}
+		}
+		return byName[name]
+	}
+	schemas := map[[2]string]*Schema{}
+	for _, d := range g.datasets {
+		name, _ := d.SplitName()
+		n, key, columns := namespace(d.Namespace), [2]string{d.Namespace, name}, d.ColumnCount()
+		if schemas[key] == nil {
+			schemas[key] = &Schema{Name: name}
+			n.Schemas = append(n.Schemas, schemas[key])
+		}
+		schemas[key].Datasets = append(schemas[key].Datasets, d)
+		schemas[key].Columns += columns
+		n.Datasets++
+		n.Columns += columns
+	}
+	for _, a := range Index(g, newDirectory).actors {
+		if n := namespace(a.Namespace()); a.Workload != nil {
+			n.Workloads++
+		} else {
+			n.Principals++
+		}
+	}
+	for name := range g.warehouses {
+		namespace(name).HasLogs = true
+	}
+	for _, n := range byName {
+		slices.SortFunc(n.Schemas, func(a, b *Schema) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *Namespace) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// DatasetsIn lists the datasets of the schemas with a name, in one namespace or in all.
+// Case counts only where it tells two schemas apart.
+func (g *Graph) DatasetsIn(namespace, schema string) (datasets []*Dataset) {
+	namespace = g.namespace(namespace)
+	for _, n := range g.Namespaces() {
+		if namespace != "" && n.Name != namespace {
+			continue
+		}
+		exact := slices.ContainsFunc(n.Schemas, func(s *Schema) bool { return s.Name == schema })
+		for _, s := range n.Schemas {
+			if s.Name == schema || (!exact && strings.EqualFold(s.Name, schema)) {
+				datasets = append(datasets, s.Datasets...)
+			}
+		}
+	}
+	return datasets
+}
