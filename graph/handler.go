@@ -56,6 +56,7 @@ func NewHandler(backend Backend) http.Handler {
 		return fmt.Errorf("internal error: %v", cause)
 	})
 	server.AroundOperations(func(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
+		ctx = impact.ShareCounts(ctx)
 		return next(context.WithValue(ctx, requestKey{}, model.NewRequest(ctx, backend, time.Now())))
 	})
 	return server

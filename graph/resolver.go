@@ -15,10 +15,10 @@ func (r resolver) Query() generated.QueryResolver { return r }
 type requestKey struct{}
 
 // ask answers a root field from the request's snapshot.
-func ask[T any](ctx context.Context, question func(model.View) (*T, error)) (*T, error) {
+func ask[T any](ctx context.Context, question func(model.View) (T, error)) (answer T, err error) {
 	view, err := ctx.Value(requestKey{}).(*model.Request).View()
 	if err != nil {
-		return nil, err
+		return answer, err
 	}
 	return question(view)
 }
@@ -31,8 +31,10 @@ func (resolver) Dataset(ctx context.Context, name string, namespace *string) (*m
 	return ask(ctx, func(v model.View) (*model.Dataset, error) { return v.Dataset(name, namespace) })
 }
 
-func (resolver) Datasets(ctx context.Context, first *int, after, namespace *string) (*model.DatasetConnection, error) {
-	return ask(ctx, func(v model.View) (*model.DatasetConnection, error) { return v.Datasets(first, after, namespace) })
+func (resolver) Datasets(ctx context.Context, first *int, after, namespace, schema *string) (*model.DatasetConnection, error) {
+	return ask(ctx, func(v model.View) (*model.DatasetConnection, error) {
+		return v.Datasets(first, after, namespace, schema)
+	})
 }
 
 func (resolver) UnobservedPrincipals(ctx context.Context, window *model.Window, first *int, after, namespace *string) (*model.UnobservedPrincipalConnection, error) {

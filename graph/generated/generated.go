@@ -32,7 +32,9 @@ type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
 	Mutation() MutationResolver
+	Principal() PrincipalResolver
 	Query() QueryResolver
+	Workload() WorkloadResolver
 }
 
 type DirectiveRoot struct {
@@ -80,6 +82,18 @@ type ComplexityRoot struct {
 		Upstream    func(childComplexity int, maxDepth *int, window *model.Window, first *int, after *string) int
 	}
 
+	ColumnUsage struct {
+		CertainConsumers    func(childComplexity int) int
+		Column              func(childComplexity int) int
+		ExportingConsumers  func(childComplexity int) int
+		LastRead            func(childComplexity int) int
+		PossibleConsumers   func(childComplexity int) int
+		QueryCount          func(childComplexity int) int
+		UnobservedConsumers func(childComplexity int) int
+		UpkeepConsumers     func(childComplexity int) int
+		Verdict             func(childComplexity int) int
+	}
+
 	Consumer struct {
 		Certainty  func(childComplexity int) int
 		Depth      func(childComplexity int) int
@@ -98,6 +112,22 @@ type ComplexityRoot struct {
 	}
 
 	ConsumerConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	ConsumerGroup struct {
+		CertainCount    func(childComplexity int) int
+		Consumers       func(childComplexity int, first *int, after *string) int
+		Key             func(childComplexity int) int
+		QueryCount      func(childComplexity int) int
+		TotalCount      func(childComplexity int) int
+		UnobservedCount func(childComplexity int) int
+		UpkeepCount     func(childComplexity int) int
+	}
+
+	ConsumerGroupConnection struct {
 		Nodes      func(childComplexity int) int
 		PageInfo   func(childComplexity int) int
 		TotalCount func(childComplexity int) int
@@ -122,16 +152,20 @@ type ComplexityRoot struct {
 
 	Dataset struct {
 		Aliases     func(childComplexity int) int
+		ColumnCount func(childComplexity int) int
+		ColumnUsage func(childComplexity int, window *model.Window) int
 		Columns     func(childComplexity int) int
 		Description func(childComplexity int) int
 		Dropped     func(childComplexity int) int
 		ID          func(childComplexity int) int
 		Impact      func(childComplexity int, window *model.Window) int
+		Inputs      func(childComplexity int, window *model.Window, first *int, after *string) int
 		IsView      func(childComplexity int) int
 		Kind        func(childComplexity int) int
 		Name        func(childComplexity int) int
 		Namespace   func(childComplexity int) int
 		Owners      func(childComplexity int) int
+		Schema      func(childComplexity int) int
 		Tier        func(childComplexity int) int
 		Usage       func(childComplexity int, window *model.Window) int
 	}
@@ -145,6 +179,18 @@ type ComplexityRoot struct {
 	DatasetName struct {
 		Name      func(childComplexity int) int
 		Namespace func(childComplexity int) int
+	}
+
+	DatasetSchema struct {
+		ColumnCount  func(childComplexity int) int
+		DatasetCount func(childComplexity int) int
+		Name         func(childComplexity int) int
+	}
+
+	DatasetSchemaConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	DatasetUsage struct {
@@ -212,12 +258,36 @@ type ComplexityRoot struct {
 	}
 
 	Impact struct {
-		Consumers            func(childComplexity int, first *int, after *string) int
+		ConsumerGroups       func(childComplexity int, by model.ConsumerGrouping, filter *model.ConsumerFilter, first *int, after *string) int
+		Consumers            func(childComplexity int, first *int, after *string, filter *model.ConsumerFilter, orderBy model.ConsumerOrder) int
 		Coverage             func(childComplexity int) int
 		Reason               func(childComplexity int) int
 		UnobservedPrincipals func(childComplexity int, first *int, after *string) int
 		Verdict              func(childComplexity int) int
 		Window               func(childComplexity int) int
+	}
+
+	Input struct {
+		AllColumns  func(childComplexity int) int
+		Columns     func(childComplexity int) int
+		Dataset     func(childComplexity int) int
+		Declared    func(childComplexity int) int
+		LastRead    func(childComplexity int) int
+		QueryCount  func(childComplexity int) int
+		ThroughView func(childComplexity int) int
+		Unobserved  func(childComplexity int) int
+	}
+
+	InputColumn struct {
+		Certainty func(childComplexity int) int
+		Column    func(childComplexity int) int
+		Uses      func(childComplexity int) int
+	}
+
+	InputConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	JournalEntry struct {
@@ -268,6 +338,16 @@ type ComplexityRoot struct {
 		WithdrawConsumer        func(childComplexity int, name string, author *string) int
 	}
 
+	Namespace struct {
+		ColumnCount    func(childComplexity int) int
+		DatasetCount   func(childComplexity int) int
+		HasLogs        func(childComplexity int) int
+		Name           func(childComplexity int) int
+		PrincipalCount func(childComplexity int) int
+		Schemas        func(childComplexity int, first *int, after *string) int
+		WorkloadCount  func(childComplexity int) int
+	}
+
 	Owner struct {
 		Contact func(childComplexity int) int
 		Name    func(childComplexity int) int
@@ -280,20 +360,32 @@ type ComplexityRoot struct {
 
 	Principal struct {
 		ID        func(childComplexity int) int
+		Inputs    func(childComplexity int, window *model.Window, first *int, after *string) int
 		Name      func(childComplexity int) int
 		Namespace func(childComplexity int) int
+		Workloads func(childComplexity int, window *model.Window, first *int, after *string) int
+	}
+
+	PrincipalConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	Query struct {
 		Accounts             func(childComplexity int, window *model.Window, first *int, after *string) int
 		Column               func(childComplexity int, name string, namespace *string) int
 		Dataset              func(childComplexity int, name string, namespace *string) int
-		Datasets             func(childComplexity int, first *int, after *string, namespace *string) int
+		Datasets             func(childComplexity int, first *int, after *string, namespace *string, schema *string) int
 		Journal              func(childComplexity int, kind *string, subject *string, first *int, after *string) int
 		KeptReport           func(childComplexity int, id string) int
 		KeptReports          func(childComplexity int, first *int, after *string) int
+		Namespaces           func(childComplexity int) int
+		Node                 func(childComplexity int, id string) int
 		Report               func(childComplexity int, window *model.Window, owner *string, upkeep *bool) int
+		Search               func(childComplexity int, query string, kinds []model.SearchKind, namespace *string, first *int, after *string) int
 		Status               func(childComplexity int) int
+		Subgraph             func(childComplexity int, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) int
 		UnobservedPrincipals func(childComplexity int, window *model.Window, first *int, after *string, namespace *string) int
 		UnusedColumns        func(childComplexity int, window *model.Window, namespace *string, first *int, after *string) int
 	}
@@ -333,6 +425,20 @@ type ComplexityRoot struct {
 		QueryCount           func(childComplexity int) int
 		UnobservedQueryCount func(childComplexity int) int
 		UpkeepQueryCount     func(childComplexity int) int
+	}
+
+	SearchConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	SearchResult struct {
+		Approximate func(childComplexity int) int
+		FullName    func(childComplexity int) int
+		Kind        func(childComplexity int) int
+		Namespace   func(childComplexity int) int
+		Node        func(childComplexity int) int
 	}
 
 	SilentConsumer struct {
@@ -380,6 +486,39 @@ type ComplexityRoot struct {
 		Twins              func(childComplexity int, first *int, after *string) int
 		UnparsedStatements func(childComplexity int, first *int, after *string) int
 		Warehouses         func(childComplexity int) int
+	}
+
+	Subgraph struct {
+		BeyondDownstream func(childComplexity int) int
+		BeyondUpstream   func(childComplexity int) int
+		Cut              func(childComplexity int) int
+		Edges            func(childComplexity int) int
+		Nodes            func(childComplexity int) int
+	}
+
+	SubgraphEdge struct {
+		Certainty func(childComplexity int) int
+		From      func(childComplexity int) int
+		Jobs      func(childComplexity int) int
+		Reach     func(childComplexity int) int
+		To        func(childComplexity int) int
+		Uses      func(childComplexity int) int
+	}
+
+	SubgraphNode struct {
+		Certainty        func(childComplexity int) int
+		Depth            func(childComplexity int) int
+		Exports          func(childComplexity int) int
+		HiddenDownstream func(childComplexity int) int
+		HiddenEnds       func(childComplexity int) int
+		HiddenUpstream   func(childComplexity int) int
+		ID               func(childComplexity int) int
+		Node             func(childComplexity int) int
+		QueryCount       func(childComplexity int) int
+		Reach            func(childComplexity int) int
+		Side             func(childComplexity int) int
+		Unobserved       func(childComplexity int) int
+		Upkeep           func(childComplexity int) int
 	}
 
 	TeamSummary struct {
@@ -504,14 +643,22 @@ type ComplexityRoot struct {
 	}
 
 	Workload struct {
-		ID        func(childComplexity int) int
-		Kind      func(childComplexity int) int
-		Name      func(childComplexity int) int
-		Namespace func(childComplexity int) int
-		Owners    func(childComplexity int) int
-		Tier      func(childComplexity int) int
-		Tool      func(childComplexity int) int
-		URL       func(childComplexity int) int
+		ID         func(childComplexity int) int
+		Inputs     func(childComplexity int, window *model.Window, first *int, after *string) int
+		Kind       func(childComplexity int) int
+		Name       func(childComplexity int) int
+		Namespace  func(childComplexity int) int
+		Owners     func(childComplexity int) int
+		Principals func(childComplexity int, window *model.Window, first *int, after *string) int
+		Tier       func(childComplexity int) int
+		Tool       func(childComplexity int) int
+		URL        func(childComplexity int) int
+	}
+
+	WorkloadConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 }
 
@@ -525,18 +672,30 @@ type MutationResolver interface {
 	Acknowledge(ctx context.Context, finding string, note string, expires time.Time, author *string) (*model.JournalEntry, error)
 	WithdrawAcknowledgement(ctx context.Context, finding string, author *string) (*model.JournalEntry, error)
 }
+type PrincipalResolver interface {
+	Inputs(ctx context.Context, obj *model.Principal, window *model.Window, first *int, after *string) (*model.InputConnection, error)
+	Workloads(ctx context.Context, obj *model.Principal, window *model.Window, first *int, after *string) (*model.WorkloadConnection, error)
+}
 type QueryResolver interface {
 	Column(ctx context.Context, name string, namespace *string) (*model.Column, error)
 	Dataset(ctx context.Context, name string, namespace *string) (*model.Dataset, error)
-	Datasets(ctx context.Context, first *int, after *string, namespace *string) (*model.DatasetConnection, error)
+	Datasets(ctx context.Context, first *int, after *string, namespace *string, schema *string) (*model.DatasetConnection, error)
 	UnobservedPrincipals(ctx context.Context, window *model.Window, first *int, after *string, namespace *string) (*model.UnobservedPrincipalConnection, error)
 	Status(ctx context.Context) (*model.Status, error)
+	Search(ctx context.Context, query string, kinds []model.SearchKind, namespace *string, first *int, after *string) (*model.SearchConnection, error)
+	Namespaces(ctx context.Context) ([]*model.Namespace, error)
+	Node(ctx context.Context, id string) (model.Node, error)
+	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) (*model.Subgraph, error)
 	Report(ctx context.Context, window *model.Window, owner *string, upkeep *bool) (*model.Report, error)
 	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
 	KeptReport(ctx context.Context, id string) (*model.Report, error)
 	Accounts(ctx context.Context, window *model.Window, first *int, after *string) (*model.AccountConnection, error)
 	UnusedColumns(ctx context.Context, window *model.Window, namespace *string, first *int, after *string) (*model.UnusedColumnsConnection, error)
 	Journal(ctx context.Context, kind *string, subject *string, first *int, after *string) (*model.JournalEntryConnection, error)
+}
+type WorkloadResolver interface {
+	Inputs(ctx context.Context, obj *model.Workload, window *model.Window, first *int, after *string) (*model.InputConnection, error)
+	Principals(ctx context.Context, obj *model.Workload, window *model.Window, first *int, after *string) (*model.PrincipalConnection, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -738,6 +897,61 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Column.Upstream(childComplexity, args["maxDepth"].(*int), args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 
+	case "ColumnUsage.certainConsumers":
+		if e.ComplexityRoot.ColumnUsage.CertainConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.CertainConsumers(childComplexity), true
+	case "ColumnUsage.column":
+		if e.ComplexityRoot.ColumnUsage.Column == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.Column(childComplexity), true
+	case "ColumnUsage.exportingConsumers":
+		if e.ComplexityRoot.ColumnUsage.ExportingConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.ExportingConsumers(childComplexity), true
+	case "ColumnUsage.lastRead":
+		if e.ComplexityRoot.ColumnUsage.LastRead == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.LastRead(childComplexity), true
+	case "ColumnUsage.possibleConsumers":
+		if e.ComplexityRoot.ColumnUsage.PossibleConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.PossibleConsumers(childComplexity), true
+	case "ColumnUsage.queryCount":
+		if e.ComplexityRoot.ColumnUsage.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.QueryCount(childComplexity), true
+	case "ColumnUsage.unobservedConsumers":
+		if e.ComplexityRoot.ColumnUsage.UnobservedConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.UnobservedConsumers(childComplexity), true
+	case "ColumnUsage.upkeepConsumers":
+		if e.ComplexityRoot.ColumnUsage.UpkeepConsumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.UpkeepConsumers(childComplexity), true
+	case "ColumnUsage.verdict":
+		if e.ComplexityRoot.ColumnUsage.Verdict == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ColumnUsage.Verdict(childComplexity), true
+
 	case "Consumer.certainty":
 		if e.ComplexityRoot.Consumer.Certainty == nil {
 			break
@@ -842,6 +1056,73 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.ConsumerConnection.TotalCount(childComplexity), true
 
+	case "ConsumerGroup.certainCount":
+		if e.ComplexityRoot.ConsumerGroup.CertainCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.CertainCount(childComplexity), true
+	case "ConsumerGroup.consumers":
+		if e.ComplexityRoot.ConsumerGroup.Consumers == nil {
+			break
+		}
+
+		args, err := ec.field_ConsumerGroup_consumers_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.Consumers(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "ConsumerGroup.key":
+		if e.ComplexityRoot.ConsumerGroup.Key == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.Key(childComplexity), true
+	case "ConsumerGroup.queryCount":
+		if e.ComplexityRoot.ConsumerGroup.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.QueryCount(childComplexity), true
+	case "ConsumerGroup.totalCount":
+		if e.ComplexityRoot.ConsumerGroup.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.TotalCount(childComplexity), true
+	case "ConsumerGroup.unobservedCount":
+		if e.ComplexityRoot.ConsumerGroup.UnobservedCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.UnobservedCount(childComplexity), true
+	case "ConsumerGroup.upkeepCount":
+		if e.ComplexityRoot.ConsumerGroup.UpkeepCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroup.UpkeepCount(childComplexity), true
+
+	case "ConsumerGroupConnection.nodes":
+		if e.ComplexityRoot.ConsumerGroupConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroupConnection.Nodes(childComplexity), true
+	case "ConsumerGroupConnection.pageInfo":
+		if e.ComplexityRoot.ConsumerGroupConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroupConnection.PageInfo(childComplexity), true
+	case "ConsumerGroupConnection.totalCount":
+		if e.ComplexityRoot.ConsumerGroupConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ConsumerGroupConnection.TotalCount(childComplexity), true
+
 	case "Coverage.complete":
 		if e.ComplexityRoot.Coverage.Complete == nil {
 			break
@@ -899,6 +1180,23 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Aliases(childComplexity), true
+	case "Dataset.columnCount":
+		if e.ComplexityRoot.Dataset.ColumnCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Dataset.ColumnCount(childComplexity), true
+	case "Dataset.columnUsage":
+		if e.ComplexityRoot.Dataset.ColumnUsage == nil {
+			break
+		}
+
+		args, err := ec.field_Dataset_columnUsage_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Dataset.ColumnUsage(childComplexity, args["window"].(*model.Window)), true
 	case "Dataset.columns":
 		if e.ComplexityRoot.Dataset.Columns == nil {
 			break
@@ -934,6 +1232,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Impact(childComplexity, args["window"].(*model.Window)), true
+	case "Dataset.inputs":
+		if e.ComplexityRoot.Dataset.Inputs == nil {
+			break
+		}
+
+		args, err := ec.field_Dataset_inputs_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Dataset.Inputs(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Dataset.isView":
 		if e.ComplexityRoot.Dataset.IsView == nil {
 			break
@@ -964,6 +1273,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Owners(childComplexity), true
+	case "Dataset.schema":
+		if e.ComplexityRoot.Dataset.Schema == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Dataset.Schema(childComplexity), true
 	case "Dataset.tier":
 		if e.ComplexityRoot.Dataset.Tier == nil {
 			break
@@ -1013,6 +1328,44 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.DatasetName.Namespace(childComplexity), true
+
+	case "DatasetSchema.columnCount":
+		if e.ComplexityRoot.DatasetSchema.ColumnCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchema.ColumnCount(childComplexity), true
+	case "DatasetSchema.datasetCount":
+		if e.ComplexityRoot.DatasetSchema.DatasetCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchema.DatasetCount(childComplexity), true
+	case "DatasetSchema.name":
+		if e.ComplexityRoot.DatasetSchema.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchema.Name(childComplexity), true
+
+	case "DatasetSchemaConnection.nodes":
+		if e.ComplexityRoot.DatasetSchemaConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchemaConnection.Nodes(childComplexity), true
+	case "DatasetSchemaConnection.pageInfo":
+		if e.ComplexityRoot.DatasetSchemaConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchemaConnection.PageInfo(childComplexity), true
+	case "DatasetSchemaConnection.totalCount":
+		if e.ComplexityRoot.DatasetSchemaConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DatasetSchemaConnection.TotalCount(childComplexity), true
 
 	case "DatasetUsage.accountedQueryCount":
 		if e.ComplexityRoot.DatasetUsage.AccountedQueryCount == nil {
@@ -1250,6 +1603,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Hop.Uses(childComplexity), true
 
+	case "Impact.consumerGroups":
+		if e.ComplexityRoot.Impact.ConsumerGroups == nil {
+			break
+		}
+
+		args, err := ec.field_Impact_consumerGroups_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Impact.ConsumerGroups(childComplexity, args["by"].(model.ConsumerGrouping), args["filter"].(*model.ConsumerFilter), args["first"].(*int), args["after"].(*string)), true
 	case "Impact.consumers":
 		if e.ComplexityRoot.Impact.Consumers == nil {
 			break
@@ -1260,7 +1624,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Impact.Consumers(childComplexity, args["first"].(*int), args["after"].(*string)), true
+		return e.ComplexityRoot.Impact.Consumers(childComplexity, args["first"].(*int), args["after"].(*string), args["filter"].(*model.ConsumerFilter), args["orderBy"].(model.ConsumerOrder)), true
 	case "Impact.coverage":
 		if e.ComplexityRoot.Impact.Coverage == nil {
 			break
@@ -1296,6 +1660,93 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Impact.Window(childComplexity), true
+
+	case "Input.allColumns":
+		if e.ComplexityRoot.Input.AllColumns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.AllColumns(childComplexity), true
+	case "Input.columns":
+		if e.ComplexityRoot.Input.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.Columns(childComplexity), true
+	case "Input.dataset":
+		if e.ComplexityRoot.Input.Dataset == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.Dataset(childComplexity), true
+	case "Input.declared":
+		if e.ComplexityRoot.Input.Declared == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.Declared(childComplexity), true
+	case "Input.lastRead":
+		if e.ComplexityRoot.Input.LastRead == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.LastRead(childComplexity), true
+	case "Input.queryCount":
+		if e.ComplexityRoot.Input.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.QueryCount(childComplexity), true
+	case "Input.throughView":
+		if e.ComplexityRoot.Input.ThroughView == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.ThroughView(childComplexity), true
+	case "Input.unobserved":
+		if e.ComplexityRoot.Input.Unobserved == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Input.Unobserved(childComplexity), true
+
+	case "InputColumn.certainty":
+		if e.ComplexityRoot.InputColumn.Certainty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputColumn.Certainty(childComplexity), true
+	case "InputColumn.column":
+		if e.ComplexityRoot.InputColumn.Column == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputColumn.Column(childComplexity), true
+	case "InputColumn.uses":
+		if e.ComplexityRoot.InputColumn.Uses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputColumn.Uses(childComplexity), true
+
+	case "InputConnection.nodes":
+		if e.ComplexityRoot.InputConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputConnection.Nodes(childComplexity), true
+	case "InputConnection.pageInfo":
+		if e.ComplexityRoot.InputConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputConnection.PageInfo(childComplexity), true
+	case "InputConnection.totalCount":
+		if e.ComplexityRoot.InputConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.InputConnection.TotalCount(childComplexity), true
 
 	case "JournalEntry.author":
 		if e.ComplexityRoot.JournalEntry.Author == nil {
@@ -1486,6 +1937,54 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Mutation.WithdrawConsumer(childComplexity, args["name"].(string), args["author"].(*string)), true
 
+	case "Namespace.columnCount":
+		if e.ComplexityRoot.Namespace.ColumnCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.ColumnCount(childComplexity), true
+	case "Namespace.datasetCount":
+		if e.ComplexityRoot.Namespace.DatasetCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.DatasetCount(childComplexity), true
+	case "Namespace.hasLogs":
+		if e.ComplexityRoot.Namespace.HasLogs == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.HasLogs(childComplexity), true
+	case "Namespace.name":
+		if e.ComplexityRoot.Namespace.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.Name(childComplexity), true
+	case "Namespace.principalCount":
+		if e.ComplexityRoot.Namespace.PrincipalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.PrincipalCount(childComplexity), true
+	case "Namespace.schemas":
+		if e.ComplexityRoot.Namespace.Schemas == nil {
+			break
+		}
+
+		args, err := ec.field_Namespace_schemas_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Namespace.Schemas(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Namespace.workloadCount":
+		if e.ComplexityRoot.Namespace.WorkloadCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Namespace.WorkloadCount(childComplexity), true
+
 	case "Owner.contact":
 		if e.ComplexityRoot.Owner.Contact == nil {
 			break
@@ -1518,6 +2017,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Principal.ID(childComplexity), true
+	case "Principal.inputs":
+		if e.ComplexityRoot.Principal.Inputs == nil {
+			break
+		}
+
+		args, err := ec.field_Principal_inputs_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Principal.Inputs(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Principal.name":
 		if e.ComplexityRoot.Principal.Name == nil {
 			break
@@ -1530,6 +2040,36 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Principal.Namespace(childComplexity), true
+	case "Principal.workloads":
+		if e.ComplexityRoot.Principal.Workloads == nil {
+			break
+		}
+
+		args, err := ec.field_Principal_workloads_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Principal.Workloads(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
+
+	case "PrincipalConnection.nodes":
+		if e.ComplexityRoot.PrincipalConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PrincipalConnection.Nodes(childComplexity), true
+	case "PrincipalConnection.pageInfo":
+		if e.ComplexityRoot.PrincipalConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PrincipalConnection.PageInfo(childComplexity), true
+	case "PrincipalConnection.totalCount":
+		if e.ComplexityRoot.PrincipalConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PrincipalConnection.TotalCount(childComplexity), true
 
 	case "Query.accounts":
 		if e.ComplexityRoot.Query.Accounts == nil {
@@ -1574,7 +2114,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.Datasets(childComplexity, args["first"].(*int), args["after"].(*string), args["namespace"].(*string)), true
+		return e.ComplexityRoot.Query.Datasets(childComplexity, args["first"].(*int), args["after"].(*string), args["namespace"].(*string), args["schema"].(*string)), true
 
 	case "Query.journal":
 		if e.ComplexityRoot.Query.Journal == nil {
@@ -1609,6 +2149,23 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.KeptReports(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Query.namespaces":
+		if e.ComplexityRoot.Query.Namespaces == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.Namespaces(childComplexity), true
+	case "Query.node":
+		if e.ComplexityRoot.Query.Node == nil {
+			break
+		}
+
+		args, err := ec.field_Query_node_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Node(childComplexity, args["id"].(string)), true
 	case "Query.report":
 		if e.ComplexityRoot.Query.Report == nil {
 			break
@@ -1620,12 +2177,34 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Report(childComplexity, args["window"].(*model.Window), args["owner"].(*string), args["upkeep"].(*bool)), true
+	case "Query.search":
+		if e.ComplexityRoot.Query.Search == nil {
+			break
+		}
+
+		args, err := ec.field_Query_search_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Search(childComplexity, args["query"].(string), args["kinds"].([]model.SearchKind), args["namespace"].(*string), args["first"].(*int), args["after"].(*string)), true
 	case "Query.status":
 		if e.ComplexityRoot.Query.Status == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Query.Status(childComplexity), true
+	case "Query.subgraph":
+		if e.ComplexityRoot.Query.Subgraph == nil {
+			break
+		}
+
+		args, err := ec.field_Query_subgraph_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Subgraph(childComplexity, args["id"].(string), args["upstream"].(int), args["downstream"].(int), args["maxNodes"].(int), args["maxNeighbors"].(int), args["known"].([]string), args["window"].(*model.Window)), true
 	case "Query.unobservedPrincipals":
 		if e.ComplexityRoot.Query.UnobservedPrincipals == nil {
 			break
@@ -1850,6 +2429,56 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.ReportTotals.UpkeepQueryCount(childComplexity), true
 
+	case "SearchConnection.nodes":
+		if e.ComplexityRoot.SearchConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchConnection.Nodes(childComplexity), true
+	case "SearchConnection.pageInfo":
+		if e.ComplexityRoot.SearchConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchConnection.PageInfo(childComplexity), true
+	case "SearchConnection.totalCount":
+		if e.ComplexityRoot.SearchConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchConnection.TotalCount(childComplexity), true
+
+	case "SearchResult.approximate":
+		if e.ComplexityRoot.SearchResult.Approximate == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchResult.Approximate(childComplexity), true
+	case "SearchResult.fullName":
+		if e.ComplexityRoot.SearchResult.FullName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchResult.FullName(childComplexity), true
+	case "SearchResult.kind":
+		if e.ComplexityRoot.SearchResult.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchResult.Kind(childComplexity), true
+	case "SearchResult.namespace":
+		if e.ComplexityRoot.SearchResult.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchResult.Namespace(childComplexity), true
+	case "SearchResult.node":
+		if e.ComplexityRoot.SearchResult.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SearchResult.Node(childComplexity), true
+
 	case "SilentConsumer.daysCovered":
 		if e.ComplexityRoot.SilentConsumer.DaysCovered == nil {
 			break
@@ -2039,6 +2668,153 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Status.Warehouses(childComplexity), true
+
+	case "Subgraph.beyondDownstream":
+		if e.ComplexityRoot.Subgraph.BeyondDownstream == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subgraph.BeyondDownstream(childComplexity), true
+	case "Subgraph.beyondUpstream":
+		if e.ComplexityRoot.Subgraph.BeyondUpstream == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subgraph.BeyondUpstream(childComplexity), true
+	case "Subgraph.cut":
+		if e.ComplexityRoot.Subgraph.Cut == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subgraph.Cut(childComplexity), true
+	case "Subgraph.edges":
+		if e.ComplexityRoot.Subgraph.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subgraph.Edges(childComplexity), true
+	case "Subgraph.nodes":
+		if e.ComplexityRoot.Subgraph.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Subgraph.Nodes(childComplexity), true
+
+	case "SubgraphEdge.certainty":
+		if e.ComplexityRoot.SubgraphEdge.Certainty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.Certainty(childComplexity), true
+	case "SubgraphEdge.from":
+		if e.ComplexityRoot.SubgraphEdge.From == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.From(childComplexity), true
+	case "SubgraphEdge.jobs":
+		if e.ComplexityRoot.SubgraphEdge.Jobs == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.Jobs(childComplexity), true
+	case "SubgraphEdge.reach":
+		if e.ComplexityRoot.SubgraphEdge.Reach == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.Reach(childComplexity), true
+	case "SubgraphEdge.to":
+		if e.ComplexityRoot.SubgraphEdge.To == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.To(childComplexity), true
+	case "SubgraphEdge.uses":
+		if e.ComplexityRoot.SubgraphEdge.Uses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphEdge.Uses(childComplexity), true
+
+	case "SubgraphNode.certainty":
+		if e.ComplexityRoot.SubgraphNode.Certainty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Certainty(childComplexity), true
+	case "SubgraphNode.depth":
+		if e.ComplexityRoot.SubgraphNode.Depth == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Depth(childComplexity), true
+	case "SubgraphNode.exports":
+		if e.ComplexityRoot.SubgraphNode.Exports == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Exports(childComplexity), true
+	case "SubgraphNode.hiddenDownstream":
+		if e.ComplexityRoot.SubgraphNode.HiddenDownstream == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.HiddenDownstream(childComplexity), true
+	case "SubgraphNode.hiddenEnds":
+		if e.ComplexityRoot.SubgraphNode.HiddenEnds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.HiddenEnds(childComplexity), true
+	case "SubgraphNode.hiddenUpstream":
+		if e.ComplexityRoot.SubgraphNode.HiddenUpstream == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.HiddenUpstream(childComplexity), true
+	case "SubgraphNode.id":
+		if e.ComplexityRoot.SubgraphNode.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.ID(childComplexity), true
+	case "SubgraphNode.node":
+		if e.ComplexityRoot.SubgraphNode.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Node(childComplexity), true
+	case "SubgraphNode.queryCount":
+		if e.ComplexityRoot.SubgraphNode.QueryCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.QueryCount(childComplexity), true
+	case "SubgraphNode.reach":
+		if e.ComplexityRoot.SubgraphNode.Reach == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Reach(childComplexity), true
+	case "SubgraphNode.side":
+		if e.ComplexityRoot.SubgraphNode.Side == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Side(childComplexity), true
+	case "SubgraphNode.unobserved":
+		if e.ComplexityRoot.SubgraphNode.Unobserved == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Unobserved(childComplexity), true
+	case "SubgraphNode.upkeep":
+		if e.ComplexityRoot.SubgraphNode.Upkeep == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubgraphNode.Upkeep(childComplexity), true
 
 	case "TeamSummary.datasets":
 		if e.ComplexityRoot.TeamSummary.Datasets == nil {
@@ -2539,6 +3315,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Workload.ID(childComplexity), true
+	case "Workload.inputs":
+		if e.ComplexityRoot.Workload.Inputs == nil {
+			break
+		}
+
+		args, err := ec.field_Workload_inputs_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Workload.Inputs(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Workload.kind":
 		if e.ComplexityRoot.Workload.Kind == nil {
 			break
@@ -2563,6 +3350,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Workload.Owners(childComplexity), true
+	case "Workload.principals":
+		if e.ComplexityRoot.Workload.Principals == nil {
+			break
+		}
+
+		args, err := ec.field_Workload_principals_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Workload.Principals(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Workload.tier":
 		if e.ComplexityRoot.Workload.Tier == nil {
 			break
@@ -2582,6 +3380,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Workload.URL(childComplexity), true
 
+	case "WorkloadConnection.nodes":
+		if e.ComplexityRoot.WorkloadConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WorkloadConnection.Nodes(childComplexity), true
+	case "WorkloadConnection.pageInfo":
+		if e.ComplexityRoot.WorkloadConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WorkloadConnection.PageInfo(childComplexity), true
+	case "WorkloadConnection.totalCount":
+		if e.ComplexityRoot.WorkloadConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WorkloadConnection.TotalCount(childComplexity), true
+
 	}
 	return 0, false
 }
@@ -2591,6 +3408,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ConsumerFilter", ec.unmarshalInputConsumerFilter),
+			graphql.NewInputUnmarshaler("ConsumerGroupKey", ec.unmarshalInputConsumerGroupKey),
 			graphql.NewInputUnmarshaler("ConsumerInput", ec.unmarshalInputConsumerInput),
 			graphql.NewInputUnmarshaler("MatchInput", ec.unmarshalInputMatchInput),
 			graphql.NewInputUnmarshaler("ReadInput", ec.unmarshalInputReadInput),
@@ -2696,8 +3515,8 @@ type Query {
   column(name: String!, namespace: String): Column
   "A dataset, by any unambiguous suffix of any of its names. Errors are as for ` + "`" + `column` + "`" + `."
   dataset(name: String!, namespace: String): Dataset
-  "Every dataset, by namespace and name."
-  datasets(first: Int = 100, after: String, namespace: String): DatasetConnection!
+  "Every dataset, or those of one namespace or schema, by namespace and name."
+  datasets(first: Int = 100, after: String, namespace: String, schema: String): DatasetConnection!
   "The principals with reads that declared lineage does not account for, most important first."
   unobservedPrincipals(window: Window, first: Int = 100, after: String, namespace: String): UnobservedPrincipalConnection!
   "What has been read, and what is wrong with it."
@@ -2832,8 +3651,8 @@ type Impact {
   reason: String!
   "The window that was used."
   window: Span!
-  "Most important first. Upkeep comes last."
-  consumers(first: Int = 100, after: String): ConsumerConnection!
+  "By default all of them, most important first, with upkeep last. ` + "`" + `totalCount` + "`" + ` counts those that pass the filter."
+  consumers(first: Int = 100, after: String, filter: ConsumerFilter, orderBy: ConsumerOrder! = IMPORTANCE): ConsumerConnection!
   "The principals among the consumers whose reads declared lineage does not account for."
   unobservedPrincipals(first: Int = 100, after: String): UnobservedPrincipalConnection!
   "What the answer could not see."
@@ -3218,6 +4037,412 @@ type UnparsedStatementConnection {
 type TwinConnection {
   "This page."
   nodes: [Twin!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+`, BuiltIn: false},
+	{Name: "../catalog.graphqls", Input: `# schema.graphqls has the arguments ` + "`" + `schema` + "`" + ` of Query.datasets, and ` + "`" + `filter` + "`" + ` and ` + "`" + `orderBy` + "`" + ` of Impact.consumers.
+
+extend type Query {
+  """
+  Datasets, columns, workloads and principals by name, best first. Every word of ` + "`" + `query` + "`" + ` must fit a word of the name:
+  as it is, as its start, inside it, or with a typo. A column is found when at least one word fits its own name.
+  """
+  search(query: String!, kinds: [SearchKind!], namespace: String, first: Int = 100, after: String): SearchConnection!
+  "Every system that holds a dataset, a workload or a principal, by name."
+  namespaces: [Namespace!]!
+  "The dataset, column, workload or principal with an id. An unknown id is an error with code NOT_FOUND."
+  node(id: ID!): Node
+  """
+  The lineage around any node, bounded for drawing. Nearer nodes come first, and then the more important.
+  To expand a node, ask again with its id, and with what is already drawn in ` + "`" + `known` + "`" + `.
+  """
+  subgraph(
+    "A column, dataset, workload or principal."
+    id: ID!
+    "How many steps to go towards the sources, from 0 to 100."
+    upstream: Int! = 2
+    "How many steps to go towards the consumers, from 0 to 100."
+    downstream: Int! = 2
+    "The most nodes to add to the origin, from 1 to 1,000."
+    maxNodes: Int! = 100
+    "The most nodes to add from any one node in one direction, from 1 to 1,000."
+    maxNeighbors: Int! = 20
+    "Nodes that the caller has. Those that are reached are returned, and count against neither limit. At most 10,000."
+    known: [ID!]
+    "Edges are those live at its end, and reads those inside it."
+    window: Window
+  ): Subgraph!
+}
+
+extend type Dataset {
+  "Its name without the last part: the database and schema, or the folder. Empty when the name has one part."
+  schema: String!
+  "How many columns it has, dropped ones aside."
+  columnCount: Int!
+  "How much each of its columns is used, in the order of ` + "`" + `columns` + "`" + `. It agrees with each column's ` + "`" + `impact` + "`" + `, at far less cost."
+  columnUsage(window: Window): [ColumnUsage!]!
+  "What it is made from directly, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+}
+
+extend type Workload {
+  "What it declares at the window's end or reads inside the window, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+  "The accounts that it ran under in the window, by name."
+  principals(window: Window, first: Int = 100, after: String): PrincipalConnection!
+}
+
+extend type Principal {
+  "What it reads in the window, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+  "What ran under it in the window, by name."
+  workloads(window: Window, first: Int = 100, after: String): WorkloadConnection!
+}
+
+extend type Impact {
+  "The consumers counted by group. Owners, namespaces and tools come largest first, and other groups in their own order."
+  consumerGroups(by: ConsumerGrouping!, filter: ConsumerFilter, first: Int = 100, after: String): ConsumerGroupConnection!
+}
+
+"What a search can find."
+enum SearchKind {
+  "A table, view, topic or file."
+  DATASET
+  "A column of one."
+  COLUMN
+  "A job, dashboard, application or reader."
+  WORKLOAD
+  "An account."
+  PRINCIPAL
+}
+
+"Something that a search found."
+type SearchResult {
+  "What was found."
+  node: Node!
+  "What sort of thing it is."
+  kind: SearchKind!
+  "A column's full name, or else the node's name."
+  fullName: String!
+  "The system that it belongs to."
+  namespace: String!
+  "Whether it was found only by allowing for a typo."
+  approximate: Boolean!
+}
+
+"A system that holds datasets, workloads or principals."
+type Namespace {
+  "As OpenLineage names it."
+  name: String!
+  "Dropped ones too, as ` + "`" + `datasets` + "`" + ` lists them."
+  datasetCount: Int!
+  "Over all its datasets, dropped columns aside."
+  columnCount: Int!
+  "Those declared in it, and the readers in its logs."
+  workloadCount: Int!
+  "Those in its logs."
+  principalCount: Int!
+  "Whether any of its query logs have been read."
+  hasLogs: Boolean!
+  "By name."
+  schemas(first: Int = 100, after: String): DatasetSchemaConnection!
+}
+
+"The datasets of one namespace whose names differ only in the last part."
+type DatasetSchema {
+  "What ` + "`" + `datasets` + "`" + ` takes as ` + "`" + `schema` + "`" + `."
+  name: String!
+  "Dropped ones too, as ` + "`" + `datasets` + "`" + ` lists them."
+  datasetCount: Int!
+  "Over all its datasets, dropped columns aside."
+  columnCount: Int!
+}
+
+"How much one column is used."
+type ColumnUsage {
+  "The column."
+  column: Column!
+  "That of its impact."
+  verdict: Verdict!
+  "How many certain consumers it has, at any depth, upkeep aside."
+  certainConsumers: Int!
+  "How many possible consumers it has, at any depth, upkeep aside."
+  possibleConsumers: Int!
+  "How many of its consumers are upkeep."
+  upkeepConsumers: Int!
+  "How many of its consumers declared lineage does not account for."
+  unobservedConsumers: Int!
+  "How many of its consumers take the data out of sight, upkeep aside."
+  exportingConsumers: Int!
+  "The executions in the window that certainly use the column itself, upkeep aside."
+  queryCount: Int!
+  "The newest such execution before the window's end, however old."
+  lastRead: Time
+}
+
+"A dataset that something reads."
+type Input {
+  "The dataset."
+  dataset: Dataset!
+  "The columns that the evidence singles out, in the dataset's order. It can be empty: see ` + "`" + `allColumns` + "`" + `."
+  columns: [InputColumn!]!
+  "CERTAIN when a star covers every column, POSSIBLE when any may be used, and otherwise null."
+  allColumns: Certainty
+  "Whether declared lineage states it, as against the logs alone."
+  declared: Boolean!
+  "Whether it is reached only through a view, as the warehouse's list of base objects shows."
+  throughView: Boolean!
+  "Whether any of the reads is one that declared lineage does not account for. Always false for a dataset's inputs."
+  unobserved: Boolean!
+  "The executions in the window that read it."
+  queryCount: Int!
+  "The newest of them."
+  lastRead: Time
+}
+
+"A column that something reads."
+type InputColumn {
+  "The column."
+  column: Column!
+  "How it is used. Empty where the evidence does not say."
+  uses: [Use!]!
+  "That of the best evidence."
+  certainty: Certainty!
+}
+
+"Picks out consumers. All the fields that are given must hold. A filter never changes the verdict."
+input ConsumerFilter {
+  "Any of these kinds."
+  kinds: [EntityKind!]
+  "At least this far away."
+  minDepth: Int
+  "At most this far away."
+  maxDepth: Int
+  "Of this certainty."
+  certainty: Certainty
+  "With this reach."
+  reach: Reach
+  "With any of these uses."
+  uses: [Use!]
+  "The name or contact of one of its owners, in any case."
+  owner: String
+  "Of this tier or a more important one."
+  maxTier: Int
+  "True for only those that declared lineage does not account for, false for only the others."
+  unobserved: Boolean
+  "True for only upkeep, false for none of it."
+  upkeep: Boolean
+  "True for only those that take the data out of sight, false for only the others."
+  exports: Boolean
+  "Text that its name holds, in any case."
+  nameContains: String
+  "The members of one of ` + "`" + `consumerGroups` + "`" + `."
+  group: ConsumerGroupKey
+}
+
+"Names one group of consumers."
+input ConsumerGroupKey {
+  "How they were grouped."
+  by: ConsumerGrouping!
+  "The group's key."
+  key: String
+}
+
+"An order of consumers. Ties go by importance."
+enum ConsumerOrder {
+  "What would hurt most comes first, and upkeep last."
+  IMPORTANCE
+  "By name, in any case."
+  NAME
+  "Dashboards, applications, readers, jobs and then datasets."
+  KIND
+  "Nearest first."
+  DEPTH
+  "Certain ones first."
+  CERTAINTY
+  "Those that the values reach first."
+  REACH
+  "By the first of their uses, in the order of Use. Those with none come last."
+  USE
+  "By their first owner's name. Those with none come last."
+  OWNER
+  "Tier 1 first. Those with none come last."
+  TIER
+  "Most executions first."
+  QUERY_COUNT
+  "Most recently seen first."
+  LAST_SEEN
+}
+
+"What consumers can be grouped by. It says what a group's key is."
+enum ConsumerGrouping {
+  "An EntityKind."
+  KIND
+  "A depth."
+  DEPTH
+  "A Certainty."
+  CERTAINTY
+  "A Reach."
+  REACH
+  "A Use. A consumer is in the group of each of its uses."
+  USE
+  "An owner's name. A consumer is in the group of each of its owners."
+  OWNER
+  "A tier."
+  TIER
+  "A namespace."
+  NAMESPACE
+  "A workload's tool."
+  TOOL
+  "An UnobservedReason."
+  UNOBSERVED
+}
+
+"The consumers that have something in common."
+type ConsumerGroup {
+  "What they have in common. Null for those that have no such thing, which come last."
+  key: String
+  "How many there are."
+  totalCount: Int!
+  "How many are certain, upkeep aside."
+  certainCount: Int!
+  "How many are upkeep."
+  upkeepCount: Int!
+  "How many declared lineage does not account for."
+  unobservedCount: Int!
+  "The sum of their executions."
+  queryCount: Int!
+  "Most important first. To page through one group, give it to ` + "`" + `Impact.consumers` + "`" + ` as the filter's ` + "`" + `group` + "`" + `."
+  consumers(first: Int = 100, after: String): ConsumerConnection!
+}
+
+"A bounded part of the lineage around one node."
+type Subgraph {
+  "The origin first, and then by distance."
+  nodes: [SubgraphNode!]!
+  "Every edge between those nodes that lies on a way to or from the origin. They point downstream."
+  edges: [SubgraphEdge!]!
+  "Whether anything lies beyond it, in either direction."
+  cut: Boolean!
+  "How many nodes upstream of the origin, at any depth, are left out."
+  beyondUpstream: Int!
+  "How many nodes downstream of the origin, at any depth, are left out."
+  beyondDownstream: Int!
+}
+
+"Where a node lies from the origin."
+enum SubgraphSide {
+  "It is the origin."
+  ORIGIN
+  "The origin depends on it."
+  UPSTREAM
+  "It depends on the origin. A node on a cycle through the origin is on this side."
+  DOWNSTREAM
+}
+
+"One node of a subgraph."
+type SubgraphNode {
+  "The node's id, which edges refer to."
+  id: ID!
+  "A column; a dataset, when all of it or its rows are involved; or a workload, which is always an end. The origin may be a principal."
+  node: Node!
+  "Where it lies."
+  side: SubgraphSide!
+  "The number of edges from the origin, by the shortest way that is shown."
+  depth: Int!
+  "That of its best path to or from the origin, shown or not."
+  certainty: Certainty!
+  "VALUES if any path of that certainty carries them."
+  reach: Reach!
+  "For a workload downstream, why declared lineage does not account for it."
+  unobserved: UnobservedReason
+  "Whether it is a workload downstream that takes the data out of sight."
+  exports: Boolean!
+  "Whether it is downstream, and upkeep."
+  upkeep: Boolean!
+  "For a workload downstream, its executions in the window that depend on the origin."
+  queryCount: Int!
+  "How many of the nodes that lead straight to it are left out. Always 0 on the downstream side."
+  hiddenUpstream: Int!
+  "How many of the nodes that it leads straight to are left out. Always 0 on the upstream side."
+  hiddenDownstream: Int!
+  "How many of those hidden downstream are unobserved or export, so that sight ends there."
+  hiddenEnds: Int!
+}
+
+"All the live evidence that one node depends directly on another."
+type SubgraphEdge {
+  "The id of the node upstream."
+  from: ID!
+  "The id of the node downstream."
+  to: ID!
+  "How the step uses what it comes from."
+  uses: [Use!]!
+  "That of this step alone."
+  certainty: Certainty!
+  "ROWS when this step only decides which rows arrive."
+  reach: Reach!
+  "The declared jobs that make this step, by name."
+  jobs: [Workload!]!
+}
+
+"A list of search results."
+type SearchConnection {
+  "This page."
+  nodes: [SearchResult!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of schemas."
+type DatasetSchemaConnection {
+  "This page."
+  nodes: [DatasetSchema!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of inputs."
+type InputConnection {
+  "This page."
+  nodes: [Input!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of principals."
+type PrincipalConnection {
+  "This page."
+  nodes: [Principal!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of workloads."
+type WorkloadConnection {
+  "This page."
+  nodes: [Workload!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A list of groups."
+type ConsumerGroupConnection {
+  "This page."
+  nodes: [ConsumerGroup!]!
   "On all pages."
   totalCount: Int!
   "Where this page ends."
@@ -3831,6 +5056,30 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
 }
 
+func (ec *executionContext) childFields_ColumnUsage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "column":
+		return ec.fieldContext_ColumnUsage_column(ctx, field)
+	case "verdict":
+		return ec.fieldContext_ColumnUsage_verdict(ctx, field)
+	case "certainConsumers":
+		return ec.fieldContext_ColumnUsage_certainConsumers(ctx, field)
+	case "possibleConsumers":
+		return ec.fieldContext_ColumnUsage_possibleConsumers(ctx, field)
+	case "upkeepConsumers":
+		return ec.fieldContext_ColumnUsage_upkeepConsumers(ctx, field)
+	case "unobservedConsumers":
+		return ec.fieldContext_ColumnUsage_unobservedConsumers(ctx, field)
+	case "exportingConsumers":
+		return ec.fieldContext_ColumnUsage_exportingConsumers(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_ColumnUsage_queryCount(ctx, field)
+	case "lastRead":
+		return ec.fieldContext_ColumnUsage_lastRead(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ColumnUsage", field.Name)
+}
+
 func (ec *executionContext) childFields_Consumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "entity":
@@ -3875,6 +5124,38 @@ func (ec *executionContext) childFields_ConsumerConnection(ctx context.Context, 
 		return ec.fieldContext_ConsumerConnection_pageInfo(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ConsumerConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ConsumerGroup(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "key":
+		return ec.fieldContext_ConsumerGroup_key(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ConsumerGroup_totalCount(ctx, field)
+	case "certainCount":
+		return ec.fieldContext_ConsumerGroup_certainCount(ctx, field)
+	case "upkeepCount":
+		return ec.fieldContext_ConsumerGroup_upkeepCount(ctx, field)
+	case "unobservedCount":
+		return ec.fieldContext_ConsumerGroup_unobservedCount(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_ConsumerGroup_queryCount(ctx, field)
+	case "consumers":
+		return ec.fieldContext_ConsumerGroup_consumers(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ConsumerGroup", field.Name)
+}
+
+func (ec *executionContext) childFields_ConsumerGroupConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_ConsumerGroupConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ConsumerGroupConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_ConsumerGroupConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ConsumerGroupConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_Coverage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3937,6 +5218,14 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_description(ctx, field)
 	case "aliases":
 		return ec.fieldContext_Dataset_aliases(ctx, field)
+	case "schema":
+		return ec.fieldContext_Dataset_schema(ctx, field)
+	case "columnCount":
+		return ec.fieldContext_Dataset_columnCount(ctx, field)
+	case "columnUsage":
+		return ec.fieldContext_Dataset_columnUsage(ctx, field)
+	case "inputs":
+		return ec.fieldContext_Dataset_inputs(ctx, field)
 	case "usage":
 		return ec.fieldContext_Dataset_usage(ctx, field)
 	}
@@ -3963,6 +5252,30 @@ func (ec *executionContext) childFields_DatasetName(ctx context.Context, field g
 		return ec.fieldContext_DatasetName_name(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetName", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetSchema(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_DatasetSchema_name(ctx, field)
+	case "datasetCount":
+		return ec.fieldContext_DatasetSchema_datasetCount(ctx, field)
+	case "columnCount":
+		return ec.fieldContext_DatasetSchema_columnCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetSchema", field.Name)
+}
+
+func (ec *executionContext) childFields_DatasetSchemaConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DatasetSchemaConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DatasetSchemaConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_DatasetSchemaConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DatasetSchemaConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_DatasetUsage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4107,8 +5420,56 @@ func (ec *executionContext) childFields_Impact(ctx context.Context, field graphq
 		return ec.fieldContext_Impact_unobservedPrincipals(ctx, field)
 	case "coverage":
 		return ec.fieldContext_Impact_coverage(ctx, field)
+	case "consumerGroups":
+		return ec.fieldContext_Impact_consumerGroups(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Impact", field.Name)
+}
+
+func (ec *executionContext) childFields_Input(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "dataset":
+		return ec.fieldContext_Input_dataset(ctx, field)
+	case "columns":
+		return ec.fieldContext_Input_columns(ctx, field)
+	case "allColumns":
+		return ec.fieldContext_Input_allColumns(ctx, field)
+	case "declared":
+		return ec.fieldContext_Input_declared(ctx, field)
+	case "throughView":
+		return ec.fieldContext_Input_throughView(ctx, field)
+	case "unobserved":
+		return ec.fieldContext_Input_unobserved(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_Input_queryCount(ctx, field)
+	case "lastRead":
+		return ec.fieldContext_Input_lastRead(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Input", field.Name)
+}
+
+func (ec *executionContext) childFields_InputColumn(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "column":
+		return ec.fieldContext_InputColumn_column(ctx, field)
+	case "uses":
+		return ec.fieldContext_InputColumn_uses(ctx, field)
+	case "certainty":
+		return ec.fieldContext_InputColumn_certainty(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type InputColumn", field.Name)
+}
+
+func (ec *executionContext) childFields_InputConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_InputConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_InputConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_InputConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type InputConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_JournalEntry(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4193,6 +5554,26 @@ func (ec *executionContext) childFields_LineageEdge(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type LineageEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_Namespace(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_Namespace_name(ctx, field)
+	case "datasetCount":
+		return ec.fieldContext_Namespace_datasetCount(ctx, field)
+	case "columnCount":
+		return ec.fieldContext_Namespace_columnCount(ctx, field)
+	case "workloadCount":
+		return ec.fieldContext_Namespace_workloadCount(ctx, field)
+	case "principalCount":
+		return ec.fieldContext_Namespace_principalCount(ctx, field)
+	case "hasLogs":
+		return ec.fieldContext_Namespace_hasLogs(ctx, field)
+	case "schemas":
+		return ec.fieldContext_Namespace_schemas(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Namespace", field.Name)
+}
+
 func (ec *executionContext) childFields_Owner(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -4221,8 +5602,24 @@ func (ec *executionContext) childFields_Principal(ctx context.Context, field gra
 		return ec.fieldContext_Principal_name(ctx, field)
 	case "namespace":
 		return ec.fieldContext_Principal_namespace(ctx, field)
+	case "inputs":
+		return ec.fieldContext_Principal_inputs(ctx, field)
+	case "workloads":
+		return ec.fieldContext_Principal_workloads(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Principal", field.Name)
+}
+
+func (ec *executionContext) childFields_PrincipalConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_PrincipalConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_PrincipalConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_PrincipalConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type PrincipalConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_Report(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4297,6 +5694,34 @@ func (ec *executionContext) childFields_ReportTotals(ctx context.Context, field 
 		return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ReportTotals", field.Name)
+}
+
+func (ec *executionContext) childFields_SearchConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_SearchConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_SearchConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_SearchConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SearchConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_SearchResult(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_SearchResult_node(ctx, field)
+	case "kind":
+		return ec.fieldContext_SearchResult_kind(ctx, field)
+	case "fullName":
+		return ec.fieldContext_SearchResult_fullName(ctx, field)
+	case "namespace":
+		return ec.fieldContext_SearchResult_namespace(ctx, field)
+	case "approximate":
+		return ec.fieldContext_SearchResult_approximate(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SearchResult", field.Name)
 }
 
 func (ec *executionContext) childFields_SilentConsumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4391,6 +5816,72 @@ func (ec *executionContext) childFields_Status(ctx context.Context, field graphq
 		return ec.fieldContext_Status_twins(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Status", field.Name)
+}
+
+func (ec *executionContext) childFields_Subgraph(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_Subgraph_nodes(ctx, field)
+	case "edges":
+		return ec.fieldContext_Subgraph_edges(ctx, field)
+	case "cut":
+		return ec.fieldContext_Subgraph_cut(ctx, field)
+	case "beyondUpstream":
+		return ec.fieldContext_Subgraph_beyondUpstream(ctx, field)
+	case "beyondDownstream":
+		return ec.fieldContext_Subgraph_beyondDownstream(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Subgraph", field.Name)
+}
+
+func (ec *executionContext) childFields_SubgraphEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "from":
+		return ec.fieldContext_SubgraphEdge_from(ctx, field)
+	case "to":
+		return ec.fieldContext_SubgraphEdge_to(ctx, field)
+	case "uses":
+		return ec.fieldContext_SubgraphEdge_uses(ctx, field)
+	case "certainty":
+		return ec.fieldContext_SubgraphEdge_certainty(ctx, field)
+	case "reach":
+		return ec.fieldContext_SubgraphEdge_reach(ctx, field)
+	case "jobs":
+		return ec.fieldContext_SubgraphEdge_jobs(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SubgraphEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_SubgraphNode(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_SubgraphNode_id(ctx, field)
+	case "node":
+		return ec.fieldContext_SubgraphNode_node(ctx, field)
+	case "side":
+		return ec.fieldContext_SubgraphNode_side(ctx, field)
+	case "depth":
+		return ec.fieldContext_SubgraphNode_depth(ctx, field)
+	case "certainty":
+		return ec.fieldContext_SubgraphNode_certainty(ctx, field)
+	case "reach":
+		return ec.fieldContext_SubgraphNode_reach(ctx, field)
+	case "unobserved":
+		return ec.fieldContext_SubgraphNode_unobserved(ctx, field)
+	case "exports":
+		return ec.fieldContext_SubgraphNode_exports(ctx, field)
+	case "upkeep":
+		return ec.fieldContext_SubgraphNode_upkeep(ctx, field)
+	case "queryCount":
+		return ec.fieldContext_SubgraphNode_queryCount(ctx, field)
+	case "hiddenUpstream":
+		return ec.fieldContext_SubgraphNode_hiddenUpstream(ctx, field)
+	case "hiddenDownstream":
+		return ec.fieldContext_SubgraphNode_hiddenDownstream(ctx, field)
+	case "hiddenEnds":
+		return ec.fieldContext_SubgraphNode_hiddenEnds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SubgraphNode", field.Name)
 }
 
 func (ec *executionContext) childFields_TeamSummary(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4653,8 +6144,24 @@ func (ec *executionContext) childFields_Workload(ctx context.Context, field grap
 		return ec.fieldContext_Workload_tool(ctx, field)
 	case "url":
 		return ec.fieldContext_Workload_url(ctx, field)
+	case "inputs":
+		return ec.fieldContext_Workload_inputs(ctx, field)
+	case "principals":
+		return ec.fieldContext_Workload_principals(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Workload", field.Name)
+}
+
+func (ec *executionContext) childFields_WorkloadConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_WorkloadConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_WorkloadConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_WorkloadConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WorkloadConnection", field.Name)
 }
 
 func (ec *executionContext) childFields___Directive(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -4893,6 +6400,42 @@ func (ec *executionContext) field_Column_upstream_args(ctx context.Context, rawA
 	return args, nil
 }
 
+func (ec *executionContext) field_ConsumerGroup_consumers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Dataset_columnUsage_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Dataset_impact_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -4904,6 +6447,36 @@ func (ec *executionContext) field_Dataset_impact_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["window"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Dataset_inputs_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
 	return args, nil
 }
 
@@ -4935,6 +6508,44 @@ func (ec *executionContext) field_Hop_evidence_args(ctx context.Context, rawArgs
 	return args, nil
 }
 
+func (ec *executionContext) field_Impact_consumerGroups_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "by",
+		func(ctx context.Context, v any) (model.ConsumerGrouping, error) {
+			return ec.unmarshalNConsumerGrouping2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGrouping(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["by"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.ConsumerFilter, error) {
+			return ec.unmarshalOConsumerFilter2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg3
+	return args, nil
+}
+
 func (ec *executionContext) field_Impact_consumers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -4954,6 +6565,22 @@ func (ec *executionContext) field_Impact_consumers_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["after"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "filter",
+		func(ctx context.Context, v any) (*model.ConsumerFilter, error) {
+			return ec.unmarshalOConsumerFilter2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["filter"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "orderBy",
+		func(ctx context.Context, v any) (model.ConsumerOrder, error) {
+			return ec.unmarshalNConsumerOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerOrder(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["orderBy"] = arg3
 	return args, nil
 }
 
@@ -5083,6 +6710,88 @@ func (ec *executionContext) field_Mutation_withdrawConsumer_args(ctx context.Con
 	return args, nil
 }
 
+func (ec *executionContext) field_Namespace_schemas_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Principal_inputs_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Principal_workloads_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query___type_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -5198,6 +6907,14 @@ func (ec *executionContext) field_Query_datasets_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["namespace"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "schema",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["schema"] = arg3
 	return args, nil
 }
 
@@ -5275,6 +6992,20 @@ func (ec *executionContext) field_Query_keptReports_args(ctx context.Context, ra
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_node_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -5302,6 +7033,114 @@ func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs
 		return nil, err
 	}
 	args["upkeep"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_search_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "query",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["query"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "kinds",
+		func(ctx context.Context, v any) ([]model.SearchKind, error) {
+			return ec.unmarshalOSearchKind2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKindᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["kinds"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "namespace",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["namespace"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg4
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_subgraph_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "upstream",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["upstream"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "downstream",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["downstream"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "maxNodes",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["maxNodes"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "maxNeighbors",
+		func(ctx context.Context, v any) (int, error) {
+			return ec.unmarshalNInt2int(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["maxNeighbors"] = arg4
+	arg5, err := graphql.ProcessArgField(ctx, rawArgs, "known",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalOID2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["known"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg6
 	return args, nil
 }
 
@@ -5592,6 +7431,66 @@ func (ec *executionContext) field_UnobservedPrincipal_workloads_args(ctx context
 		return nil, err
 	}
 	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Workload_inputs_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Workload_principals_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
 	return args, nil
 }
 
@@ -6396,6 +8295,222 @@ func (ec *executionContext) fieldContext_Column_reads(ctx context.Context, field
 	return fc, nil
 }
 
+func (ec *executionContext) _ColumnUsage_column(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_column(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Column, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Column) graphql.Marshaler {
+			return ec.marshalNColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumn(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_column(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ColumnUsage",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Column(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ColumnUsage_verdict(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_verdict(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Verdict, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNVerdict2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_verdict(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Verdict")
+}
+
+func (ec *executionContext) _ColumnUsage_certainConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_certainConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CertainConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_certainConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_possibleConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_possibleConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PossibleConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_possibleConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_upkeepConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_upkeepConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpkeepConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_upkeepConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_unobservedConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_unobservedConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UnobservedConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_unobservedConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_exportingConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_exportingConsumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ExportingConsumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_exportingConsumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ColumnUsage_lastRead(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_lastRead(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastRead, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_lastRead(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Time")
+}
+
 func (ec *executionContext) _Consumer_entity(ctx context.Context, field graphql.CollectedField, obj *model.Consumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6822,6 +8937,275 @@ func (ec *executionContext) _ConsumerConnection_pageInfo(ctx context.Context, fi
 func (ec *executionContext) fieldContext_ConsumerConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	fc = &graphql.FieldContext{
 		Object:     "ConsumerConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ConsumerGroup_key(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_key(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Key, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_key(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "String")
+}
+
+func (ec *executionContext) _ConsumerGroup_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroup_certainCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_certainCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CertainCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_certainCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroup_upkeepCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_upkeepCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UpkeepCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_upkeepCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroup_unobservedCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_unobservedCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UnobservedCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_unobservedCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroup_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int64) graphql.Marshaler {
+			return ec.marshalNInt2int64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroup", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroup_consumers(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroup) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroup_consumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Consumers(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ConsumerConnection) graphql.Marshaler {
+			return ec.marshalNConsumerConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroup_consumers(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ConsumerGroup",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ConsumerConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_ConsumerGroup_consumers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ConsumerGroupConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroupConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroupConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.ConsumerGroup) graphql.Marshaler {
+			return ec.marshalNConsumerGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroupConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ConsumerGroupConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ConsumerGroup(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _ConsumerGroupConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroupConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroupConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroupConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ConsumerGroupConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ConsumerGroupConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.ConsumerGroupConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ConsumerGroupConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ConsumerGroupConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "ConsumerGroupConnection",
 		Field:      field,
 		IsMethod:   false,
 		IsResolver: false,
@@ -7349,6 +9733,140 @@ func (ec *executionContext) fieldContext_Dataset_aliases(_ context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Dataset_schema(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_schema(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Schema(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_schema(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, false, "String")
+}
+
+func (ec *executionContext) _Dataset_columnCount(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_columnCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ColumnCount(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_columnCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, false, "Int")
+}
+
+func (ec *executionContext) _Dataset_columnUsage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_columnUsage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.ColumnUsage(ctx, fc.Args["window"].(*model.Window))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.ColumnUsage) graphql.Marshaler {
+			return ec.marshalNColumnUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsageᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_columnUsage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ColumnUsage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_columnUsage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_inputs(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_inputs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Inputs(ctx, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.InputConnection) graphql.Marshaler {
+			return ec.marshalNInputConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_inputs(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_InputConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_inputs_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Dataset_usage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -7524,6 +10042,162 @@ func (ec *executionContext) _DatasetName_name(ctx context.Context, field graphql
 }
 func (ec *executionContext) fieldContext_DatasetName_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DatasetName", field, false, false, "String")
+}
+
+func (ec *executionContext) _DatasetSchema_name(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchema) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchema_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchema_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetSchema", field, false, false, "String")
+}
+
+func (ec *executionContext) _DatasetSchema_datasetCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchema) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchema_datasetCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DatasetCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchema_datasetCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetSchema", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetSchema_columnCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchema) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchema_columnCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ColumnCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchema_columnCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetSchema", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetSchemaConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchemaConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchemaConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DatasetSchema) graphql.Marshaler {
+			return ec.marshalNDatasetSchema2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchemaᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchemaConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DatasetSchemaConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetSchema(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DatasetSchemaConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchemaConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchemaConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchemaConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetSchemaConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetSchemaConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchemaConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchemaConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchemaConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DatasetSchemaConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _DatasetUsage_name(ctx context.Context, field graphql.CollectedField, obj *model.DatasetUsage) (ret graphql.Marshaler) {
@@ -8558,7 +11232,7 @@ func (ec *executionContext) _Impact_consumers(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Consumers(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+			return obj.Consumers(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["filter"].(*model.ConsumerFilter), fc.Args["orderBy"].(model.ConsumerOrder))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.ConsumerConnection) graphql.Marshaler {
@@ -8663,6 +11337,417 @@ func (ec *executionContext) fieldContext_Impact_coverage(_ context.Context, fiel
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Impact_consumerGroups(ctx context.Context, field graphql.CollectedField, obj *model.Impact) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Impact_consumerGroups(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.ConsumerGroups(ctx, fc.Args["by"].(model.ConsumerGrouping), fc.Args["filter"].(*model.ConsumerFilter), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ConsumerGroupConnection) graphql.Marshaler {
+			return ec.marshalNConsumerGroupConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Impact_consumerGroups(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Impact",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ConsumerGroupConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Impact_consumerGroups_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Input_dataset(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dataset, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Dataset) graphql.Marshaler {
+			return ec.marshalNDataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Input",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dataset(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Input_columns(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.InputColumn) graphql.Marshaler {
+			return ec.marshalNInputColumn2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumnᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Input",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_InputColumn(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Input_allColumns(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_allColumns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AllColumns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOCertainty2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Input_allColumns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _Input_declared(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_declared(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Declared, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_declared(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Input_throughView(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_throughView(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ThroughView, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_throughView(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Input_unobserved(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_unobserved(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unobserved, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_unobserved(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Input_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Input_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Input_lastRead(ctx context.Context, field graphql.CollectedField, obj *model.Input) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Input_lastRead(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastRead, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Input_lastRead(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Input", field, false, false, "Time")
+}
+
+func (ec *executionContext) _InputColumn_column(ctx context.Context, field graphql.CollectedField, obj *model.InputColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputColumn_column(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Column, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Column) graphql.Marshaler {
+			return ec.marshalNColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumn(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputColumn_column(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "InputColumn",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Column(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _InputColumn_uses(ctx context.Context, field graphql.CollectedField, obj *model.InputColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputColumn_uses(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Uses, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNUse2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputColumn_uses(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("InputColumn", field, false, false, "Use")
+}
+
+func (ec *executionContext) _InputColumn_certainty(ctx context.Context, field graphql.CollectedField, obj *model.InputColumn) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputColumn_certainty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Certainty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNCertainty2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputColumn_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("InputColumn", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _InputConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.InputConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Input) graphql.Marshaler {
+			return ec.marshalNInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "InputConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Input(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _InputConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.InputConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("InputConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _InputConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.InputConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_InputConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_InputConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "InputConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
 		},
 	}
 	return fc, nil
@@ -9463,6 +12548,188 @@ func (ec *executionContext) fieldContext_Mutation_withdrawAcknowledgement(ctx co
 	return fc, nil
 }
 
+func (ec *executionContext) _Namespace_name(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "String")
+}
+
+func (ec *executionContext) _Namespace_datasetCount(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_datasetCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DatasetCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_datasetCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Namespace_columnCount(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_columnCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ColumnCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_columnCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Namespace_workloadCount(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_workloadCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WorkloadCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_workloadCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Namespace_principalCount(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_principalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PrincipalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_principalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Namespace_hasLogs(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_hasLogs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HasLogs, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_hasLogs(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Namespace", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Namespace_schemas(ctx context.Context, field graphql.CollectedField, obj *model.Namespace) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Namespace_schemas(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Schemas(fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetSchemaConnection) graphql.Marshaler {
+			return ec.marshalNDatasetSchemaConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchemaConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Namespace_schemas(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Namespace",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetSchemaConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Namespace_schemas_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Owner_name(ctx context.Context, field graphql.CollectedField, obj *model.Owner) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9624,6 +12891,181 @@ func (ec *executionContext) fieldContext_Principal_namespace(_ context.Context, 
 	return graphql.NewScalarFieldContext("Principal", field, false, false, "String")
 }
 
+func (ec *executionContext) _Principal_inputs(ctx context.Context, field graphql.CollectedField, obj *model.Principal) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Principal_inputs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Principal().Inputs(ctx, obj, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.InputConnection) graphql.Marshaler {
+			return ec.marshalNInputConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Principal_inputs(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Principal",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_InputConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Principal_inputs_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Principal_workloads(ctx context.Context, field graphql.CollectedField, obj *model.Principal) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Principal_workloads(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Principal().Workloads(ctx, obj, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.WorkloadConnection) graphql.Marshaler {
+			return ec.marshalNWorkloadConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Principal_workloads(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Principal",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_WorkloadConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Principal_workloads_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _PrincipalConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.PrincipalConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_PrincipalConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Principal) graphql.Marshaler {
+			return ec.marshalNPrincipal2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipalᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_PrincipalConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "PrincipalConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Principal(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _PrincipalConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.PrincipalConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_PrincipalConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_PrincipalConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("PrincipalConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _PrincipalConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.PrincipalConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_PrincipalConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_PrincipalConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "PrincipalConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_column(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9722,7 +13164,7 @@ func (ec *executionContext) _Query_datasets(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Datasets(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["namespace"].(*string))
+			return ec.Resolvers.Query().Datasets(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["namespace"].(*string), fc.Args["schema"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetConnection) graphql.Marshaler {
@@ -9828,6 +13270,170 @@ func (ec *executionContext) fieldContext_Query_status(_ context.Context, field g
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Status(ctx, field)
 		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_search(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_search(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Search(ctx, fc.Args["query"].(string), fc.Args["kinds"].([]model.SearchKind), fc.Args["namespace"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.SearchConnection) graphql.Marshaler {
+			return ec.marshalNSearchConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_search(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SearchConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_search_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_namespaces(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_namespaces(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().Namespaces(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Namespace) graphql.Marshaler {
+			return ec.marshalNNamespace2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespaceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_namespaces(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Namespace(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_node(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_node(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Node(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Node) graphql.Marshaler {
+			return ec.marshalONode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_node(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("FieldContext.Child cannot be called on type INTERFACE")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_node_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_subgraph(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_subgraph(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Subgraph(ctx, fc.Args["id"].(string), fc.Args["upstream"].(int), fc.Args["downstream"].(int), fc.Args["maxNodes"].(int), fc.Args["maxNeighbors"].(int), fc.Args["known"].([]string), fc.Args["window"].(*model.Window))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Subgraph) graphql.Marshaler {
+			return ec.marshalNSubgraph2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraph(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_subgraph(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Subgraph(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_subgraph_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
 	}
 	return fc, nil
 }
@@ -11014,6 +14620,217 @@ func (ec *executionContext) fieldContext_ReportTotals_upkeepQueryCount(_ context
 	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
 }
 
+func (ec *executionContext) _SearchConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.SearchConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.SearchResult) graphql.Marshaler {
+			return ec.marshalNSearchResult2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResultᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SearchConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SearchResult(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SearchConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.SearchConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SearchConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.SearchConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SearchConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SearchResult_node(ctx context.Context, field graphql.CollectedField, obj *model.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_node(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Node, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Node) graphql.Marshaler {
+			return ec.marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_node(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SearchResult",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("FieldContext.Child cannot be called on type INTERFACE")
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SearchResult_kind(ctx context.Context, field graphql.CollectedField, obj *model.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.SearchKind) graphql.Marshaler {
+			return ec.marshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "SearchKind")
+}
+
+func (ec *executionContext) _SearchResult_fullName(ctx context.Context, field graphql.CollectedField, obj *model.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_fullName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FullName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_fullName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "String")
+}
+
+func (ec *executionContext) _SearchResult_namespace(ctx context.Context, field graphql.CollectedField, obj *model.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "String")
+}
+
+func (ec *executionContext) _SearchResult_approximate(ctx context.Context, field graphql.CollectedField, obj *model.SearchResult) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SearchResult_approximate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Approximate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SearchResult_approximate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SearchResult", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _SilentConsumer_workload(ctx context.Context, field graphql.CollectedField, obj *model.SilentConsumer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11766,6 +15583,594 @@ func (ec *executionContext) fieldContext_Status_twins(ctx context.Context, field
 		return fc, err
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Subgraph_nodes(ctx context.Context, field graphql.CollectedField, obj *model.Subgraph) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subgraph_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.SubgraphNode) graphql.Marshaler {
+			return ec.marshalNSubgraphNode2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNodeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subgraph_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subgraph",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SubgraphNode(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subgraph_edges(ctx context.Context, field graphql.CollectedField, obj *model.Subgraph) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subgraph_edges(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Edges, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.SubgraphEdge) graphql.Marshaler {
+			return ec.marshalNSubgraphEdge2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdgeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subgraph_edges(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subgraph",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SubgraphEdge(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Subgraph_cut(ctx context.Context, field graphql.CollectedField, obj *model.Subgraph) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subgraph_cut(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Cut, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subgraph_cut(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Subgraph", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Subgraph_beyondUpstream(ctx context.Context, field graphql.CollectedField, obj *model.Subgraph) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subgraph_beyondUpstream(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.BeyondUpstream, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subgraph_beyondUpstream(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Subgraph", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Subgraph_beyondDownstream(ctx context.Context, field graphql.CollectedField, obj *model.Subgraph) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subgraph_beyondDownstream(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.BeyondDownstream, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subgraph_beyondDownstream(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Subgraph", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubgraphEdge_from(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_from(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.From, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_from(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphEdge", field, false, false, "ID")
+}
+
+func (ec *executionContext) _SubgraphEdge_to(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_to(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.To, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_to(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphEdge", field, false, false, "ID")
+}
+
+func (ec *executionContext) _SubgraphEdge_uses(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_uses(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Uses, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNUse2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_uses(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphEdge", field, false, false, "Use")
+}
+
+func (ec *executionContext) _SubgraphEdge_certainty(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_certainty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Certainty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNCertainty2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphEdge", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _SubgraphEdge_reach(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_reach(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reach, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNReach2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_reach(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphEdge", field, false, false, "Reach")
+}
+
+func (ec *executionContext) _SubgraphEdge_jobs(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphEdge) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphEdge_jobs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Jobs, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Workload) graphql.Marshaler {
+			return ec.marshalNWorkload2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphEdge_jobs(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubgraphEdge",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Workload(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SubgraphNode_id(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "ID")
+}
+
+func (ec *executionContext) _SubgraphNode_node(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_node(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Node, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Node) graphql.Marshaler {
+			return ec.marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_node(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubgraphNode",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("FieldContext.Child cannot be called on type INTERFACE")
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SubgraphNode_side(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_side(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Side, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.SubgraphSide) graphql.Marshaler {
+			return ec.marshalNSubgraphSide2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphSide(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_side(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "SubgraphSide")
+}
+
+func (ec *executionContext) _SubgraphNode_depth(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_depth(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Depth, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_depth(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubgraphNode_certainty(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_certainty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Certainty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNCertainty2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _SubgraphNode_reach(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_reach(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reach, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNReach2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_reach(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Reach")
+}
+
+func (ec *executionContext) _SubgraphNode_unobserved(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_unobserved(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unobserved, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOUnobservedReason2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_unobserved(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "UnobservedReason")
+}
+
+func (ec *executionContext) _SubgraphNode_exports(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_exports(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exports, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_exports(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SubgraphNode_upkeep(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_upkeep(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Upkeep, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_upkeep(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SubgraphNode_queryCount(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_queryCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.QueryCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_queryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubgraphNode_hiddenUpstream(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_hiddenUpstream(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HiddenUpstream, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_hiddenUpstream(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubgraphNode_hiddenDownstream(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_hiddenDownstream(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HiddenDownstream, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_hiddenDownstream(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubgraphNode_hiddenEnds(ctx context.Context, field graphql.CollectedField, obj *model.SubgraphNode) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubgraphNode_hiddenEnds(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.HiddenEnds, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubgraphNode_hiddenEnds(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubgraphNode", field, false, false, "Int")
 }
 
 func (ec *executionContext) _TeamSummary_name(ctx context.Context, field graphql.CollectedField, obj *model.TeamSummary) (ret graphql.Marshaler) {
@@ -14051,6 +18456,181 @@ func (ec *executionContext) fieldContext_Workload_url(_ context.Context, field g
 	return graphql.NewScalarFieldContext("Workload", field, false, false, "String")
 }
 
+func (ec *executionContext) _Workload_inputs(ctx context.Context, field graphql.CollectedField, obj *model.Workload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Workload_inputs(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Workload().Inputs(ctx, obj, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.InputConnection) graphql.Marshaler {
+			return ec.marshalNInputConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Workload_inputs(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Workload",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_InputConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Workload_inputs_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Workload_principals(ctx context.Context, field graphql.CollectedField, obj *model.Workload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Workload_principals(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Workload().Principals(ctx, obj, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PrincipalConnection) graphql.Marshaler {
+			return ec.marshalNPrincipalConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipalConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Workload_principals(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Workload",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PrincipalConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Workload_principals_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _WorkloadConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.WorkloadConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_WorkloadConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Workload) graphql.Marshaler {
+			return ec.marshalNWorkload2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_WorkloadConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "WorkloadConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Workload(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _WorkloadConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.WorkloadConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_WorkloadConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_WorkloadConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("WorkloadConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _WorkloadConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.WorkloadConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_WorkloadConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_WorkloadConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "WorkloadConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) ___Directive_name(ctx context.Context, field graphql.CollectedField, obj *introspection.Directive) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -15124,6 +19704,181 @@ func (ec *executionContext) fieldContext___Type_isOneOf(_ context.Context, field
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputConsumerFilter(ctx context.Context, obj any) (model.ConsumerFilter, error) {
+	var it model.ConsumerFilter
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"kinds", "minDepth", "maxDepth", "certainty", "reach", "uses", "owner", "maxTier", "unobserved", "upkeep", "exports", "nameContains", "group"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "kinds":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("kinds"))
+			data, err := ec.unmarshalOEntityKind2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Kinds = data
+		case "minDepth":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("minDepth"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MinDepth = data
+		case "maxDepth":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxDepth"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxDepth = data
+		case "certainty":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("certainty"))
+			data, err := ec.unmarshalOCertainty2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Certainty = data
+		case "reach":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reach"))
+			data, err := ec.unmarshalOReach2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reach = data
+		case "uses":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("uses"))
+			data, err := ec.unmarshalOUse2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Uses = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "maxTier":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("maxTier"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MaxTier = data
+		case "unobserved":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unobserved"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unobserved = data
+		case "upkeep":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("upkeep"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Upkeep = data
+		case "exports":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("exports"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Exports = data
+		case "nameContains":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("nameContains"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.NameContains = data
+		case "group":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("group"))
+			data, err := ec.unmarshalOConsumerGroupKey2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupKey(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Group = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalConsumerFilter unmarshals raw into the ConsumerFilter input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalConsumerFilter(ctx context.Context, raw any) (model.ConsumerFilter, error) {
+	var out model.ConsumerFilter
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ConsumerFilter", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputConsumerGroupKey(ctx context.Context, obj any) (model.ConsumerGroupKey, error) {
+	var it model.ConsumerGroupKey
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"by", "key"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "by":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("by"))
+			data, err := ec.unmarshalNConsumerGrouping2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGrouping(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.By = data
+		case "key":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("key"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Key = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalConsumerGroupKey unmarshals raw into the ConsumerGroupKey input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalConsumerGroupKey(ctx context.Context, raw any) (model.ConsumerGroupKey, error) {
+	var out model.ConsumerGroupKey
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ConsumerGroupKey", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputConsumerInput(ctx context.Context, obj any) (model.ConsumerInput, error) {
 	var it model.ConsumerInput
 	if obj == nil {
@@ -15798,6 +20553,79 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 	return out
 }
 
+var columnUsageImplementors = []string{"ColumnUsage"}
+
+func (ec *executionContext) _ColumnUsage(ctx context.Context, sel ast.SelectionSet, obj *model.ColumnUsage) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, columnUsageImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ColumnUsage")
+		case "column":
+			out.Values[i] = ec._ColumnUsage_column(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "verdict":
+			out.Values[i] = ec._ColumnUsage_verdict(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainConsumers":
+			out.Values[i] = ec._ColumnUsage_certainConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "possibleConsumers":
+			out.Values[i] = ec._ColumnUsage_possibleConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeepConsumers":
+			out.Values[i] = ec._ColumnUsage_upkeepConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unobservedConsumers":
+			out.Values[i] = ec._ColumnUsage_unobservedConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exportingConsumers":
+			out.Values[i] = ec._ColumnUsage_exportingConsumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._ColumnUsage_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastRead":
+			out.Values[i] = ec._ColumnUsage_lastRead(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var consumerImplementors = []string{"Consumer"}
 
 func (ec *executionContext) _Consumer(ctx context.Context, sel ast.SelectionSet, obj *model.Consumer) graphql.Marshaler {
@@ -15919,6 +20747,113 @@ func (ec *executionContext) _ConsumerConnection(ctx context.Context, sel ast.Sel
 			}
 		case "pageInfo":
 			out.Values[i] = ec._ConsumerConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var consumerGroupImplementors = []string{"ConsumerGroup"}
+
+func (ec *executionContext) _ConsumerGroup(ctx context.Context, sel ast.SelectionSet, obj *model.ConsumerGroup) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, consumerGroupImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ConsumerGroup")
+		case "key":
+			out.Values[i] = ec._ConsumerGroup_key(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "totalCount":
+			out.Values[i] = ec._ConsumerGroup_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "certainCount":
+			out.Values[i] = ec._ConsumerGroup_certainCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "upkeepCount":
+			out.Values[i] = ec._ConsumerGroup_upkeepCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "unobservedCount":
+			out.Values[i] = ec._ConsumerGroup_unobservedCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "queryCount":
+			out.Values[i] = ec._ConsumerGroup_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "consumers":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._ConsumerGroup_consumers(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var consumerGroupConnectionImplementors = []string{"ConsumerGroupConnection"}
+
+func (ec *executionContext) _ConsumerGroupConnection(ctx context.Context, sel ast.SelectionSet, obj *model.ConsumerGroupConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, consumerGroupConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("ConsumerGroupConnection")
+		case "nodes":
+			out.Values[i] = ec._ConsumerGroupConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._ConsumerGroupConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._ConsumerGroupConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -16134,6 +21069,28 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "schema":
+			out.Values[i] = ec._Dataset_schema(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "columnCount":
+			out.Values[i] = ec._Dataset_columnCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "columnUsage":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_columnUsage(ctx, field, obj)
+				})
+		case "inputs":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_inputs(ctx, field, obj)
+				})
 		case "usage":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -16218,6 +21175,92 @@ func (ec *executionContext) _DatasetName(ctx context.Context, sel ast.SelectionS
 			}
 		case "name":
 			out.Values[i] = ec._DatasetName_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var datasetSchemaImplementors = []string{"DatasetSchema"}
+
+func (ec *executionContext) _DatasetSchema(ctx context.Context, sel ast.SelectionSet, obj *model.DatasetSchema) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, datasetSchemaImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DatasetSchema")
+		case "name":
+			out.Values[i] = ec._DatasetSchema_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "datasetCount":
+			out.Values[i] = ec._DatasetSchema_datasetCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columnCount":
+			out.Values[i] = ec._DatasetSchema_columnCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var datasetSchemaConnectionImplementors = []string{"DatasetSchemaConnection"}
+
+func (ec *executionContext) _DatasetSchemaConnection(ctx context.Context, sel ast.SelectionSet, obj *model.DatasetSchemaConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, datasetSchemaConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DatasetSchemaConnection")
+		case "nodes":
+			out.Values[i] = ec._DatasetSchemaConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DatasetSchemaConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._DatasetSchemaConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -16722,6 +21765,166 @@ func (ec *executionContext) _Impact(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Impact_coverage(ctx, field, obj)
 				})
+		case "consumerGroups":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Impact_consumerGroups(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var inputImplementors = []string{"Input"}
+
+func (ec *executionContext) _Input(ctx context.Context, sel ast.SelectionSet, obj *model.Input) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, inputImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Input")
+		case "dataset":
+			out.Values[i] = ec._Input_dataset(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columns":
+			out.Values[i] = ec._Input_columns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "allColumns":
+			out.Values[i] = ec._Input_allColumns(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "declared":
+			out.Values[i] = ec._Input_declared(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "throughView":
+			out.Values[i] = ec._Input_throughView(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unobserved":
+			out.Values[i] = ec._Input_unobserved(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._Input_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastRead":
+			out.Values[i] = ec._Input_lastRead(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var inputColumnImplementors = []string{"InputColumn"}
+
+func (ec *executionContext) _InputColumn(ctx context.Context, sel ast.SelectionSet, obj *model.InputColumn) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, inputColumnImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("InputColumn")
+		case "column":
+			out.Values[i] = ec._InputColumn_column(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "uses":
+			out.Values[i] = ec._InputColumn_uses(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainty":
+			out.Values[i] = ec._InputColumn_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var inputConnectionImplementors = []string{"InputConnection"}
+
+func (ec *executionContext) _InputConnection(ctx context.Context, sel ast.SelectionSet, obj *model.InputConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, inputConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("InputConnection")
+		case "nodes":
+			out.Values[i] = ec._InputConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._InputConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._InputConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -17086,6 +22289,69 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 	return out
 }
 
+var namespaceImplementors = []string{"Namespace"}
+
+func (ec *executionContext) _Namespace(ctx context.Context, sel ast.SelectionSet, obj *model.Namespace) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, namespaceImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Namespace")
+		case "name":
+			out.Values[i] = ec._Namespace_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "datasetCount":
+			out.Values[i] = ec._Namespace_datasetCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columnCount":
+			out.Values[i] = ec._Namespace_columnCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "workloadCount":
+			out.Values[i] = ec._Namespace_workloadCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "principalCount":
+			out.Values[i] = ec._Namespace_principalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "hasLogs":
+			out.Values[i] = ec._Namespace_hasLogs(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "schemas":
+			out.Values[i] = ec._Namespace_schemas(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var ownerImplementors = []string{"Owner"}
 
 func (ec *executionContext) _Owner(ctx context.Context, sel ast.SelectionSet, obj *model.Owner) graphql.Marshaler {
@@ -17176,15 +22442,70 @@ func (ec *executionContext) _Principal(ctx context.Context, sel ast.SelectionSet
 		case "id":
 			out.Values[i] = ec._Principal_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._Principal_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "namespace":
 			out.Values[i] = ec._Principal_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "inputs":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Principal_inputs(ctx, field, obj)
+				})
+		case "workloads":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Principal_workloads(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var principalConnectionImplementors = []string{"PrincipalConnection"}
+
+func (ec *executionContext) _PrincipalConnection(ctx context.Context, sel ast.SelectionSet, obj *model.PrincipalConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, principalConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("PrincipalConnection")
+		case "nodes":
+			out.Values[i] = ec._PrincipalConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._PrincipalConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._PrincipalConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -17253,6 +22574,30 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_status(ctx, field)
+				})
+		case "search":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_search(ctx, field)
+				})
+		case "namespaces":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_namespaces(ctx, field)
+				})
+		case "node":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_node(ctx, field)
+				})
+		case "subgraph":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_subgraph(ctx, field)
 				})
 		case "report":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
@@ -17525,6 +22870,102 @@ func (ec *executionContext) _ReportTotals(ctx context.Context, sel ast.Selection
 			}
 		case "upkeepQueryCount":
 			out.Values[i] = ec._ReportTotals_upkeepQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var searchConnectionImplementors = []string{"SearchConnection"}
+
+func (ec *executionContext) _SearchConnection(ctx context.Context, sel ast.SelectionSet, obj *model.SearchConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, searchConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SearchConnection")
+		case "nodes":
+			out.Values[i] = ec._SearchConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._SearchConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._SearchConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var searchResultImplementors = []string{"SearchResult"}
+
+func (ec *executionContext) _SearchResult(ctx context.Context, sel ast.SelectionSet, obj *model.SearchResult) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, searchResultImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SearchResult")
+		case "node":
+			out.Values[i] = ec._SearchResult_node(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "kind":
+			out.Values[i] = ec._SearchResult_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "fullName":
+			out.Values[i] = ec._SearchResult_fullName(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "namespace":
+			out.Values[i] = ec._SearchResult_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "approximate":
+			out.Values[i] = ec._SearchResult_approximate(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -17841,6 +23282,210 @@ func (ec *executionContext) _Status(ctx context.Context, sel ast.SelectionSet, o
 			out.Values[i] = ec._Status_twins(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var subgraphImplementors = []string{"Subgraph"}
+
+func (ec *executionContext) _Subgraph(ctx context.Context, sel ast.SelectionSet, obj *model.Subgraph) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, subgraphImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Subgraph")
+		case "nodes":
+			out.Values[i] = ec._Subgraph_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "edges":
+			out.Values[i] = ec._Subgraph_edges(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "cut":
+			out.Values[i] = ec._Subgraph_cut(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "beyondUpstream":
+			out.Values[i] = ec._Subgraph_beyondUpstream(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "beyondDownstream":
+			out.Values[i] = ec._Subgraph_beyondDownstream(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var subgraphEdgeImplementors = []string{"SubgraphEdge"}
+
+func (ec *executionContext) _SubgraphEdge(ctx context.Context, sel ast.SelectionSet, obj *model.SubgraphEdge) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, subgraphEdgeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SubgraphEdge")
+		case "from":
+			out.Values[i] = ec._SubgraphEdge_from(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "to":
+			out.Values[i] = ec._SubgraphEdge_to(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "uses":
+			out.Values[i] = ec._SubgraphEdge_uses(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainty":
+			out.Values[i] = ec._SubgraphEdge_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reach":
+			out.Values[i] = ec._SubgraphEdge_reach(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "jobs":
+			out.Values[i] = ec._SubgraphEdge_jobs(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var subgraphNodeImplementors = []string{"SubgraphNode"}
+
+func (ec *executionContext) _SubgraphNode(ctx context.Context, sel ast.SelectionSet, obj *model.SubgraphNode) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, subgraphNodeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SubgraphNode")
+		case "id":
+			out.Values[i] = ec._SubgraphNode_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "node":
+			out.Values[i] = ec._SubgraphNode_node(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "side":
+			out.Values[i] = ec._SubgraphNode_side(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "depth":
+			out.Values[i] = ec._SubgraphNode_depth(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainty":
+			out.Values[i] = ec._SubgraphNode_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reach":
+			out.Values[i] = ec._SubgraphNode_reach(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unobserved":
+			out.Values[i] = ec._SubgraphNode_unobserved(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "exports":
+			out.Values[i] = ec._SubgraphNode_exports(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "upkeep":
+			out.Values[i] = ec._SubgraphNode_upkeep(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "queryCount":
+			out.Values[i] = ec._SubgraphNode_queryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "hiddenUpstream":
+			out.Values[i] = ec._SubgraphNode_hiddenUpstream(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "hiddenDownstream":
+			out.Values[i] = ec._SubgraphNode_hiddenDownstream(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "hiddenEnds":
+			out.Values[i] = ec._SubgraphNode_hiddenEnds(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -18660,41 +24305,96 @@ func (ec *executionContext) _Workload(ctx context.Context, sel ast.SelectionSet,
 		case "id":
 			out.Values[i] = ec._Workload_id(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "name":
 			out.Values[i] = ec._Workload_name(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "kind":
 			out.Values[i] = ec._Workload_kind(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "owners":
 			out.Values[i] = ec._Workload_owners(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "tier":
 			out.Values[i] = ec._Workload_tier(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "namespace":
 			out.Values[i] = ec._Workload_namespace(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "tool":
 			out.Values[i] = ec._Workload_tool(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
-				out.Invalids++
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "url":
 			out.Values[i] = ec._Workload_url(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "inputs":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Workload_inputs(ctx, field, obj)
+				})
+		case "principals":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Workload_principals(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var workloadConnectionImplementors = []string{"WorkloadConnection"}
+
+func (ec *executionContext) _WorkloadConnection(ctx context.Context, sel ast.SelectionSet, obj *model.WorkloadConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, workloadConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("WorkloadConnection")
+		case "nodes":
+			out.Values[i] = ec._WorkloadConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._WorkloadConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._WorkloadConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -19199,6 +24899,30 @@ func (ec *executionContext) marshalNColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋd
 	return ec._Column(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNColumnUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsageᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.ColumnUsage) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNColumnUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsage(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNColumnUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsage(ctx context.Context, sel ast.SelectionSet, v *model.ColumnUsage) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ColumnUsage!")
+		return graphql.Null
+	}
+	return ec._ColumnUsage(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Consumer) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -19231,6 +24955,48 @@ func (ec *executionContext) marshalNConsumerConnection2ᚖgithubᚗcomᚋdownwin
 	return ec._ConsumerConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNConsumerGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.ConsumerGroup) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNConsumerGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroup(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNConsumerGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroup(ctx context.Context, sel ast.SelectionSet, v *model.ConsumerGroup) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ConsumerGroup!")
+		return graphql.Null
+	}
+	return ec._ConsumerGroup(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNConsumerGroupConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupConnection(ctx context.Context, sel ast.SelectionSet, v *model.ConsumerGroupConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "ConsumerGroupConnection!")
+		return graphql.Null
+	}
+	return ec._ConsumerGroupConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNConsumerGrouping2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGrouping(ctx context.Context, v any) (model.ConsumerGrouping, error) {
+	var res model.ConsumerGrouping
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNConsumerGrouping2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGrouping(ctx context.Context, sel ast.SelectionSet, v model.ConsumerGrouping) graphql.Marshaler {
+	return v
+}
+
 func (ec *executionContext) unmarshalNConsumerInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInputᚄ(ctx context.Context, v any) ([]*model.ConsumerInput, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
@@ -19248,6 +25014,16 @@ func (ec *executionContext) unmarshalNConsumerInput2ᚕᚖgithubᚗcomᚋdownwin
 func (ec *executionContext) unmarshalNConsumerInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerInput(ctx context.Context, v any) (*model.ConsumerInput, error) {
 	res, err := ec.unmarshalInputConsumerInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNConsumerOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerOrder(ctx context.Context, v any) (model.ConsumerOrder, error) {
+	var res model.ConsumerOrder
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNConsumerOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerOrder(ctx context.Context, sel ast.SelectionSet, v model.ConsumerOrder) graphql.Marshaler {
+	return v
 }
 
 func (ec *executionContext) marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx context.Context, sel ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
@@ -19360,6 +25136,38 @@ func (ec *executionContext) marshalNDatasetName2ᚖgithubᚗcomᚋdownwindᚑdat
 		return graphql.Null
 	}
 	return ec._DatasetName(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDatasetSchema2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchemaᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetSchema) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDatasetSchema2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchema(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDatasetSchema2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchema(ctx context.Context, sel ast.SelectionSet, v *model.DatasetSchema) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DatasetSchema!")
+		return graphql.Null
+	}
+	return ec._DatasetSchema(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDatasetSchemaConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchemaConnection(ctx context.Context, sel ast.SelectionSet, v *model.DatasetSchemaConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DatasetSchemaConnection!")
+		return graphql.Null
+	}
+	return ec._DatasetSchemaConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNDatasetUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetUsage) graphql.Marshaler {
@@ -19644,6 +25452,62 @@ func (ec *executionContext) marshalNImpact2ᚖgithubᚗcomᚋdownwindᚑdataᚋd
 	return ec._Impact(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Input) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInput(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInput(ctx context.Context, sel ast.SelectionSet, v *model.Input) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Input!")
+		return graphql.Null
+	}
+	return ec._Input(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNInputColumn2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumnᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.InputColumn) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNInputColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumn(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNInputColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumn(ctx context.Context, sel ast.SelectionSet, v *model.InputColumn) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "InputColumn!")
+		return graphql.Null
+	}
+	return ec._InputColumn(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNInputConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputConnection(ctx context.Context, sel ast.SelectionSet, v *model.InputConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "InputConnection!")
+		return graphql.Null
+	}
+	return ec._InputConnection(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNInt2int(ctx context.Context, v any) (int, error) {
 	res, err := graphql.UnmarshalInt(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -19773,6 +25637,30 @@ func (ec *executionContext) unmarshalNMatchInput2ᚖgithubᚗcomᚋdownwindᚑda
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalNNamespace2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespaceᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Namespace) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNNamespace2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespace(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNNamespace2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespace(ctx context.Context, sel ast.SelectionSet, v *model.Namespace) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Namespace!")
+		return graphql.Null
+	}
+	return ec._Namespace(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx context.Context, sel ast.SelectionSet, v model.Node) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Node!")
@@ -19835,6 +25723,14 @@ func (ec *executionContext) marshalNPrincipal2ᚖgithubᚗcomᚋdownwindᚑdata�
 		return graphql.Null
 	}
 	return ec._Principal(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNPrincipalConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipalConnection(ctx context.Context, sel ast.SelectionSet, v *model.PrincipalConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "PrincipalConnection!")
+		return graphql.Null
+	}
+	return ec._PrincipalConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalNReach2string(ctx context.Context, v any) (string, error) {
@@ -19904,6 +25800,48 @@ func (ec *executionContext) marshalNRhythm2string(ctx context.Context, sel ast.S
 		graphql.AddInvalidNullFromMarshaler(ctx, "Rhythm!")
 	}
 	return res
+}
+
+func (ec *executionContext) marshalNSearchConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchConnection(ctx context.Context, sel ast.SelectionSet, v *model.SearchConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SearchConnection!")
+		return graphql.Null
+	}
+	return ec._SearchConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx context.Context, v any) (model.SearchKind, error) {
+	var res model.SearchKind
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx context.Context, sel ast.SelectionSet, v model.SearchKind) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNSearchResult2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResultᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SearchResult) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSearchResult2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResult(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSearchResult2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResult(ctx context.Context, sel ast.SelectionSet, v *model.SearchResult) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SearchResult!")
+		return graphql.Null
+	}
+	return ec._SearchResult(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNSilentConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SilentConsumer) graphql.Marshaler {
@@ -20043,6 +25981,72 @@ func (ec *executionContext) marshalNString2ᚕstringᚄ(ctx context.Context, sel
 	}
 
 	return ret
+}
+
+func (ec *executionContext) marshalNSubgraph2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraph(ctx context.Context, sel ast.SelectionSet, v *model.Subgraph) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Subgraph!")
+		return graphql.Null
+	}
+	return ec._Subgraph(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNSubgraphEdge2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SubgraphEdge) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSubgraphEdge2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdge(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSubgraphEdge2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdge(ctx context.Context, sel ast.SelectionSet, v *model.SubgraphEdge) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SubgraphEdge!")
+		return graphql.Null
+	}
+	return ec._SubgraphEdge(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNSubgraphNode2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNodeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SubgraphNode) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSubgraphNode2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNode(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSubgraphNode2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNode(ctx context.Context, sel ast.SelectionSet, v *model.SubgraphNode) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SubgraphNode!")
+		return graphql.Null
+	}
+	return ec._SubgraphNode(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNSubgraphSide2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphSide(ctx context.Context, v any) (model.SubgraphSide, error) {
+	var res model.SubgraphSide
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNSubgraphSide2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphSide(ctx context.Context, sel ast.SelectionSet, v model.SubgraphSide) graphql.Marshaler {
+	return v
 }
 
 func (ec *executionContext) marshalNTeamSummary2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummary(ctx context.Context, sel ast.SelectionSet, v model.TeamSummary) graphql.Marshaler {
@@ -20367,12 +26371,36 @@ func (ec *executionContext) marshalNWarehouseStatus2ᚖgithubᚗcomᚋdownwind�
 	return ec._WarehouseStatus(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNWorkload2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Workload) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx context.Context, sel ast.SelectionSet, v *model.Workload) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Workload!")
 		return graphql.Null
 	}
 	return ec._Workload(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNWorkloadConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadConnection(ctx context.Context, sel ast.SelectionSet, v *model.WorkloadConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "WorkloadConnection!")
+		return graphql.Null
+	}
+	return ec._WorkloadConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalN__Directive2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirective(ctx context.Context, sel ast.SelectionSet, v introspection.Directive) graphql.Marshaler {
@@ -20554,6 +26582,24 @@ func (ec *executionContext) marshalOBoolean2ᚖbool(ctx context.Context, sel ast
 	return res
 }
 
+func (ec *executionContext) unmarshalOCertainty2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalString(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOCertainty2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(*v)
+	return res
+}
+
 func (ec *executionContext) marshalOColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumn(ctx context.Context, sel ast.SelectionSet, v *model.Column) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -20561,11 +26607,63 @@ func (ec *executionContext) marshalOColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋd
 	return ec._Column(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalOConsumerFilter2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerFilter(ctx context.Context, v any) (*model.ConsumerFilter, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputConsumerFilter(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOConsumerGroupKey2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupKey(ctx context.Context, v any) (*model.ConsumerGroupKey, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := ec.unmarshalInputConsumerGroupKey(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) marshalODataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx context.Context, sel ast.SelectionSet, v *model.Dataset) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Dataset(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOEntityKind2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNEntityKind2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOEntityKind2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNEntityKind2string(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOEntityKind2ᚖstring(ctx context.Context, v any) (*string, error) {
@@ -20622,6 +26720,41 @@ func (ec *executionContext) marshalOFloat2ᚖfloat64(ctx context.Context, sel as
 	return graphql.WrapContextMarshaler(ctx, res)
 }
 
+func (ec *executionContext) unmarshalOID2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNID2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOID2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := make(graphql.Array, len(v))
+	for i := range v {
+		ret[i] = ec.marshalNID2string(ctx, sel, v[i])
+	}
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) unmarshalOID2ᚖstring(ctx context.Context, v any) (*string, error) {
 	if v == nil {
 		return nil, nil
@@ -20675,11 +26808,36 @@ func (ec *executionContext) unmarshalOMatchInput2ᚕᚖgithubᚗcomᚋdownwind�
 	return res, nil
 }
 
+func (ec *executionContext) marshalONode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx context.Context, sel ast.SelectionSet, v model.Node) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Node(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwner(ctx context.Context, sel ast.SelectionSet, v *model.Owner) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Owner(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOReach2ᚖstring(ctx context.Context, v any) (*string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	res, err := graphql.UnmarshalString(v)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOReach2ᚖstring(ctx context.Context, sel ast.SelectionSet, v *string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(*v)
+	return res
 }
 
 func (ec *executionContext) unmarshalOReadInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReadInputᚄ(ctx context.Context, v any) ([]*model.ReadInput, error) {
@@ -20715,6 +26873,42 @@ func (ec *executionContext) marshalORhythm2ᚖstring(ctx context.Context, sel as
 	_ = ctx
 	res := graphql.MarshalString(*v)
 	return res
+}
+
+func (ec *executionContext) unmarshalOSearchKind2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKindᚄ(ctx context.Context, v any) ([]model.SearchKind, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]model.SearchKind, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOSearchKind2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKindᚄ(ctx context.Context, sel ast.SelectionSet, v []model.SearchKind) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOString2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
@@ -20804,6 +26998,42 @@ func (ec *executionContext) marshalOUnobservedReason2ᚖstring(ctx context.Conte
 	_ = ctx
 	res := graphql.MarshalString(*v)
 	return res
+}
+
+func (ec *executionContext) unmarshalOUse2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNUse2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOUse2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNUse2string(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx context.Context, v any) (*model.Window, error) {

@@ -73,8 +73,11 @@ func (v View) Dataset(name string, namespace *string) (*Dataset, error) {
 }
 
 // Datasets resolves Query.datasets.
-func (v View) Datasets(first *int, after, namespace *string) (*DatasetConnection, error) {
-	p, err := paginate(v, first, after, []any{"datasets", valueOf(namespace)}, func(v View) ([]*impact.Dataset, error) {
+func (v View) Datasets(first *int, after, namespace, schema *string) (*DatasetConnection, error) {
+	p, err := paginate(v, first, after, []any{"datasets", valueOf(namespace), schema}, func(v View) ([]*impact.Dataset, error) {
+		if schema != nil {
+			return v.graph.DatasetsIn(valueOf(namespace), *schema), nil
+		}
 		return v.graph.Datasets(valueOf(namespace)), nil
 	})
 	return &DatasetConnection{Nodes: convert(p.items, p.newDataset), TotalCount: p.total, PageInfo: p.info}, err

@@ -45,13 +45,23 @@ func (i *Impact) Coverage(ctx context.Context) (*Coverage, error) {
 func (i *Impact) Window() *Span { return newSpan(i.view.window.Span) }
 
 // Consumers resolves the field.
-func (i *Impact) Consumers(ctx context.Context, first *int, after *string) (*ConsumerConnection, error) {
+func (i *Impact) Consumers(ctx context.Context, first *int, after *string, filter *ConsumerFilter, orderBy ConsumerOrder) (*ConsumerConnection, error) {
+	if err := filter.check(); err != nil {
+		return nil, err
+	}
+	return i.consumers(ctx, first, after, []any{"consumers", i.origin, valueOf(filter), orderBy}, func(_ View, all []*impact.Consumer) []*impact.Consumer {
+		return orderBy.sort(filter.apply(all))
+	})
+}
+
+// consumers cuts a page from those that pick chooses.
+func (i *Impact) consumers(ctx context.Context, first *int, after *string, key []any, pick func(View, []*impact.Consumer) []*impact.Consumer) (*ConsumerConnection, error) {
 	batch := &pathBatch{}
-	p, err := paginate(i.view, first, after, []any{"consumers", i.origin}, func(v View) (_ []*impact.Consumer, err error) {
+	p, err := paginate(i.view, first, after, key, func(v View) (_ []*impact.Consumer, err error) {
 		if batch.answer, err = v.impact(ctx, i.origin); err != nil {
 			return nil, err
 		}
-		return batch.answer.Consumers, nil
+		return pick(v, batch.answer.Consumers), nil
 	})
 	batch.view, batch.consumers = p.View, p.items
 	return &ConsumerConnection{Nodes: convert(p.items, batch.newConsumer), TotalCount: p.total, PageInfo: p.info}, err

@@ -3,6 +3,10 @@
 package model
 
 import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
@@ -34,6 +38,28 @@ type AccountConnection struct {
 	PageInfo *PageInfo `json:"pageInfo"`
 }
 
+// How much one column is used.
+type ColumnUsage struct {
+	// The column.
+	Column *Column `json:"column"`
+	// That of its impact.
+	Verdict string `json:"verdict"`
+	// How many certain consumers it has, at any depth, upkeep aside.
+	CertainConsumers int `json:"certainConsumers"`
+	// How many possible consumers it has, at any depth, upkeep aside.
+	PossibleConsumers int `json:"possibleConsumers"`
+	// How many of its consumers are upkeep.
+	UpkeepConsumers int `json:"upkeepConsumers"`
+	// How many of its consumers declared lineage does not account for.
+	UnobservedConsumers int `json:"unobservedConsumers"`
+	// How many of its consumers take the data out of sight, upkeep aside.
+	ExportingConsumers int `json:"exportingConsumers"`
+	// The executions in the window that certainly use the column itself, upkeep aside.
+	QueryCount int `json:"queryCount"`
+	// The newest such execution before the window's end, however old.
+	LastRead *time.Time `json:"lastRead,omitempty"`
+}
+
 // A list of consumers.
 type ConsumerConnection struct {
 	// This page.
@@ -42,6 +68,54 @@ type ConsumerConnection struct {
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.
 	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// Picks out consumers. All the fields that are given must hold. A filter never changes the verdict.
+type ConsumerFilter struct {
+	// Any of these kinds.
+	Kinds []string `json:"kinds,omitempty"`
+	// At least this far away.
+	MinDepth *int `json:"minDepth,omitempty"`
+	// At most this far away.
+	MaxDepth *int `json:"maxDepth,omitempty"`
+	// Of this certainty.
+	Certainty *string `json:"certainty,omitempty"`
+	// With this reach.
+	Reach *string `json:"reach,omitempty"`
+	// With any of these uses.
+	Uses []string `json:"uses,omitempty"`
+	// The name or contact of one of its owners, in any case.
+	Owner *string `json:"owner,omitempty"`
+	// Of this tier or a more important one.
+	MaxTier *int `json:"maxTier,omitempty"`
+	// True for only those that declared lineage does not account for, false for only the others.
+	Unobserved *bool `json:"unobserved,omitempty"`
+	// True for only upkeep, false for none of it.
+	Upkeep *bool `json:"upkeep,omitempty"`
+	// True for only those that take the data out of sight, false for only the others.
+	Exports *bool `json:"exports,omitempty"`
+	// Text that its name holds, in any case.
+	NameContains *string `json:"nameContains,omitempty"`
+	// The members of one of `consumerGroups`.
+	Group *ConsumerGroupKey `json:"group,omitempty"`
+}
+
+// A list of groups.
+type ConsumerGroupConnection struct {
+	// This page.
+	Nodes []*ConsumerGroup `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// Names one group of consumers.
+type ConsumerGroupKey struct {
+	// How they were grouped.
+	By ConsumerGrouping `json:"by"`
+	// The group's key.
+	Key *string `json:"key,omitempty"`
 }
 
 // A consumer that no integration reports, such as a spreadsheet or an application.
@@ -118,6 +192,26 @@ type DatasetName struct {
 	Name string `json:"name"`
 }
 
+// The datasets of one namespace whose names differ only in the last part.
+type DatasetSchema struct {
+	// What `datasets` takes as `schema`.
+	Name string `json:"name"`
+	// Dropped ones too, as `datasets` lists them.
+	DatasetCount int `json:"datasetCount"`
+	// Over all its datasets, dropped columns aside.
+	ColumnCount int `json:"columnCount"`
+}
+
+// A list of schemas.
+type DatasetSchemaConnection struct {
+	// This page.
+	Nodes []*DatasetSchema `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
 // A list of datasets.
 type DatasetUsageConnection struct {
 	// This page.
@@ -182,6 +276,46 @@ type FindingGroup struct {
 	Owner *Owner `json:"owner,omitempty"`
 	// Most important first.
 	FindingIds []string `json:"findingIds"`
+}
+
+// A dataset that something reads.
+type Input struct {
+	// The dataset.
+	Dataset *Dataset `json:"dataset"`
+	// The columns that the evidence singles out, in the dataset's order. It can be empty: see `allColumns`.
+	Columns []*InputColumn `json:"columns"`
+	// CERTAIN when a star covers every column, POSSIBLE when any may be used, and otherwise null.
+	AllColumns *string `json:"allColumns,omitempty"`
+	// Whether declared lineage states it, as against the logs alone.
+	Declared bool `json:"declared"`
+	// Whether it is reached only through a view, as the warehouse's list of base objects shows.
+	ThroughView bool `json:"throughView"`
+	// Whether any of the reads is one that declared lineage does not account for. Always false for a dataset's inputs.
+	Unobserved bool `json:"unobserved"`
+	// The executions in the window that read it.
+	QueryCount int `json:"queryCount"`
+	// The newest of them.
+	LastRead *time.Time `json:"lastRead,omitempty"`
+}
+
+// A column that something reads.
+type InputColumn struct {
+	// The column.
+	Column *Column `json:"column"`
+	// How it is used. Empty where the evidence does not say.
+	Uses []string `json:"uses"`
+	// That of the best evidence.
+	Certainty string `json:"certainty"`
+}
+
+// A list of inputs.
+type InputConnection struct {
+	// This page.
+	Nodes []*Input `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
 }
 
 // One thing that a person recorded.
@@ -292,6 +426,16 @@ type PageInfo struct {
 	EndCursor *string `json:"endCursor,omitempty"`
 }
 
+// A list of principals.
+type PrincipalConnection struct {
+	// This page.
+	Nodes []*Principal `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
 // A dataset that a consumer reads.
 type ReadInput struct {
 	// Any unambiguous suffix of its name.
@@ -316,6 +460,30 @@ type ReportTotals struct {
 	UnobservedQueryCount int `json:"unobservedQueryCount"`
 	// The reads that are upkeep.
 	UpkeepQueryCount int `json:"upkeepQueryCount"`
+}
+
+// A list of search results.
+type SearchConnection struct {
+	// This page.
+	Nodes []*SearchResult `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// Something that a search found.
+type SearchResult struct {
+	// What was found.
+	Node Node `json:"node"`
+	// What sort of thing it is.
+	Kind SearchKind `json:"kind"`
+	// A column's full name, or else the node's name.
+	FullName string `json:"fullName"`
+	// The system that it belongs to.
+	Namespace string `json:"namespace"`
+	// Whether it was found only by allowing for a typo.
+	Approximate bool `json:"approximate"`
 }
 
 // A declared consumer that the logs used to show, and no longer do.
@@ -386,6 +554,66 @@ type StateCounts struct {
 	Continuing int `json:"continuing"`
 	// Those that are GONE.
 	Gone int `json:"gone"`
+}
+
+// A bounded part of the lineage around one node.
+type Subgraph struct {
+	// The origin first, and then by distance.
+	Nodes []*SubgraphNode `json:"nodes"`
+	// Every edge between those nodes that lies on a way to or from the origin. They point downstream.
+	Edges []*SubgraphEdge `json:"edges"`
+	// Whether anything lies beyond it, in either direction.
+	Cut bool `json:"cut"`
+	// How many nodes upstream of the origin, at any depth, are left out.
+	BeyondUpstream int `json:"beyondUpstream"`
+	// How many nodes downstream of the origin, at any depth, are left out.
+	BeyondDownstream int `json:"beyondDownstream"`
+}
+
+// All the live evidence that one node depends directly on another.
+type SubgraphEdge struct {
+	// The id of the node upstream.
+	From string `json:"from"`
+	// The id of the node downstream.
+	To string `json:"to"`
+	// How the step uses what it comes from.
+	Uses []string `json:"uses"`
+	// That of this step alone.
+	Certainty string `json:"certainty"`
+	// ROWS when this step only decides which rows arrive.
+	Reach string `json:"reach"`
+	// The declared jobs that make this step, by name.
+	Jobs []*Workload `json:"jobs"`
+}
+
+// One node of a subgraph.
+type SubgraphNode struct {
+	// The node's id, which edges refer to.
+	ID string `json:"id"`
+	// A column; a dataset, when all of it or its rows are involved; or a workload, which is always an end. The origin may be a principal.
+	Node Node `json:"node"`
+	// Where it lies.
+	Side SubgraphSide `json:"side"`
+	// The number of edges from the origin, by the shortest way that is shown.
+	Depth int `json:"depth"`
+	// That of its best path to or from the origin, shown or not.
+	Certainty string `json:"certainty"`
+	// VALUES if any path of that certainty carries them.
+	Reach string `json:"reach"`
+	// For a workload downstream, why declared lineage does not account for it.
+	Unobserved *string `json:"unobserved,omitempty"`
+	// Whether it is a workload downstream that takes the data out of sight.
+	Exports bool `json:"exports"`
+	// Whether it is downstream, and upkeep.
+	Upkeep bool `json:"upkeep"`
+	// For a workload downstream, its executions in the window that depend on the origin.
+	QueryCount int `json:"queryCount"`
+	// How many of the nodes that lead straight to it are left out. Always 0 on the downstream side.
+	HiddenUpstream int `json:"hiddenUpstream"`
+	// How many of the nodes that it leads straight to are left out. Always 0 on the upstream side.
+	HiddenDownstream int `json:"hiddenDownstream"`
+	// How many of those hidden downstream are unobserved or export, so that sight ends there.
+	HiddenEnds int `json:"hiddenEnds"`
 }
 
 // Two names that may be one dataset.
@@ -524,4 +752,306 @@ type WarehouseStatus struct {
 	Covered []*CoveredSpan `json:"covered"`
 	// The stretches between covered spans.
 	Holes []*Span `json:"holes"`
+}
+
+// A list of workloads.
+type WorkloadConnection struct {
+	// This page.
+	Nodes []*Workload `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// What consumers can be grouped by. It says what a group's key is.
+type ConsumerGrouping string
+
+const (
+	// An EntityKind.
+	ConsumerGroupingKind ConsumerGrouping = "KIND"
+	// A depth.
+	ConsumerGroupingDepth ConsumerGrouping = "DEPTH"
+	// A Certainty.
+	ConsumerGroupingCertainty ConsumerGrouping = "CERTAINTY"
+	// A Reach.
+	ConsumerGroupingReach ConsumerGrouping = "REACH"
+	// A Use. A consumer is in the group of each of its uses.
+	ConsumerGroupingUse ConsumerGrouping = "USE"
+	// An owner's name. A consumer is in the group of each of its owners.
+	ConsumerGroupingOwner ConsumerGrouping = "OWNER"
+	// A tier.
+	ConsumerGroupingTier ConsumerGrouping = "TIER"
+	// A namespace.
+	ConsumerGroupingNamespace ConsumerGrouping = "NAMESPACE"
+	// A workload's tool.
+	ConsumerGroupingTool ConsumerGrouping = "TOOL"
+	// An UnobservedReason.
+	ConsumerGroupingUnobserved ConsumerGrouping = "UNOBSERVED"
+)
+
+var AllConsumerGrouping = []ConsumerGrouping{
+	ConsumerGroupingKind,
+	ConsumerGroupingDepth,
+	ConsumerGroupingCertainty,
+	ConsumerGroupingReach,
+	ConsumerGroupingUse,
+	ConsumerGroupingOwner,
+	ConsumerGroupingTier,
+	ConsumerGroupingNamespace,
+	ConsumerGroupingTool,
+	ConsumerGroupingUnobserved,
+}
+
+func (e ConsumerGrouping) IsValid() bool {
+	switch e {
+	case ConsumerGroupingKind, ConsumerGroupingDepth, ConsumerGroupingCertainty, ConsumerGroupingReach, ConsumerGroupingUse, ConsumerGroupingOwner, ConsumerGroupingTier, ConsumerGroupingNamespace, ConsumerGroupingTool, ConsumerGroupingUnobserved:
+		return true
+	}
+	return false
+}
+
+func (e ConsumerGrouping) String() string {
+	return string(e)
+}
+
+func (e *ConsumerGrouping) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = ConsumerGrouping(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid ConsumerGrouping", str)
+	}
+	return nil
+}
+
+func (e ConsumerGrouping) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *ConsumerGrouping) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e ConsumerGrouping) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// An order of consumers. Ties go by importance.
+type ConsumerOrder string
+
+const (
+	// What would hurt most comes first, and upkeep last.
+	ConsumerOrderImportance ConsumerOrder = "IMPORTANCE"
+	// By name, in any case.
+	ConsumerOrderName ConsumerOrder = "NAME"
+	// Dashboards, applications, readers, jobs and then datasets.
+	ConsumerOrderKind ConsumerOrder = "KIND"
+	// Nearest first.
+	ConsumerOrderDepth ConsumerOrder = "DEPTH"
+	// Certain ones first.
+	ConsumerOrderCertainty ConsumerOrder = "CERTAINTY"
+	// Those that the values reach first.
+	ConsumerOrderReach ConsumerOrder = "REACH"
+	// By the first of their uses, in the order of Use. Those with none come last.
+	ConsumerOrderUse ConsumerOrder = "USE"
+	// By their first owner's name. Those with none come last.
+	ConsumerOrderOwner ConsumerOrder = "OWNER"
+	// Tier 1 first. Those with none come last.
+	ConsumerOrderTier ConsumerOrder = "TIER"
+	// Most executions first.
+	ConsumerOrderQueryCount ConsumerOrder = "QUERY_COUNT"
+	// Most recently seen first.
+	ConsumerOrderLastSeen ConsumerOrder = "LAST_SEEN"
+)
+
+var AllConsumerOrder = []ConsumerOrder{
+	ConsumerOrderImportance,
+	ConsumerOrderName,
+	ConsumerOrderKind,
+	ConsumerOrderDepth,
+	ConsumerOrderCertainty,
+	ConsumerOrderReach,
+	ConsumerOrderUse,
+	ConsumerOrderOwner,
+	ConsumerOrderTier,
+	ConsumerOrderQueryCount,
+	ConsumerOrderLastSeen,
+}
+
+func (e ConsumerOrder) IsValid() bool {
+	switch e {
+	case ConsumerOrderImportance, ConsumerOrderName, ConsumerOrderKind, ConsumerOrderDepth, ConsumerOrderCertainty, ConsumerOrderReach, ConsumerOrderUse, ConsumerOrderOwner, ConsumerOrderTier, ConsumerOrderQueryCount, ConsumerOrderLastSeen:
+		return true
+	}
+	return false
+}
+
+func (e ConsumerOrder) String() string {
+	return string(e)
+}
+
+func (e *ConsumerOrder) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = ConsumerOrder(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid ConsumerOrder", str)
+	}
+	return nil
+}
+
+func (e ConsumerOrder) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *ConsumerOrder) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e ConsumerOrder) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// What a search can find.
+type SearchKind string
+
+const (
+	// A table, view, topic or file.
+	SearchKindDataset SearchKind = "DATASET"
+	// A column of one.
+	SearchKindColumn SearchKind = "COLUMN"
+	// A job, dashboard, application or reader.
+	SearchKindWorkload SearchKind = "WORKLOAD"
+	// An account.
+	SearchKindPrincipal SearchKind = "PRINCIPAL"
+)
+
+var AllSearchKind = []SearchKind{
+	SearchKindDataset,
+	SearchKindColumn,
+	SearchKindWorkload,
+	SearchKindPrincipal,
+}
+
+func (e SearchKind) IsValid() bool {
+	switch e {
+	case SearchKindDataset, SearchKindColumn, SearchKindWorkload, SearchKindPrincipal:
+		return true
+	}
+	return false
+}
+
+func (e SearchKind) String() string {
+	return string(e)
+}
+
+func (e *SearchKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = SearchKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid SearchKind", str)
+	}
+	return nil
+}
+
+func (e SearchKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *SearchKind) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e SearchKind) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// Where a node lies from the origin.
+type SubgraphSide string
+
+const (
+	// It is the origin.
+	SubgraphSideOrigin SubgraphSide = "ORIGIN"
+	// The origin depends on it.
+	SubgraphSideUpstream SubgraphSide = "UPSTREAM"
+	// It depends on the origin. A node on a cycle through the origin is on this side.
+	SubgraphSideDownstream SubgraphSide = "DOWNSTREAM"
+)
+
+var AllSubgraphSide = []SubgraphSide{
+	SubgraphSideOrigin,
+	SubgraphSideUpstream,
+	SubgraphSideDownstream,
+}
+
+func (e SubgraphSide) IsValid() bool {
+	switch e {
+	case SubgraphSideOrigin, SubgraphSideUpstream, SubgraphSideDownstream:
+		return true
+	}
+	return false
+}
+
+func (e SubgraphSide) String() string {
+	return string(e)
+}
+
+func (e *SubgraphSide) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = SubgraphSide(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid SubgraphSide", str)
+	}
+	return nil
+}
+
+func (e SubgraphSide) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *SubgraphSide) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e SubgraphSide) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 
 	"github.com/zeebo/xxh3"
@@ -60,9 +61,12 @@ func paginate[T any](v View, first *int, after *string, key []any, load func(Vie
 	if size < 0 || size > maxPageSize {
 		return page[T]{}, badInput("`first` must be from 0 to %d; use `after` for more", maxPageSize)
 	}
-	at := cursor{List: xxh3.HashString(fmt.Sprintln(key...)), Revision: v.graph.Revision, Window: v.window}
+	list, err := json.Marshal(key)
+	if err != nil {
+		return page[T]{}, fmt.Errorf("name a list for its cursors: %w", err)
+	}
+	at := cursor{List: xxh3.Hash(list), Revision: v.graph.Revision, Window: v.window}
 	if after != nil {
-		var err error
 		if at, err = decodeCursor(*after, at.List); err != nil {
 			return page[T]{}, err
 		}

@@ -1,0 +1,121 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/search"
+)
+
+var searchKinds = map[SearchKind]search.Kinds{
+	SearchKindDataset: search.Datasets, SearchKindColumn: search.Columns,
+	SearchKindWorkload: search.Workloads, SearchKindPrincipal: search.Principals,
+}
+
+// Search resolves Query.search.
+func (v View) Search(text string, kinds []SearchKind, namespace *string, first *int, after *string) (*SearchConnection, error) {
+	query := search.Query{Text: text, Namespace: valueOf(namespace)}
+	for _, kind := range kinds {
+		query.Kinds |= searchKinds[kind]
+	}
+	if len(kinds) == 0 {
+		query.Kinds = search.Everything
+	}
+	p, err := paginate(v, first, after, []any{"search", query}, func(v View) ([]search.Hit, error) {
+		hits, err := search.Find(v.graph, query)
+		if err != nil {
+			return nil, badInput("%v", err)
+		}
+		return hits, nil
+	})
+	nodes := convert(p.items, func(hit search.Hit) *SearchResult {
+		r := hit.Result(p.graph)
+		kind := AllSearchKind[slices.IndexFunc(AllSearchKind, func(k SearchKind) bool { return searchKinds[k] == r.Kind })]
+		return &SearchResult{Node: p.newNode(r.Subject), Kind: kind, FullName: r.FullName(), Namespace: r.Namespace(), Approximate: r.Approximate}
+	})
+	return &SearchConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+func (v View) newNode(s impact.Subject) Node {
+	switch {
+	case s.Workload != nil:
+		return newWorkload(s.Workload)
+	case s.Principal != nil:
+		return newPrincipal(s.Principal)
+	}
+	return v.newPlace(s.Place)
+}
+
+func (v View) subject(id string) (impact.Subject, error) {
+	s, ok := v.graph.Subject(id)
+	if !ok {
+		return s, &Error{CodeNotFound, fmt.Sprintf("nothing has the id %q", id)}
+	}
+	return s, nil
+}
+
+// Node resolves Query.node.
+func (v View) Node(id string) (Node, error) {
+	s, err := v.subject(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.newNode(s), nil
+}
+
+// Namespace is the GraphQL type of that name.
+type Namespace struct {
+	Name                                                     string
+	DatasetCount, ColumnCount, WorkloadCount, PrincipalCount int
+	HasLogs                                                  bool
+
+	view View
+}
+
+// Namespaces resolves Query.namespaces.
+func (v View) Namespaces() []*Namespace {
+	return convert(v.graph.Namespaces(), func(n *impact.Namespace) *Namespace {
+		return &Namespace{n.Name, n.Datasets, n.Columns, n.Workloads, n.Principals, n.HasLogs, v}
+	})
+}
+
+// Schemas resolves the field.
+func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection, error) {
+	p, err := paginate(n.view, first, after, []any{"schemas", n.Name}, func(v View) ([]*impact.Schema, error) {
+		for _, namespace := range v.graph.Namespaces() {
+			if namespace.Name == n.Name {
+				return namespace.Schemas, nil
+			}
+		}
+		return nil, nil
+	})
+	nodes := convert(p.items, func(s *impact.Schema) *DatasetSchema {
+		return &DatasetSchema{Name: s.Name, DatasetCount: len(s.Datasets), ColumnCount: s.Columns}
+	})
+	return &DatasetSchemaConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+// Schema resolves the field.
+func (d *Dataset) Schema() string {
+	schema, _ := d.dataset.SplitName()
+	return schema
+}
+
+// ColumnCount resolves the field.
+func (d *Dataset) ColumnCount() int { return d.dataset.ColumnCount() }
+
+// ColumnUsage resolves the field.
+func (d *Dataset) ColumnUsage(ctx context.Context, window *Window) ([]*ColumnUsage, error) {
+	v, err := d.view.during(window)
+	if err != nil {
+		return nil, err
+	}
+	all, err := v.graph.ColumnUsage(ctx, d.dataset, v.window)
+	return convert(all, func(u impact.ColumnUsage) *ColumnUsage {
+		return &ColumnUsage{Column: v.newColumn(u.Column), Verdict: string(u.Verdict), CertainConsumers: u.Certain,
+			PossibleConsumers: u.Possible, UpkeepConsumers: u.Upkeep, UnobservedConsumers: u.Unobserved,
+			ExportingConsumers: u.Exporting, QueryCount: int(u.Runs), LastRead: optionalTime(u.LastRead)}
+	}), err
+}

@@ -1,0 +1,62 @@
+package model
+
+import (
+	"context"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// pageAbout cuts a page from a list about one subject. A subject that the snapshot lacks, such as one
+// in a kept report, is an error, since an empty list would say that it reads nothing.
+func pageAbout[T any](ctx context.Context, v View, list, id string, window *Window, first *int, after *string,
+	load func(*impact.Graph, context.Context, impact.Subject, impact.Span) ([]T, error),
+) (page[T], error) {
+	v, err := v.during(window)
+	if err != nil {
+		return page[T]{}, err
+	}
+	return paginate(v, first, after, []any{list, id}, func(v View) ([]T, error) {
+		s, err := v.subject(id)
+		if err != nil {
+			return nil, err
+		}
+		return load(v.graph, ctx, s, v.window.Span)
+	})
+}
+
+// Inputs resolves the field.
+func (d *Dataset) Inputs(ctx context.Context, window *Window, first *int, after *string) (*InputConnection, error) {
+	return d.view.Inputs(ctx, d.ID, window, first, after)
+}
+
+// Inputs resolves the field of that name, for the dataset, workload or principal with an id.
+func (v View) Inputs(ctx context.Context, id string, window *Window, first *int, after *string) (*InputConnection, error) {
+	p, err := pageAbout(ctx, v, "inputs", id, window, first, after, (*impact.Graph).Inputs)
+	return &InputConnection{Nodes: convert(p.items, p.newInput), TotalCount: p.total, PageInfo: p.info}, err
+}
+
+func (v View) newInput(in *impact.Input) *Input {
+	input := &Input{Dataset: v.newDataset(in.Dataset), Declared: in.Declared, ThroughView: in.ThroughView, Unobserved: in.Unobserved,
+		QueryCount: int(in.Runs), LastRead: optionalTime(in.LastRead),
+		Columns: convert(in.Columns, func(c impact.InputColumn) *InputColumn {
+			return &InputColumn{Column: v.newColumn(c.Column), Uses: c.Uses.Names(), Certainty: certainty(c.Certain)}
+		})}
+	if in.AnyColumn {
+		input.AllColumns = new(certainty(in.AllColumns))
+	}
+	return input
+}
+
+// Principals resolves Workload.principals.
+func (v View) Principals(ctx context.Context, workload string, window *Window, first *int, after *string) (*PrincipalConnection, error) {
+	p, err := pageAbout(ctx, v, "principals", workload, window, first, after, (*impact.Graph).Associates)
+	nodes := convert(p.items, func(s impact.Subject) *Principal { return newPrincipal(s.Principal) })
+	return &PrincipalConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+// Workloads resolves Principal.workloads.
+func (v View) Workloads(ctx context.Context, principal string, window *Window, first *int, after *string) (*WorkloadConnection, error) {
+	p, err := pageAbout(ctx, v, "workloads", principal, window, first, after, (*impact.Graph).Associates)
+	nodes := convert(p.items, func(s impact.Subject) *Workload { return newWorkload(s.Workload) })
+	return &WorkloadConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
