@@ -12,7 +12,7 @@ import (
 func (w *Warehouse) Covered() Spans { return Union(slices.Concat(w.Stated, w.Assumed)...) }
 
 // gaps says what a warehouse's logs could not show of a window. The warehouse is nil if it has none.
-func (w *Warehouse) gaps(namespace string, origin *Dataset, window Window) []Gap {
+func (w *Warehouse) gaps(namespace string, origin Place, window Window) []Gap {
 	if w == nil {
 		return []Gap{{GapNoLogs, fmt.Sprintf(
 			"No query logs of %s have been read, so only its declared consumers can be seen. Ingest them with --namespace %s.",
@@ -27,6 +27,10 @@ func (w *Warehouse) gaps(namespace string, origin *Dataset, window Window) []Gap
 	missing := w.Covered().Missing(due)
 	if len(missing) > 0 {
 		gaps = append(gaps, Gap{GapLogsIncomplete, w.describeMissing(missing, due)})
+	} else if w.Flawed.Overlaps(due) {
+		gaps = append(gaps, Gap{GapRejected, fmt.Sprintf(
+			"Some records in the logs of %s for this window were rejected, and could have read anything. "+
+				"`downwind status` names them. Mend them, and ingest the logs again with --covers.", namespace)})
 	}
 	if assumed := w.Stated.Missing(due).Days() - missing.Days(); assumed > 1e-9 {
 		gaps = append(gaps, Gap{GapAssumed, fmt.Sprintf(
@@ -49,7 +53,7 @@ func (w *Warehouse) describeMissing(missing Spans, due Span) string {
 		spans[i] = fmt.Sprintf("%s to %s", span.Since, span.Until)
 	}
 	fix := "Ingest the logs for that time, or narrow the window."
-	if w.Sampled.Missing(due).Days() < (Spans{due}).Days() {
+	if w.Sampled.Overlaps(due) {
 		fix = "Sampled logs cover no time: ingest full ones."
 	}
 	return fmt.Sprintf("The logs of %s miss %s of the window's %s: %s. %s",
@@ -79,13 +83,18 @@ var doubtMessages = map[GapCode]string{
 		"Ingest the DDL, or log with pgaudit.",
 }
 
-func (w *Warehouse) doubtGaps(origin *Dataset, window Span) []Gap {
+func (w *Warehouse) doubtGaps(origin Place, window Span) []Gap {
 	runs := map[GapCode]int64{}
 	details := map[GapCode]*nameSample{}
 	for _, doubt := range w.Doubts {
 		// Whatever the origin is a view of, that hides none of its consumers.
-		if (doubt.Code == GapUndefinedTable || doubt.Code == GapUndefinedView) && doubt.Detail == origin.Name {
+		if (doubt.Code == GapUndefinedTable || doubt.Code == GapUndefinedView) && doubt.Detail == origin.Dataset.Name {
 			continue
+		}
+		// Where schemas are known, a name that they lack and that has this very column is likely a view of it.
+		if origin.Column != nil && origin.Dataset.Complete &&
+			slices.ContainsFunc(doubt.Columns, func(name string) bool { return strings.EqualFold(name, origin.Column.Key) }) {
+			doubt.Code = GapUndefinedView
 		}
 		for _, day := range doubt.daysIn(window) {
 			runs[doubt.Code] += day.Runs

@@ -21,6 +21,7 @@ type GapCode string
 const (
 	GapNoLogs         GapCode = "NO_LOGS"
 	GapLogsIncomplete GapCode = "LOGS_INCOMPLETE"
+	GapRejected       GapCode = "REJECTED_RECORDS"
 	GapUnreadable     GapCode = "UNREADABLE_STATEMENTS"
 	GapUndefinedView  GapCode = "UNDEFINED_VIEWS"
 	GapHiddenRoutine  GapCode = "UNDEFINED_ROUTINES"
@@ -41,7 +42,7 @@ const (
 // Blocking reports whether such a gap may hide a first consumer, and so rules out NoUseSeen.
 func (c GapCode) Blocking() bool {
 	switch c {
-	case GapNoLogs, GapLogsIncomplete, GapUnreadable, GapUndefinedView, GapHiddenRoutine, GapTwin, GapUsedBefore:
+	case GapNoLogs, GapLogsIncomplete, GapRejected, GapUnreadable, GapUndefinedView, GapHiddenRoutine, GapTwin, GapUsedBefore:
 		return true
 	}
 	return false
@@ -68,7 +69,7 @@ func (g *Graph) impactGaps(a *Impact, earlier []show, omitters nameSample) []Gap
 
 	var gaps []Gap
 	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		gaps = append(gaps, g.warehouses[namespace].gaps(namespace, a.Origin.Dataset, a.Window)...)
+		gaps = append(gaps, g.warehouses[namespace].gaps(namespace, a.Origin, a.Window)...)
 	}
 	gaps = append(gaps, twinGaps(datasets)...)
 	gaps = append(gaps, usedBeforeGaps(earlier)...)

@@ -222,6 +222,8 @@ type Warehouse struct {
 	Stated, Assumed Spans
 	// Sampled is when its logs are known to leave statements out.
 	Sampled Spans
+	// Flawed is when records of its logs were rejected.
+	Flawed Spans
 	// Delay is how long a statement may take to appear in the logs.
 	Delay      Instant
 	Executions int64
@@ -241,4 +243,6 @@ type Doubt struct {
 	Code GapCode
 	// Detail is the parser's complaint, or the name of what was not understood.
 	Detail string
+	// Columns are those that it names in an undefined table.
+	Columns []string
 }

@@ -88,6 +88,12 @@ func (s Spans) Contains(at Instant) bool {
 	return i < len(s) && s[i].Since <= at
 }
 
+// Overlaps reports whether any of a span is in the set.
+func (s Spans) Overlaps(span Span) bool {
+	i := sort.Search(len(s), func(i int) bool { return s[i].Until > span.Since })
+	return i < len(s) && s[i].Since < span.Until
+}
+
 // Missing gives the parts of a span that are not in the set.
 func (s Spans) Missing(from Span) Spans {
 	var missing Spans

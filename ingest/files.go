@@ -93,7 +93,12 @@ func (r *fileRun) read(ctx context.Context, input Input, outcome *Outcome) error
 	if err := sink.resume(ctx, input, r.request, r.KeepLiterals); err != nil {
 		return err
 	}
-	return sink.end(guarded(func() error { return file.format.Read(ctx, file.File, options, sink) }))
+	err = guarded(func() error { return file.format.Read(ctx, file.File, options, sink) })
+	if outcome.Rejected > 0 && ctx.Err() == nil && !sink.ran.From.IsZero() {
+		flaw := &lineage.Coverage{Warehouse: options.Namespace, Span: sink.ran, Flawed: true, Assumed: true}
+		err = errors.Join(err, sink.put(0, []lineage.Fact{&lineage.Declaration{Source: "rejections", At: flaw.To, Content: lineage.Content{Coverage: flaw}}}))
+	}
+	return sink.end(err)
 }
 
 // cover records the span that the user gave, unless the files cannot have held all of it.
@@ -119,9 +124,7 @@ func (r *fileRun) cover(report *Report) {
 	var facts []lineage.Fact
 	for _, warehouse := range slices.Sorted(maps.Keys(r.logged)) {
 		coverage := &lineage.Coverage{Warehouse: warehouse, Span: lineage.Span{From: r.request.Covers.From.UTC(), To: r.request.Covers.To.UTC()}}
-		if rejected > 0 {
-			coverage.Caveat = fmt.Sprintf("%d of the records ingested for this span could not be read", rejected)
-		}
+		coverage.Flawed = rejected > 0
 		facts = append(facts, &lineage.Declaration{Source: "covers", At: coverage.To, Content: lineage.Content{Coverage: coverage}})
 	}
 	if err := r.writer.newSink(&Outcome{}).put(0, facts); err != nil {

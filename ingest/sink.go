@@ -19,6 +19,9 @@ type sink struct {
 	sampled bool
 	// subjects counts the undated declarations about each subject.
 	subjects map[string]int
+	// ran spans the executions so far. accounted is the rejections that a coverage has been marked for.
+	ran       lineage.Span
+	accounted int64
 }
 
 func (w *writer) newSink(outcome *Outcome) *sink {
@@ -41,12 +44,21 @@ func (s *sink) put(records int, facts []lineage.Fact) error {
 		case *lineage.Execution:
 			fact.Sampled = fact.Sampled || s.sampled
 			s.saw(fact.At)
+			if s.ran.From.IsZero() || fact.At.Before(s.ran.From) {
+				s.ran.From = fact.At.UTC()
+			}
+			if !fact.At.Before(s.ran.To) {
+				s.ran.To = fact.At.Add(time.Microsecond).UTC()
+			}
 			err = s.batch.addExecution(fact, s.redactor)
 		case *lineage.Session:
 			s.batch.addSession(fact, s.redactor)
 		case *lineage.Declaration:
 			if fact.At.IsZero() {
 				fact.At = s.asOf
+			}
+			if fact.Content.Coverage != nil && s.outcome.Rejected > s.accounted {
+				fact.Content.Coverage.Flawed, s.accounted = true, s.outcome.Rejected
 			}
 			s.saw(fact.At)
 			err = s.batch.addDeclaration(fact, s.subject(fact), s.redactor)

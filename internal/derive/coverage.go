@@ -24,13 +24,19 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		}
 		return warehouses[namespace]
 	}
+	flawed, sound := map[*impact.Warehouse][]impact.Span{}, map[*impact.Warehouse][]impact.Span{}
 	for _, d := range declarations {
 		if d.Coverage == nil {
 			continue
 		}
 		w, span := get(b.namespace(d.Coverage.Warehouse)), impact.Span{Since: impact.At(d.Coverage.From), Until: impact.At(d.Coverage.To)}
-		if !b.warehouses[w.Namespace].Sampled {
+		if !b.warehouses[w.Namespace].Sampled && !d.Coverage.Assumed {
 			w.Stated = append(w.Stated, span)
+		}
+		if d.Coverage.Flawed {
+			flawed[w] = append(flawed[w], span)
+		} else {
+			sound[w] = append(sound[w], span)
 		}
 		if d.Coverage.Caveat != "" {
 			w.Caveats = append(w.Caveats, impact.Caveat{Span: span, Text: d.Coverage.Caveat})
@@ -38,6 +44,10 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 	}
 	for _, w := range warehouses {
 		w.Stated = impact.Union(w.Stated...)
+		mended := impact.Union(sound[w]...)
+		for _, span := range impact.Union(flawed[w]...) {
+			w.Flawed = append(w.Flawed, mended.Missing(span)...)
+		}
 	}
 
 	type daySpans = map[int32]impact.Span
@@ -62,7 +72,7 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 	for _, a := range b.activities {
 		for _, d := range b.doubtsOf(a) {
 			w := warehouses[a.Warehouse]
-			w.Doubts = append(w.Doubts, impact.Doubt{Activity: a.node, Code: d.code, Detail: d.detail})
+			w.Doubts = append(w.Doubts, impact.Doubt{Activity: a.node, Code: d.code, Detail: d.detail, Columns: a.columnsOf(d)})
 		}
 	}
 	return slices.Collect(maps.Values(warehouses))
@@ -117,4 +127,15 @@ func (b *build) doubtsOf(a *activity) []doubt {
 		}
 	}
 	return doubts
+}
+
+// columnsOf gives the columns that an activity names in the undefined table of a doubt.
+func (a *activity) columnsOf(d doubt) []string {
+	var columns []string
+	for _, l := range a.reads {
+		if d.code == impact.GapUndefinedTable && l.extent == oneColumn && l.from.dataset != nil && l.from.dataset.Name == d.detail {
+			columns = append(columns, l.column.Text)
+		}
+	}
+	return columns
 }

@@ -264,6 +264,10 @@ type Coverage struct {
 	Span
 	// Pulled is set when Downwind read the span itself, and did not take a person's word.
 	Pulled bool `json:"pulled,omitempty"`
+	// Flawed is set when some records of the span were rejected. A later reading with none makes up for it.
+	Flawed bool `json:"flawed,omitempty"`
+	// Assumed is set when nobody vouches for the span, which only says where the flaw lies.
+	Assumed bool `json:"assumed,omitempty"`
 	// Caveat says what the logs of this span cannot show, such as a missing access history.
 	Caveat string `json:"caveat,omitempty"`
 }
