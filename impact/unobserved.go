@@ -49,41 +49,29 @@ func (u *UnobservedWorkload) Service() bool {
 }
 
 // RhythmAt finds its rhythm from the reads before a time. A person who asks something else each day
-// has none: only the statements that come back count.
+// has none: only a statement that comes back counts.
 func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
-	const repeats = 3
-	var all, repeated rhythm.History
-	var own rhythm.Rhythm
+	var all rhythm.History
 	for _, a := range u.Activities {
 		a.addDays(&all, until)
 	}
 	whole := all.Rhythm()
-	if whole.Recurs() && (u.Service() || (u.Workload.Named && !u.Workload.Personal)) {
+	// Month-end work is often edited from one close to the next.
+	if whole.Recurs() && (u.Service() || (u.Workload.Named && !u.Workload.Personal) || whole.ClosesPeriods()) {
 		return whole
 	}
+	found := rhythm.Rhythm{Kind: rhythm.OneOff, Last: whole.Last}
 	for _, a := range u.Activities {
-		days := len(a.daysIn(Span{Always, until}))
-		if days < 2 {
+		if len(a.Days) < 2 {
 			continue
 		}
 		var one rhythm.History
 		a.addDays(&one, until)
-		// A month-end statement can hide among ad hoc ones.
-		if r := one.Rhythm(); r.Recurs() && (!own.Recurs() || r.Last+2*r.Cycle > own.Last+2*own.Cycle) {
-			own = r
-		}
-		if days >= repeats {
-			a.addDays(&repeated, until)
+		if r := one.Rhythm(); r.StandsOutFrom(whole) && (!found.Recurs() || r.Last+2*r.Cycle > found.Last+2*found.Cycle) {
+			found = r
 		}
 	}
-	if r := repeated.Rhythm(); r.Recurs() {
-		return r
-	}
-	// Month-end work is often edited from one close to the next.
-	if !own.Recurs() && whole.Cycle >= rhythm.ShortestMonth {
-		return whole
-	}
-	return cmp.Or(own, rhythm.Rhythm{Kind: rhythm.OneOff, Last: whole.Last})
+	return found
 }
 
 // Unobserved lists the principals of a namespace, or of all, whose reads in the window

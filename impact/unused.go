@@ -18,11 +18,11 @@ func (u Unused) Settled() bool {
 // UnusedColumns looks at every column in one pass. It errs towards use: a read of any age counts,
 // and so does upkeep that feeds something in use.
 func (g *Graph) UnusedColumns(namespace string, window Window) []Unused {
-	used := g.usedNodes(window)
+	used, trials := g.usedNodes(window)
 	gaps := map[string][]Gap{}
 	var all []Unused
 	for _, d := range g.Datasets(namespace) {
-		if d.Dropped || d.Upkeep || d.Modelled || used[d.Any()] {
+		if d.Dropped || d.Upkeep || d.Modelled || trials[d] || used[d.Any()] {
 			continue
 		}
 		columns := slices.DeleteFunc(slices.Clone(d.Columns), func(c *Column) bool { return c.Dropped || used[c.node] })
@@ -37,14 +37,15 @@ func (g *Graph) UnusedColumns(namespace string, window Window) []Unused {
 	return all
 }
 
-func (g *Graph) usedNodes(window Window) []bool {
+// usedNodes also finds the trials: the datasets that only non-production work fills.
+func (g *Graph) usedNodes(window Window) (used []bool, trials map[*Dataset]bool) {
 	working := make([]bool, len(g.readings))
 	for i, r := range g.readings {
 		working[i] = (r.Consumer != nil && !r.Consumer.Upkeep) || slices.ContainsFunc(r.Activities, func(a *Activity) bool {
 			return !a.Upkeep && !a.Workload.Upkeep && a.Days[0].Earliest < window.Until
 		})
 	}
-	used := make([]bool, len(g.places))
+	used, trials = make([]bool, len(g.places)), map[*Dataset]bool{}
 	inUse := map[*Dataset]bool{}
 	var pending []*Dataset
 	use := func(n Node) {
@@ -67,12 +68,17 @@ func (g *Graph) usedNodes(window Window) []bool {
 			upkeepInto[into] = append(upkeepInto[into], e.From)
 		} else {
 			use(e.From)
+			trials[into] = false
 		}
+	}
+	for d := range upkeepInto {
+		_, produced := trials[d]
+		trials[d] = !produced
 	}
 	for ; len(pending) > 0; pending = pending[1:] {
 		for _, n := range upkeepInto[pending[0]] {
 			use(n)
 		}
 	}
-	return used
+	return used, trials
 }

@@ -53,6 +53,26 @@ func (r Rhythm) Lapsed(before int32, seen func(first, last int32) bool) bool {
 // or quarterly workload would.
 func (r Rhythm) MayClosePeriod() bool { return r.Kind == OneOff && atMonthEnd(r.Last) }
 
+// ClosesPeriods reports whether it has come at the turn of three months or quarters.
+func (r Rhythm) ClosesPeriods() bool {
+	return r.Cycle >= shortestMonth && r.visits >= 3 && r.atTurns
+}
+
+// StandsOutFrom reports whether one statement's rhythm is more than chance among all that its sender ran:
+// it is most of that, or it has kept to a schedule for long and has not been dropped since.
+func (r Rhythm) StandsOutFrom(whole Rhythm) bool {
+	const dailyDays, scheduledVisits = 10, 5
+	switch {
+	case !r.Recurs() || !r.DueOn(whole.Last):
+		return false
+	case 2*r.days > whole.days || r.ClosesPeriods():
+		return true
+	case r.Cycle <= weekend:
+		return r.days >= dailyDays
+	}
+	return r.slack < r.Cycle && r.visits >= scheduledVisits
+}
+
 func dateOf(day int32) time.Time { return time.Unix(int64(day)*86400, 0).UTC() }
 
 func daysIn(year int, month time.Month) int {

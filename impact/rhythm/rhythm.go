@@ -16,14 +16,13 @@ const (
 	OneOff     Kind = "ONE_OFF"
 )
 
-// ShortestMonth is the least Cycle of a workload that comes once a month.
-const ShortestMonth = 25
-
 const (
 	// weekend is the longest gap, in days, that does not end a burst of activity.
 	weekend = 3
 	// longestBurst is how many days one month-end close may take.
 	longestBurst = 7
+	// Visits a month apart move with weekends and the months' lengths.
+	shortestMonth, longestMonth = 25, 35
 	// continuousRuns is the daily average from which a daily workload counts as continuous.
 	continuousRuns = 24
 	// regularShare of the gaps must fit the cycle.
@@ -44,6 +43,10 @@ type Rhythm struct {
 	start int32
 	// workingDays is set when it has never come on a weekend.
 	workingDays bool
+	// days counts those on which it ran, and visits the bursts among them.
+	days, visits int
+	// atTurns is set when every visit began at a month's turn.
+	atTurns bool
 }
 
 // Recurs reports whether there is a pattern.
@@ -75,6 +78,8 @@ func (h *History) Rhythm() Rhythm {
 	r := Rhythm{Kind: OneOff, Last: last, start: last}
 
 	starts, longest := bursts(h.days)
+	r.days, r.visits = len(h.days), len(starts)
+	r.atTurns = !slices.ContainsFunc(starts, func(day int32) bool { return !atMonthEnd(day) })
 	cycle := cycleOf(starts)
 	switch {
 	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend:
@@ -115,15 +120,19 @@ func cycleOf(starts []int32) int32 {
 	cycle := median(between)
 	if len(between) == 1 {
 		// Two visits make a pattern only when they close consecutive months or quarters.
-		if atMonthEnd(starts[0]) && atMonthEnd(starts[1]) && ((cycle >= ShortestMonth && cycle <= 35) || (cycle >= 85 && cycle <= 97)) {
+		if atMonthEnd(starts[0]) && atMonthEnd(starts[1]) && ((cycle >= shortestMonth && cycle <= longestMonth) || (cycle >= 85 && cycle <= 97)) {
 			return cycle
 		}
 		return 0
 	}
 	// A hole in the logs, or a skipped run, makes a gap of two cycles.
+	usual := cycle
+	if cycle >= shortestMonth && cycle <= longestMonth {
+		usual = 30
+	}
 	fits := func(gap int32) bool {
-		tolerance := max(1, cycle/6)
-		return abs(gap-cycle) <= tolerance || abs(gap-2*cycle) <= tolerance
+		tolerance := max(1, usual/6)
+		return abs(gap-usual) <= tolerance || abs(gap-2*usual) <= tolerance
 	}
 	if share(between, fits) < regularShare {
 		return 0

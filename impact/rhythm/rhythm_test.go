@@ -31,6 +31,7 @@ func TestRhythm(t *testing.T) {
 		{"all day", "03-02 03-03 03-04 03-05", 96, Continuous, "03-07", "03-08"},
 		{"Mondays, one skipped", "03-02 03-09 03-23 03-30", 1, Weekly, "04-14", "04-15"},
 		{"a habit with no schedule", "03-03 03-05 03-12 03-17 03-30 04-03 04-08 04-21", 1, Weekly, "05-19", "05-20"},
+		{"month ends, one in a hole", "01-30 02-27 04-30", 1, Monthly, "06-27", "06-28"},
 		{"two month ends", "01-30 02-27", 1, Monthly, "04-26", "04-27"},
 		{"a close that takes days", "01-29 01-30 01-31 02-01 02-02 02-26 02-27 02-28 03-01 03-02 03-30 03-31 04-01", 9, Monthly, "05-29", "05-30"},
 		{"quarter ends", "03-31 06-30", 1, Quarterly, "12-31", ""},

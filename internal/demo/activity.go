@@ -52,7 +52,7 @@ var (
 	metabaseLogin  = login{User: "METABASE_SVC", Role: "REPORTER", Service: true, Driver: "JDBC 3.14.4", Application: "Metabase_Metabase"}
 )
 
-// live plays one day. Each day has a seed of its own, so it is the same whichever day is the last.
+// live plays one day. Each day has a seed of its own, so little of it depends on which day is the last.
 func (h *history) live(day time.Time) {
 	h.random = rand.New(rand.NewPCG(seed, uint64(day.Unix())))
 	h.each(day, schedule{Hour: 0}, loaderLogin, h.load)
@@ -62,7 +62,7 @@ func (h *history) live(day time.Time) {
 	h.each(day, workingHours, developerLogin, func(s *session) { h.tryModel(s, "dev") })
 	h.each(day, workingHours, ciLogin, func(s *session) { h.tryModel(s, "ci") })
 	for _, d := range h.plan.Dashboards {
-		views := schedule{Hour: 8, Hours: 10, Times: d.Views, Chance: 0.7}
+		views := schedule{Hour: 8, Hours: 10, Times: d.Views, Chance: 0.7, UntilWeeksAgo: d.UntilWeeksAgo}
 		if isWeekend(day) {
 			views.Chance = 0.04
 		}
@@ -75,6 +75,9 @@ func (h *history) live(day time.Time) {
 
 // each opens a session for each of a day's runs.
 func (h *history) each(day time.Time, when schedule, who login, work func(*session)) {
+	if !when.lasts(day, h.end) {
+		return
+	}
 	for _, start := range when.starts(day, h.random) {
 		s := &session{login: who, id: 27021597760000000 + h.random.Int64N(1e15), created: start, clock: start}
 		if start.Before(h.end) {

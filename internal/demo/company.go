@@ -70,6 +70,8 @@ type dashboard struct {
 	// Views is the most times that it is opened on a working day.
 	Views int      `yaml:"views"`
 	Cards []string `yaml:"cards"`
+	// UntilWeeksAgo is set for one that people have stopped opening.
+	UntilWeeksAgo int `yaml:"until_weeks_ago"`
 
 	queries []*query
 }

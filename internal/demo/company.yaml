@@ -217,6 +217,7 @@ dashboards:
   - id: 21
     exposure: {name: delivery_and_support, label: Delivery and support, group: operations, tier: 3}
     views: 2
+    until_weeks_ago: 4
     cards:
       - select carrier, avg(transit_hours) as mean_hours from shop.marts.fct_shipments where shipped_at >= '{month}' group by carrier
       - select topic, avg(open_hours) as mean_hours from shop.marts.fct_tickets where opened_at >= '{month}' group by topic
@@ -313,6 +314,21 @@ readers:
       - select order_id, status, net from shop.marts.fct_orders where customer_id = {number}
       - select reason, sum(amount) as total from shop.staging.stg_refunds where refunded_at >= '{month}' group by reason
       - select topic, avg(rating) as mean_rating from shop.marts.fct_tickets group by topic
+  # One that began last week, and one that ended before it.
+  - user: PRICING_SHEET
+    role: ANALYST
+    driver: JDBC 3.14.4
+    application: Coefficient
+    schedule: {days: weekdays, hour: 8, from_weeks_ago: 1}
+    sql:
+      - select channel, sum(revenue) as total from shop.marts.revenue_by_channel where ordered_on >= '{month}' group by channel
+  - user: CARRIER_SYNC
+    role: EXPORTER
+    service: true
+    driver: PythonConnector 3.12.0
+    schedule: {days: daily, hour: 5, until_weeks_ago: 1}
+    sql:
+      - select carrier, avg(transit_hours) as mean_hours from shop.marts.fct_shipments where shipped_at >= '{day}' group by carrier
   # A monitor, which is upkeep.
   - user: MONITOR_SVC
     role: MONITOR

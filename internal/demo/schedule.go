@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/report"
 )
 
 // schedule says when something runs, in UTC.
@@ -16,6 +18,9 @@ type schedule struct {
 	// There are Times runs a day, each with this Chance of happening. Both default to 1.
 	Times  int     `yaml:"times"`
 	Chance float64 `yaml:"chance"`
+	// FromWeeksAgo and UntilWeeksAgo, where set, count back from this week's Monday to its start and its end.
+	FromWeeksAgo  int `yaml:"from_weeks_ago"`
+	UntilWeeksAgo int `yaml:"until_weeks_ago"`
 }
 
 func (s schedule) due(day time.Time) bool {
@@ -31,6 +36,12 @@ func (s schedule) due(day time.Time) bool {
 		return monthEnd && day.Month()%3 == 0
 	}
 	return true
+}
+
+func (s schedule) lasts(day, now time.Time) bool {
+	monday := report.LastFullWeek(now).Until
+	return (s.FromWeeksAgo == 0 || !day.Before(monday.AddDate(0, 0, -7*s.FromWeeksAgo))) &&
+		(s.UntilWeeksAgo == 0 || day.Before(monday.AddDate(0, 0, -7*s.UntilWeeksAgo)))
 }
 
 func isWeekend(day time.Time) bool {

@@ -150,7 +150,7 @@ func (s *senders) newReader(from *sender) *impact.Workload {
 	}
 	if account := s.accounts[nameKey{p.Namespace, p.Name}]; from.owner.Name != "" {
 		w.Owners = []lineage.Owner{from.owner}
-	} else if account != nil && account.Email+account.DisplayName != "" {
+	} else if account != nil && (account.Email != "" || (account.DisplayName != "" && !strings.EqualFold(account.DisplayName, account.Name))) {
 		w.Owners = []lineage.Owner{{Name: cmp.Or(account.DisplayName, account.Name), Contact: account.Email}}
 	}
 	return w

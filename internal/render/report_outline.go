@@ -27,8 +27,6 @@ type ownerGroup struct {
 	elsewhere      []string
 }
 
-const noOwner = "Data with no owner"
-
 var stateOrder = map[usage.State]int{usage.StateNew: 0, usage.StateContinuing: 1, usage.StateGone: 2}
 
 func outlineReport(r *report.Report) reportOutline {
@@ -38,9 +36,12 @@ func outlineReport(r *report.Report) reportOutline {
 		byID[f.ID] = f
 	}
 	for _, g := range r.Groups {
-		group := ownerGroup{title: noOwner}
+		group := ownerGroup{title: "Data with no owner"}
 		if g.Owner != nil {
-			group.title, group.contact = g.Owner.Name, text(g.Owner.Contact)
+			group.title = "Data owned by " + g.Owner.Name
+			if contact := text(g.Owner.Contact); contact != g.Owner.Name {
+				group.contact = contact
+			}
 		}
 		for _, id := range g.FindingIDs {
 			if f := byID[id]; g.Owner == nil || r.Owner != nil || strings.EqualFold(f.DataOwners[0].Name, g.Owner.Name) {
@@ -80,10 +81,7 @@ func periodWords(s report.Span, zone *time.Location) string {
 }
 
 func (g ownerGroup) heading() string {
-	if g.title == noOwner {
-		return g.title
-	}
-	return "Data owned by " + ownerWords(report.Owner{Name: g.title, Contact: &g.contact})
+	return ownerWords(report.Owner{Name: g.title, Contact: &g.contact})
 }
 
 func ownerWords(o report.Owner) string {
@@ -136,7 +134,12 @@ func readWords(f *report.Finding) string {
 	return some(each(f.Datasets, func(r report.Read) string { return r.Name + " (" + columnWords(r) + ")" }))
 }
 
-func askWords(f *report.Finding) string { return some(each(f.Ask, ownerWords)) }
+func askWords(f *report.Finding) string {
+	if f.Service && len(f.Ask) == 1 && f.Ask[0] == (report.Owner{Name: f.Principal.Name}) {
+		return "whoever holds the login " + f.Principal.Name
+	}
+	return some(each(f.Ask, ownerWords))
+}
 
 func marks(f *report.Finding) (all []string) {
 	if f.Exports {

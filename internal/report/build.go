@@ -195,7 +195,7 @@ func (b *builder) trend(findings []*usage.Finding) []Period {
 		for _, f := range findings {
 			switch {
 			case f.Upkeep || !f.Lasting() || !f.RanIn(span):
-			case f.FirstSeen >= span.Since:
+			case f.FirstSeen >= span.Since || (ago == 0 && f.State == usage.StateNew):
 				period.New++
 			default:
 				period.Continuing++

@@ -60,8 +60,11 @@ func (b *builder) declaration(f *usage.Finding, ask []Owner) string {
 		if f.Workload.Page != "" {
 			field("  ", "kind", "dashboard")
 		}
-		field("  ", "owner", ask[0].Name)
-		field("  ", "contact", valueOf(ask[0].Contact))
+		// An account's name or a user's number is a lead, and no owner.
+		if len(f.Workload.Owners) > 0 || ask[0].Contact != nil {
+			field("  ", "owner", ask[0].Name)
+			field("  ", "contact", valueOf(ask[0].Contact))
+		}
 		field("  ", "url", valueOf(workloadOf(f.Workload).URL))
 		if f.Exports {
 			out.WriteString("  exports: true\n")

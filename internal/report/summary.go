@@ -68,11 +68,17 @@ func quietLine(r *Report) string {
 	for _, u := range r.UnusedColumns {
 		columns += len(u.Columns)
 	}
-	line := Counted(len(r.SilentConsumers), "declared consumer") + " no longer seen"
+	line := "The logs no longer show " + Counted(len(r.SilentConsumers), "declared consumer")
+	if len(r.SilentConsumers) == 0 {
+		line = "No declared consumer has fallen silent"
+	}
 	if columns == 0 && slices.ContainsFunc(r.Coverage.Gaps, func(g Gap) bool { return g.Code == string(gapUnusedUnsettled) }) {
 		return line + "; the logs are not whole enough to call any column unused."
 	}
-	return line + ", and " + Counted(columns, "column") + " with no use seen."
+	if columns == 0 {
+		return line + ", and no column was found unused."
+	}
+	return line + "; no use was seen of " + Counted(columns, "column") + "."
 }
 
 func coverageLine(r *Report) string {
