@@ -1,4 +1,7 @@
 # Declare what no integration reports, and send the report of unobserved consumers each Monday.
+warehouses:
+  - namespace: snowflake://acme-prod
+
 consumers:
   - name: Month-end close workbook
     owner: Finance

@@ -100,6 +100,8 @@ type Workload struct {
 
 	// Named is set for a reader with an id or a tag, and Personal for one that is a tool's end user.
 	Named, Personal bool
+	// Built is set for a reader whose id names something made to last, such as a dashboard or a task.
+	Built bool
 	// Page is a URL that would match this reader and no other, if a declared consumer had it.
 	Page string
 }

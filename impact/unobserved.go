@@ -45,7 +45,7 @@ type UnobservedWorkload struct {
 
 // Service reports whether a program, and not a person at a keyboard, is likely behind it.
 func (u *UnobservedWorkload) Service() bool {
-	return u.Workload.Kind != lineage.KindReader || (u.Principal.Service && !u.Workload.Personal)
+	return u.Workload.Kind != lineage.KindReader || u.Workload.Built || (u.Principal.Service && !u.Workload.Personal)
 }
 
 // RhythmAt finds its rhythm from the reads before a time. A person who asks something else each day

@@ -74,7 +74,7 @@ func (b *build) declareConsumers() {
 		if named := extendable[o.Extends]; o.Extends != "" && len(named) == 1 {
 			b.applyDeclaration(named[0], &o.Consumer, o.source)
 		} else if o.Extends != "" {
-			b.faultIn(o.Name, "extends %s, which is the id or name of %d consumers", o.Extends, len(named))
+			b.faultIn(o.Name, "extends %s, which names %s", o.Extends, noneOrSeveral(len(named), "consumer"))
 		}
 	}
 }
@@ -87,6 +87,13 @@ func (js *jobs) byIDOrName() map[string][]*job {
 		}
 	}
 	return index
+}
+
+func noneOrSeveral(n int, noun string) string {
+	if n == 0 {
+		return "no known " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (b *build) faultIn(declaration, format string, args ...any) {
@@ -128,7 +135,7 @@ func (b *build) applyDeclaration(j *job, c *config.Consumer, source string) {
 func (b *build) declaredLinks(j *job, declaration string, read config.Read) (links []link) {
 	tables := b.tablesNamed(read)
 	if len(tables) != 1 {
-		b.faultIn(declaration, "reads %s, which is the name of %d datasets", read.Dataset, len(tables))
+		b.faultIn(declaration, "reads %s, which names %s", read.Dataset, noneOrSeveral(len(tables), "dataset"))
 		for _, t := range tables {
 			links = append(links, doubtLink(t))
 		}

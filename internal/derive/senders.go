@@ -141,10 +141,14 @@ func (s *senders) reader(from *sender) *impact.Workload {
 	return r.Workload
 }
 
+// builtKinds leaves out questions, notebooks and the like, which people also make to ask something once.
+var builtKinds = []string{"dashboard", "workbook", "task", "dag", "job", "pipeline", "alert", "model", "snapshot", "route", "application"}
+
 func (s *senders) newReader(from *sender) *impact.Workload {
 	said, p := &from.signature, from.principal
 	w := &impact.Workload{Tool: said.Tool, URL: webURL(said.URL), Named: said.ID != "" || said.Tag != "", Personal: said.ID == "" && said.EndUser != "",
 		Entity: impact.Entity{ID: from.readerID, Kind: lineage.KindReader, Namespace: p.Namespace, Name: p.Name}}
+	w.Built = slices.Contains(builtKinds, said.Kind)
 	if label := said.Label(); label != "" {
 		w.Name += " / " + label
 	}

@@ -70,7 +70,7 @@ func quietLine(r *Report) string {
 	}
 	line := "The logs no longer show " + Counted(len(r.SilentConsumers), "declared consumer")
 	if len(r.SilentConsumers) == 0 {
-		line = "No declared consumer has fallen silent"
+		line = "No declared consumer was seen to stop"
 	}
 	if columns == 0 && slices.ContainsFunc(r.Coverage.Gaps, func(g Gap) bool { return g.Code == string(gapUnusedUnsettled) }) {
 		return line + "; the logs are not whole enough to call any column unused."
