@@ -43,6 +43,7 @@ type Node struct {
 	Columns                 Ordered[Column]
 	Language                string
 	CompiledCode            string `json:"compiled_code"`
+	RawCode                 string `json:"raw_code"`
 	// CompiledSQL is CompiledCode's name before v7.
 	CompiledSQL string `json:"compiled_sql"`
 	Checksum    Free
@@ -81,9 +82,12 @@ type Node struct {
 type Config struct {
 	Enabled, Meta, Contract     Free
 	Materialized, Group, Access string
-	Where, Severity             Text
-	PreHook                     Free `json:"pre-hook"`
-	PostHook                    Free `json:"post-hook"`
+	// Schema and Database are what the project asks for, before the target has its say.
+	Schema, Database Text
+	Grants           Free
+	Where, Severity  Text
+	PreHook          Free `json:"pre-hook"`
+	PostHook         Free `json:"post-hook"`
 	// Fusion spells the hooks with an underscore.
 	FusionPreHook  Free `json:"pre_hook"`
 	FusionPostHook Free `json:"post_hook"`

@@ -227,8 +227,8 @@ func (r *reader) subquery(e *ast.Expr, s *scope, asSet bool) *term {
 	for _, f := range result.facts {
 		t.inputs = append(t.inputs, f.term)
 	}
-	if s.rows.sensitivity = max(s.rows.sensitivity, result.sensitivity); !asSet {
-		s.rows.sensitivity = max(s.rows.sensitivity, result.worst())
+	if s.rows.sensitivity = max(s.rows.sensitivity, result.sensitivity); !asSet && result.repeats {
+		s.rows.sensitivity = max(s.rows.sensitivity, Skews)
 	}
 	return t
 }

@@ -66,7 +66,7 @@ func TestRepeats(t *testing.T) {
 		"select name from customers where customer_id in (select customer_id from orders)":         meaning.Immune,
 		"select * from orders where amount = (select max(amount) from orders)":                     meaning.Rows,
 		"select name from customers join orders using (customer_id)":                               meaning.Rows,
-		"select max(amount) from (select * from orders order by id limit 5)":                       meaning.Rows,
+		"select max(amount) from (select * from orders order by id limit 5)":                       meaning.Skews,
 		"select sum(qty) from lines join orders on id = order_id":                                  meaning.Totals,
 		"select status from orders group by 1 having count(*) > 1":                                 meaning.Totals,
 		"select avg(amount) from orders":                                                           meaning.Averages,

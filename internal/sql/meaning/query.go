@@ -51,7 +51,9 @@ func (r *reader) query(q *ast.Query, outer *scope) *relation {
 			limit.text = order.text + " " + limit.text
 		}
 		limit.id = hash("", limit.id, order.id)
-		out.facts, out.sensitivity = placed(out.facts, hash("limit")), out.worst()
+		if out.facts = placed(out.facts, hash("limit")); out.repeats {
+			out.sensitivity = max(out.sensitivity, Skews)
+		}
 		out.add(filterFact, limit)
 	} else {
 		// An order is no part of the meaning, but its aggregates are moved by repeats.

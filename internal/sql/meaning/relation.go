@@ -71,10 +71,13 @@ type relation struct {
 }
 
 func (r *relation) worst() Sensitivity {
-	if r.repeats {
-		return max(r.sensitivity, Rows)
+	switch {
+	case !r.repeats:
+		return r.sensitivity
+	case r.sensitivity == Immune:
+		return Rows
 	}
-	return r.sensitivity
+	return max(r.sensitivity, Skews)
 }
 
 func (r *relation) renamed(names []string) *relation {

@@ -19,8 +19,10 @@ const (
 	Picks
 	// Averages is for AVG and its like, which move unless every row repeats alike.
 	Averages
-	// Rows is for one that passes the repeats on.
+	// Rows is for one that passes the repeats on, and is otherwise unmoved.
 	Rows
+	// Skews is for one that passes them on, and whose values or choice of rows may move too.
+	Skews
 	// Totals is for SUM and COUNT.
 	Totals
 )

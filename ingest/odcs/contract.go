@@ -1,0 +1,186 @@
+package odcs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// Text is a scalar as it was written, so that version 1.10 is not 1.1.
+type Text string
+
+// UnmarshalYAML implements yaml.BytesUnmarshaler.
+func (t *Text) UnmarshalYAML(data []byte) error {
+	var value any
+	if err := yaml.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	if text, isString := value.(string); isString || value == nil {
+		*t = Text(text)
+	} else {
+		written, _, _ := strings.Cut(string(data), " #")
+		*t = Text(strings.TrimSpace(written))
+	}
+	return nil
+}
+
+// Contract is a contract of version 3 of the standard.
+type Contract struct {
+	APIVersion Text `yaml:"apiVersion"`
+	Kind       Text `yaml:"kind"`
+	ID         Text `yaml:"id"`
+	Name       Text `yaml:"name"`
+	Version    Text `yaml:"version"`
+	Status     Text `yaml:"status"`
+
+	Schema         []Property `yaml:"schema"`
+	Servers        []Server   `yaml:"servers"`
+	Team           Team       `yaml:"team"`
+	Roles          []Role     `yaml:"roles"`
+	Promises       []Promise  `yaml:"slaProperties"`
+	DefaultElement Text       `yaml:"slaDefaultElement"`
+	Support        []struct {
+		Channel Text `yaml:"channel"`
+		URL     Text `yaml:"url"`
+	} `yaml:"support"`
+}
+
+// Property is an object of the schema, such as a table, or one of its properties.
+type Property struct {
+	ID             Text             `yaml:"id"`
+	Name           Text             `yaml:"name"`
+	PhysicalName   Text             `yaml:"physicalName"`
+	LogicalType    Text             `yaml:"logicalType"`
+	PhysicalType   Text             `yaml:"physicalType"`
+	Description    Text             `yaml:"description"`
+	Grain          Text             `yaml:"dataGranularityDescription"`
+	Required       bool             `yaml:"required"`
+	Unique         bool             `yaml:"unique"`
+	PrimaryKey     bool             `yaml:"primaryKey"`
+	KeyPosition    int              `yaml:"primaryKeyPosition"`
+	Classification Text             `yaml:"classification"`
+	TransformLogic Text             `yaml:"transformLogic"`
+	Properties     []Property       `yaml:"properties"`
+	Items          *Property        `yaml:"items"`
+	Quality        []map[string]any `yaml:"quality"`
+	Relationships  []map[string]any `yaml:"relationships"`
+}
+
+// Role is a role that gives access.
+type Role struct {
+	Role   Text `yaml:"role"`
+	Access Text `yaml:"access"`
+}
+
+// Promise is one of the SLA's properties.
+type Promise struct {
+	Property Text `yaml:"property"`
+	Value    Text `yaml:"value"`
+	Unit     Text `yaml:"unit"`
+	Element  Text `yaml:"element"`
+	Driver   Text `yaml:"driver"`
+}
+
+var shortProperties = map[string]string{"ly": "latency", "fy": "frequency", "av": "availability", "re": "retention", "th": "throughput",
+	"er": "errorrate", "ga": "generalavailability", "es": "endofsupport", "el": "endoflife", "td": "timetodetect", "tn": "timetonotify",
+	"tr": "timetorepair"}
+
+// Key is the property's full name in lower case.
+func (p Promise) Key() string {
+	name := strings.ToLower(string(p.Property))
+	return cmp.Or(shortProperties[name], name)
+}
+
+func (p Promise) String() string { return strings.TrimSpace(string(p.Value + " " + p.Unit)) }
+
+// Team is written as a list of members in 3.0, and as an object in 3.1.
+type Team struct {
+	Name    Text     `yaml:"name"`
+	Members []Member `yaml:"members"`
+}
+
+// Member is one of a team.
+type Member struct {
+	Username Text `yaml:"username"`
+	Name     Text `yaml:"name"`
+	Role     Text `yaml:"role"`
+	DateOut  Text `yaml:"dateOut"`
+}
+
+// UnmarshalYAML implements yaml.InterfaceUnmarshaler.
+func (t *Team) UnmarshalYAML(unmarshal func(any) error) error {
+	if unmarshal(&t.Members) == nil {
+		return nil
+	}
+	type object Team
+	return unmarshal((*object)(t))
+}
+
+// Parse reads each contract of a file, in YAML or JSON.
+func Parse(r io.Reader) ([]*Contract, error) {
+	var contracts []*Contract
+	for decoder := yaml.NewDecoder(r); ; {
+		c := &Contract{}
+		switch err := decoder.Decode(c); {
+		case errors.Is(err, io.EOF) && contracts != nil:
+			return contracts, nil
+		case err != nil:
+			return nil, fmt.Errorf("not a data contract: %s", yaml.FormatError(err, false, false))
+		case c.Kind != "DataContract" || !strings.HasPrefix(string(c.APIVersion), "v3"):
+			return nil, errors.New("not a contract of the Open Data Contract Standard v3: it needs kind: DataContract and an apiVersion of v3")
+		}
+		contracts = append(contracts, c)
+	}
+}
+
+// Title is what messages call the contract.
+func (c *Contract) Title() string { return string(cmp.Or(c.Name, c.ID, "with no id")) }
+
+// RealName is the name in the warehouse.
+func (p Property) RealName() string { return string(cmp.Or(p.PhysicalName, p.Name)) }
+
+// Column describes a property as a column.
+func (p Property) Column() lineage.Column {
+	return lineage.Column{Name: p.RealName(), Type: string(p.PhysicalType), Description: string(p.Description),
+		Nullable: new(!p.Required && !p.PrimaryKey)}
+}
+
+// Keys gives an object's primary key, and then its unique properties.
+func (p Property) Keys() [][]string {
+	var primary []string
+	var keys [][]string
+	byPosition := func(a, b Property) int { return cmp.Compare(a.KeyPosition, b.KeyPosition) }
+	for _, property := range slices.SortedStableFunc(slices.Values(p.Properties), byPosition) {
+		if property.PrimaryKey {
+			primary = append(primary, property.RealName())
+		}
+		if property.Unique {
+			keys = append(keys, []string{property.RealName()})
+		}
+	}
+	if primary == nil {
+		return keys
+	}
+	return append([][]string{primary}, slices.DeleteFunc(keys, func(key []string) bool { return slices.Equal(key, primary) })...)
+}
+
+// Governs reports whether a promise is about an object: it names it, or names none of the contract's.
+func (c *Contract) Governs(promise Promise, object Property) bool {
+	names := func(object Property) bool {
+		for element := range strings.SplitSeq(string(cmp.Or(promise.Element, c.DefaultElement)), ",") {
+			table, _, _ := strings.Cut(strings.TrimSpace(element), ".")
+			if strings.EqualFold(table, string(object.Name)) || strings.EqualFold(table, object.RealName()) {
+				return true
+			}
+		}
+		return false
+	}
+	return names(object) || !slices.ContainsFunc(c.Schema, names)
+}

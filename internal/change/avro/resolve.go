@@ -1,0 +1,83 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// fault is a reason why a reader cannot read what a writer wrote.
+type fault struct{ path, kind, detail string }
+
+var promotions = map[string][]string{
+	"int": {"long", "float", "double"}, "long": {"float", "double"}, "float": {"double"}, "string": {"bytes"}, "bytes": {"string"},
+}
+
+// resolver applies Avro's rules of schema resolution. It holds the pairs that are being compared, which count as compatible.
+type resolver map[[2]*schema]bool
+
+func reads(reader, writer *schema) bool { return resolver{}.faults(reader, writer, "") == nil }
+
+func (r resolver) faults(reader, writer *schema, path string) []fault {
+	pair := [2]*schema{reader, writer}
+	if r[pair] {
+		return nil
+	}
+	r[pair] = true
+	faults := r.compare(reader, writer, path)
+	// A pair that is compatible stays marked, so that a type used in many places is compared once.
+	r[pair] = faults == nil
+	return faults
+}
+
+func (r resolver) compare(reader, writer *schema, path string) (faults []fault) {
+	one := func(kind, format string, args ...any) []fault {
+		return []fault{{path, kind, fmt.Sprintf(format, args...)}}
+	}
+	switch {
+	case writer.kind == "union":
+		for _, branch := range writer.members {
+			faults = append(faults, r.faults(reader, branch, path)...)
+		}
+		return faults
+	case reader.kind == "union":
+		if slices.ContainsFunc(reader.members, func(branch *schema) bool { return r.faults(branch, writer, path) == nil }) {
+			return nil
+		}
+		return one("MISSING_UNION_BRANCH", "no branch of %s can read %s", reader, writer)
+	case reader.kind != writer.kind:
+		if slices.Contains(promotions[writer.kind], reader.kind) {
+			return nil
+		}
+		return one("TYPE_MISMATCH", "%s cannot read %s", reader, writer)
+	case reader.members != nil:
+		return r.faults(reader.members[0], writer.members[0], path)
+	case reader.shortName() != writer.shortName() && !slices.Contains(reader.aliases, writer.name):
+		return one("NAME_MISMATCH", "%s has no alias for %s", reader.name, writer.name)
+	case reader.size != writer.size:
+		return one("FIXED_SIZE_MISMATCH", "%s cannot read %s", reader, writer)
+	}
+	missing := slices.DeleteFunc(slices.Clone(writer.symbols), func(symbol string) bool { return slices.Contains(reader.symbols, symbol) })
+	if len(missing) > 0 && !reader.hasDefault {
+		return one("MISSING_ENUM_SYMBOLS", "the reader lacks %s, and has no default", strings.Join(missing, ", "))
+	}
+	for _, f := range reader.fields {
+		at := inside(path, f.name)
+		switch found := f.among(writer.fields); {
+		case len(found) > 1:
+			faults = append(faults, fault{at, "NAME_MISMATCH", "its aliases match more than one field of the writer"})
+		case len(found) == 1:
+			faults = append(faults, r.faults(f.schema, found[0].schema, at)...)
+		case !f.hasDefault:
+			faults = append(faults, fault{at, "READER_FIELD_MISSING_DEFAULT_VALUE", "the writer lacks the field, and the reader has no default"})
+		}
+	}
+	return faults
+}
+
+// among finds a reader's field in a writer's, by its name or its aliases.
+func (f field) among(fields []field) []field {
+	return slices.DeleteFunc(slices.Clone(fields), func(other field) bool { return other.name != f.name && !slices.Contains(f.aliases, other.name) })
+}
+
+func inside(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }

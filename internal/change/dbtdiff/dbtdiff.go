@@ -1,0 +1,237 @@
+// Package dbtdiff finds the changes between two builds of a dbt project. Nodes are matched by id,
+// since CI builds into another schema, and every change is told in the names of the base.
+package dbtdiff
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/downwind-data/downwind/ingest/dbt/artifact"
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/meaning"
+)
+
+// Artifacts are those of one build. Catalog may be nil.
+type Artifacts struct {
+	Manifest *artifact.Manifest
+	Catalog  *artifact.Catalog
+}
+
+type comparison struct {
+	base, head *build
+	now        time.Time
+	set        change.Set
+}
+
+// Compare gives the changes from one build to another.
+func Compare(base, head Artifacts, now time.Time) change.Set {
+	c := &comparison{base: newBuild(base), head: newBuild(head), now: now}
+	c.base.match(c.head)
+	for _, b := range []*build{c.base, c.head} {
+		for _, fault := range b.Manifest.Faults {
+			c.set.Problems = append(c.set.Problems, change.Problem{Code: change.NotUnderstood, File: "manifest.json", Line: fault.Line,
+				Message: fmt.Sprintf("A node of a manifest was not understood, so a change may be hidden in it: %v.", fault.Err)})
+		}
+	}
+	for _, before := range base.Manifest.Nodes {
+		switch after := c.base.twins[before]; {
+		case before.Foreign() || before.Ephemeral():
+		case after == nil || after.Ephemeral():
+			c.removed(before)
+		case before.HasRelation():
+			c.relation(before, after)
+		default:
+			if was, now := c.base.definition(before), c.head.definition(after); !reflect.DeepEqual(was, now) {
+				c.set.Definitions = append(c.set.Definitions, now)
+			}
+		}
+	}
+	for _, after := range head.Manifest.Nodes {
+		if before := c.head.twins[after]; after.Builds() && after.HasRelation() && !after.Foreign() && (before == nil || before.Ephemeral()) {
+			c.add(after, after, change.Change{Kind: change.DatasetAdded})
+			c.set.Definitions = append(c.set.Definitions, c.head.definition(after))
+		}
+	}
+	return c.set
+}
+
+func (c *comparison) add(before, after *artifact.Node, changes ...change.Change) {
+	name := c.base.Manifest.Relation(before)
+	for _, one := range changes {
+		one.Dataset, one.File, one.Line = name, cmp.Or(after.Path, "manifest.json"), 1
+		if before.Builds() {
+			one.Node = before.ID
+		}
+		if governed(before) && one.Kind != change.DatasetAdded {
+			one.Contract = before.ID
+		}
+		if one.Column != "" {
+			one.Line = change.File{Content: after.RawCode}.Line(one.Column)
+		}
+		if one.Kind == change.ColumnRenamed {
+			one.Line = change.File{Content: after.RawCode}.Line(one.To)
+		}
+		c.set.Changes = append(c.set.Changes, one)
+	}
+}
+
+func access(n *artifact.Node) string { return cmp.Or(n.Access, n.Config.Access, "protected") }
+
+func governed(n *artifact.Node) bool { return n.Enforced() || n.Builds() && access(n) == "public" }
+
+func (c *comparison) removed(before *artifact.Node) {
+	// A source that is no longer declared is still there.
+	if before.Type == artifact.TypeSource {
+		c.set.Definitions = append(c.set.Definitions, change.Definition{Node: before.ID, Removed: true})
+		return
+	}
+	gone := c.base.definition(before)
+	c.set.Definitions = append(c.set.Definitions, change.Definition{Dataset: gone.Dataset, Node: before.ID, Removed: true})
+	if !before.Builds() {
+		return
+	}
+	c.add(before, before, change.Change{Kind: change.DatasetRemoved})
+	if governed(before) {
+		ends := deprecation(before)
+		c.set.Contracts = append(c.set.Contracts, change.Contract{Name: before.ID, Raised: before.Version != "" || ends != nil,
+			Announced: ends != nil && !ends.After(c.now), File: before.Path, Line: 1})
+	}
+}
+
+func (c *comparison) relation(before, after *artifact.Node) {
+	difference, sqlChanged := c.logic(before, after)
+	shapes := change.Comparison{Before: c.base.shape(before), After: c.head.shape(after), Renamed: map[string]string{}, Dialect: c.base.dialect.Name}
+	var changes []change.Change
+	switch _, whole := c.base.columns(before); {
+	case sqlChanged && difference.Unknown == "":
+		shapes.After.Columns = edited(shapes, difference)
+		for _, rename := range difference.Renamed {
+			shapes.Renamed[rename.Before] = rename.After
+		}
+		if difference.Reordered {
+			was, _ := c.base.columns(before)
+			now, _ := c.head.columns(after)
+			changes = append(changes, change.Change{Kind: change.MeaningChanged, Code: change.ColumnsReordered,
+				From: strings.Join(was, ", "), To: strings.Join(now, ", ")})
+		}
+	default:
+		// What a star carries from a changed parent is that parent's change, and is followed from there.
+		if _, wholeAfter := c.head.columns(after); !whole || !wholeAfter || !sqlChanged && after.SQL() != "" {
+			shapes.After.Columns = edited(shapes, meaning.Difference{})
+		}
+	}
+	changes = slices.Concat(shapes.Changes(), changes, c.explained(before, after, change.OfMeaning(difference)), c.promises(before, after))
+	if before.Type == artifact.TypeSeed && before.FileChecksum() != after.FileChecksum() {
+		changes = append(changes, change.Change{Kind: change.DataRestated, To: "the seed's file is changed", Digest: after.FileChecksum()})
+	}
+	if moved(before, after) {
+		changes = append(changes, change.Change{Kind: change.DatasetRenamed, To: c.head.Manifest.Relation(after)})
+	}
+	c.add(before, after, changes...)
+	if sqlChanged {
+		c.set.Definitions = append(c.set.Definitions, c.head.definition(after))
+	}
+	if governed(before) {
+		was, ends := deprecation(before), deprecation(after)
+		terms := change.Contract{Name: before.ID, File: after.Path, Line: 1}
+		if ends != nil && (was == nil || ends.Before(*was)) {
+			terms.EndsAt, terms.Deprecates = ends, true
+		}
+		if changes != nil || terms.Deprecates {
+			c.set.Contracts = append(c.set.Contracts, terms)
+		}
+	}
+}
+
+// moved reports whether the project, and not the target, gives a node another relation.
+func moved(before, after *artifact.Node) bool {
+	return before.Builds() && (!strings.EqualFold(cmp.Or(before.Alias, before.Name), cmp.Or(after.Alias, after.Name)) ||
+		before.Config.Schema != after.Config.Schema)
+}
+
+// edited gives the old columns with a difference applied, and with what the new build says of each.
+func edited(shapes change.Comparison, d meaning.Difference) []lineage.Column {
+	names := slices.DeleteFunc(shapes.Before.Names(), func(name string) bool { return slices.Contains(d.Removed, name) })
+	for _, rename := range d.Renamed {
+		if i := slices.Index(names, rename.Before); i >= 0 {
+			names[i] = rename.After
+		}
+	}
+	var columns []lineage.Column
+	for _, name := range append(names, d.Added...) {
+		column := lineage.Column{}
+		if i := shapes.After.Index(name); i >= 0 {
+			column = shapes.After.Columns[i]
+		}
+		column.Name = name
+		columns = append(columns, column)
+	}
+	return columns
+}
+
+// logic compares what two versions of a model compute.
+func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, changed bool) {
+	was, now := c.base.sql(before), c.head.sql(after)
+	sameFile := before.FileChecksum() == after.FileChecksum()
+	switch {
+	case before.Type == artifact.TypeSource || before.Type == artifact.TypeSeed:
+		return d, false
+	case was == "" || now == "":
+		if !sameFile {
+			d.Unknown = "it is not SQL, or was not compiled both before and after; use the manifests of `dbt compile` or `dbt docs generate`"
+		}
+		return d, !sameFile
+	// CI builds an incremental model afresh, and so compiles it without the filter on what it holds.
+	case was == now, sameFile && strings.Contains(was, c.base.Manifest.Relation(before)) != strings.Contains(now, c.base.Manifest.Relation(before)):
+		return d, false
+	}
+	return meaning.Compare(c.base.query(before, true), c.head.query(after, true)), true
+}
+
+// explained adds to each change of meaning whether a unit test pins it, and whether its description changed with it.
+func (c *comparison) explained(before, after *artifact.Node, changes []change.Change) []change.Change {
+	for i := range changes {
+		one := &changes[i]
+		if one.Digest = after.FileChecksum(); one.FindingCode() != change.Code(change.MeaningChanged) {
+			continue
+		}
+		pinned := "No dbt unit test pins this definition."
+		for _, test := range c.head.unitTests[after.ID] {
+			if one.Column == "" || regexp.MustCompile(`(?i)(\b|\\n)`+regexp.QuoteMeta(one.Column)+`\b`).Match(test.Expect) {
+				pinned = fmt.Sprintf("The unit test %s pins this definition, and is not changed with it.", test.Name)
+				if old := c.head.twins[test]; old == nil || change.Digest(string(old.Expect), string(old.Given)) != change.Digest(string(test.Expect), string(test.Given)) {
+					pinned = fmt.Sprintf("The unit test %s pins this definition, and is changed with it.", test.Name)
+					break
+				}
+			}
+		}
+		described := "Its description is not changed with it."
+		if was, now := description(before, one.Column), description(after, one.Column); was != now {
+			described = "Its description is changed with it."
+		} else if now == "" {
+			described = "It has no description."
+		}
+		one.Notes = append(one.Notes, pinned, described)
+	}
+	return changes
+}
+
+// description gives a column's, or else those of the model and all its columns.
+func description(n *artifact.Node, column string) string {
+	text := ""
+	if column == "" {
+		text = n.Description
+	}
+	for _, c := range n.Columns {
+		if column == "" || strings.EqualFold(string(c.Name), column) {
+			text += c.Description
+		}
+	}
+	return text
+}

@@ -1,0 +1,157 @@
+package change
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/sql/meaning"
+)
+
+// Table is the shape of a dataset at one time.
+type Table struct {
+	Columns []lineage.Column
+	Keys    [][]string
+}
+
+// Index finds a column by its exact name, or else in any case. It gives -1 if there is none.
+func (t Table) Index(name string) int {
+	if i := slices.IndexFunc(t.Columns, func(c lineage.Column) bool { return c.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(t.Columns, func(c lineage.Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// Names lists the columns.
+func (t Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Comparison holds what is needed to compare two shapes of one dataset.
+type Comparison struct {
+	Before, After Table
+	// Renamed maps old names of columns to new ones.
+	Renamed map[string]string
+	Dialect string
+	// Ordered is set when both list their columns in the order in which they are stored.
+	Ordered bool
+	// Written is set when others write to the dataset, and so must fill a required column.
+	Written bool
+}
+
+// Changes lists the differences. They name no dataset or file.
+func (c Comparison) Changes() []Change {
+	var changes []Change
+	taken := make([]bool, len(c.After.Columns))
+	last, reordered := -1, false
+	for _, old := range c.Before.Columns {
+		i := slices.IndexFunc(c.After.Columns, func(now lineage.Column) bool { return now.Name == old.Name })
+		if to, renamed := c.Renamed[old.Name]; i < 0 && renamed && c.After.Index(to) >= 0 {
+			i = c.After.Index(to)
+			changes = append(changes, Change{Kind: ColumnRenamed, Column: old.Name, To: to})
+		}
+		if i < 0 {
+			changes = append(changes, Change{Kind: ColumnRemoved, Column: old.Name})
+			continue
+		}
+		taken[i], reordered, last = true, reordered || i < last, i
+		changes = append(changes, c.columnChanges(old, c.After.Columns[i])...)
+	}
+	for i, now := range c.After.Columns {
+		if taken[i] {
+			continue
+		}
+		added := Change{Kind: ColumnAdded, Column: now.Name, To: now.Type}
+		if c.Written && required(now) {
+			added.Code = RequiredColumnAdded
+		}
+		changes = append(changes, added)
+	}
+	if reordered && c.Ordered {
+		changes = append(changes, Change{Kind: MeaningChanged, Code: ColumnsReordered,
+			From: strings.Join(c.Before.Names(), ", "), To: strings.Join(c.After.Names(), ", ")})
+	}
+	return append(changes, c.lostKeys()...)
+}
+
+func notNull(c lineage.Column) bool  { return c.Nullable != nil && !*c.Nullable }
+func required(c lineage.Column) bool { return notNull(c) && !c.HasDefault }
+
+func (c Comparison) columnChanges(old, now lineage.Column) []Change {
+	var changes []Change
+	if code, _ := CompareTypes(old.Type, now.Type, c.Dialect); now.Type != "" && old.Type != "" && code != "" {
+		changes = append(changes, Change{Kind: TypeChanged, Code: code, Column: old.Name, From: old.Type, To: now.Type})
+	}
+	switch {
+	case notNull(old) && now.Nullable != nil && *now.Nullable:
+		changes = append(changes, Change{Kind: TypeChanged, Code: NullsAllowed, Column: old.Name})
+	case c.Written && (notNull(now) && !notNull(old) || required(now) && !required(old)):
+		forbidden := Change{Kind: TypeChanged, Code: NullsForbidden, Column: old.Name}
+		if now.HasDefault {
+			forbidden.To = WithDefault
+		}
+		changes = append(changes, forbidden)
+	}
+	return changes
+}
+
+// WithDefault is the To of a NullsForbidden change that leaves writers free to omit the column.
+const WithDefault = "NOT NULL with a default"
+
+// lostKeys finds the keys that no key implies any longer. A key on some of the same columns implies one.
+func (c Comparison) lostKeys() []Change {
+	var changes []Change
+	for _, key := range c.Before.Keys {
+		inKey := func(column string) bool {
+			return slices.ContainsFunc(key, func(old string) bool {
+				return strings.EqualFold(old, column) || strings.EqualFold(c.Renamed[old], column)
+			})
+		}
+		implied := slices.ContainsFunc(c.After.Keys, func(other []string) bool {
+			return !slices.ContainsFunc(other, func(column string) bool { return !inKey(column) })
+		})
+		// The loss of a key's column is reported as that.
+		gone := slices.ContainsFunc(key, func(old string) bool {
+			return c.Before.Index(old) >= 0 && c.After.Index(old) < 0 && c.Renamed[old] == ""
+		})
+		if !implied && !gone {
+			var now []string
+			for _, other := range c.After.Keys {
+				now = append(now, strings.Join(other, ", "))
+			}
+			changes = append(changes, Change{Kind: GrainChanged, Code: KeyDropped, From: strings.Join(key, ", "), To: strings.Join(now, "; ")})
+		}
+	}
+	return changes
+}
+
+// OfMeaning lists the changes in a difference between two queries, those to the list of columns aside.
+// They name no dataset or file.
+func OfMeaning(d meaning.Difference) []Change {
+	var changes []Change
+	if d.Unknown != "" {
+		changes = append(changes, Change{Kind: MeaningChanged, Code: MeaningUnknown, Notes: []string{"Not compared: " + d.Unknown + "."}})
+	}
+	if d.Grain != nil {
+		changes = append(changes, Change{Kind: GrainChanged, From: d.Grain.Before, To: d.Grain.After})
+	}
+	if d.Rows != nil {
+		changes = append(changes, Change{Kind: MeaningChanged, From: d.Rows.Before, To: d.Rows.After})
+	}
+	for _, c := range d.Columns {
+		changed := Change{Kind: MeaningChanged, Column: c.Name, From: c.Before, To: c.After}
+		if c.Before == c.After {
+			changed.Notes = []string{"The expression reads the same, and draws on other tables or rows."}
+		}
+		changes = append(changes, changed)
+	}
+	return changes
+}
+
+// FindingCode is the change's own code, or its kind's.
+func (c Change) FindingCode() Code { return cmp.Or(c.Code, Code(c.Kind)) }
