@@ -40,6 +40,8 @@ type Backend interface {
 	model.Recorder
 	model.Reports
 	Sources(ctx context.Context) ([]Source, error)
+	// NoticeDays is the notice that a breaking change to a contract needs, or 0 for the default.
+	NoticeDays() int
 }
 
 // NewHandler serves GraphQL by POST and GET. GET refuses mutations.

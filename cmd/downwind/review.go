@@ -1,5 +1,202 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func (a *app) reviewCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/downwind-data/downwind/graph/model"
+	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/artifacts"
+	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/render"
+	"github.com/downwind-data/downwind/internal/store"
+)
+
+// reviewFlags are those of the review command.
+type reviewFlags struct {
+	question                client.Question
+	base, head              []string
+	stated                  []statedChange
+	options                 artifacts.Options
+	waivers, failOn, format string
+}
+
+var (
+	reviewFormats = []string{"table", "json", "csv", "markdown", "sarif"}
+	gates         = []string{"default", "breaking", "needs-review", "unknown", "never"}
+)
+
+func (a *app) reviewCommands() []*cobra.Command {
+	var f reviewFlags
+	cmd := &cobra.Command{
+		Use:   "review [FILE.sql...]",
+		Short: "Say who a change breaks, and how",
+		Long: `Say who a change breaks, and how. The change is a migration, files of before and after, or stated with flags.
+--base and --head take dbt artifacts, schema dumps, data contracts or Avro schemas, and work with no store too.
+
+The exit code is 1 for BREAKING, and for NEEDS_REVIEW that reaches a dashboard, application, reader, contract or
+another owner's dataset; 3 for UNKNOWN; and otherwise 0. What was not understood never gives 0.`,
+		Example: `  downwind review migrations/0042_drop_tax.sql
+  downwind review --base prod-artifacts --head target --format markdown
+  downwind review --drop orders.tax --rename orders.total=amount --grain fct_orders`,
+		Args: arguments(0, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.failOn = strings.ReplaceAll(strings.ToLower(f.failOn), "_", "-")
+			switch {
+			case !slices.Contains(reviewFormats, f.format):
+				return usageError(cmd, errors.New("--format must be one of "+strings.Join(reviewFormats, ", ")))
+			case !slices.Contains(gates, f.failOn):
+				return usageError(cmd, errors.New("--fail-on must be one of "+strings.Join(gates, ", ")))
+			case (len(f.base) == 0) != (len(f.head) == 0):
+				return usageError(cmd, errors.New("--base and --head go together"))
+			case len(args)+len(f.base)+len(f.stated) == 0:
+				return usageError(cmd, errors.New("there is nothing to review: give a migration, --base and --head, or a change such as --drop"))
+			}
+			review, err := a.review(cmd.Context(), &f, args)
+			if err != nil {
+				return err
+			}
+			if err := showReview(review, f.format); err != nil {
+				return err
+			}
+			return gate(review, f.failOn)
+		},
+	}
+	questionFlags(cmd, &f.question)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.base, "base", nil, "the file or folder at this `path` is before the change; repeat it for Avro versions, oldest first")
+	flags.StringArrayVar(&f.head, "head", nil, "the file or folder at this `path` is after the change")
+	statedFlags(cmd, &f.stated)
+	flags.StringVar(&f.options.Compatibility, "compatibility", "", "Avro's `mode`: BACKWARD (default), FORWARD, FULL, each also with _TRANSITIVE, or NONE")
+	flags.StringVar(&f.options.Dataset, "dataset", "", "the `name` of the topic or table that an Avro schema is of")
+	flags.StringVar(&f.waivers, "waivers", "", "a `file` of findings to let through")
+	flags.StringVar(&f.failOn, "fail-on", gates[0], "the `gate`: "+strings.Join(gates, ", "))
+	flags.StringVar(&f.format, "format", reviewFormats[0], "the `format`: "+strings.Join(reviewFormats, ", "))
+	return []*cobra.Command{cmd}
+}
+
+func (a *app) review(ctx context.Context, f *reviewFlags, migration []string) (review *client.Review, err error) {
+	if err := a.configure(); err != nil {
+		return nil, err
+	}
+	input := model.ReviewInput{Namespace: f.question.Namespace}
+	if input.Waivers, err = readWaivers(ctx, f.waivers); err != nil {
+		return nil, err
+	}
+	if input.Migration, err = readFiles(ctx, migration, isMigration); err != nil {
+		return nil, err
+	}
+	question := func(conn client.Conn) (*client.Review, error) {
+		for _, stated := range f.stated {
+			c, err := stated.locate(ctx, conn, f.question)
+			if err != nil {
+				return nil, err
+			}
+			input.Changes = append(input.Changes, c)
+		}
+		return client.AskReview(ctx, conn, f.question, input)
+	}
+	if len(f.base) == 0 {
+		return ask(ctx, a, question)
+	}
+
+	// Files are compared here, since a manifest can be far larger than a request may be.
+	compared, err := f.compare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// An order of upgrade tells files that are the same from a request with nothing in it.
+	if input.Set = compared.Set; len(input.Changes)+len(input.Migration)+len(f.stated) == 0 {
+		input.Upgrade = cmp.Or(input.Upgrade, change.AnyOrder)
+	}
+	if a.server != "" || store.Exists(a.store) {
+		return use(ctx, a, question)
+	}
+	say("There is no store in " + a.store + ", so only the consumers that the base itself declares can be seen.")
+	scratch := *a
+	if scratch.store, err = os.MkdirTemp("", "downwind-review"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch.store)
+	return use(ctx, &scratch, func(conn client.Conn) (*client.Review, error) {
+		if err := loadBase(ctx, conn, compared); err != nil {
+			return nil, err
+		}
+		return question(conn)
+	})
+}
+
+func (f *reviewFlags) compare(ctx context.Context) (*artifacts.Comparison, error) {
+	base, err := readFiles(ctx, f.base, isArtifact)
+	if err != nil {
+		return nil, err
+	}
+	head, err := readFiles(ctx, f.head, isArtifact)
+	if err != nil {
+		return nil, err
+	}
+	f.options.Namespace, f.options.Now = f.question.Namespace, time.Now()
+	return artifacts.Compare(ctx, base, head, f.options)
+}
+
+// loadBase ingests the base into a scratch store.
+func loadBase(ctx context.Context, conn client.Conn, compared *artifacts.Comparison) error {
+	var inputs []ingest.Input
+	for _, file := range compared.Evidence {
+		inputs = append(inputs, ingest.Input{Name: file.Name, Open: func() (io.ReadCloser, error) {
+			return io.NopCloser(strings.NewReader(file.Content)), nil
+		}})
+	}
+	if inputs == nil {
+		return nil
+	}
+	report, err := conn.Files(ctx, inputs, ingest.Request{Namespace: compared.Namespace}.Complete(nil))
+	if err != nil {
+		return err
+	}
+	for _, file := range report.Files {
+		if file.Error != "" {
+			return fmt.Errorf("%s: %s", file.Name, file.Error)
+		}
+	}
+	return nil
+}
+
+func showReview(review *client.Review, format string) error {
+	switch format {
+	case "sarif":
+		return render.ReviewSARIF(review).Write(os.Stdout, render.JSON)
+	case "markdown":
+		_, err := fmt.Print(render.ReviewComment(review))
+		return err
+	case "csv":
+		say(append(render.ReviewSummary(review), render.Gaps(review.Coverage)...)...)
+	}
+	return render.Review(review).Write(os.Stdout, render.Format(format))
+}
+
+// gate gives the exit code of a review.
+func gate(review *client.Review, failOn string) error {
+	breaking, unknown := review.Outcome == "BREAKING", review.Outcome == "UNKNOWN"
+	fails := map[string]bool{
+		"default": review.FailsGate, "breaking": breaking, "needs-review": breaking || review.Outcome == "NEEDS_REVIEW", "unknown": review.Outcome != "SAFE",
+	}
+	switch {
+	case fails[failOn]:
+		return exitGateFailed
+	case !review.Understood, unknown && failOn != "breaking" && failOn != "never":
+		return exitUnsure
+	}
+	return nil
+}

@@ -16,7 +16,9 @@ import (
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/review"
 	"github.com/downwind-data/downwind/impact/usage"
+	"github.com/downwind-data/downwind/internal/change"
 	gqlparser "github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -61,6 +63,20 @@ type ComplexityRoot struct {
 		Expires    func(childComplexity int) int
 		Note       func(childComplexity int) int
 		RecordedAt func(childComplexity int) int
+	}
+
+	Affected struct {
+		Certainty func(childComplexity int) int
+		Consumer  func(childComplexity int) int
+		Counts    func(childComplexity int) int
+		Effect    func(childComplexity int) int
+		Reason    func(childComplexity int) int
+	}
+
+	AffectedConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	AttributionCount struct {
@@ -238,6 +254,31 @@ type ComplexityRoot struct {
 		Source    func(childComplexity int) int
 	}
 
+	Finding struct {
+		Advice    func(childComplexity int) int
+		Affected  func(childComplexity int, first *int, after *string) int
+		After     func(childComplexity int) int
+		Before    func(childComplexity int) int
+		Code      func(childComplexity int) int
+		Column    func(childComplexity int) int
+		Dataset   func(childComplexity int) int
+		FailsGate func(childComplexity int) int
+		File      func(childComplexity int) int
+		ID        func(childComplexity int) int
+		Kind      func(childComplexity int) int
+		Line      func(childComplexity int) int
+		Message   func(childComplexity int) int
+		Notes     func(childComplexity int) int
+		Outcome   func(childComplexity int) int
+		Waiver    func(childComplexity int) int
+	}
+
+	FindingConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
 	FindingGroup struct {
 		FindingIds func(childComplexity int) int
 		Owner      func(childComplexity int) int
@@ -383,6 +424,7 @@ type ComplexityRoot struct {
 		Namespaces           func(childComplexity int) int
 		Node                 func(childComplexity int, id string) int
 		Report               func(childComplexity int, window *model.Window, owner *string, upkeep *bool) int
+		Review               func(childComplexity int, input model.ReviewInput, window *model.Window) int
 		Search               func(childComplexity int, query string, kinds []model.SearchKind, namespace *string, first *int, after *string) int
 		Status               func(childComplexity int) int
 		Subgraph             func(childComplexity int, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) int
@@ -425,6 +467,17 @@ type ComplexityRoot struct {
 		QueryCount           func(childComplexity int) int
 		UnobservedQueryCount func(childComplexity int) int
 		UpkeepQueryCount     func(childComplexity int) int
+	}
+
+	Review struct {
+		Coverage    func(childComplexity int) int
+		FailsGate   func(childComplexity int) int
+		Finding     func(childComplexity int, id string) int
+		Findings    func(childComplexity int, first *int, after *string) int
+		Outcome     func(childComplexity int) int
+		Understood  func(childComplexity int) int
+		Upgrade     func(childComplexity int) int
+		VersionBump func(childComplexity int) int
 	}
 
 	SearchConnection struct {
@@ -634,6 +687,12 @@ type ComplexityRoot struct {
 		TotalCount func(childComplexity int) int
 	}
 
+	Waiver struct {
+		ExpiresAt func(childComplexity int) int
+		Owner     func(childComplexity int) int
+		Reason    func(childComplexity int) int
+	}
+
 	WarehouseStatus struct {
 		Covered     func(childComplexity int) int
 		DaysCovered func(childComplexity int) int
@@ -692,6 +751,7 @@ type QueryResolver interface {
 	Accounts(ctx context.Context, window *model.Window, first *int, after *string) (*model.AccountConnection, error)
 	UnusedColumns(ctx context.Context, window *model.Window, namespace *string, first *int, after *string) (*model.UnusedColumnsConnection, error)
 	Journal(ctx context.Context, kind *string, subject *string, first *int, after *string) (*model.JournalEntryConnection, error)
+	Review(ctx context.Context, input model.ReviewInput, window *model.Window) (*model.Review, error)
 }
 type WorkloadResolver interface {
 	Inputs(ctx context.Context, obj *model.Workload, window *model.Window, first *int, after *string) (*model.InputConnection, error)
@@ -796,6 +856,56 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Acknowledgement.RecordedAt(childComplexity), true
+
+	case "Affected.certainty":
+		if e.ComplexityRoot.Affected.Certainty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Affected.Certainty(childComplexity), true
+	case "Affected.consumer":
+		if e.ComplexityRoot.Affected.Consumer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Affected.Consumer(childComplexity), true
+	case "Affected.counts":
+		if e.ComplexityRoot.Affected.Counts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Affected.Counts(childComplexity), true
+	case "Affected.effect":
+		if e.ComplexityRoot.Affected.Effect == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Affected.Effect(childComplexity), true
+	case "Affected.reason":
+		if e.ComplexityRoot.Affected.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Affected.Reason(childComplexity), true
+
+	case "AffectedConnection.nodes":
+		if e.ComplexityRoot.AffectedConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AffectedConnection.Nodes(childComplexity), true
+	case "AffectedConnection.pageInfo":
+		if e.ComplexityRoot.AffectedConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AffectedConnection.PageInfo(childComplexity), true
+	case "AffectedConnection.totalCount":
+		if e.ComplexityRoot.AffectedConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AffectedConnection.TotalCount(childComplexity), true
 
 	case "AttributionCount.attribution":
 		if e.ComplexityRoot.AttributionCount.Attribution == nil {
@@ -1535,6 +1645,127 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Evidence.Source(childComplexity), true
 
+	case "Finding.advice":
+		if e.ComplexityRoot.Finding.Advice == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Advice(childComplexity), true
+	case "Finding.affected":
+		if e.ComplexityRoot.Finding.Affected == nil {
+			break
+		}
+
+		args, err := ec.field_Finding_affected_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Finding.Affected(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Finding.after":
+		if e.ComplexityRoot.Finding.After == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.After(childComplexity), true
+	case "Finding.before":
+		if e.ComplexityRoot.Finding.Before == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Before(childComplexity), true
+	case "Finding.code":
+		if e.ComplexityRoot.Finding.Code == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Code(childComplexity), true
+	case "Finding.column":
+		if e.ComplexityRoot.Finding.Column == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Column(childComplexity), true
+	case "Finding.dataset":
+		if e.ComplexityRoot.Finding.Dataset == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Dataset(childComplexity), true
+	case "Finding.failsGate":
+		if e.ComplexityRoot.Finding.FailsGate == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.FailsGate(childComplexity), true
+	case "Finding.file":
+		if e.ComplexityRoot.Finding.File == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.File(childComplexity), true
+	case "Finding.id":
+		if e.ComplexityRoot.Finding.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.ID(childComplexity), true
+	case "Finding.kind":
+		if e.ComplexityRoot.Finding.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Kind(childComplexity), true
+	case "Finding.line":
+		if e.ComplexityRoot.Finding.Line == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Line(childComplexity), true
+	case "Finding.message":
+		if e.ComplexityRoot.Finding.Message == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Message(childComplexity), true
+	case "Finding.notes":
+		if e.ComplexityRoot.Finding.Notes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Notes(childComplexity), true
+	case "Finding.outcome":
+		if e.ComplexityRoot.Finding.Outcome == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Outcome(childComplexity), true
+	case "Finding.waiver":
+		if e.ComplexityRoot.Finding.Waiver == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Finding.Waiver(childComplexity), true
+
+	case "FindingConnection.nodes":
+		if e.ComplexityRoot.FindingConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingConnection.Nodes(childComplexity), true
+	case "FindingConnection.pageInfo":
+		if e.ComplexityRoot.FindingConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingConnection.PageInfo(childComplexity), true
+	case "FindingConnection.totalCount":
+		if e.ComplexityRoot.FindingConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FindingConnection.TotalCount(childComplexity), true
+
 	case "FindingGroup.findingIds":
 		if e.ComplexityRoot.FindingGroup.FindingIds == nil {
 			break
@@ -2177,6 +2408,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Report(childComplexity, args["window"].(*model.Window), args["owner"].(*string), args["upkeep"].(*bool)), true
+	case "Query.review":
+		if e.ComplexityRoot.Query.Review == nil {
+			break
+		}
+
+		args, err := ec.field_Query_review_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Review(childComplexity, args["input"].(model.ReviewInput), args["window"].(*model.Window)), true
 	case "Query.search":
 		if e.ComplexityRoot.Query.Search == nil {
 			break
@@ -2428,6 +2670,65 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ReportTotals.UpkeepQueryCount(childComplexity), true
+
+	case "Review.coverage":
+		if e.ComplexityRoot.Review.Coverage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.Coverage(childComplexity), true
+	case "Review.failsGate":
+		if e.ComplexityRoot.Review.FailsGate == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.FailsGate(childComplexity), true
+	case "Review.finding":
+		if e.ComplexityRoot.Review.Finding == nil {
+			break
+		}
+
+		args, err := ec.field_Review_finding_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Review.Finding(childComplexity, args["id"].(string)), true
+	case "Review.findings":
+		if e.ComplexityRoot.Review.Findings == nil {
+			break
+		}
+
+		args, err := ec.field_Review_findings_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Review.Findings(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Review.outcome":
+		if e.ComplexityRoot.Review.Outcome == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.Outcome(childComplexity), true
+	case "Review.understood":
+		if e.ComplexityRoot.Review.Understood == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.Understood(childComplexity), true
+	case "Review.upgrade":
+		if e.ComplexityRoot.Review.Upgrade == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.Upgrade(childComplexity), true
+	case "Review.versionBump":
+		if e.ComplexityRoot.Review.VersionBump == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Review.VersionBump(childComplexity), true
 
 	case "SearchConnection.nodes":
 		if e.ComplexityRoot.SearchConnection.Nodes == nil {
@@ -3278,6 +3579,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.UnusedColumnsConnection.TotalCount(childComplexity), true
 
+	case "Waiver.expiresAt":
+		if e.ComplexityRoot.Waiver.ExpiresAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Waiver.ExpiresAt(childComplexity), true
+	case "Waiver.owner":
+		if e.ComplexityRoot.Waiver.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Waiver.Owner(childComplexity), true
+	case "Waiver.reason":
+		if e.ComplexityRoot.Waiver.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Waiver.Reason(childComplexity), true
+
 	case "WarehouseStatus.covered":
 		if e.ComplexityRoot.WarehouseStatus.Covered == nil {
 			break
@@ -3408,11 +3728,19 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ChangeInput", ec.unmarshalInputChangeInput),
 			graphql.NewInputUnmarshaler("ConsumerFilter", ec.unmarshalInputConsumerFilter),
 			graphql.NewInputUnmarshaler("ConsumerGroupKey", ec.unmarshalInputConsumerGroupKey),
 			graphql.NewInputUnmarshaler("ConsumerInput", ec.unmarshalInputConsumerInput),
+			graphql.NewInputUnmarshaler("ContractInput", ec.unmarshalInputContractInput),
+			graphql.NewInputUnmarshaler("DefinitionInput", ec.unmarshalInputDefinitionInput),
+			graphql.NewInputUnmarshaler("DefinitionReadInput", ec.unmarshalInputDefinitionReadInput),
+			graphql.NewInputUnmarshaler("FileInput", ec.unmarshalInputFileInput),
 			graphql.NewInputUnmarshaler("MatchInput", ec.unmarshalInputMatchInput),
+			graphql.NewInputUnmarshaler("ProblemInput", ec.unmarshalInputProblemInput),
 			graphql.NewInputUnmarshaler("ReadInput", ec.unmarshalInputReadInput),
+			graphql.NewInputUnmarshaler("ReviewInput", ec.unmarshalInputReviewInput),
+			graphql.NewInputUnmarshaler("WaiverInput", ec.unmarshalInputWaiverInput),
 			graphql.NewInputUnmarshaler("Window", ec.unmarshalInputWindow),
 		)
 	}
@@ -4967,6 +5295,330 @@ type JournalEntryConnection {
   pageInfo: PageInfo!
 }
 `, BuiltIn: false},
+	{Name: "../review.graphqls", Input: `"Binds a type to its Go type when code is generated."
+directive @goModel(model: String, models: [String!]) on OBJECT | INPUT_OBJECT | SCALAR | ENUM
+
+"A finding's code, as a string. docs/review.md lists them."
+scalar FindingCode @goModel(model: "github.com/downwind-data/downwind/internal/change.Code")
+
+extend type Query {
+  """
+  Who a change hurts, and how. A stated change to a name that is not known is a NOT_FOUND error.
+  In a migration it is a finding, as is a statement that was not understood.
+  """
+  review(input: ReviewInput!, window: Window): Review!
+}
+
+"A proposal. Its parts are reviewed together, and at least one must be given."
+input ReviewInput {
+  "The warehouse. It can be left out where the names settle it."
+  namespace: String
+  "A migration: DDL, in the namespace's dialect."
+  sql: String
+  "A migration in files, which run in order and before ` + "`" + `sql` + "`" + `."
+  migration: [FileInput!]
+  "dbt artifacts, schema dumps, data contracts or Avro schemas (oldest first) before the change."
+  base: [FileInput!]
+  "The same after it."
+  head: [FileInput!]
+  "For Avro, one of Confluent's seven modes. The default is BACKWARD."
+  compatibility: String
+  "For Avro, the topic or table that the schema is of."
+  dataset: String
+  "Changes that are stated, or that a client found by comparing files itself."
+  changes: [ChangeInput!]
+  "The consumers that the change creates, updates or removes."
+  definitions: [DefinitionInput!]
+  "The versions and dates of the contracts that ` + "`" + `changes` + "`" + ` name."
+  contracts: [ContractInput!]
+  "What the client could not read."
+  problems: [ProblemInput!]
+  "Who must upgrade first, where a format's own rules decide it."
+  upgrade: UpgradeOrder
+  "Findings to let through."
+  waivers: [WaiverInput!]
+}
+
+"A file's content. The server opens no path."
+input FileInput @goModel(model: "github.com/downwind-data/downwind/internal/change.File") {
+  "What findings call it."
+  name: String!
+  "Its text."
+  content: String!
+}
+
+"One thing that a proposal does to one dataset."
+input ChangeInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Change") {
+  "What happens."
+  kind: ChangeKind!
+  "Any unambiguous end of the dataset's name."
+  dataset: String!
+  "The column, unless the change is to all of the dataset."
+  column: String
+  "The new name or type, or the new grain in words."
+  to: String
+  "The old type, SQL or words. A type that has been ingested can be left out."
+  from: String
+  "A finding code that says more than the kind does, such as NULLS_ALLOWED."
+  code: FindingCode
+  "Where to look for the dataset first, if the review has no namespace."
+  namespace: String
+  "Sentences to show with the finding."
+  notes: [String!]
+  "The dbt node that builds the dataset."
+  node: String
+  "The name of the contract that governs the dataset."
+  contract: String
+  "Whatever else makes it this change and no other. It goes into the finding's id."
+  digest: String
+  "Where it is written. With a file, a dataset that is not known is a gap and not an error."
+  file: String
+  "The line in that file."
+  line: Int
+}
+
+"A consumer as it will be after the change."
+input DefinitionInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Definition") {
+  "The dataset that it builds."
+  dataset: String
+  "Its id in dbt."
+  node: String
+  "It will no longer exist."
+  removed: Boolean
+  "Its query."
+  sql: String
+  "All that it reads, if it has no SQL."
+  reads: [DefinitionReadInput!]
+}
+
+"A dataset that a definition reads."
+input DefinitionReadInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Read") {
+  "Its name."
+  dataset: String!
+  "The columns read. With none, any may be."
+  columns: [String!]
+}
+
+"What a proposal does to the version and dates of a data contract or a public dbt model."
+input ContractInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Contract") {
+  "As the changes name it."
+  name: String!
+  "It gets a new major version, or a version is retired."
+  raised: Boolean
+  "Notice was given before, and has run out."
+  announced: Boolean
+  "When the old shape stops being served. The default is at once."
+  endsAt: Time
+  "The proposal sets or advances ` + "`" + `endsAt` + "`" + `."
+  deprecates: Boolean
+  "Where it is written."
+  file: String
+  "The line in that file."
+  line: Int
+}
+
+"A part of a proposal that could not be read."
+input ProblemInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Problem") {
+  "NOT_UNDERSTOOD or UNKNOWN_NAME."
+  code: FindingCode!
+  "What it is, and why."
+  message: String!
+  "Stands for the text that was not read. It goes into the finding's id."
+  digest: String
+  "Where it is written."
+  file: String
+  "The line in that file."
+  line: Int
+}
+
+"Lets one finding through."
+input WaiverInput @goModel(model: "github.com/downwind-data/downwind/impact/review.Waiver") {
+  "The finding's id."
+  finding: ID!
+  "Why it is acceptable."
+  reason: String!
+  "Who answers for it."
+  owner: String!
+  "When it stops counting."
+  expiresAt: Time!
+}
+
+"A kind of change."
+enum ChangeKind @goModel(model: "github.com/downwind-data/downwind/internal/change.Kind") {
+  "A column is added."
+  COLUMN_ADDED
+  "A column is removed."
+  COLUMN_REMOVED
+  "A column is renamed."
+  COLUMN_RENAMED
+  "A column's type or nullability changes."
+  TYPE_CHANGED
+  "What one row stands for changes, or a key is lost."
+  GRAIN_CHANGED
+  "An expression, filter or join changes, or the order of the columns."
+  MEANING_CHANGED
+  "A dataset is added."
+  DATASET_ADDED
+  "A dataset is removed."
+  DATASET_REMOVED
+  "A dataset is renamed."
+  DATASET_RENAMED
+  "Stored values or rows are rewritten."
+  DATA_RESTATED
+  "Delivery, retention, access, a constraint or a contract is weakened."
+  PROMISE_CHANGED
+}
+
+"The judgement on a change. Upkeep never decides it, but for a production loader that breaks."
+enum Outcome @goModel(model: "github.com/downwind-data/downwind/impact/review.Outcome") {
+  "Nobody is hurt."
+  SAFE
+  "A certain consumer changes, or may."
+  NEEDS_REVIEW
+  "A certain consumer fails, or an Avro schema fails its mode."
+  BREAKING
+  "It could hurt, and there are only possible consumers or thin coverage; or it was not understood."
+  UNKNOWN
+}
+
+"The step of a semantic version that a change needs."
+enum VersionBump @goModel(model: "github.com/downwind-data/downwind/impact/review.Bump") {
+  "Neither shape nor meaning changes."
+  PATCH
+  "Something is added or widened."
+  MINOR
+  "Something that a consumer may rely on changes."
+  MAJOR
+}
+
+"Who must be changed first."
+enum UpgradeOrder @goModel(model: "github.com/downwind-data/downwind/internal/change.Upgrade") {
+  "Either."
+  ANY_ORDER
+  "Those who read."
+  CONSUMERS_FIRST
+  "Those who write."
+  PRODUCERS_FIRST
+  "Neither order works: change both at once, or serve old and new side by side."
+  TOGETHER
+}
+
+"What a change does to a consumer."
+enum Effect @goModel(model: "github.com/downwind-data/downwind/impact/review.Effect") {
+  "Its statement stops running."
+  FAILS
+  "It keeps running and gives a different result."
+  CHANGES_SILENTLY
+  "Whether its result moves depends on the data."
+  MAY_CHANGE
+  "It keeps running on a table that is no longer refreshed."
+  GOES_STALE
+  "It keeps running and gives the same result."
+  UNAFFECTED
+  "The evidence does not say."
+  UNKNOWN
+}
+
+"The review of a proposal."
+type Review {
+  "The worst among the findings that are not waived."
+  outcome: Outcome!
+  "It is BREAKING, or NEEDS_REVIEW and reaches a dashboard, application, reader, contract or another owner's dataset."
+  failsGate: Boolean!
+  "False if a statement was not understood or a name is not known, and that is not waived."
+  understood: Boolean!
+  "Null when the change could not be classified."
+  versionBump: VersionBump
+  "Who must be changed first."
+  upgrade: UpgradeOrder!
+  "Worst first."
+  findings(first: Int = 100, after: String): FindingConnection!
+  "One finding, for reading further pages of its consumers."
+  finding(id: ID!): Finding
+  "What could not be seen."
+  coverage: Coverage!
+}
+
+"A page of findings."
+type FindingConnection {
+  "The findings."
+  nodes: [Finding!]!
+  "How many there are on all pages."
+  totalCount: Int!
+  "How to get the next page."
+  pageInfo: PageInfo!
+}
+
+"One change, or one fault of the proposal as a whole."
+type Finding {
+  "The same for the same change, wherever it is written. A waiver names it."
+  id: ID!
+  "Stable. docs/review.md lists the codes."
+  code: String!
+  "What changes, in a sentence."
+  message: String!
+  "Null for a statement that was not understood."
+  kind: ChangeKind
+  "The dataset's name."
+  dataset: String
+  "Null for a change to all of the dataset."
+  column: String
+  "The old type, SQL or promise."
+  before: String
+  "The new name, type, SQL or promise."
+  after: String
+  "What else is known, such as whether a unit test pins the definition."
+  notes: [String!]!
+  "The safe path in steps, and the tests that would catch the harm."
+  advice: [String!]!
+  "The file that makes the change."
+  file: String
+  "The line in that file."
+  line: Int
+  "The judgement on this finding alone, whether or not it is waived."
+  outcome: Outcome!
+  "Whether it fails the default gate unless it is waived."
+  failsGate: Boolean!
+  "The waiver that lets it through."
+  waiver: Waiver
+  "Worst first."
+  affected(first: Int = 100, after: String): AffectedConnection!
+}
+
+"A waiver that is in force."
+type Waiver @goModel(model: "github.com/downwind-data/downwind/impact/review.Waiver") {
+  "Why the finding is acceptable."
+  reason: String!
+  "Who answers for it."
+  owner: String!
+  "When it stops counting."
+  expiresAt: Time!
+}
+
+"A page of affected consumers."
+type AffectedConnection {
+  "The consumers."
+  nodes: [Affected!]!
+  "How many there are on all pages."
+  totalCount: Int!
+  "How to get the next page."
+  pageInfo: PageInfo!
+}
+
+"What one finding does to one consumer."
+type Affected {
+  "One that the change itself creates has no path."
+  consumer: Consumer!
+  "What happens to it."
+  effect: Effect!
+  "Why, in a sentence."
+  reason: String!
+  "Whether the evidence settles that the change reaches it."
+  certainty: Certainty!
+  "False for upkeep, which is to be changed too and decides no outcome."
+  counts: Boolean!
+}
+`, BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
@@ -5016,6 +5668,34 @@ func (ec *executionContext) childFields_Acknowledgement(ctx context.Context, fie
 		return ec.fieldContext_Acknowledgement_recordedAt(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Acknowledgement", field.Name)
+}
+
+func (ec *executionContext) childFields_Affected(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "consumer":
+		return ec.fieldContext_Affected_consumer(ctx, field)
+	case "effect":
+		return ec.fieldContext_Affected_effect(ctx, field)
+	case "reason":
+		return ec.fieldContext_Affected_reason(ctx, field)
+	case "certainty":
+		return ec.fieldContext_Affected_certainty(ctx, field)
+	case "counts":
+		return ec.fieldContext_Affected_counts(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Affected", field.Name)
+}
+
+func (ec *executionContext) childFields_AffectedConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_AffectedConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_AffectedConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_AffectedConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AffectedConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_AttributionCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -5368,6 +6048,56 @@ func (ec *executionContext) childFields_Evidence(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Evidence", field.Name)
 }
 
+func (ec *executionContext) childFields_Finding(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Finding_id(ctx, field)
+	case "code":
+		return ec.fieldContext_Finding_code(ctx, field)
+	case "message":
+		return ec.fieldContext_Finding_message(ctx, field)
+	case "kind":
+		return ec.fieldContext_Finding_kind(ctx, field)
+	case "dataset":
+		return ec.fieldContext_Finding_dataset(ctx, field)
+	case "column":
+		return ec.fieldContext_Finding_column(ctx, field)
+	case "before":
+		return ec.fieldContext_Finding_before(ctx, field)
+	case "after":
+		return ec.fieldContext_Finding_after(ctx, field)
+	case "notes":
+		return ec.fieldContext_Finding_notes(ctx, field)
+	case "advice":
+		return ec.fieldContext_Finding_advice(ctx, field)
+	case "file":
+		return ec.fieldContext_Finding_file(ctx, field)
+	case "line":
+		return ec.fieldContext_Finding_line(ctx, field)
+	case "outcome":
+		return ec.fieldContext_Finding_outcome(ctx, field)
+	case "failsGate":
+		return ec.fieldContext_Finding_failsGate(ctx, field)
+	case "waiver":
+		return ec.fieldContext_Finding_waiver(ctx, field)
+	case "affected":
+		return ec.fieldContext_Finding_affected(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Finding", field.Name)
+}
+
+func (ec *executionContext) childFields_FindingConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_FindingConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_FindingConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_FindingConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FindingConnection", field.Name)
+}
+
 func (ec *executionContext) childFields_FindingGroup(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "owner":
@@ -5694,6 +6424,28 @@ func (ec *executionContext) childFields_ReportTotals(ctx context.Context, field 
 		return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ReportTotals", field.Name)
+}
+
+func (ec *executionContext) childFields_Review(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "outcome":
+		return ec.fieldContext_Review_outcome(ctx, field)
+	case "failsGate":
+		return ec.fieldContext_Review_failsGate(ctx, field)
+	case "understood":
+		return ec.fieldContext_Review_understood(ctx, field)
+	case "versionBump":
+		return ec.fieldContext_Review_versionBump(ctx, field)
+	case "upgrade":
+		return ec.fieldContext_Review_upgrade(ctx, field)
+	case "findings":
+		return ec.fieldContext_Review_findings(ctx, field)
+	case "finding":
+		return ec.fieldContext_Review_finding(ctx, field)
+	case "coverage":
+		return ec.fieldContext_Review_coverage(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Review", field.Name)
 }
 
 func (ec *executionContext) childFields_SearchConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6110,6 +6862,18 @@ func (ec *executionContext) childFields_UnusedColumnsConnection(ctx context.Cont
 	return nil, fmt.Errorf("no field named %q was found under type UnusedColumnsConnection", field.Name)
 }
 
+func (ec *executionContext) childFields_Waiver(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reason":
+		return ec.fieldContext_Waiver_reason(ctx, field)
+	case "owner":
+		return ec.fieldContext_Waiver_owner(ctx, field)
+	case "expiresAt":
+		return ec.fieldContext_Waiver_expiresAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Waiver", field.Name)
+}
+
 func (ec *executionContext) childFields_WarehouseStatus(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "namespace":
@@ -6491,6 +7255,28 @@ func (ec *executionContext) field_Dataset_usage_args(ctx context.Context, rawArg
 		return nil, err
 	}
 	args["window"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Finding_affected_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
 	return args, nil
 }
 
@@ -7036,6 +7822,28 @@ func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_review_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.ReviewInput, error) {
+			return ec.unmarshalNReviewInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReviewInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_search_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7347,6 +8155,42 @@ func (ec *executionContext) field_Report_unusedColumns_args(ctx context.Context,
 }
 
 func (ec *executionContext) field_Report_upkeep_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Review_finding_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Review_findings_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
@@ -7901,6 +8745,217 @@ func (ec *executionContext) _Acknowledgement_recordedAt(ctx context.Context, fie
 }
 func (ec *executionContext) fieldContext_Acknowledgement_recordedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Acknowledgement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Affected_consumer(ctx context.Context, field graphql.CollectedField, obj *model.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_consumer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Consumer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Consumer) graphql.Marshaler {
+			return ec.marshalNConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumer(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_consumer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Affected",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Consumer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Affected_effect(ctx context.Context, field graphql.CollectedField, obj *model.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_effect(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Effect, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v review.Effect) graphql.Marshaler {
+			return ec.marshalNEffect2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_effect(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Affected", field, false, false, "Effect")
+}
+
+func (ec *executionContext) _Affected_reason(ctx context.Context, field graphql.CollectedField, obj *model.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Affected", field, false, false, "String")
+}
+
+func (ec *executionContext) _Affected_certainty(ctx context.Context, field graphql.CollectedField, obj *model.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_certainty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Certainty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNCertainty2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Affected", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _Affected_counts(ctx context.Context, field graphql.CollectedField, obj *model.Affected) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Affected_counts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Counts, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Affected_counts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Affected", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _AffectedConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.AffectedConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AffectedConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Affected) graphql.Marshaler {
+			return ec.marshalNAffected2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffectedᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AffectedConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "AffectedConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Affected(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _AffectedConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.AffectedConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AffectedConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AffectedConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AffectedConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _AffectedConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.AffectedConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AffectedConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AffectedConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "AffectedConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _AttributionCount_attribution(ctx context.Context, field graphql.CollectedField, obj *model.AttributionCount) (ret graphql.Marshaler) {
@@ -10866,6 +11921,491 @@ func (ec *executionContext) fieldContext_Evidence_sql(_ context.Context, field g
 	return graphql.NewScalarFieldContext("Evidence", field, false, false, "String")
 }
 
+func (ec *executionContext) _Finding_id(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Finding_code(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_code(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Code, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_code(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_message(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_kind(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *change.Kind) graphql.Marshaler {
+			return ec.marshalOChangeKind2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "ChangeKind")
+}
+
+func (ec *executionContext) _Finding_dataset(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dataset, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_column(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_column(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Column, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_column(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_before(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_before(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Before, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_before(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_after(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_after(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.After, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_after(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_notes(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_notes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Notes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_notes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_advice(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_advice(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Advice, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_advice(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_file(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_file(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.File, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_file(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "String")
+}
+
+func (ec *executionContext) _Finding_line(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_line(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Line, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_line(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Finding_outcome(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_outcome(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Outcome, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v review.Outcome) graphql.Marshaler {
+			return ec.marshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐOutcome(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "Outcome")
+}
+
+func (ec *executionContext) _Finding_failsGate(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_failsGate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FailsGate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_failsGate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Finding", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Finding_waiver(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_waiver(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Waiver, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *review.Waiver) graphql.Marshaler {
+			return ec.marshalOWaiver2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiver(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_waiver(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Finding",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Waiver(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Finding_affected(ctx context.Context, field graphql.CollectedField, obj *model.Finding) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Finding_affected(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Affected(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.AffectedConnection) graphql.Marshaler {
+			return ec.marshalNAffectedConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffectedConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Finding_affected(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Finding",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AffectedConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Finding_affected_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _FindingConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.FindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Finding) graphql.Marshaler {
+			return ec.marshalNFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "FindingConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Finding(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _FindingConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.FindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FindingConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _FindingConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.FindingConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FindingConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FindingConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "FindingConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _FindingGroup_owner(ctx context.Context, field graphql.CollectedField, obj *model.FindingGroup) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13702,6 +15242,50 @@ func (ec *executionContext) fieldContext_Query_journal(ctx context.Context, fiel
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_review(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_review(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Review(ctx, fc.Args["input"].(model.ReviewInput), fc.Args["window"].(*model.Window))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Review) graphql.Marshaler {
+			return ec.marshalNReview2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReview(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_review(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Review(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_review_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query___type(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14618,6 +16202,241 @@ func (ec *executionContext) _ReportTotals_upkeepQueryCount(ctx context.Context, 
 }
 func (ec *executionContext) fieldContext_ReportTotals_upkeepQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Review_outcome(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_outcome(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Outcome, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v review.Outcome) graphql.Marshaler {
+			return ec.marshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐOutcome(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Review", field, false, false, "Outcome")
+}
+
+func (ec *executionContext) _Review_failsGate(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_failsGate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FailsGate, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_failsGate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Review", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Review_understood(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_understood(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Understood, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_understood(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Review", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Review_versionBump(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_versionBump(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.VersionBump, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *review.Bump) graphql.Marshaler {
+			return ec.marshalOVersionBump2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐBump(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Review_versionBump(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Review", field, false, false, "VersionBump")
+}
+
+func (ec *executionContext) _Review_upgrade(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_upgrade(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Upgrade, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v change.Upgrade) graphql.Marshaler {
+			return ec.marshalNUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_upgrade(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Review", field, false, false, "UpgradeOrder")
+}
+
+func (ec *executionContext) _Review_findings(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_findings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Findings(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.FindingConnection) graphql.Marshaler {
+			return ec.marshalNFindingConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_findings(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Review",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_FindingConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Review_findings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Review_finding(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_finding(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Finding(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Finding) graphql.Marshaler {
+			return ec.marshalOFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFinding(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Review_finding(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Review",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Finding(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Review_finding_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Review_coverage(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Review_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Coverage, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Review_coverage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Review",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _SearchConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.SearchConnection) (ret graphql.Marshaler) {
@@ -18130,6 +19949,75 @@ func (ec *executionContext) fieldContext_UnusedColumnsConnection_pageInfo(_ cont
 	return fc, nil
 }
 
+func (ec *executionContext) _Waiver_reason(ctx context.Context, field graphql.CollectedField, obj *review.Waiver) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Waiver_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Waiver_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Waiver", field, false, false, "String")
+}
+
+func (ec *executionContext) _Waiver_owner(ctx context.Context, field graphql.CollectedField, obj *review.Waiver) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Waiver_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Waiver_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Waiver", field, false, false, "String")
+}
+
+func (ec *executionContext) _Waiver_expiresAt(ctx context.Context, field graphql.CollectedField, obj *review.Waiver) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Waiver_expiresAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ExpiresAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Waiver_expiresAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Waiver", field, false, false, "Time")
+}
+
 func (ec *executionContext) _WarehouseStatus_namespace(ctx context.Context, field graphql.CollectedField, obj *model.WarehouseStatus) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -19704,6 +21592,132 @@ func (ec *executionContext) fieldContext___Type_isOneOf(_ context.Context, field
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputChangeInput(ctx context.Context, obj any) (change.Change, error) {
+	var it change.Change
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"kind", "dataset", "column", "to", "from", "code", "namespace", "notes", "node", "contract", "digest", "file", "line"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "kind":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("kind"))
+			data, err := ec.unmarshalNChangeKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Kind = data
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dataset = data
+		case "column":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("column"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Column = data
+		case "to":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("to"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.To = data
+		case "from":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("from"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.From = data
+		case "code":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("code"))
+			data, err := ec.unmarshalOFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Code = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "notes":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("notes"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Notes = data
+		case "node":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("node"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Node = data
+		case "contract":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("contract"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Contract = data
+		case "digest":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("digest"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Digest = data
+		case "file":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("file"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.File = data
+		case "line":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("line"))
+			data, err := ec.unmarshalOInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Line = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalChangeInput unmarshals raw into the ChangeInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalChangeInput(ctx context.Context, raw any) (change.Change, error) {
+	var out change.Change
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ChangeInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputConsumerFilter(ctx context.Context, obj any) (model.ConsumerFilter, error) {
 	var it model.ConsumerFilter
 	if obj == nil {
@@ -19998,6 +22012,258 @@ func UnmarshalConsumerInput(ctx context.Context, raw any) (model.ConsumerInput, 
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputContractInput(ctx context.Context, obj any) (change.Contract, error) {
+	var it change.Contract
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "raised", "announced", "endsAt", "deprecates", "file", "line"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "raised":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("raised"))
+			data, err := ec.unmarshalOBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Raised = data
+		case "announced":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("announced"))
+			data, err := ec.unmarshalOBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Announced = data
+		case "endsAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("endsAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.EndsAt = data
+		case "deprecates":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("deprecates"))
+			data, err := ec.unmarshalOBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Deprecates = data
+		case "file":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("file"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.File = data
+		case "line":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("line"))
+			data, err := ec.unmarshalOInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Line = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalContractInput unmarshals raw into the ContractInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalContractInput(ctx context.Context, raw any) (change.Contract, error) {
+	var out change.Contract
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ContractInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDefinitionInput(ctx context.Context, obj any) (change.Definition, error) {
+	var it change.Definition
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"dataset", "node", "removed", "sql", "reads"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dataset = data
+		case "node":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("node"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Node = data
+		case "removed":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("removed"))
+			data, err := ec.unmarshalOBoolean2bool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Removed = data
+		case "sql":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sql"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SQL = data
+		case "reads":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reads"))
+			data, err := ec.unmarshalODefinitionReadInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐReadᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reads = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDefinitionInput unmarshals raw into the DefinitionInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDefinitionInput(ctx context.Context, raw any) (change.Definition, error) {
+	var out change.Definition
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DefinitionInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDefinitionReadInput(ctx context.Context, obj any) (change.Read, error) {
+	var it change.Read
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"dataset", "columns"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dataset = data
+		case "columns":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("columns"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Columns = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDefinitionReadInput unmarshals raw into the DefinitionReadInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDefinitionReadInput(ctx context.Context, raw any) (change.Read, error) {
+	var out change.Read
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DefinitionReadInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputFileInput(ctx context.Context, obj any) (change.File, error) {
+	var it change.File
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "content"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "content":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("content"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Content = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalFileInput unmarshals raw into the FileInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalFileInput(ctx context.Context, raw any) (change.File, error) {
+	var out change.File
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "FileInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputMatchInput(ctx context.Context, obj any) (model.MatchInput, error) {
 	var it model.MatchInput
 	if obj == nil {
@@ -20096,6 +22362,76 @@ func UnmarshalMatchInput(ctx context.Context, raw any) (model.MatchInput, error)
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputProblemInput(ctx context.Context, obj any) (change.Problem, error) {
+	var it change.Problem
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"code", "message", "digest", "file", "line"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "code":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("code"))
+			data, err := ec.unmarshalNFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Code = data
+		case "message":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("message"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Message = data
+		case "digest":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("digest"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Digest = data
+		case "file":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("file"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.File = data
+		case "line":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("line"))
+			data, err := ec.unmarshalOInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Line = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalProblemInput unmarshals raw into the ProblemInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalProblemInput(ctx context.Context, raw any) (change.Problem, error) {
+	var out change.Problem
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ProblemInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputReadInput(ctx context.Context, obj any) (model.ReadInput, error) {
 	var it model.ReadInput
 	if obj == nil {
@@ -20149,6 +22485,195 @@ func (ec *executionContext) unmarshalInputReadInput(ctx context.Context, obj any
 func UnmarshalReadInput(ctx context.Context, raw any) (model.ReadInput, error) {
 	var out model.ReadInput
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReadInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputReviewInput(ctx context.Context, obj any) (model.ReviewInput, error) {
+	var it model.ReviewInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"namespace", "sql", "migration", "base", "head", "compatibility", "dataset", "changes", "definitions", "contracts", "problems", "upgrade", "waivers"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "sql":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sql"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.SQL = data
+		case "migration":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("migration"))
+			data, err := ec.unmarshalOFileInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFileᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Migration = data
+		case "base":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("base"))
+			data, err := ec.unmarshalOFileInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFileᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Base = data
+		case "head":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("head"))
+			data, err := ec.unmarshalOFileInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFileᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Head = data
+		case "compatibility":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("compatibility"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Compatibility = data
+		case "dataset":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("dataset"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Dataset = data
+		case "changes":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("changes"))
+			data, err := ec.unmarshalOChangeInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐChangeᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Changes = data
+		case "definitions":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("definitions"))
+			data, err := ec.unmarshalODefinitionInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐDefinitionᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Definitions = data
+		case "contracts":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("contracts"))
+			data, err := ec.unmarshalOContractInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐContractᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Contracts = data
+		case "problems":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("problems"))
+			data, err := ec.unmarshalOProblemInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐProblemᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Problems = data
+		case "upgrade":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("upgrade"))
+			data, err := ec.unmarshalOUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Upgrade = data
+		case "waivers":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("waivers"))
+			data, err := ec.unmarshalOWaiverInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiverᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Waivers = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalReviewInput unmarshals raw into the ReviewInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalReviewInput(ctx context.Context, raw any) (model.ReviewInput, error) {
+	var out model.ReviewInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReviewInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputWaiverInput(ctx context.Context, obj any) (review.Waiver, error) {
+	var it review.Waiver
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"finding", "reason", "owner", "expiresAt"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "finding":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("finding"))
+			data, err := ec.unmarshalNID2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Finding = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "expiresAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expiresAt"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpiresAt = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalWaiverInput unmarshals raw into the WaiverInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalWaiverInput(ctx context.Context, raw any) (review.Waiver, error) {
+	var out review.Waiver
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "WaiverInput", raw, &out)
 	return out, err
 }
 
@@ -20411,6 +22936,102 @@ func (ec *executionContext) _Acknowledgement(ctx context.Context, sel ast.Select
 			}
 		case "recordedAt":
 			out.Values[i] = ec._Acknowledgement_recordedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var affectedImplementors = []string{"Affected"}
+
+func (ec *executionContext) _Affected(ctx context.Context, sel ast.SelectionSet, obj *model.Affected) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, affectedImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Affected")
+		case "consumer":
+			out.Values[i] = ec._Affected_consumer(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "effect":
+			out.Values[i] = ec._Affected_effect(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._Affected_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainty":
+			out.Values[i] = ec._Affected_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "counts":
+			out.Values[i] = ec._Affected_counts(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var affectedConnectionImplementors = []string{"AffectedConnection"}
+
+func (ec *executionContext) _AffectedConnection(ctx context.Context, sel ast.SelectionSet, obj *model.AffectedConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, affectedConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AffectedConnection")
+		case "nodes":
+			out.Values[i] = ec._AffectedConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._AffectedConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._AffectedConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -21584,6 +24205,158 @@ func (ec *executionContext) _Evidence(ctx context.Context, sel ast.SelectionSet,
 	return out
 }
 
+var findingImplementors = []string{"Finding"}
+
+func (ec *executionContext) _Finding(ctx context.Context, sel ast.SelectionSet, obj *model.Finding) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, findingImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Finding")
+		case "id":
+			out.Values[i] = ec._Finding_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "code":
+			out.Values[i] = ec._Finding_code(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "message":
+			out.Values[i] = ec._Finding_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "kind":
+			out.Values[i] = ec._Finding_kind(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "dataset":
+			out.Values[i] = ec._Finding_dataset(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "column":
+			out.Values[i] = ec._Finding_column(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "before":
+			out.Values[i] = ec._Finding_before(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "after":
+			out.Values[i] = ec._Finding_after(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "notes":
+			out.Values[i] = ec._Finding_notes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "advice":
+			out.Values[i] = ec._Finding_advice(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "file":
+			out.Values[i] = ec._Finding_file(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "line":
+			out.Values[i] = ec._Finding_line(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "outcome":
+			out.Values[i] = ec._Finding_outcome(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "failsGate":
+			out.Values[i] = ec._Finding_failsGate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "waiver":
+			out.Values[i] = ec._Finding_waiver(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "affected":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Finding_affected(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var findingConnectionImplementors = []string{"FindingConnection"}
+
+func (ec *executionContext) _FindingConnection(ctx context.Context, sel ast.SelectionSet, obj *model.FindingConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, findingConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("FindingConnection")
+		case "nodes":
+			out.Values[i] = ec._FindingConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._FindingConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._FindingConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var findingGroupImplementors = []string{"FindingGroup"}
 
 func (ec *executionContext) _FindingGroup(ctx context.Context, sel ast.SelectionSet, obj *model.FindingGroup) graphql.Marshaler {
@@ -22635,6 +25408,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_journal(ctx, field)
 				})
+		case "review":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_review(ctx, field)
+				})
 		case "__type":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Query___type(ctx, field)
@@ -22872,6 +25651,76 @@ func (ec *executionContext) _ReportTotals(ctx context.Context, sel ast.Selection
 			out.Values[i] = ec._ReportTotals_upkeepQueryCount(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var reviewImplementors = []string{"Review"}
+
+func (ec *executionContext) _Review(ctx context.Context, sel ast.SelectionSet, obj *model.Review) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, reviewImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Review")
+		case "outcome":
+			out.Values[i] = ec._Review_outcome(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "failsGate":
+			out.Values[i] = ec._Review_failsGate(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "understood":
+			out.Values[i] = ec._Review_understood(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "versionBump":
+			out.Values[i] = ec._Review_versionBump(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "upgrade":
+			out.Values[i] = ec._Review_upgrade(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "findings":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Review_findings(ctx, field, obj)
+				})
+		case "finding":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Review_finding(ctx, field, obj)
+				})
+		case "coverage":
+			out.Values[i] = ec._Review_coverage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -24238,6 +27087,49 @@ func (ec *executionContext) _UnusedColumnsConnection(ctx context.Context, sel as
 	return out
 }
 
+var waiverImplementors = []string{"Waiver"}
+
+func (ec *executionContext) _Waiver(ctx context.Context, sel ast.SelectionSet, obj *review.Waiver) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, waiverImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Waiver")
+		case "reason":
+			out.Values[i] = ec._Waiver_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "owner":
+			out.Values[i] = ec._Waiver_owner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "expiresAt":
+			out.Values[i] = ec._Waiver_expiresAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var warehouseStatusImplementors = []string{"WarehouseStatus"}
 
 func (ec *executionContext) _WarehouseStatus(ctx context.Context, sel ast.SelectionSet, obj *model.WarehouseStatus) graphql.Marshaler {
@@ -24808,6 +27700,38 @@ func (ec *executionContext) marshalNAccountConnection2ᚖgithubᚗcomᚋdownwind
 	return ec._AccountConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNAffected2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffectedᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Affected) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNAffected2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffected(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNAffected2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffected(ctx context.Context, sel ast.SelectionSet, v *model.Affected) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Affected!")
+		return graphql.Null
+	}
+	return ec._Affected(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNAffectedConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffectedConnection(ctx context.Context, sel ast.SelectionSet, v *model.AffectedConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "AffectedConnection!")
+		return graphql.Null
+	}
+	return ec._AffectedConnection(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNAttribution2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚐAttribution(ctx context.Context, v any) (impact.Attribution, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := impact.Attribution(tmp)
@@ -24871,6 +27795,26 @@ func (ec *executionContext) marshalNCertainty2string(ctx context.Context, sel as
 	res := graphql.MarshalString(v)
 	if res == graphql.Null {
 		graphql.AddInvalidNullFromMarshaler(ctx, "Certainty!")
+	}
+	return res
+}
+
+func (ec *executionContext) unmarshalNChangeInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐChange(ctx context.Context, v any) (change.Change, error) {
+	res, err := ec.unmarshalInputChangeInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNChangeKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx context.Context, v any) (change.Kind, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Kind(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNChangeKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx context.Context, sel ast.SelectionSet, v change.Kind) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "ChangeKind!")
 	}
 	return res
 }
@@ -25024,6 +27968,11 @@ func (ec *executionContext) unmarshalNConsumerOrder2githubᚗcomᚋdownwindᚑda
 
 func (ec *executionContext) marshalNConsumerOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerOrder(ctx context.Context, sel ast.SelectionSet, v model.ConsumerOrder) graphql.Marshaler {
 	return v
+}
+
+func (ec *executionContext) unmarshalNContractInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐContract(ctx context.Context, v any) (change.Contract, error) {
+	res, err := ec.unmarshalInputContractInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx context.Context, sel ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
@@ -25234,6 +28183,16 @@ func (ec *executionContext) marshalNDayOfReadsConnection2ᚖgithubᚗcomᚋdownw
 	return ec._DayOfReadsConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNDefinitionInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐDefinition(ctx context.Context, v any) (change.Definition, error) {
+	res, err := ec.unmarshalInputDefinitionInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNDefinitionReadInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐRead(ctx context.Context, v any) (change.Read, error) {
+	res, err := ec.unmarshalInputDefinitionReadInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) marshalNDelivery2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeliveryᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Delivery) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -25256,6 +28215,21 @@ func (ec *executionContext) marshalNDelivery2ᚖgithubᚗcomᚋdownwindᚑdata�
 		return graphql.Null
 	}
 	return ec._Delivery(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNEffect2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx context.Context, v any) (review.Effect, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := review.Effect(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNEffect2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx context.Context, sel ast.SelectionSet, v review.Effect) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Effect!")
+	}
+	return res
 }
 
 func (ec *executionContext) marshalNEntity2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEntity(ctx context.Context, sel ast.SelectionSet, v model.Entity) graphql.Marshaler {
@@ -25302,6 +28276,58 @@ func (ec *executionContext) marshalNEvidence2ᚖgithubᚗcomᚋdownwindᚑdata�
 		return graphql.Null
 	}
 	return ec._Evidence(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNFileInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFile(ctx context.Context, v any) (change.File, error) {
+	res, err := ec.unmarshalInputFileInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Finding) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFinding(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFinding(ctx context.Context, sel ast.SelectionSet, v *model.Finding) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Finding!")
+		return graphql.Null
+	}
+	return ec._Finding(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx context.Context, v any) (change.Code, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Code(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx context.Context, sel ast.SelectionSet, v change.Code) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "FindingCode!")
+	}
+	return res
+}
+
+func (ec *executionContext) marshalNFindingConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingConnection(ctx context.Context, sel ast.SelectionSet, v *model.FindingConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "FindingConnection!")
+		return graphql.Null
+	}
+	return ec._FindingConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNFindingGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.FindingGroup) graphql.Marshaler {
@@ -25669,6 +28695,21 @@ func (ec *executionContext) marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwi
 	return ec._Node(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐOutcome(ctx context.Context, v any) (review.Outcome, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := review.Outcome(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐOutcome(ctx context.Context, sel ast.SelectionSet, v review.Outcome) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "Outcome!")
+	}
+	return res
+}
+
 func (ec *executionContext) marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -25733,6 +28774,11 @@ func (ec *executionContext) marshalNPrincipalConnection2ᚖgithubᚗcomᚋdownwi
 	return ec._PrincipalConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNProblemInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐProblem(ctx context.Context, v any) (change.Problem, error) {
+	res, err := ec.unmarshalInputProblemInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNReach2string(ctx context.Context, v any) (string, error) {
 	res, err := graphql.UnmarshalString(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -25786,6 +28832,19 @@ func (ec *executionContext) marshalNReportTotals2ᚖgithubᚗcomᚋdownwindᚑda
 		return graphql.Null
 	}
 	return ec._ReportTotals(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNReview2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReview(ctx context.Context, sel ast.SelectionSet, v *model.Review) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Review!")
+		return graphql.Null
+	}
+	return ec._Review(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNReviewInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReviewInput(ctx context.Context, v any) (model.ReviewInput, error) {
+	res, err := ec.unmarshalInputReviewInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalNRhythm2string(ctx context.Context, v any) (string, error) {
@@ -26289,6 +29348,21 @@ func (ec *executionContext) marshalNUnusedColumnsConnection2ᚖgithubᚗcomᚋdo
 	return ec._UnusedColumnsConnection(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx context.Context, v any) (change.Upgrade, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Upgrade(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx context.Context, sel ast.SelectionSet, v change.Upgrade) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "UpgradeOrder!")
+	}
+	return res
+}
+
 func (ec *executionContext) unmarshalNUse2string(ctx context.Context, v any) (string, error) {
 	res, err := graphql.UnmarshalString(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -26345,6 +29419,11 @@ func (ec *executionContext) marshalNVerdict2string(ctx context.Context, sel ast.
 		graphql.AddInvalidNullFromMarshaler(ctx, "Verdict!")
 	}
 	return res
+}
+
+func (ec *executionContext) unmarshalNWaiverInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiver(ctx context.Context, v any) (review.Waiver, error) {
+	res, err := ec.unmarshalInputWaiverInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNWarehouseStatus2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWarehouseStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.WarehouseStatus) graphql.Marshaler {
@@ -26600,6 +29679,42 @@ func (ec *executionContext) marshalOCertainty2ᚖstring(ctx context.Context, sel
 	return res
 }
 
+func (ec *executionContext) unmarshalOChangeInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐChangeᚄ(ctx context.Context, v any) ([]change.Change, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.Change, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNChangeInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐChange(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalOChangeKind2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx context.Context, v any) (*change.Kind, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Kind(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOChangeKind2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx context.Context, sel ast.SelectionSet, v *change.Kind) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
 func (ec *executionContext) marshalOColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumn(ctx context.Context, sel ast.SelectionSet, v *model.Column) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -26623,11 +29738,62 @@ func (ec *executionContext) unmarshalOConsumerGroupKey2ᚖgithubᚗcomᚋdownwin
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalOContractInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐContractᚄ(ctx context.Context, v any) ([]change.Contract, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.Contract, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNContractInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐContract(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
 func (ec *executionContext) marshalODataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx context.Context, sel ast.SelectionSet, v *model.Dataset) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
 	return ec._Dataset(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalODefinitionInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐDefinitionᚄ(ctx context.Context, v any) ([]change.Definition, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.Definition, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNDefinitionInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐDefinition(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) unmarshalODefinitionReadInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐReadᚄ(ctx context.Context, v any) ([]change.Read, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.Read, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNDefinitionReadInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐRead(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOEntityKind2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
@@ -26681,6 +29847,43 @@ func (ec *executionContext) marshalOEntityKind2ᚖstring(ctx context.Context, se
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalString(*v)
+	return res
+}
+
+func (ec *executionContext) unmarshalOFileInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFileᚄ(ctx context.Context, v any) ([]change.File, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.File, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNFileInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFile(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFinding(ctx context.Context, sel ast.SelectionSet, v *model.Finding) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Finding(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx context.Context, v any) (change.Code, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Code(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOFindingCode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐCode(ctx context.Context, sel ast.SelectionSet, v change.Code) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(v))
 	return res
 }
 
@@ -26773,6 +29976,18 @@ func (ec *executionContext) marshalOID2ᚖstring(ctx context.Context, sel ast.Se
 	return res
 }
 
+func (ec *executionContext) unmarshalOInt2int(ctx context.Context, v any) (int, error) {
+	res, err := graphql.UnmarshalInt(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOInt2int(ctx context.Context, sel ast.SelectionSet, v int) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalInt(v)
+	return res
+}
+
 func (ec *executionContext) unmarshalOInt2ᚖint(ctx context.Context, v any) (*int, error) {
 	if v == nil {
 		return nil, nil
@@ -26820,6 +30035,23 @@ func (ec *executionContext) marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdo
 		return graphql.Null
 	}
 	return ec._Owner(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOProblemInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐProblemᚄ(ctx context.Context, v any) ([]change.Problem, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]change.Problem, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNProblemInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐProblem(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOReach2ᚖstring(ctx context.Context, v any) (*string, error) {
@@ -26911,6 +30143,18 @@ func (ec *executionContext) marshalOSearchKind2ᚕgithubᚗcomᚋdownwindᚑdata
 	return ret
 }
 
+func (ec *executionContext) unmarshalOString2string(ctx context.Context, v any) (string, error) {
+	res, err := graphql.UnmarshalString(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOString2string(ctx context.Context, sel ast.SelectionSet, v string) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(v)
+	return res
+}
+
 func (ec *executionContext) unmarshalOString2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
 	if v == nil {
 		return nil, nil
@@ -27000,6 +30244,19 @@ func (ec *executionContext) marshalOUnobservedReason2ᚖstring(ctx context.Conte
 	return res
 }
 
+func (ec *executionContext) unmarshalOUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx context.Context, v any) (change.Upgrade, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := change.Upgrade(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOUpgradeOrder2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐUpgrade(ctx context.Context, sel ast.SelectionSet, v change.Upgrade) graphql.Marshaler {
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(v))
+	return res
+}
+
 func (ec *executionContext) unmarshalOUse2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
 	if v == nil {
 		return nil, nil
@@ -27034,6 +30291,49 @@ func (ec *executionContext) marshalOUse2ᚕstringᚄ(ctx context.Context, sel as
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalOVersionBump2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐBump(ctx context.Context, v any) (*review.Bump, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := review.Bump(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOVersionBump2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐBump(ctx context.Context, sel ast.SelectionSet, v *review.Bump) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
+func (ec *executionContext) marshalOWaiver2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiver(ctx context.Context, sel ast.SelectionSet, v *review.Waiver) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Waiver(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOWaiverInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiverᚄ(ctx context.Context, v any) ([]review.Waiver, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]review.Waiver, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNWaiverInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐWaiver(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx context.Context, v any) (*model.Window, error) {

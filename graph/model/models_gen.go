@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/review"
 )
 
 // How far one principal's reads could be told apart, upkeep aside.
@@ -35,6 +36,30 @@ type AccountConnection struct {
 	// On all pages.
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// What one finding does to one consumer.
+type Affected struct {
+	// One that the change itself creates has no path.
+	Consumer *Consumer `json:"consumer"`
+	// What happens to it.
+	Effect review.Effect `json:"effect"`
+	// Why, in a sentence.
+	Reason string `json:"reason"`
+	// Whether the evidence settles that the change reaches it.
+	Certainty string `json:"certainty"`
+	// False for upkeep, which is to be changed too and decides no outcome.
+	Counts bool `json:"counts"`
+}
+
+// A page of affected consumers.
+type AffectedConnection struct {
+	// The consumers.
+	Nodes []*Affected `json:"nodes"`
+	// How many there are on all pages.
+	TotalCount int `json:"totalCount"`
+	// How to get the next page.
 	PageInfo *PageInfo `json:"pageInfo"`
 }
 
@@ -268,6 +293,16 @@ type Evidence struct {
 	SeenAt *time.Time `json:"seenAt,omitempty"`
 	// A logged statement without its literals, or a definition.
 	SQL *string `json:"sql,omitempty"`
+}
+
+// A page of findings.
+type FindingConnection struct {
+	// The findings.
+	Nodes []*Finding `json:"nodes"`
+	// How many there are on all pages.
+	TotalCount int `json:"totalCount"`
+	// How to get the next page.
+	PageInfo *PageInfo `json:"pageInfo"`
 }
 
 // The headline findings on one owner's data.

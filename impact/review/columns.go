@@ -78,6 +78,8 @@ func (e encounter) missing() verdict {
 	switch {
 	case starred && e.anyMention(mention.byPosition) && renamed:
 		return unaffected("It takes " + subject + " by position.")
+	case starred && e.anyMention(e.shiftsBadly):
+		return fails("It writes by position, so without " + subject + " later values land in columns of another type.")
 	case starred && e.anyMention(mention.byPosition):
 		return e.shift(ChangesSilently, "It writes by position, so without "+subject+" later values land in other columns.")
 	case starred && e.passes():
@@ -139,10 +141,54 @@ func (e encounter) structure() verdict {
 			}
 		}
 		if m.contains("natural") && meaning.Compare(before.query(), after.query()).Rows != nil {
+			if e.kind == added && e.joinsBadly(m) {
+				return fails("Its NATURAL join comes to compare " + subject + " with a column of another type.")
+			}
 			return e.shift(ChangesSilently, "Its NATURAL join matches on other columns, because of "+subject+".")
 		}
 	}
 	return verdict{}
+}
+
+// clashes reports whether PostgreSQL has no implicit way from one known type to another.
+func clashes(m mention, from, to string) bool {
+	code, _ := change.CompareTypes(from, to, m.text.Dialect)
+	return m.text.Dialect == "postgres" && from != "" && to != "" && code == change.TypeIncompatible
+}
+
+func (m mention) typeOf(table analyzer.TableUse, column string) string {
+	if d := m.dataset(m.text.Namespace, table.Name); d != nil && findColumn(d, column) != nil {
+		return findColumn(d, column).Type
+	}
+	return ""
+}
+
+// shiftsBadly reports whether a positional write comes to put a value in a column that cannot take it. Text takes any.
+func (e encounter) shiftsBadly(m mention) bool {
+	if !m.byPosition() {
+		return false
+	}
+	_, after := e.views(m)
+	for _, s := range after.analyze() {
+		for _, write := range s.Writes {
+			for _, output := range write.Outputs {
+				to := m.typeOf(s.Tables[write.Table], output.Name)
+				if len(output.Sources) == 1 && !slices.ContainsFunc(s.Reads, func(read analyzer.Read) bool {
+					return read.Named && read.ColumnRef == output.Sources[0].ColumnRef
+				}) && clashes(m, "text", to) &&
+					clashes(m, m.typeOf(s.Tables[output.Sources[0].Table], output.Sources[0].Column), to) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (e encounter) joinsBadly(m mention) bool {
+	return e.f.Kind == change.ColumnAdded && slices.ContainsFunc(m.Tables, func(table analyzer.TableUse) bool {
+		return clashes(m, e.f.To, m.typeOf(table, e.column))
+	})
 }
 
 func (e encounter) added() verdict {

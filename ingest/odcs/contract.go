@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 )
@@ -16,17 +17,22 @@ import (
 // Text is a scalar as it was written, so that version 1.10 is not 1.1.
 type Text string
 
-// UnmarshalYAML implements yaml.BytesUnmarshaler.
-func (t *Text) UnmarshalYAML(data []byte) error {
-	var value any
-	if err := yaml.Unmarshal(data, &value); err != nil {
-		return err
-	}
-	if text, isString := value.(string); isString || value == nil {
-		*t = Text(text)
-	} else {
-		written, _, _ := strings.Cut(string(data), " #")
-		*t = Text(strings.TrimSpace(written))
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (t *Text) UnmarshalYAML(node ast.Node) error {
+	switch node := node.(type) {
+	case *ast.NullNode:
+	case *ast.StringNode:
+		*t = Text(node.Value)
+	case *ast.LiteralNode:
+		*t = Text(node.Value.Value)
+	case *ast.AnchorNode:
+		return t.UnmarshalYAML(node.Value)
+	case *ast.TagNode:
+		return t.UnmarshalYAML(node.Value)
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+		*t = Text(node.GetToken().Value)
+	default:
+		*t = Text(node.String())
 	}
 	return nil
 }

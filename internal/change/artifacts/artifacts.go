@@ -38,6 +38,9 @@ type Comparison struct {
 	Namespace string
 }
 
+// headBytes is enough of an artifact to tell which it is.
+const headBytes = 16 << 10
+
 type kind string
 
 const (
@@ -136,7 +139,7 @@ func (c *Comparison) compareProjects(ctx context.Context, base, head []change.Fi
 
 func readProject(ctx context.Context, files []change.File, side string) (a dbtdiff.Artifacts, used []change.File, err error) {
 	for _, f := range files {
-		switch kind := artifact.KindOf([]byte(f.Content)); {
+		switch kind := artifact.KindOf([]byte(f.Content[:min(len(f.Content), headBytes)])); {
 		case kind == artifact.KindManifest && a.Manifest != nil:
 			err = errors.New("this is a second manifest")
 		case kind == artifact.KindManifest:

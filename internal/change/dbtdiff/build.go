@@ -27,6 +27,8 @@ type build struct {
 	byName    map[string]*artifact.Node
 	unitTests map[string][]*artifact.Node
 	outputs   map[*artifact.Node]outputs
+	// renames gives the old names of a model's renamed columns. Only the head has it.
+	renames func(before, after *artifact.Node) map[string]string
 }
 
 type outputs struct {
@@ -57,9 +59,9 @@ func newBuild(a Artifacts) *build {
 	return b
 }
 
-func nameKey(relation string) string {
-	return strings.ToLower(strings.NewReplacer(`"`, "", "`", "").Replace(relation))
-}
+var quotes = strings.NewReplacer(`"`, "", "`", "")
+
+func nameKey(relation string) string { return strings.ToLower(quotes.Replace(relation)) }
 
 // match pairs the base's nodes with the head's. A model that gains versions, or moves, gets a new id and may keep its relation.
 func (b *build) match(head *build) {
@@ -122,6 +124,9 @@ func (b *build) query(node *artifact.Node, inline bool) meaning.Query {
 		table := meaning.Table{ID: nameKey(strings.Join(written, "."))}
 		if parent := b.byName[table.ID]; parent != nil {
 			table.Columns, table.Complete = b.columns(parent)
+			if twin := b.twins[parent]; inline && twin != nil && parent != node && b.renames != nil {
+				table.Was = b.renames(twin, parent)
+			}
 			if twin := b.twins[parent]; inline && (twin == nil || twin.Ephemeral()) {
 				table.SQL = b.sql(parent)
 			}

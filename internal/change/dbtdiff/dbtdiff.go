@@ -27,11 +27,14 @@ type comparison struct {
 	base, head *build
 	now        time.Time
 	set        change.Set
+	// differences holds each model's, by its node in the head.
+	differences map[*artifact.Node]meaning.Difference
 }
 
 // Compare gives the changes from one build to another.
 func Compare(base, head Artifacts, now time.Time) change.Set {
-	c := &comparison{base: newBuild(base), head: newBuild(head), now: now}
+	c := &comparison{base: newBuild(base), head: newBuild(head), now: now, differences: map[*artifact.Node]meaning.Difference{}}
+	c.head.renames = c.renames
 	c.base.match(c.head)
 	for _, b := range []*build{c.base, c.head} {
 		for _, fault := range b.Manifest.Faults {
@@ -191,7 +194,24 @@ func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, 
 	case was == now, sameFile && strings.Contains(was, c.base.Manifest.Relation(before)) != strings.Contains(now, c.base.Manifest.Relation(before)):
 		return d, false
 	}
-	return meaning.Compare(c.base.query(before, true), c.head.query(after, true)), true
+	return c.difference(before, after), true
+}
+
+func (c *comparison) difference(before, after *artifact.Node) meaning.Difference {
+	if _, begun := c.differences[after]; !begun {
+		c.differences[after] = meaning.Difference{}
+		c.differences[after] = meaning.Compare(c.base.query(before, true), c.head.query(after, true))
+	}
+	return c.differences[after]
+}
+
+// renames also finds those that a star carries through a model that is not changed.
+func (c *comparison) renames(before, after *artifact.Node) map[string]string {
+	was := map[string]string{}
+	for _, rename := range c.difference(before, after).Renamed {
+		was[rename.After] = rename.Before
+	}
+	return was
 }
 
 // explained adds to each change of meaning whether a unit test pins it, and whether its description changed with it.

@@ -190,7 +190,10 @@ func (r *replay) write(name []string, write analyzer.Write) {
 	case o == nil:
 	case write.Kind == analyzer.WriteUpdate:
 		for _, output := range write.Outputs {
-			if first, existed := o.was[output.Name]; existed {
+			fromItself := slices.ContainsFunc(output.Sources, func(s analyzer.Source) bool { return s.Table == write.Table && s.Column == output.Name })
+			if first, existed := o.was[output.Name]; existed && fromItself && write.Rows == nil {
+				r.event(o, change.Change{Kind: change.MeaningChanged, Column: first, To: "every value is converted"})
+			} else if existed {
 				r.event(o, change.Change{Kind: change.DataRestated, Column: first, To: "its values are updated"})
 			} else if o.Index(output.Name) < 0 {
 				r.report(change.UnknownName, "%s is not known to have a column %s, so its readers cannot be found.", o.Name, output.Name)

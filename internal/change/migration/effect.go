@@ -27,7 +27,7 @@ func (r *replay) netEffect() change.Set {
 	for _, d := range r.doubts {
 		if !slices.ContainsFunc(r.all, func(o *object) bool { return agree(o.Parts, d.name) }) {
 			r.at = d.at
-			r.report(change.UnknownName, "Its readers cannot be found: %v.", d.err)
+			r.report(change.UnknownName, "Its readers cannot be found: %v", d.err)
 		}
 	}
 	set.Problems = r.problems

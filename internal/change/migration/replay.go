@@ -206,7 +206,7 @@ func (r *replay) Resolve(written analyzer.Name, session analyzer.Session) analyz
 func (r *replay) need(name []string) *object {
 	o, err := r.find(name)
 	if err != nil {
-		r.report(change.UnknownName, "Its readers cannot be found: %v.", err)
+		r.report(change.UnknownName, "Its readers cannot be found: %v", err)
 	}
 	return o
 }

@@ -90,7 +90,9 @@ func (r *reader) named(name []string, s *scope) *relation {
 	id := hash(table.ID)
 	out := &relation{tables: []string{table.ID}, repeats: table.ID == r.repeated}
 	for _, name := range table.Columns {
-		out.columns = append(out.columns, tableColumn(name, id))
+		c := tableColumn(cmp.Or(table.Was[name], name), id)
+		c.name, c.text = name, name
+		out.columns = append(out.columns, c)
 	}
 	if !table.Complete {
 		out.open = []digest{id}

@@ -31,6 +31,8 @@ type Table struct {
 	Columns []string
 	// Complete is set when Columns is the whole list, in order.
 	Complete bool
+	// Was maps the new name of each renamed column to its old one, so that following a rename is no change.
+	Was map[string]string
 	// SQL is a query to read in the table's place, so that logic which moved into it is no change.
 	SQL string
 }

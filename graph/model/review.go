@@ -1,0 +1,159 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/review"
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/artifacts"
+)
+
+// ReviewInput is the GraphQL input of that name.
+type ReviewInput struct {
+	Namespace     string        `json:"namespace,omitempty"`
+	SQL           *string       `json:"sql,omitempty"`
+	Migration     []change.File `json:"migration,omitempty"`
+	Base          []change.File `json:"base,omitempty"`
+	Head          []change.File `json:"head,omitempty"`
+	Compatibility string        `json:"compatibility,omitempty"`
+	Dataset       string        `json:"dataset,omitempty"`
+	change.Set
+	Waivers []review.Waiver `json:"waivers,omitempty"`
+}
+
+// Review is the GraphQL type of that name.
+type Review struct {
+	Outcome               review.Outcome
+	FailsGate, Understood bool
+	VersionBump           *review.Bump
+	Upgrade               change.Upgrade
+	Coverage              *Coverage
+
+	view    View
+	request review.Request
+	// answers holds the review in each view, since a cursor may pin another.
+	answers sync.Map
+}
+
+// Review reviews a proposal. noticeDays is the configured notice, or 0.
+func (v View) Review(ctx context.Context, input ReviewInput, window *Window, noticeDays int) (*Review, error) {
+	v, err := v.during(window)
+	if err != nil {
+		return nil, err
+	}
+	r := &Review{view: v, request: review.Request{Namespace: input.Namespace, Migration: input.Migration, Set: input.Set,
+		Waivers: input.Waivers, NoticeDays: noticeDays}}
+	if input.SQL != nil {
+		r.request.Migration = append(r.request.Migration, change.File{Name: "sql", Content: *input.SQL})
+	}
+	if input.Base != nil || input.Head != nil {
+		compared, err := artifacts.Compare(ctx, input.Base, input.Head, artifacts.Options{Namespace: input.Namespace,
+			Compatibility: input.Compatibility, Dataset: input.Dataset, Now: v.request.now})
+		if err != nil {
+			return nil, badInput("%v", err)
+		}
+		r.request.Add(compared.Set)
+	} else if r.request.Migration == nil && input.Changes == nil && input.Definitions == nil && input.Contracts == nil && input.Problems == nil && input.Upgrade == "" {
+		return nil, badInput("there is nothing to review: give `sql`, `migration`, `changes`, or `base` and `head`")
+	}
+	answer, err := r.in(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	r.Outcome, r.FailsGate, r.Understood = answer.Outcome, answer.FailsGate, answer.Understood
+	r.VersionBump, r.Upgrade, r.Coverage = optional(answer.Bump), answer.Upgrade, newCoverage(answer.Gaps)
+	for i, gap := range answer.Gaps {
+		r.Coverage.Gaps[i].Blocking = review.Blocking(gap.Code)
+	}
+	return r, nil
+}
+
+func (r *Review) in(ctx context.Context, v View) (*review.Review, error) {
+	run, _ := r.answers.LoadOrStore(v, sync.OnceValues(func() (*review.Review, error) { return review.Run(ctx, v.graph, v.window, r.request) }))
+	answer, err := run.(func() (*review.Review, error))()
+	if refusal, ok := errors.AsType[*review.InputError](err); ok {
+		return nil, badInput("%v", refusal)
+	}
+	return answer, err
+}
+
+func (r *Review) findings(ctx context.Context, v View) ([]*review.Finding, error) {
+	answer, err := r.in(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	return answer.Findings, nil
+}
+
+// Findings resolves the field.
+func (r *Review) Findings(ctx context.Context, first *int, after *string) (*FindingConnection, error) {
+	p, err := paginate(r.view, first, after, []any{"findings"}, func(v View) ([]*review.Finding, error) { return r.findings(ctx, v) })
+	nodes := convert(p.items, func(f *review.Finding) *Finding { return r.newFinding(p.View, f) })
+	return &FindingConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}
+
+// Finding resolves the field.
+func (r *Review) Finding(ctx context.Context, id string) (*Finding, error) {
+	f, err := r.find(ctx, r.view, id)
+	if f == nil {
+		return nil, err
+	}
+	return r.newFinding(r.view, f), nil
+}
+
+func (r *Review) find(ctx context.Context, v View, id string) (*review.Finding, error) {
+	all, err := r.findings(ctx, v)
+	if i := slices.IndexFunc(all, func(f *review.Finding) bool { return f.ID == id }); i >= 0 {
+		return all[i], nil
+	}
+	return nil, err
+}
+
+// Finding is the GraphQL type of that name.
+type Finding struct {
+	ID, Code, Message                    string
+	Kind                                 *change.Kind
+	Dataset, Column, Before, After, File *string
+	Line                                 *int
+	Notes, Advice                        []string
+	Outcome                              review.Outcome
+	FailsGate                            bool
+	Waiver                               *review.Waiver
+
+	review *Review
+	view   View
+}
+
+func (r *Review) newFinding(v View, f *review.Finding) *Finding {
+	return &Finding{ID: f.ID, Code: string(f.Code), Message: f.Message, Kind: optional(f.Kind), Dataset: optional(f.Dataset),
+		Column: optional(f.Column), Before: optional(f.From), After: optional(f.To), File: optional(f.File), Line: optional(f.Line),
+		Notes: f.Notes, Advice: f.Advice, Outcome: f.Outcome, FailsGate: f.FailsGate, Waiver: f.Waiver, review: r, view: v}
+}
+
+// Affected resolves the field.
+func (f *Finding) Affected(ctx context.Context, first *int, after *string) (*AffectedConnection, error) {
+	p, err := paginate(f.view, first, after, []any{"affected", f.ID}, func(v View) ([]review.Affected, error) {
+		found, err := f.review.find(ctx, v, f.ID)
+		if found == nil {
+			return nil, cmp.Or[error](err, errCursorExpired)
+		}
+		return found.Affected, nil
+	})
+	batches := map[*impact.Impact]*pathBatch{}
+	nodes := convert(p.items, func(a review.Affected) *Affected {
+		if batches[a.Answer()] == nil {
+			batches[a.Answer()] = &pathBatch{view: p.View, answer: a.Answer()}
+		}
+		batch := batches[a.Answer()]
+		if !a.Proposed() {
+			batch.consumers = append(batch.consumers, a.Consumer)
+		}
+		return &Affected{Consumer: batch.newConsumer(a.Consumer), Effect: a.Effect, Reason: a.Reason, Certainty: certainty(a.Certain), Counts: a.Counts}
+	})
+	return &AffectedConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
+}

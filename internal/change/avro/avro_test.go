@@ -1,0 +1,69 @@
+package avro_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/avro"
+)
+
+func record(fields string) change.File {
+	return change.File{Name: "s.avsc", Content: `{"type":"record","name":"R","fields":[` + fields + `]}`}
+}
+
+func typed(t string) string { return `{"name":"a","type":` + t + `}` }
+
+func has(t *testing.T, code change.Code, mode string, versions ...change.File) bool {
+	set, err := avro.Compare(versions[:len(versions)-1], versions[len(versions)-1], mode, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.ContainsFunc(set.Changes, func(c change.Change) bool { return c.Code == code })
+}
+
+func TestModes(t *testing.T) {
+	const enum = `{"type":"enum","name":"E","symbols":`
+	for _, c := range []struct {
+		before, after     string
+		backward, forward bool
+	}{
+		{``, `{"name":"a","type":["null","int"],"default":null}`, true, true},
+		{``, typed(`["null","int"]`), false, true},
+		{typed(`"int"`), ``, true, false},
+		{typed(`"int"`), `{"name":"b","type":"int","aliases":["a"]}`, true, false},
+		{typed(`"int"`), typed(`"long"`), true, false},
+		{typed(`"string"`), typed(`"bytes"`), true, true},
+		{typed(`"int"`), typed(`"string"`), false, false},
+		{typed(`["null","int"]`), typed(`"int"`), false, true},
+		{typed(`["int"]`), typed(`["int","string"]`), true, false},
+		{typed(enum + `["X"]}`), typed(enum + `["X","Y"]}`), true, false},
+		{typed(enum + `["X","Y"]}`), typed(enum + `["X"],"default":"X"}`), true, true},
+		{typed(`{"type":"fixed","name":"F","size":4}`), typed(`{"type":"fixed","name":"F","size":8}`), false, false},
+		{typed(`{"type":"fixed","name":"F","size":4}`), typed(`{"type":"fixed","name":"G","aliases":["F"],"size":4}`), true, false},
+		{typed(`{"type":"array","items":"float"}`), typed(`{"type":"array","items":"double"}`), true, false},
+		{typed(`["null","R"]`), typed(`["R","null"]`), true, true},
+	} {
+		for mode, want := range map[string]bool{"BACKWARD": c.backward, "FORWARD": c.forward, "FULL": c.backward && c.forward, "NONE": true} {
+			if has(t, change.AvroIncompatible, mode, record(c.before), record(c.after)) == want {
+				t.Errorf("%s to %s under %s: want compatible=%t", c.before, c.after, mode, want)
+			}
+		}
+	}
+}
+
+func TestTransitiveModesCheckEveryVersion(t *testing.T) {
+	versions := []change.File{record(``), record(`{"name":"a","type":"int","default":0}`), record(typed(`"int"`))}
+	for mode, want := range map[string]bool{"BACKWARD": false, "BACKWARD_TRANSITIVE": true, "FORWARD_TRANSITIVE": false, "FULL": false, "FULL_TRANSITIVE": true} {
+		if has(t, change.AvroIncompatible, mode, versions...) != want {
+			t.Errorf("%s: want incompatible=%t", mode, want)
+		}
+	}
+}
+
+func TestLogicalTypeIsOnlyAWarning(t *testing.T) {
+	before, after := record(typed(`{"type":"long","logicalType":"timestamp-millis"}`)), record(typed(`{"type":"long","logicalType":"timestamp-micros"}`))
+	if has(t, change.AvroIncompatible, "FULL", before, after) || !has(t, change.LogicalTypeChanged, "FULL", before, after) {
+		t.Error("want a changed logical type, and no incompatibility")
+	}
+}
