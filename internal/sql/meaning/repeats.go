@@ -68,7 +68,7 @@ func (s *scope) noteCall(name string, clauses *ast.CallClauses) {
 	sensitivity, aggregates := aggregate(name)
 	switch {
 	case clauses.Distinct:
-		sensitivity, aggregates = Immune, true
+		sensitivity = Immune
 	case clauses.Over != nil && name == "dense_rank":
 		sensitivity = Immune
 	case clauses.Over != nil && !aggregates:
