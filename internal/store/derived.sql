@@ -30,7 +30,8 @@ CREATE TABLE derived.log (
     sequence  BIGINT    NOT NULL,
     activity  UBIGINT   NOT NULL,
     reference VARCHAR   NOT NULL,
-    runs      BIGINT    NOT NULL
+    runs      BIGINT    NOT NULL,
+    literals  UBIGINT
 );
 
 CREATE TABLE derived.days (

@@ -15,7 +15,7 @@ func merged(condition string) string {
 	repeated AS (SELECT key FROM records GROUP BY key HAVING count(*) > 1),
 	joined AS (
 		SELECT warehouse, key, started, reference, source, parent_key, root_key, principal, role, session, sequence,
-			client, tag, comment, default_db, default_schema, shape, access::VARCHAR AS accesses, failed, wrapper, sampled, runs
+			client, tag, comment, default_db, default_schema, shape, access::VARCHAR AS accesses, failed, wrapper, sampled, runs, literals
 		FROM records ANTI JOIN repeated USING (key)
 		UNION ALL
 		SELECT warehouse, key, min(started), max(reference), max(source), max(parent_key), max(root_key), max(principal),
@@ -24,7 +24,8 @@ func merged(condition string) string {
 			arg_max(shape, (shape_rank::UHUGEINT << 64) + shape),
 			CASE WHEN min(access) = max(access) THEN min(access)::VARCHAR
 				ELSE array_to_string(list_sort(list_distinct(list(access))), ' ') END,
-			bool_or(failed), bool_or(wrapper), bool_or(sampled), max(runs)
+			bool_or(failed), bool_or(wrapper), bool_or(sampled), max(runs),
+			arg_max_null(literals, (shape_rank::UHUGEINT << 64) + shape)
 		FROM records SEMI JOIN repeated USING (key) GROUP BY warehouse, key)
 	SELECT * REPLACE (
 		coalesce(principal, '') AS principal, coalesce(role, '') AS role, coalesce(default_db, '') AS default_db,
@@ -66,7 +67,7 @@ const classified = `
 		LEFT JOIN claims parent ON parent.key = e.parent_key
 		LEFT JOIN claims root ON root.key = e.root_key
 		LEFT JOIN states s ON s.warehouse = e.warehouse AND s.key = e.key)
-	SELECT hash(` + activityColumns + `) AS activity, started, sequence, reference, runs, ` + activityColumns + `
+	SELECT hash(` + activityColumns + `) AS activity, started, sequence, reference, runs, literals, ` + activityColumns + `
 	FROM described`
 
 // rollChunk writes a chunk's days again. It reads a day more at each end, where other records of
@@ -92,7 +93,7 @@ func (r *rollup) rollChunk(c chunk) error {
 		CREATE OR REPLACE TEMP TABLE replaced AS SELECT DISTINCT activity FROM derived.days WHERE ` + inChunk + `;
 		DELETE FROM derived.log WHERE ` + c.within(0) + `;
 		DELETE FROM derived.days WHERE ` + inChunk + `;
-		INSERT INTO derived.log SELECT started, sequence, activity, reference, runs FROM classified ORDER BY started;
+		INSERT INTO derived.log SELECT started, sequence, activity, reference, runs, literals FROM classified ORDER BY started;
 		INSERT INTO derived.days
 			SELECT started::DATE AS day, activity, sum(runs), min(started), max(started)
 			FROM classified GROUP BY day, activity ORDER BY day;

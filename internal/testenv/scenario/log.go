@@ -18,6 +18,7 @@ import (
 //
 //	TIME PRINCIPAL [failed] [id= session= role= client= tag= db= schema= parent=] | SQL | access
 //
+// A TIME written 03-02T06:00..04-01/weekly repeats the statement up to that day: see repeat.go.
 // A line that starts with a space goes on from the one before. By default each statement has a session
 // of its own, in the database shop. It becomes a PostgreSQL jsonlog record, a row of Snowflake's query
 // history (unless the SQL is "-"), or a row of a generic log.
@@ -40,7 +41,7 @@ func logRecords(t testing.TB, body string, request ingest.Request, serial int) [
 		request.Kind = kind
 		records = append(records, Record{Name: kind, Text: string(text) + "\n", Request: request, Line: true})
 	}
-	for line := range strings.Lines(strings.ReplaceAll(body, "\n ", " ")) {
+	for _, line := range repeatLines(t, strings.ReplaceAll(body, "\n ", " ")) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
