@@ -139,14 +139,14 @@ func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]Day
 	return days, err
 }
 
-// StatedConsumers counts the declared consumers and datasets that use a dataset directly at a time, upkeep aside.
+// StatedConsumers counts the declared consumers and datasets that use a dataset directly, at a time or still, upkeep aside.
 func (g *Graph) StatedConsumers(d *Dataset, at Instant) int {
 	stated := map[*Entity]bool{}
 	for n := d.node; n < d.node+2+Node(len(d.Columns)); n++ {
 		for _, i := range g.downstream.of(n) {
 			e := &g.edges[i]
 			basis := g.basisOf(e)
-			if live, _ := g.state(e, at); !live || basis == nil || basis.Upkeep || e.Flags&Upkeep != 0 {
+			if !g.liveThenOrNow(e, at) || basis == nil || basis.Upkeep || e.Flags&Upkeep != 0 {
 				continue
 			}
 			if r := g.reading(e.To); r != nil && r.Consumer.Declares != nil {
@@ -159,12 +159,18 @@ func (g *Graph) StatedConsumers(d *Dataset, at Instant) int {
 	return len(stated)
 }
 
-// DeclaredWorkloads lists the jobs, dashboards and applications that declare what they read at a time.
-func (g *Graph) DeclaredWorkloads(at Instant) []*Workload {
+// liveThenOrNow allows for a manifest that is newer than the period asked about, as the only one at hand often is.
+func (g *Graph) liveThenOrNow(e *Edge, then Instant) bool {
+	basis := g.basisOf(e)
+	return basis == nil || basis.Live.Contains(then) || basis.Live.Contains(Forever-1)
+}
+
+// DeclaredWorkloads lists the jobs, dashboards and applications that still declare what they read.
+func (g *Graph) DeclaredWorkloads() []*Workload {
 	var all []*Workload
 	seen := map[*Workload]bool{}
 	for _, r := range g.readings {
-		if w := r.Consumer; w != nil && w.Declares != nil && !seen[w] && r.Basis.Live.Contains(at) {
+		if w := r.Consumer; w != nil && w.Declares != nil && !seen[w] && r.Basis.Live.Contains(Forever-1) {
 			seen[w], all = true, append(all, w)
 		}
 	}

@@ -16,7 +16,7 @@ func (u Unused) Settled() bool {
 }
 
 // UnusedColumns looks at every column in one pass. It errs towards use: a read of any age counts,
-// and so does upkeep that feeds something in use.
+// and so do lineage declared since the window and upkeep that feeds something in use.
 func (g *Graph) UnusedColumns(namespace string, window Window) []Unused {
 	used, trials := g.usedNodes(window)
 	gaps := map[string][]Gap{}
@@ -57,7 +57,7 @@ func (g *Graph) usedNodes(window Window) (used []bool, trials map[*Dataset]bool)
 	upkeepInto := map[*Dataset][]Node{}
 	for i := range g.edges {
 		e := &g.edges[i]
-		if live, _ := g.state(e, window.end()); !live || e.Flags&Upkeep != 0 {
+		if !g.liveThenOrNow(e, window.end()) || e.Flags&Upkeep != 0 {
 			continue
 		}
 		if e.To >= g.firstReading {

@@ -21,7 +21,7 @@ type Silent struct {
 // Silent lists those that missed two runs in covered time, or with no rhythm, went unseen for a long cycle of it.
 func (s *Survey) Silent() []Silent {
 	var silent []Silent
-	for _, w := range s.graph.DeclaredWorkloads(s.window.Until - 1) {
+	for _, w := range s.graph.DeclaredWorkloads() {
 		var history rhythm.History
 		last, namespace := impact.Always, ""
 		for _, a := range w.Activities {

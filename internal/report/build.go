@@ -77,7 +77,7 @@ func (b *builder) countNames(findings []*usage.Finding) {
 	for _, f := range findings {
 		b.names[suggestedName(f)]++
 	}
-	for _, w := range b.graph.DeclaredWorkloads(impact.Forever - 1) {
+	for _, w := range b.graph.DeclaredWorkloads() {
 		b.names[w.Name]++
 	}
 }
