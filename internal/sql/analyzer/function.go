@@ -218,7 +218,7 @@ func (b *binder) namedOutputs(columns []column, f *ast.From, all []source) []col
 func (b *binder) functionColumns(call *ast.Expr, f *ast.From, s *scope) (columns []column, all []source) {
 	switch b.addTableCall(call); call.Text {
 	case "result_scan":
-		b.gap(GapEarlierResult, call.Pos, "RESULT_SCAN reads the result of another statement")
+		b.gap(GapEarlierResult, call.Pos, "the rows are the result of another statement")
 	case "dblink", "crosstab", "query", "query_table", "to_query":
 		b.gap(GapDynamicSQL, call.Pos, call.Text+" runs a query that is given as text")
 	}

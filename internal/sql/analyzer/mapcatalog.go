@@ -1,7 +1,9 @@
 package analyzer
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
@@ -32,7 +34,7 @@ func (c *MapCatalog) Resolve(written Name, session Session) Table {
 	tables := c.tables[dialect.Lower.Apply(written[len(written)-1])]
 	likeliest := session.Qualify(written)
 	if len(tables) == 0 {
-		return Table{Name: likeliest}
+		return c.shards(likeliest)
 	}
 	found := agreeing(tables, likeliest)
 	for i := 0; len(found) == 0 && len(written) == 1 && i < len(session.SearchPath); i++ {
@@ -53,6 +55,30 @@ func (c *MapCatalog) Resolve(written Name, session Session) Table {
 		ambiguous.Candidates = append(ambiguous.Candidates, table.Name)
 	}
 	return ambiguous
+}
+
+// shards gives a wildcard table the columns of the tables that it covers, the newest one's first.
+func (c *MapCatalog) shards(name Name) Table {
+	family, last := Table{Name: name}, len(name)-1
+	prefix, isWildcard := strings.CutSuffix(dialect.Lower.Apply(name[last]), "*")
+	if !isWildcard {
+		return family
+	}
+	seen := map[string]bool{}
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(c.tables))) {
+		if !strings.HasPrefix(key, prefix) {
+			continue
+		}
+		for _, shard := range agreeing(c.tables[key], append(slices.Clip(name[:last]), key)) {
+			family.Known, family.Complete = true, true
+			for _, column := range shard.Columns {
+				if !seen[column] {
+					seen[column], family.Columns = true, append(family.Columns, column)
+				}
+			}
+		}
+	}
+	return family
 }
 
 // agreeing gives the tables whose names agree best with name.

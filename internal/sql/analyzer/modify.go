@@ -37,7 +37,7 @@ func (b *binder) modify(m *ast.Modify, outer *scope) *relation {
 		b.rewrite(m, s)
 	}
 	if m.Returning != nil && len(s.relations) > 0 {
-		for _, version := range []string{"old", "new"} {
+		for _, version := range append([]string{"old", "new"}, m.Versions...) {
 			r := b.newRelation(s.relations[0].columns, nil)
 			r.alias, r.qualifiedOnly = version, true
 			b.addRelation(s, r)

@@ -199,10 +199,18 @@ func (b *binder) selectList(items []ast.Item, s *scope) {
 			for _, output.name = range tableFunctions[item.Expr.Text] {
 				b.addOutput(s, output)
 			}
+		case output.name == "" && item.Expr.Kind == ast.Call && b.Dialect.HiveClauses && makesColumns(item.Expr.Text):
+			output.kind = opaque
+			b.addOutput(s, output)
 		default:
 			b.addOutput(s, output)
 		}
 	}
+}
+
+// makesColumns reports whether a generator gives columns that its arguments name.
+func makesColumns(function string) bool {
+	return function == "inline" || function == "inline_outer" || function == "stack" || function == "json_tuple"
 }
 
 func (b *binder) addOutput(s *scope, c column) {

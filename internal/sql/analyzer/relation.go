@@ -38,9 +38,11 @@ func (c *column) isRun() bool { return c.kind == unlisted || c.kind == opaque }
 type relation struct {
 	alias string
 	// name is a table's full name, when it has no alias.
-	name    Name
-	columns []column
-	rows    *rowSet
+	name Name
+	// otherName is the name of a table that has an alias, where it can still qualify a column.
+	otherName string
+	columns   []column
+	rows      *rowSet
 	// merged lists the columns that USING has replaced.
 	merged []string
 	// qualifiedOnly keeps the columns from bare names and bare stars.

@@ -76,6 +76,19 @@ func (s *scope) relation(qualifier []string) *relation {
 	return folded
 }
 
+// aliasedTable gives the table that a qualifier names in spite of its alias, when no other table or column has that name.
+func (b *binder) aliasedTable(qualifier string, s *scope) *relation {
+	for ; s != nil && b.Dialect.NamesOutliveAliases; s = s.parent {
+		b.spend(len(s.relations))
+		for _, r := range s.relations {
+			if sameSpelling(r.otherName, qualifier) && r.find(qualifier) == nil {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
 // match is a column that a name may mean.
 type match struct {
 	column   *column
@@ -145,6 +158,12 @@ func (b *binder) reference(e *ast.Expr, s *scope, c context) {
 	if len(name) > 1 && b.isTriggerRow(name[0]) {
 		b.rowField(name[1], e, c)
 		return
+	}
+	if len(name) == 2 {
+		if r := b.aliasedTable(name[0], s); r != nil {
+			b.qualified(r, name[1], e, c)
+			return
+		}
 	}
 	if len(name) > 1 && !b.Dialect.DottedFields {
 		if !b.isVariable(name[0]) && !b.scripted {

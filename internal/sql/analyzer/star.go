@@ -65,6 +65,11 @@ func (b *binder) starBase(e *ast.Expr, s *scope) []column {
 			return r.columns
 		}
 	}
+	if len(value.Name) == 1 && value.Kind == ast.Column {
+		if r := b.aliasedTable(value.Name[0], s); r != nil {
+			return r.columns
+		}
+	}
 	structure := b.value(value, s)
 	if structure.members != nil {
 		return structure.members

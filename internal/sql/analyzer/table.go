@@ -174,6 +174,8 @@ func (b *binder) tableRelation(id int32, written []string, alias string) *relati
 	r := b.newRelation(t.columns, nil)
 	if r.alias = alias; alias == "" {
 		r.alias, r.name = written[len(written)-1], t.Name
+	} else if b.Dialect.NamesOutliveAliases {
+		r.otherName = written[len(written)-1]
 	}
 	return r
 }

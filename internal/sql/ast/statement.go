@@ -73,6 +73,8 @@ type Modify struct {
 	// Conflict is an INSERT's ON CONFLICT.
 	Conflict  *Conflict
 	Returning []Item
+	// Versions are other names for the OLD and NEW of Returning.
+	Versions []string
 }
 
 // Action is a SET list, a branch of a MERGE, or a target of an INSERT.

@@ -73,6 +73,8 @@ type Lexical struct {
 	SlashComments            bool
 	// ClientCommands skips psql's backslash lines and the data that follows COPY FROM stdin.
 	ClientCommands bool
+	// NotebookCells ends a statement at the comment that parts a notebook's cells.
+	NotebookCells bool
 	// HashNames allows #name, a temporary table.
 	HashNames bool
 	// DigitNames allows a name to start with a digit, and a number to have a type suffix.
@@ -118,6 +120,8 @@ type Grammar struct {
 	BareDurations bool
 	// ListExclude is SELECT a, b EXCLUDE b.
 	ListExclude bool
+	// GroupByAuto is GROUP BY AUTO, which others spell ALL.
+	GroupByAuto bool
 	// MethodCalls is column.function().
 	MethodCalls bool
 	// PivotStatements allows PIVOT, UNPIVOT and SUMMARIZE as queries.
@@ -172,6 +176,8 @@ type Binding struct {
 	MeasuresFirst bool
 	// ColonVariables says that SQL in a script names a variable as :name, so a bare name is a column.
 	ColonVariables bool
+	// NamesOutliveAliases lets a table's name qualify a column although the table has an alias.
+	NamesOutliveAliases bool
 	// TransactionalDDL makes ROLLBACK undo changes to tables and to the search path.
 	TransactionalDDL bool
 	// BodiesBindAtHome completes the short names in a view or routine from its own schema, and not from the session.

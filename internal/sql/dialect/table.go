@@ -31,7 +31,7 @@ var (
 		Lexical: Lexical{BackslashEscapes: true, DollarQuotes: true, SlashComments: true, Stages: true},
 		Grammar: Grammar{
 			ColonPaths: true, ArrowLambdas: true, DeclareSections: true, DatePartFirst: true, UseNamesDatabase: true,
-			RenamesIntoSession: true, StatementPipes: true,
+			RenamesIntoSession: true, StatementPipes: true, SandboxedFunctions: true,
 		},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, ImplicitRecursion: true, QuotedPivotNames: true,
@@ -67,7 +67,7 @@ var (
 		Lexical: Lexical{
 			BackslashEscapes: true, DollarQuotes: true, DollarTags: true, NestedComments: true, HashNames: true,
 		},
-		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true, PLpgSQL: true},
+		Grammar: Grammar{DatePartFirst: true, UseNamesDatabase: true, ListExclude: true, BracketNames: true, PLpgSQL: true, SandboxedFunctions: true},
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, DottedFields: true, ImplicitUnnest: true,
 			CallsNameOutputs: true, TargetInFrom: true, TransactionalDDL: true, TableFunctions: postgresTableFunctions,
@@ -79,9 +79,10 @@ var (
 	Databricks = &Dialect{
 		Name: "databricks", Unquoted: Lower, Quoted: Lower,
 		Lexical: Lexical{
-			DoubleQuotedStrings: true, BackslashEscapes: true, DollarQuotes: true, NestedComments: true, DigitNames: true,
+			DoubleQuotedStrings: true, BackslashEscapes: true, DollarQuotes: true, DollarTags: true, NestedComments: true,
+			DigitNames: true, NotebookCells: true,
 		},
-		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true, HiveClauses: true},
+		Grammar: Grammar{ColonPaths: true, ArrowLambdas: true, DatePartFirst: true, DatabaseIsSchema: true, HiveClauses: true, SandboxedFunctions: true},
 		Binding: Binding{
 			LateralAliases: true, DottedFields: true, ValuesPrefix: "col", ValuesBase: 1, TableFunctions: sparkTableFunctions,
 			PseudoColumns: []string{"_metadata", "grouping__id", "input__file__name", "block__offset__inside__file"},
@@ -90,7 +91,7 @@ var (
 
 	Trino = &Dialect{
 		Name: "trino", Unquoted: Lower, Quoted: Lower,
-		Grammar: Grammar{ArrowLambdas: true},
+		Grammar: Grammar{ArrowLambdas: true, GroupByAuto: true},
 		Binding: Binding{
 			StrictHaving: true, DottedFields: true, ValuesPrefix: "_col", TableFunctions: trinoTableFunctions,
 			PseudoColumns: []string{"$path", "$bucket", "$partition", "$file_size", "$file_modified_time", "current_path"},
@@ -107,7 +108,7 @@ var (
 		Binding: Binding{
 			LateralAliases: true, AliasesInWhere: true, RowReferences: true, DottedFields: true, ImplicitLateral: true,
 			TransactionalDDL: true, TableFunctions: duckDBTableFunctions,
-			ValuesPrefix: "col", PseudoColumns: []string{"rowid", "user"},
+			ValuesPrefix: "col", PseudoColumns: []string{"rowid", "user", "merge_action"},
 		},
 	}
 
@@ -118,7 +119,7 @@ var (
 			ArrowLambdas: true, JSONArrows: true, DatePartFirst: true, DatePartLast: true, BracketNames: true, BareDurations: true,
 		},
 		Binding: Binding{
-			TransactionalDDL: true, TableFunctions: standardTableFunctions,
+			TransactionalDDL: true, TableFunctions: standardTableFunctions, NamesOutliveAliases: true,
 			DottedFields: true, ImplicitRecursion: true, TargetInFrom: true, ValuesPrefix: "column", ValuesBase: 1,
 			PseudoColumns: []string{"sysdate", "systimestamp", "rownum", "system_user"},
 		},

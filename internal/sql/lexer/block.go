@@ -108,7 +108,7 @@ func leads(tokens []Token, start, i int, open []block) bool {
 		return false
 	}
 	switch tokens[i-1].Text {
-	case ";", "then", "else", "do", "loop", "begin", "repeat", "atomic", ">>":
+	case ";", "then", "else", "do", "loop", "begin", "repeat", "atomic", ">>", "sqlexception":
 		return len(open) > 0
 	case ":":
 		return i-2 == start || i-3 >= start && tokens[i-3].Text == ";" && len(open) > 0

@@ -121,6 +121,9 @@ func (s *Scan) wordEnd(i int) int {
 
 func (s *Scan) word(start int) int {
 	end := s.wordEnd(start)
+	if s.text[end-1] == '$' && s.at(end) == '{' { // name_${variable}
+		end--
+	}
 	if end-start > 2 {
 		return s.add(Word, start, end)
 	}
@@ -258,7 +261,7 @@ func (s *Scan) punctuation(i int) int {
 		}
 	case '?':
 		if !d.CustomOperators {
-			return s.add(Parameter, i, i+1)
+			return s.add(Parameter, i, s.skip(i+1, digit))
 		}
 	case '{':
 		if next == '{' {
@@ -415,6 +418,11 @@ func (s *Scan) lineEnd(i int) int {
 
 func (s *Scan) lineComment(body int) int {
 	end := s.lineEnd(body)
+	if s.dialect.NotebookCells && strings.HasPrefix(s.text[body:end], " COMMAND ----------") {
+		s.add(Symbol, body-2, end)
+		s.Tokens[len(s.Tokens)-1].Text = ";"
+		return end
+	}
 	s.Comments = append(s.Comments, s.text[body:end])
 	return end
 }

@@ -56,8 +56,12 @@ func (p *parser) truncate() ast.Node {
 	p.next()
 	_ = p.accept("table") || p.acceptAll("materialized", "view")
 	alter := p.eachTable(ast.Change{Kind: lineage.ChangeTruncate, Conditional: p.acceptAll("if", "exists")})
-	if p.at("partition") {
-		return &ast.Modify{Verb: ast.Delete, Target: alter.Changes[0].Table}
+	if p.accept("partition") {
+		m := &ast.Modify{Verb: ast.Delete, Target: alter.Changes[0].Table}
+		if p.at("(") {
+			m.Where = p.parenthesis()
+		}
+		return m
 	}
 	return alter
 }
@@ -152,7 +156,7 @@ var alterVerbs = wordSet(`add drop alter modify change rename swap set unset att
 var otherAlterVerbs = wordSet(`refresh suspend resume recluster compact concatenate touch archive unarchive recover repair exchange
 	execute clustered skewed not of convert update compute options depends remove write create sync undrop comment location row
 	masking rebuild merge split truncate move check nocheck switch with optimize upgrade expand repack partition auto_increment
-	engine default owned inherits leave stop start unlink load backfill`)
+	engine auto default owned inherits leave stop start unlink load backfill`)
 
 // alterAction reads one action of ALTER TABLE. It gives the verb that an entry after a comma would continue.
 func (p *parser) alterAction(alter *ast.Alter, c ast.Change, verb string) string {

@@ -9,7 +9,10 @@ import (
 )
 
 // call reads the parenthesis after a function's name, and the clauses that follow it.
-func (p *parser) call(name []string) *ast.Expr {
+func (p *parser) call(name []string) *ast.Expr { return p.callOn(nil, name) }
+
+// callOn is call for a function that may be written after its first argument.
+func (p *parser) callOn(receiver *ast.Expr, name []string) *ast.Expr {
 	function := p.tokens[p.i-1].Text
 	if p.tokens[p.i-1].Kind != lexer.Word {
 		function = dialect.Lower.Apply(name[len(name)-1])
@@ -31,12 +34,14 @@ func (p *parser) call(name []string) *ast.Expr {
 	if e.Kind != ast.Call {
 		return e
 	}
-	p.markDateParts(e)
 	if len(name) > 1 && p.dialect.MethodCalls && isMethodReceiver(name) {
-		receiver := p.node(ast.Column, "")
+		receiver = p.node(ast.Column, "")
 		receiver.Name, e.Name = name[:len(name)-1], name[len(name)-1:]
+	}
+	if receiver != nil {
 		e.Args = append(p.exprLists.Copy(receiver), e.Args...)
 	}
+	p.markDateParts(e)
 	p.callClauses(e)
 	if (function == "struct" || function == "row" || function == "struct_pack") && e.Call == nil {
 		e.Kind, e.Name = ast.Row, nil
@@ -101,7 +106,10 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 		}
 		if p.tok.Kind != lexer.String || p.peek(1).Text != ")" {
 			p.note(ast.Dynamic, "a column's name is not known until run time")
-			return false
+			if p.skipTo(); p.acceptAll(")", "(") {
+				p.arguments(e)
+			}
+			return true
 		}
 		e.Name = p.nameInString(p.tok)
 		p.next()
@@ -114,6 +122,9 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 		}
 	case "columns":
 		return p.dialect.ColumnPatterns && p.columnsStar(e)
+	case "xmlroot":
+		p.addArg(e, p.expr())
+		p.skipTo()
 	case "xmlelement", "xmlpi":
 		if p.accept("name") {
 			p.name()
@@ -134,7 +145,7 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 
 var typeNames = wordSet(`int integer int2 int4 int8 bigint smallint tinyint decimal numeric real float float4 float8 double
 	bool boolean bit char character nchar varchar nvarchar bpchar text date time timetz timestamp timestamptz datetime
-	datetime2 money super varbyte varbinary`)
+	datetime2 interval money super varbyte varbinary`)
 
 func isTypeName(word string) bool { return typeNames[word] }
 
@@ -368,114 +379,15 @@ func (p *parser) tableArgument() *ast.Expr {
 		p.expect(")")
 	}
 	p.alias()
-	p.acceptAll("with", "single", "partition")
-	for p.acceptAll("partition", "by") || p.acceptAll("order", "by") {
-		p.addArg(e, p.direction(p.expr()))
-	}
-	_ = p.acceptAll("prune", "when", "empty") || p.acceptAll("keep", "when", "empty")
-	return e
-}
-
-// markDateParts turns the arguments that look like columns, and are keywords, into literals.
-func (p *parser) markDateParts(e *ast.Expr) {
-	args, d := e.Args, p.dialect
-	if len(args) < 2 {
-		return
-	}
-	last := args[len(args)-1]
-	switch e.Text {
-	case "dateadd", "datediff", "timeadd", "timediff", "timestampadd", "timestampdiff", "date_add", "date_diff",
-		"timestamp_diff", "datetime_diff", "time_diff":
-		_ = len(args) == 3 && (d.DatePartLast && markKeyword(last, isTrailingPart) || d.DatePartFirst && markKeyword(args[0], isDatePart))
-	case "date_trunc", "timestamp_trunc", "datetime_trunc", "time_trunc", "date_part", "datepart", "datename", "datetrunc",
-		"pgdate_part", "extract":
-		if d.DatePartFirst && !d.DatePartLast || !markKeyword(args[1], func(word string) bool { return d.DatePartLast && isTrailingPart(word) }) {
-			_ = d.DatePartFirst && markKeyword(args[0], isDatePart)
-		}
-	case "last_day":
-		markKeyword(args[1], isTrailingPart)
-	case "normalize", "normalize_and_casefold":
-		markKeyword(args[1], func(word string) bool { return strings.HasPrefix(word, "nf") })
-	}
-}
-
-func isTrailingPart(word string) bool {
-	return isIntervalUnit(word) || word == "isoweek" || word == "isoyear" || word == "dayofweek" || word == "dayofyear" || word == "date"
-}
-
-func markKeyword(e *ast.Expr, isKeyword func(string) bool) bool {
-	switch {
-	case e.Kind == ast.Column && len(e.Name) == 1 && !e.Quoted && isKeyword(dialect.Lower.Apply(e.Name[0])):
-		e.Kind, e.Text, e.Name = ast.Literal, dialect.Lower.Apply(e.Name[0]), nil
-	case e.Kind == ast.Call && e.Text == "week" && len(e.Args) == 1 && isKeyword("week"):
-		return markKeyword(e.Args[0], func(day string) bool { return strings.HasSuffix(day, "day") })
-	default:
-		return false
-	}
-	return true
-}
-
-func (p *parser) callClauses(e *ast.Expr) {
 	for {
-		switch next := p.peek(1).Text; {
-		case p.at("over") && (next == "(" || p.peek(1).IsName() && !lexer.Reserved(next)):
-			p.next()
-			p.clausesOf(e).Over = p.window()
-		case p.at("within") && p.acceptAll("within", "group", "(", "order", "by"):
-			p.clausesOf(e).OrderBy, e.Call.WithinGroup = p.sortKeys(), true
-			p.expect(")")
-		case p.at("keep") && p.acceptAll("keep", "(", "dense_rank"):
-			p.skipTo("by")
-			p.next()
-			p.clausesOf(e).OrderBy = p.sortKeys()
-			p.expect(")")
-		case p.atPair("filter", "("):
-			p.seek(p.i + 2)
-			p.accept("where")
-			p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.expr())
-			p.expect(")")
-		case next == "nulls" && (p.at("ignore") || p.at("respect")),
-			e.Text == "nth_value" && p.at("from") && (next == "first" || next == "last"):
-			p.seek(p.i + 2)
-		default:
-			return
-		}
-	}
-}
-
-// window reads a window's name, or its definition in parentheses.
-func (p *parser) window() *ast.Window {
-	w := new(ast.Window)
-	if !p.accept("(") {
-		w.Base = p.name()
-		return w
-	}
-	if p.atName() && p.peek(1).Text != "by" && !p.at("rows") && !p.at("range") && !p.at("groups") {
-		w.Base = p.name()
-	}
-	if p.acceptAll("partition", "by") || p.acceptAll("distribute", "by") || p.acceptAll("cluster", "by") {
-		w.Keys = p.exprList()
-	}
-	if p.acceptAll("order", "by") || p.acceptAll("sort", "by") {
-		w.Keys = append(w.Keys, p.sortKeys()...)
-	}
-	if p.acceptAny("rows", "range", "groups") {
-		p.accept("between")
-		for more := true; more; more = p.accept("and") {
-			start := p.i
-			if !p.acceptAll("current", "row") {
-				if !p.accept("unbounded") {
-					w.Keys = append(w.Keys, p.binary(precNot))
-					start = p.i
-				}
-				p.acceptAny("preceding", "following")
-			}
-			w.Keys = append(w.Keys, p.node(ast.Literal, dialect.Lower.Apply(p.source(start))))
-		}
-		if p.accept("exclude") {
+		switch {
+		case p.acceptAll("partition", "by"), p.acceptAll("order", "by"), p.acceptAll("distribute", "by"), p.acceptAll("sort", "by"):
+			p.addArg(e, p.direction(p.expr()))
+		case p.acceptAll("with", "single", "partition"), p.acceptAll("prune", "when", "empty"), p.acceptAll("keep", "when", "empty"):
+		case p.at("copartition"), p.at("(") && p.tokens[p.i-1].Text == "copartition":
 			p.skipTo()
+		default:
+			return e
 		}
 	}
-	p.expect(")")
-	return w
 }

@@ -23,7 +23,7 @@ func (p *parser) temporary() bool {
 // objectModifiers are the words that can come before TABLE, VIEW or FUNCTION.
 var objectModifiers = wordSet(`or replace alter refresh local global private transient secure recursive external foreign dynamic
 	iceberg hybrid event interactive streaming live incremental snapshot managed transactional virtual aggregate
-	multiset set force no unlogged data metric public constraint`)
+	multiset set force no unlogged data metric public constraint protected multi dialect`)
 
 func (p *parser) create() ast.Node {
 	p.next()
@@ -92,13 +92,17 @@ func (p *parser) createOther() ast.Node {
 			c.Query = p.selectAll(p.fromTable(p.table()))
 			return c
 		}
-	case "model", "flow", "cortex", "semantic":
+	case "flow":
+		p.skipTo("as", "apply", "auto")
+		p.accept("as")
+		return p.flow(ast.Table{})
+	case "model":
+		return p.trainingData()
+	case "cortex", "semantic":
 		if p.skipTo("as"); p.accept("as") && (p.atQuery() || p.at("(") && startsQuery(p.peek(1))) {
 			return p.query()
 		}
-		if kind != "model" {
-			p.fail(ast.Unsupported, "the definition of a "+strings.ToUpper(kind)+" object is not resolved")
-		}
+		p.fail(ast.Unsupported, "the definition of a "+strings.ToUpper(kind)+" object is not resolved")
 	case "masking", "row", "projection", "aggregation", "policy", "rls":
 		return p.policy()
 	default:
@@ -110,6 +114,25 @@ func (p *parser) createOther() ast.Node {
 		}
 	}
 	return nil
+}
+
+// trainingData reads the queries or the table that CREATE MODEL learns from.
+func (p *parser) trainingData() ast.Node {
+	if p.skipTo("as", "from"); p.done() || p.atPair("from", "model") {
+		return nil
+	}
+	if p.accept("from") {
+		return p.tableOrQuery()
+	}
+	if p.next(); !p.at("(") || p.peek(2).Text != "as" || !p.peek(1).IsName() || startsQuery(p.peek(1)) {
+		return p.query()
+	}
+	queries := &ast.Routine{}
+	p.oneOrGroup(func() {
+		p.seek(p.i + 2)
+		queries.Body = append(queries.Body, ast.Statement{Pos: p.pos(), End: p.pos(), Node: p.query()})
+	})
+	return queries
 }
 
 func (p *parser) uniqueIndex() ast.Node {
@@ -203,6 +226,10 @@ func (p *parser) relationClause(c *ast.Create) {
 		p.expect(")")
 	case p.acceptAll("primary", "key"):
 		c.Keys = append(c.Keys, p.nameList())
+	case p.dialect.HiveClauses && p.at("flow") && (next.Text == "auto" || next.Text == "insert" || next.Text == "replace"):
+		p.next()
+		pos := p.pos()
+		p.attached = append(p.attached, ast.Statement{Pos: pos, End: pos, Node: p.flow(c.Table)})
 	case p.acceptAll("on", "commit", "drop"):
 		c.DropsOnCommit = true
 	case p.at(")"):

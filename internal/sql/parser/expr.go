@@ -287,6 +287,14 @@ func (p *parser) postfix(e *ast.Expr) *ast.Expr {
 			if p.next(); p.tok.IsName() && p.peek(1).Text == "(" {
 				e = p.call(p.names.Copy(p.name())) // a method of a model
 			}
+		case "over":
+			if next := p.peek(1); next.Text != "(" && (e.Kind != ast.Column || !next.IsName() || p.clauseAt(1)) {
+				return e
+			}
+			if e = p.node(ast.Call, "", e); e.Args[0].Kind == ast.Column {
+				e.Args = nil // a measure of the window's row pattern
+			}
+			p.callClauses(e)
 		case "at":
 			if !p.acceptAll("at", "local") {
 				return e
@@ -314,9 +322,7 @@ func (p *parser) member(e *ast.Expr) *ast.Expr {
 	case p.at("["):
 		return p.subscript(e)
 	case p.peek(1).Text == "(" && p.tok.Kind == lexer.Word && p.peek(2).Text != "+":
-		call := p.call(p.names.Copy(p.name()))
-		call.Args = append(p.exprLists.Copy(e), call.Args...)
-		return call
+		return p.callOn(e, p.names.Copy(p.name()))
 	case p.tok.IsName() && (e.Kind == ast.Path || e.Kind == ast.Index && p.dialect.ColonPaths):
 		e = p.node(ast.Path, p.value(), e)
 		p.next()

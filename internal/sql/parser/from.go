@@ -228,17 +228,20 @@ func (p *parser) fromPrimary() *ast.From {
 		return p.fromParenthesis()
 	case next.Text == "(" && p.peek(2).Text == "[" && p.dialect.DashedNames && legacyTableFunctions[p.tok.Text]:
 		return p.legacyTables()
-	case p.atPair("semantic_view", "("):
+	case p.dialect.StatementPipes && p.tok.Kind == lexer.Word && p.tok.Text[0] == '$': // the result before ->>
+		p.next()
+		return p.fromFunctions(p.node(ast.Call, "result_scan"))
+	case p.atPair("semantic_view", "("), p.atPair("graph_table", "("):
+		p.note(ast.Unsupported, "what "+strings.ToUpper(p.tok.Text)+" reads is not resolved")
 		p.seek(p.i + 2)
 		start := p.i
-		p.note(ast.Unsupported, "the metrics and dimensions of a semantic view are not resolved")
 		table := p.table()
 		p.skipTo()
 		unknown := p.salvage(start, p.i)
 		unknown.Unparsed.Tables = append(unknown.Unparsed.Tables, table)
 		p.expect(")")
 		return p.fromUnknown(unknown)
-	case lexer.Reserved(p.tok.Text) && next.Text != ".":
+	case lexer.Reserved(p.tok.Text) && next.Text != "." && !p.at("case"):
 		p.expected("a table")
 	}
 	table := p.table()
@@ -299,6 +302,8 @@ func (p *parser) fromParenthesis() *ast.From {
 	first := p.fromItem()
 	if first.Kind == ast.FromQuery && first.Alias == "" && p.atQueryTail() {
 		f.Query = p.queryFrom(p.parenthesized(first.Query))
+	} else if first.Kind == ast.FromQuery && p.atQueryTail() {
+		f.Query = p.queryFrom(p.selectAll(first))
 	} else if items := p.joins(p.fromLists.Append(nil, first)); len(items) == 1 {
 		f = items[0]
 	} else {
@@ -336,7 +341,7 @@ func (p *parser) fromSuffixes(f *ast.From) *ast.From {
 			if p.atPair("as", "(") && !startsQuery(p.peek(2)) {
 				p.next()
 			}
-			if p.i == start {
+			if p.i == start && (f.Kind != ast.FromQuery || !p.at("(")) {
 				return f
 			}
 			if named = true; p.at("(") && !lexer.Reserved(p.peek(1).Text) && !startsQuery(p.peek(1)) {
@@ -389,7 +394,7 @@ func (p *parser) tableOption(f *ast.From) bool {
 		p.seek(p.i + n + 2)
 		p.expr()
 	case "@":
-		for p.next(); p.adjacent(0) && p.tok.Kind != lexer.Symbol; {
+		for p.seek(p.i + 2); p.adjacent(0) && p.tok.Kind != lexer.Symbol; {
 			p.next()
 		}
 	case "tablesample", "sample":

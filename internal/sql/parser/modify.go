@@ -24,8 +24,16 @@ func (p *parser) modify(with []ast.CTE) *ast.Modify {
 		p.insert(m)
 	}
 	if p.accept("returning") || p.acceptAll("then", "return") {
-		if p.accept("with") {
-			p.skip()
+		if p.acceptAll("with", "(") {
+			for more := true; more; more = p.accept(",") {
+				p.next() // OLD or NEW
+				m.Versions = append(m.Versions, p.alias())
+			}
+			p.expect(")")
+		} else if p.acceptAll("with", "action") {
+			if p.at("as") {
+				p.alias()
+			}
 		}
 		m.Returning = p.itemList()
 		if p.at("into") {
@@ -83,9 +91,17 @@ func (p *parser) insertTarget(action *ast.Action) {
 		p.next()
 	}
 	action.Target = p.table()
-	if p.at("as") && p.peek(1).IsName() && !startsQuery(p.peek(1)) {
+	if p.at("@") {
+		p.tableOption(&ast.From{})
+	}
+	if next := p.peek(1); p.at("as") && next.IsName() && !startsQuery(next) || p.atName() && !p.at("table") && (next.Text == "replace" || next.Text == "by") {
 		action.Target.Alias = p.alias()
 	}
+	p.insertOptions(action)
+}
+
+// insertOptions reads what stands between an INSERT's target and its query.
+func (p *parser) insertOptions(action *ast.Action) {
 	for {
 		switch {
 		case p.at("(") && !startsQuery(p.peek(1)) && p.peek(1).Text != "(":
@@ -103,7 +119,9 @@ func (p *parser) insertTarget(action *ast.Action) {
 		case p.acceptAll("by", "name"):
 			action.ByName = true
 		case p.acceptAll("replace", "where"), p.acceptAll("replace", "on"), p.acceptAll("replace", "using"):
-			action.Replace = p.expr()
+			action.Replace = p.exprBeforeQuery()
+		case p.acceptAll("sequence", "by"):
+			action.When = p.expr()
 		case p.accept("overriding"):
 			p.seek(p.i + 2)
 		case p.atPair("with", "("), p.atPair("options", "("):
@@ -114,6 +132,29 @@ func (p *parser) insertTarget(action *ast.Action) {
 			return
 		}
 	}
+}
+
+// exprBeforeQuery reads an expression that a query in parentheses may follow, which is then no argument list.
+func (p *parser) exprBeforeQuery() *ast.Expr {
+	start, end := p.i, p.end
+	for !p.done() && !p.atQuery() {
+		before := &p.tokens[p.i-1]
+		if p.at("(") && startsQuery(p.peek(1)) && before.IsName() && !lexer.Reserved(before.Text) && before.Text != "exists" && before.Text != "any" {
+			p.end = p.i
+			break
+		}
+		p.skip()
+	}
+	if !p.failed {
+		p.seek(start)
+	}
+	e := p.expr()
+	if p.end = end; p.failed {
+		p.skipRest()
+	} else {
+		p.seek(p.i)
+	}
+	return e
 }
 
 // multiInsert reads Snowflake's INSERT ALL and INSERT FIRST.
@@ -338,7 +379,12 @@ func (p *parser) fromInserts(with []ast.CTE) ast.Node {
 			}
 			p.insertTarget(&action)
 		}
+		start := p.i
 		q := p.selectQuery(from)
+		if p.at("from") { // it has a source of its own
+			p.seek(start)
+			q = p.selectQuery(nil)
+		}
 		p.queryTail(q)
 		q.With = with
 		statement.Node = &ast.Modify{Source: q, Actions: []ast.Action{action}}

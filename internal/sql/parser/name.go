@@ -100,6 +100,9 @@ func (p *parser) table() ast.Table {
 			dynamic = true
 			p.next()
 		}
+		if p.dialect.DashedNames && p.acceptAll(".", "*") {
+			table.Name = p.names.Append(table.Name, "*")
+		}
 		if !p.at(".") || p.peek(1).Text == "*" {
 			break
 		}
@@ -232,6 +235,10 @@ func (p *parser) atClause() bool {
 		return next.Text == "with"
 	case "pivot", "unpivot", "match_recognize", "match_condition":
 		return next.Text == "(" || next.Text == "include" || next.Text == "exclude"
+	case "resample":
+		return next.Text == "(" && p.peek(2).Text == "using"
+	case "map", "reduce":
+		return p.atScript()
 	case "sample":
 		return next.Text == "(" || p.peek(2).Text == "(" && next.Kind == lexer.Word && !lexer.Reserved(next.Text)
 	case "insert":
@@ -318,40 +325,6 @@ func (p *parser) skipAngles() {
 		}
 	}
 }
-
-// intervalUnits passes DAY, or DAY(2) TO SECOND(3).
-func (p *parser) intervalUnits() bool {
-	if !isIntervalUnit(p.tok.Text) {
-		return false
-	}
-	p.next()
-	if p.at("(") && p.peek(2).Text == ")" {
-		p.skip()
-	}
-	if p.at("to") && isIntervalUnit(p.peek(1).Text) {
-		p.seek(p.i + 2)
-		p.skipGroup()
-	}
-	return true
-}
-
-func isIntervalUnit(word string) bool {
-	switch strings.TrimSuffix(word, "s") {
-	case "year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond",
-		"nanosecond", "decade", "century", "centurie", "millennium", "millennia":
-		return true
-	}
-	return false
-}
-
-var dateParts = wordSet(`y yy yyy yyyy yr yrs mm mon mons d dd dayofmonth dayofweek weekday dow dw dayofweekiso
-	weekday_iso dow_iso dw_iso dayofweek_iso dayofyear yearday doy dy w wk weekofyear woy wy weekiso week_iso isoweek isoyear
-	weekofyeariso weekofyear_iso q qq qtr qtrs yearofweek yearofweekiso h hh hr hrs m mi min mins n s ss sec secs ms msec msecs
-	millisec millisecs us usec usecs microsec microsecs ns nsec nanosec nsecond nanosecs nseconds epoch epoch_second
-	epoch_seconds epoch_millisecond epoch_milliseconds epoch_microsecond epoch_microseconds epoch_nanosecond
-	epoch_nanoseconds timezone timezone_hour timezone_minute tzh tzm mil mils c cent cents dec decs ww wks`)
-
-func isDatePart(word string) bool { return isIntervalUnit(word) || dateParts[word] }
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

@@ -1,7 +1,7 @@
 package parser
 
 // otherObjects are the first words of the kinds of object that hold no columns of their own, or are not followed.
-var otherObjects = wordSet(`access account agent aggregate aggregation alert analytic api application assignment authentication
+var otherObjects = wordSet(`access all account agent aggregate aggregation alert analytic api application assignment authentication
 	backup behavior bi_capacity bitmap bloomfilter branch budget capacity cast catalog classification clustered collation column
 	columnstore compute connection connector contact conversion cortex credential custom database dataset datashare dbt dcm default
 	definer algorithm domain editionable edition endpoint experiment extension failover feature file flow fulltext function gateway git graph

@@ -1,6 +1,10 @@
 package parser
 
-import "github.com/downwind-data/downwind/internal/sql/ast"
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
 
 // pipe reads one pipe operator as a SELECT over its input.
 func (p *parser) pipe(input *ast.Query) *ast.Query {
@@ -11,7 +15,7 @@ func (p *parser) pipe(input *ast.Query) *ast.Query {
 	switch {
 	case p.accept("select"):
 		p.selectList(q)
-	case p.accept("extend"):
+	case p.acceptAny("extend", "window"):
 		s.Items = append(s.Items, p.itemList()...)
 	case p.at("set"), p.at("drop"), p.at("rename"):
 		s.Items[0].Expr.Star = p.pipeColumns()
@@ -81,7 +85,13 @@ func (p *parser) pipeColumns() *ast.StarClauses {
 func (p *parser) pipeAggregate(s *ast.Select) {
 	list := func() (items []ast.Item) {
 		for more := true; more; more = p.accept(",") {
-			item := ast.Item{Expr: p.expr()}
+			var item ast.Item
+			if p.acceptAll("grouping", "sets", "(") {
+				item.Expr = p.node(ast.Call, "grouping sets", p.groupKeys()...)
+				p.expect(")")
+			} else {
+				item.Expr = p.expr()
+			}
 			if !p.at("asc") && !p.at("desc") {
 				item.Alias = p.alias()
 			}
@@ -98,14 +108,26 @@ func (p *parser) pipeAggregate(s *ast.Select) {
 	if p.acceptAll("group", "by") || p.acceptAll("group", "and", "order", "by") {
 		for _, key := range list() {
 			s.GroupBy = append(s.GroupBy, key.Expr)
-			if key.Expr.Kind == ast.Call && (key.Expr.Text == "rollup" || key.Expr.Text == "cube") {
-				for _, inner := range key.Expr.Args {
-					s.Items = append(s.Items, ast.Item{Expr: inner})
-				}
-			} else {
-				s.Items = append(s.Items, key)
-			}
+			s.Items = appendKey(s.Items, key)
 		}
 	}
 	s.Items = append(s.Items, aggregates...)
+}
+
+// appendKey adds the outputs of a grouping key: itself, or once each the columns of its sets.
+func appendKey(items []ast.Item, key ast.Item) []ast.Item {
+	e := key.Expr
+	if key.Alias != "" || e.Kind != ast.Row && (e.Kind != ast.Call || e.Text != "rollup" && e.Text != "cube" && e.Text != "grouping sets") {
+		return append(items, key)
+	}
+	for _, inner := range e.Args {
+		const recent = 64
+		repeats := func(item ast.Item) bool {
+			return item.Expr.Kind == ast.Column && slices.Equal(item.Expr.Name, inner.Name)
+		}
+		if inner.Kind != ast.Column || !slices.ContainsFunc(items[max(0, len(items)-recent):], repeats) {
+			items = appendKey(items, ast.Item{Expr: inner})
+		}
+	}
+	return items
 }

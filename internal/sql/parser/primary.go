@@ -46,7 +46,7 @@ func (p *parser) primary() *ast.Expr {
 		}
 		return p.star(nil)
 	case ":", "&", "$":
-		if next := p.peek(1); p.adjacent(1) && (next.IsName() || next.Kind == lexer.Number || next.Kind == lexer.Parameter) {
+		if next := p.peek(1); p.adjacent(1) && (next.IsName() || next.Kind == lexer.Number || next.Kind == lexer.String && p.dialect.ClientCommands || next.Kind == lexer.Parameter) {
 			e := p.node(ast.Literal, ":"+next.Text)
 			p.seek(p.i + 2)
 			return e
@@ -66,9 +66,14 @@ func (p *parser) primary() *ast.Expr {
 
 // duration passes the unit in d + 30 days.
 func (p *parser) duration() {
-	if unit := p.tok.Text; strings.HasSuffix(unit, "s") && isIntervalUnit(unit) && p.i >= 2 &&
-		(p.tokens[p.i-2].Text == "+" || p.tokens[p.i-2].Text == "-") && p.dialect.BareDurations {
-		p.next()
+	if !p.dialect.BareDurations && !p.dialect.HiveClauses || !isIntervalUnit(p.tok.Text) || p.i < 2 {
+		return
+	}
+	sign, next := p.tokens[p.i-2].Text, p.peek(1)
+	// At the end of a select item the unit may be an alias, and in Spark it is one.
+	if endsItem := next.Text == "," || next.Text == "from"; next.Text == "to" ||
+		(sign == "+" || sign == "-") && (!endsItem || p.dialect.BareDurations && strings.HasSuffix(p.tok.Text, "s")) {
+		p.intervalUnits()
 	}
 }
 
@@ -284,7 +289,7 @@ func (p *parser) interval() *ast.Expr {
 	next := p.peek(1)
 	sign := next.Text == "-" || next.Text == "+"
 	if !p.startsOperand(1) || next.Text == "[" || next.Text == "not" || next.Text == ":" && !p.adjacent(2) ||
-		p.dialect.PostgresGrammar && (sign || next.Kind == lexer.Word) {
+		p.dialect.PostgresGrammar && (sign || next.Kind == lexer.Word) || sign && !p.unitFollows() {
 		return nil
 	}
 	if after := p.peek(2); next.IsName() && (after.Text == "," || after.Text == "from" || after.Text == ")" || after.Kind == lexer.EOF) {
@@ -333,7 +338,7 @@ func (p *parser) constructor() *ast.Expr {
 		return p.primary()
 	case next != "<" && next != "<>":
 		return nil
-	case word == "range" && p.peek(3).Text != ">", word == "map":
+	case word == "range" && p.peek(3).Text != ">", word == "map", next == "<" && !p.peek(2).IsName():
 		return nil
 	}
 	p.next()

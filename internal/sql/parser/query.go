@@ -162,6 +162,11 @@ func (p *parser) queryTail(q *ast.Query) {
 			}
 			p.next()
 			p.skipTo("limit", "offset", "fetch", "union", "loop", "on", "returning", "into")
+		case "using":
+			if !p.acceptAll("using", "sample") {
+				return
+			}
+			p.sample()
 		case "into":
 			if !p.procedural && p.blocks == 0 {
 				return
@@ -195,6 +200,12 @@ func (p *parser) with() []ast.CTE {
 	}
 	var ctes []ast.CTE
 	for !p.failed {
+		if p.peek(1).Text == "as" && p.peek(2).Text == "model" { // a name for a model, which is no table
+			if p.skipTo(",", "select"); p.accept(",") {
+				continue
+			}
+			break
+		}
 		cte := ast.CTE{Name: p.name(), Recursive: recursive}
 		if p.at("(") && !startsQuery(p.peek(1)) {
 			cte.Columns = p.nameList()
@@ -221,7 +232,7 @@ func (p *parser) with() []ast.CTE {
 			}
 		}
 		ctes = append(ctes, cte)
-		if !p.accept(",") || p.at("select") || p.at("from") {
+		if !p.accept(",") || p.at("select") || p.at("from") || p.at("|>") {
 			break
 		}
 		if p.at("recursive") && p.peek(1).Text != "as" {
@@ -257,9 +268,9 @@ func (p *parser) queryTerm() *ast.Query {
 		return p.selectQuery(p.fromList())
 	case "(":
 		p.next()
-		return p.parenthesized(p.enclosedQuery())
+		return p.aliased(p.parenthesized(p.enclosedQuery()))
 	case "values", "value":
-		return p.values()
+		return p.aliased(p.values())
 	case "table":
 		p.next()
 		p.accept("only")
@@ -271,16 +282,28 @@ func (p *parser) queryTerm() *ast.Query {
 	return p.selectAll()
 }
 
+// aliased reads the alias that Spark and pipe syntax let a whole query have.
+func (p *parser) aliased(q *ast.Query) *ast.Query {
+	if !p.at("as") || !p.peek(1).IsName() && p.peek(1).Text != "(" || startsQuery(p.peek(1)) {
+		return q
+	}
+	f := p.fromNode(ast.FromQuery)
+	f.Query = q
+	return p.selectAll(p.fromSuffixes(f))
+}
+
 func (p *parser) values() *ast.Query {
 	q := p.queries.New()
 	for p.next(); ; {
+		grouped := p.at("(")
 		row := p.expr()
 		if row.Kind == ast.Row {
 			q.Values = append(q.Values, row.Args)
 		} else {
 			q.Values = append(q.Values, p.exprLists.Copy(row))
 		}
-		if !p.at(",") {
+		// In FROM, what follows a comma may be the next entry.
+		if next := p.peek(1); !p.at(",") || next.Text == "values" || grouped && next.IsName() && p.peek(2).Text != "(" {
 			return q
 		}
 		if p.next(); p.at(")") || p.done() {

@@ -3,7 +3,7 @@ package parser
 import "github.com/downwind-data/downwind/internal/sql/ast"
 
 func (p *parser) atReshape() bool {
-	return (p.at("pivot") || p.at("unpivot") || p.at("match_recognize")) && p.atClause()
+	return (p.at("pivot") || p.at("unpivot") || p.at("match_recognize") || p.at("resample")) && p.atClause()
 }
 
 func (p *parser) reshapeOf(kind ast.FromKind, input ...*ast.From) (*ast.From, *ast.Reshape) {
@@ -33,6 +33,8 @@ func (p *parser) reshape(input *ast.From) *ast.From {
 		p.expect("(")
 		r.In = p.labelledList()
 		p.expect(")")
+	case "resample":
+		p.resample(r)
 	default:
 		p.matchRecognize(r)
 	}
@@ -119,6 +121,20 @@ func (p *parser) pivotStatement() *ast.From {
 		r.Groups = p.exprList()
 	}
 	return f
+}
+
+// resample reads Snowflake's RESAMPLE, which keeps every column and adds rows.
+func (p *parser) resample(r *ast.Reshape) {
+	for !p.at(")") && !p.done() {
+		switch {
+		case p.accept("using"), p.acceptAll("partition", "by"):
+			r.Keys = append(r.Keys, p.exprList()...)
+		case p.accept("metadata_columns"):
+			r.Measures = p.labelledList()
+		default:
+			p.skip()
+		}
+	}
 }
 
 func (p *parser) matchRecognize(r *ast.Reshape) {

@@ -114,7 +114,7 @@ func (p *parser) routineBody(r *ast.Routine) ast.Node {
 		switch {
 		case language == "c" || language == "internal":
 		case language != "sql" && language != "plpgsql":
-			if !p.dialect.SandboxedFunctions {
+			if !p.dialect.SandboxedFunctions || r.Kind != ast.Function {
 				r.Body = []ast.Statement{p.unseenBody("the body is not written in SQL")}
 			}
 		case p.tok.Kind != lexer.String || p.value() == "?":

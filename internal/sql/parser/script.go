@@ -24,6 +24,9 @@ func (p *parser) control() (ast.Node, bool) {
 		p.next()
 		p.declaring = true
 		return nil, true
+	case word == "declare" && p.peek(2).Text == "handler":
+		p.skipTo("begin", "set", "insert", "update", "delete", "select", "resignal")
+		return nil, true
 	case word == "<<":
 		p.seek(p.i + 3)
 		return nil, true
@@ -279,10 +282,6 @@ func (p *parser) declaration() ast.Node {
 	p.acceptAll("or", "replace")
 	if p.peek(1).IsName() && p.peek(1).Text != "default" {
 		p.acceptAny("variable", "var")
-	}
-	if p.peek(1).Text == "handler" {
-		p.skipTo("begin", "set", "insert", "update", "select")
-		return nil
 	}
 	if p.tok.Kind == lexer.Parameter {
 		p.skipRest()

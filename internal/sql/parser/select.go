@@ -20,6 +20,9 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 	q.Select, s.From = s, from
 	if p.accept("select") {
 		p.selectList(q)
+	} else if p.atScript() {
+		p.next()
+		s.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Call, "transform", p.exprList()...), Aliases: p.scriptOutputs()})
 	} else {
 		s.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Star, "")})
 	}
@@ -131,16 +134,7 @@ func (p *parser) item() ast.Item {
 	}
 	item := ast.Item{Expr: p.expr()}
 	if item.Expr.Kind == ast.Call && item.Expr.Text == "transform" && p.dialect.HiveClauses && (p.at("using") || p.atPair("row", "format")) {
-		p.skipTo("as", "from") // Hive's TRANSFORM .. USING 'script'
-		if p.at("as") && p.peek(1).Text != "(" {
-			for p.acceptAny("as", ",") {
-				item.Aliases = append(item.Aliases, p.name())
-				p.skipTo(",", "from", "row")
-			}
-		} else if p.accept("as") {
-			item.Aliases = p.nameList()
-		}
-		p.skipTo("from")
+		item.Aliases = p.scriptOutputs()
 		return item
 	}
 	if p.at("as") && p.peek(1).Kind == lexer.String {
@@ -151,6 +145,40 @@ func (p *parser) item() ast.Item {
 		item.Aliases = p.nameList()
 	}
 	return item
+}
+
+// atScript reports whether Hive's MAP or REDUCE, which stand for SELECT TRANSFORM, starts here.
+func (p *parser) atScript() bool {
+	if !p.dialect.HiveClauses || !p.at("map") && !p.at("reduce") || !p.startsOperand(1) {
+		return false
+	}
+	const farthest = 256
+	for n := 2; n < farthest && p.peek(n).Text != "from" && p.peek(n).Text != "join"; n++ {
+		if p.peek(n).Text == "using" {
+			return p.peek(n+1).Kind == lexer.String || p.peek(n+1).Kind == lexer.Parameter
+		}
+	}
+	return false
+}
+
+// scriptOutputs reads the rest of TRANSFORM .. USING 'script', and gives the names of the columns that it makes.
+func (p *parser) scriptOutputs() []string {
+	p.skipTo("using")
+	p.seek(p.i + 2)
+	names := []string{"key", "value"}
+	if p.accept("as") && p.at("(") {
+		names = p.nameList()
+	} else if p.tokens[p.i-1].Text == "as" {
+		for names = nil; names == nil || p.accept(","); {
+			if names = append(names, p.name()); p.tok.IsName() && !p.at("row") && !p.at("recordreader") && !p.atClause() {
+				p.dataType()
+			}
+		}
+	}
+	if p.at("row") || p.at("recordreader") {
+		p.skipTo("from", "where", "cluster", "distribute", "sort", "insert")
+	}
+	return names
 }
 
 // selectInto reads INTO: variables in a script, and otherwise a new table.
@@ -188,7 +216,8 @@ func (p *parser) groupBy(s *ast.Select) {
 	p.next()
 	_ = p.acceptAll("and", "order") || p.accept("each")
 	p.expect("by")
-	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseAt(1) || p.at("*") {
+	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseAt(1) || p.at("*") ||
+		p.dialect.GroupByAuto && p.at("auto") && (!p.startsOperand(1) && p.peek(1).Text != "," && p.peek(1).Text != "." || p.clauseAt(1)) {
 		p.next()
 		s.GroupByAll = true
 		return

@@ -100,6 +100,11 @@ func (p *parser) statement() ast.Node {
 		return p.renameTables()
 	case "grant":
 		return p.grant()
+	case "apply":
+		return p.flow(ast.Table{})
+	case "using": // Athena's USING EXTERNAL FUNCTION
+		p.skipTo("select", "with", "insert")
+		return p.queryStatement()
 	case "attach":
 		return p.attachPolicy()
 	case "copy":
@@ -141,7 +146,7 @@ func (p *parser) statement() ast.Node {
 var inertStatements = wordSet(`show describe desc comment revoke deny vacuum analyze analyse reindex cluster checkpoint
 	lock unlock listen unlisten notify savepoint release start fetch move close refresh reassign security import
 	put get list ls remove rm unset optimize msck repair fsck uncache clear add pragma install force detach
-	cancel restore convert generate reorg sync kill undo go`)
+	cancel restore convert generate reorg sync kill undo go dfs`)
 
 func (p *parser) queryStatement() ast.Node {
 	if p.at("with") && p.peek(2).Text == "as" && p.peek(3).Text == "procedure" {

@@ -210,6 +210,9 @@ func (w *writer) symbol(i int) int {
 		f := w.top()
 		*f = frame{opener: f.opener}
 		w.statement = w.classify(i + 1)
+		w.space(i)
+		w.out = append(w.out, ';') // which the end of a notebook's cell does not spell
+		return i
 	case "-", "+":
 		if w.token(i+1).Kind == lexer.Number && w.operandFollows(i-1) && w.word(i-1) != "*" {
 			w.remove(i, i+1)

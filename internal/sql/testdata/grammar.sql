@@ -1,4 +1,5 @@
 -- snowflake
+with m as model s.m version v1 select m!predict(a) from case
 select * from t at(timestamp => '2020-01-01'::timestamp_tz) as x sample bernoulli (10) seed (1);
 select * from t before(statement => 'id') join u changes(information => default) at(offset => -60) end(offset => -1) on t.a = u.a;
 select a from t tablesample block (1) repeatable (2), u sample (10 rows);
@@ -65,6 +66,9 @@ select * rename a as b, * replace (a + 1 as a) rename (a as c) from t;
 create row access policy p as (r varchar) returns boolean -> exists (select 1 from m where region = r);
 select a as "select", b value, c as from_, 1 as case_ from t as t(a, b, c);
 -- bigquery
+select 1 |> with a as (select 2), |> union all (from a)
+drop all row access policies on t
+select d + interval 1 dayofyear from d.*
 select as struct a, b from `p.d.t` for system_time as of timestamp_sub(current_timestamp(), interval 1 hour);
 select * except (a) replace (b + 1 as b) from p-1.d.t_* where _table_suffix between '1' and '2';
 select a[offset(0)], a[safe_ordinal(1)].b, (a).b.*, struct<x int64, y array<string>>(1, ['a']), array<struct<a int64>>[(1)], [1, 2][0] from d.t;
@@ -105,6 +109,7 @@ select * from `region-us`.information_schema.jobs, d.t$20200101, `p`.`d`.`t`, d.
 select a from d.t group by grouping sets (a, (a, b), (), rollup (a)) order by a collate 'und:ci' desc nulls last;
 select sum(a) over (order by b rows 2 preceding), if(a, b, c), a << 1 | ~b ^ 2, not a between 1 and 2, offset, hash from d.t as offset;
 -- redshift
+alter materialized view v auto refresh no
 select top 5 approximate count(distinct a), convert(varchar(10), b), sysdate, getdate(), dateadd(m, 1, c), a ^ 2, |/ a, @ b from t;
 select approximate percentile_disc(0.5) within group (order by a), listagg(a, ',') within group (order by b) from t;
 select o.x, i from c, c.orders o at i, unpivot c.attrs as v at k where c.a[0].b = 1;
@@ -128,6 +133,10 @@ insert into t (select a from u);
 alter table t append from u;
 alter table t alter column a encode zstd, alter diststyle even;
 -- databricks
+select '1-2' year to month, interval '5' nano from values 1, values 2 where d > e - 30 days
+begin declare exit handler for sqlexception begin set x = 1; end; select 1; end
+create function f(x int) returns int language python as $body$return x + 1$body$
+select identifier(:f)(a) from t
 select /*+ broadcast(u) */ a, `b c`, 1L, 1.0BD, x:y.z[0]::int, x:['a'], x:y[*].z, a <=> b, a div 2, !c, b?::int from t version as of 1 left anti join u timestamp as of '2020' using (a);
 select a from t@v1 lateral view outer posexplode(b) x as p, v lateral view explode(c) as w where v rlike 'x' distribute by a sort by a;
 select explode(m) as (k, v), stack(2, 1, 2), named_struct('a', a), map('a', 1)['a'], exists(a, x -> x > 1), aggregate(a, 0, (s, x) -> s + x) from t cluster by k;
@@ -170,6 +179,8 @@ optimize t zorder by (a);
 select * from identifier('a.b') as x where identifier('x.c') = {{ p }} and d = '${v}';
 with c (a) as (values (1)) select * from c |> select a;
 -- trino
+insert into t @ dev select * from table(f(a => table(u) partition by b prune when empty order by c, d => table(v) copartition (u, v)))
+create protected multi dialect view v security definer as select 1
 select a from t cross join unnest(b, c) with ordinality as u (x, y, n) left join lateral (select 1) l on true offset 1 rows fetch next 2 rows with ties;
 select cast(row(1, 2) as row(a int, b array(varchar))).a, array[1][1], map(array[1], array[2]), try(a / 0), decimal '1.0', double precision '1', u&'\0041', a at time zone 'UTC' from t for version as of 1;
 select listagg(a, ',' on overflow truncate '..' with count) within group (order by a), json_query(a, 'lax $' with conditional array wrapper null on error), json_object(key 'a' value b absent on null), json_value(a, '$' returning int default 1 on empty), json_exists(a format json, '$' passing b as x) from t;
@@ -188,6 +199,7 @@ explain (type io, format json) select 1;
 select a from t group by auto;
 select all a, a = any (values 1), a > all (select 1), normalize(a, nfc), current_time(3), "$path" from t;
 -- duckdb
+select ?1 from t order by a using sample 5%
 from t select a, b: c + 1, d.upper().trim(), [x + 1 for x in l if x > 1], {'a': 1}.a, {a: b}, map {1: 2}, l[1:2], l[:-1], l[1:2:3], a // 2, a ** 2, #1;
 select columns('a.*') as "x\0", min(columns(* exclude (a))), * like 'a%', coalesce(*columns(*)) from t;
 select list_transform(l, x -> x + 1), list_filter(l, lambda x, i: x > i), j -> 'a' ->> 'b', a::struct(x int)[], b::int[3], 1_000, $1, $name from t;
@@ -209,6 +221,8 @@ summarize t;
 attach 'x' as y;
 select * from t at (version => 1), (describe u);
 -- postgres
+select a from t where b = :'name'
+select xmlroot(a, version no value, standalone yes) from t
 select from t where a ?| array['x'] and b @> '{}' and c operator(pg_catalog.+) 1 > 0 and (a, b) overlaps (c, d) for no key update of t skip locked;
 select xmlelement(name x, xmlattributes(a as b), c), xmlforest(a, b as c), xmlexists('x' passing by ref d), xmlserialize(content e as text), json_object('a': b returning jsonb), a is json object with unique keys from t;
 select * from xmltable('/x' passing (select d from t) columns a int path '@a', n for ordinality) x, rows from (f(1) as (a int), g(2)) with ordinality r, json_to_record('{}') as (a int);
@@ -231,6 +245,7 @@ do language plpgsql $$ <<l>> declare a t.a%type := 1; c cursor (k int) for selec
 explain (analyze, buffers) update t set a = 1 where current of c;
 refresh materialized view concurrently v;
 -- ansi
+select * from ((select 1) as a union all (select 2) as b)
 select [a b], t.[c] from [db].[s].[t] t with (nolock) cross apply f(a) x outer apply (select 1) y;
 select next value for s, a + 30 days, n'x', @v, %s, %(x)s, `a` from t where rownum < 2 limit 1, 2;
 update t join u on t.a = u.a set t.b = u.b where u.c order by t.a limit 1;
