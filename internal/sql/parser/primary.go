@@ -66,7 +66,8 @@ func (p *parser) primary() *ast.Expr {
 
 // duration passes the unit in d + 30 days.
 func (p *parser) duration() {
-	if !p.dialect.BareDurations && !p.dialect.HiveClauses || !isIntervalUnit(p.tok.Text) || p.i < 2 {
+	if !p.dialect.BareDurations && !p.dialect.HiveClauses || !isIntervalUnit(p.tok.Text) || p.i < 2 ||
+		p.tokens[p.i-2].Text == "interval" || p.tokens[max(p.i-3, 0)].Text == "interval" {
 		return
 	}
 	sign, next := p.tokens[p.i-2].Text, p.peek(1)

@@ -133,7 +133,7 @@ insert into t (select a from u);
 alter table t append from u;
 alter table t alter column a encode zstd, alter diststyle even;
 -- databricks
-select '1-2' year to month, interval '5' nano from values 1, values 2 where d > e - 30 days
+select '1-2' year to month, interval -3 days 2 hours, interval '5' nano from values 1, values 2 where d > e - 30 days
 begin declare exit handler for sqlexception begin set x = 1; end; select 1; end
 create function f(x int) returns int language python as $body$return x + 1$body$
 select identifier(:f)(a) from t
