@@ -120,6 +120,15 @@ func (g *Graph) Warehouses() []*Warehouse {
 	return slices.SortedFunc(maps.Values(g.warehouses), func(a, b *Warehouse) int { return strings.Compare(a.Namespace, b.Namespace) })
 }
 
+// checkLogged refuses a namespace with no logs, about which an empty list would read as good news.
+func (g *Graph) checkLogged(namespace string) error {
+	if namespace == "" || g.warehouses[g.namespace(namespace)] != nil {
+		return nil
+	}
+	logged := slices.Sorted(maps.Keys(g.warehouses))
+	return &NameError{Name: namespace, What: "warehouse with logs", Candidates: append([]string{}, logged...), Total: len(logged)}
+}
+
 // Unparsed is a logged statement that could not be analysed.
 type Unparsed struct {
 	Namespace, SQL, Reason string

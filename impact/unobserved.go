@@ -77,6 +77,9 @@ func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
 // Unobserved lists the principals of a namespace, or of all, whose reads in the window
 // declared lineage does not account for. The most important come first.
 func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window) ([]*UnobservedPrincipal, error) {
+	if err := g.checkLogged(namespace); err != nil {
+		return nil, err
+	}
 	namespace = g.namespace(namespace)
 	each := func(visit func(*Activity, *Reading)) {
 		for _, r := range g.readings {
@@ -145,7 +148,7 @@ func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
 	var u *UnobservedWorkload
 	for i, table := range r.Tables {
 		until, declared := a.Workload.Declares[table.Dataset]
-		if table.Upkeep || mask&(1<<min(i, MaxTable)) == 0 || (declared && until > s.counts.window.Since) {
+		if table.Upkeep || mask&(1<<min(i, MaxTable)) == 0 || (declared && until > t.last) {
 			continue
 		}
 		if u == nil {

@@ -123,6 +123,9 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 	declarations := b.orderedDeclarations()
 	b.nameDatasets(declarations)
 	definitions := b.learnSchemas(declarations)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	b.bindActivities()
 	if err := b.replay(ctx, st, definitions); err != nil {
 		return nil, err

@@ -185,6 +185,11 @@ func (b *build) linkStatedLineage(declarations []declaration) {
 		if v.stated == nil {
 			continue
 		}
+		if v.basis.Upkeep = v.stated.Partition; v.stated.Partition {
+			for _, parent := range v.stated.Copies {
+				b.linkOutput(b.declared(parent.DatasetName), copyLinks(v.target, nil), v.basis)
+			}
+		}
 		a := &accumulated{outputs: []*table{v.target}, lineage: map[*table]*lineage.Lineage{v.target: v.stated}}
 		c := b.compileOutput(a, jobSQL{}, v.target)
 		// A view's parsed definition settles what its list of dependencies leaves open.

@@ -157,6 +157,8 @@ type Lineage struct {
 	Rows []SourceColumn `json:"rows,omitempty"`
 	// Copies pass every column through under its own name, those in Except aside.
 	Copies []Copy `json:"copies,omitempty"`
+	// Partition is set when the dataset is a part of those that it copies, so that their readers read it too.
+	Partition bool `json:"partition,omitempty"`
 	// StatesFilters is set when the producer reports the columns that only filter or join.
 	StatesFilters bool `json:"statesFilters,omitempty"`
 }

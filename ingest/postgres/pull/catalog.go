@@ -144,7 +144,7 @@ func (r relation) dataset(namespace, database string) lineage.Dataset {
 	}
 	// A change to a parent's column is a change to its partitions, which have readers of their own.
 	if r.Parents != nil {
-		dataset.Lineage = &lineage.Lineage{Explicit: true, StatesFilters: true}
+		dataset.Lineage = &lineage.Lineage{Explicit: true, Partition: true, StatesFilters: true}
 		for _, parent := range r.Parents {
 			dataset.Lineage.Copies = append(dataset.Lineage.Copies, lineage.Copy{DatasetName: name(parent[0], parent[1])})
 		}
