@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
@@ -73,6 +74,10 @@ type Graph struct {
 	Journal lineage.Journal
 	// Faults are the parts of declarations that could not be applied.
 	Faults []Gap
+	// Timeline is what has happened to each dataset.
+	Timeline Timeline
+	// DeprecationPolicy is the configured one.
+	DeprecationPolicy config.Deprecation
 
 	log        Log
 	datasets   []*Dataset

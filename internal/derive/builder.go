@@ -146,5 +146,7 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 	g := b.assemble(executionLog{st}, declarations)
 	b.nameDbtRelations()
 	g.Journal, g.Faults = b.journal, b.people.faults
-	return g, nil
+	var err error
+	g.Timeline, err = b.chronicle(ctx, st, declarations, definitions)
+	return g, err
 }

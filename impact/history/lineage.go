@@ -1,0 +1,131 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// rebuildTime is the longest that lineage may pause, or last, and be taken for a step in rebuilding a table.
+const rebuildTime = impact.OneDay / 2
+
+// turn is the lineage into one dataset that began, or ended, at one time.
+type turn struct {
+	dataset *impact.Dataset
+	at      impact.Instant
+	kind    Kind
+}
+
+func (h *History) addLineage() {
+	var turns []turn
+	feeds := map[turn][]*impact.Feed{}
+	// first is when anything was first known of how each dataset is made.
+	first := map[*impact.Dataset]impact.Instant{}
+	bases := map[*impact.Dataset][]*impact.Basis{}
+	note := func(t turn, f *impact.Feed) {
+		if h.during(t.at) {
+			if feeds[t] = append(feeds[t], f); len(feeds[t]) == 1 {
+				turns = append(turns, t)
+			}
+		}
+	}
+	for _, f := range h.ancestry.Feeds {
+		d := f.To.Dataset
+		bases[d] = append(bases[d], f.Bases...)
+		for _, span := range lifeOf(f) {
+			if since, seen := first[d]; !seen || span.Since < since {
+				first[d] = span.Since
+			}
+			note(turn{d, span.Since, LineageBegan}, f)
+			note(turn{d, span.Until, LineageEnded}, f)
+		}
+	}
+	for _, t := range turns {
+		e := &Event{Act: actAt(bases[t.dataset], t.at), Kind: t.kind, Dataset: t.dataset}
+		e.Columns, e.Summary = describeTurn(feeds[t], t.kind, t.at == first[t.dataset])
+		h.add(e)
+	}
+}
+
+// lifeOf gives when a feed was live by any evidence.
+func lifeOf(f *impact.Feed) impact.Spans {
+	var spans []impact.Span
+	for _, basis := range f.Bases {
+		spans = append(spans, basis.Live...)
+	}
+	var life impact.Spans
+	for _, span := range impact.Union(spans...) {
+		if last := len(life) - 1; last >= 0 && span.Since-life[last].Until <= rebuildTime {
+			life[last].Until = span.Until
+		} else {
+			life = append(life, span)
+		}
+	}
+	return slices.DeleteFunc(life, func(s impact.Span) bool { return s.Until-s.Since <= rebuildTime })
+}
+
+// actAt finds the run or statement whose lineage came into force at a time.
+func actAt(bases []*impact.Basis, at impact.Instant) impact.Act {
+	act := impact.Act{Sighting: impact.Sighting{At: at}}
+	i := slices.IndexFunc(bases, func(b *impact.Basis) bool { return b.Live.Contains(at) && !b.Live.Contains(at-1) })
+	if i < 0 {
+		return act
+	}
+	basis := bases[i]
+	act.Sighting, act.Workload, act.SQL = basis.SightingAt(at), basis.Job, basis.SQL
+	act.At = at
+	for _, a := range basis.Activities {
+		if a.LastBefore(at+1) > at-impact.OneDay {
+			act.Source, act.Workload, act.Principal, act.SQL = a.Source, a.Workload, a.Principal, a.SQL
+			break
+		}
+	}
+	return act
+}
+
+func describeTurn(feeds []*impact.Feed, kind Kind, first bool) (columns []string, summary string) {
+	var sources, tables []string
+	rows := false
+	named := map[*impact.Dataset]bool{}
+	for _, f := range feeds {
+		if named[f.From.Dataset] = named[f.From.Dataset] || f.From.Column != nil; f.To.Column != nil {
+			columns = append(columns, f.To.Column.Name)
+		}
+		rows, tables = rows || f.To.Column == nil, append(tables, f.From.Dataset.Name)
+	}
+	for _, f := range feeds {
+		if f.From.Column != nil || !named[f.From.Dataset] {
+			sources = append(sources, f.From.FullName())
+		}
+	}
+	columns = distinct(columns)
+	subject := list(columns)
+	if rows {
+		if subject = "Its rows"; len(columns) > 0 {
+			subject += " and " + list(columns)
+		}
+		columns = nil
+	}
+	switch {
+	case first:
+		return columns, fmt.Sprintf("It was first seen being made from %s.", list(distinct(tables)))
+	case kind == LineageBegan:
+		return columns, fmt.Sprintf("%s began to depend on %s.", subject, list(distinct(sources)))
+	}
+	return columns, fmt.Sprintf("%s stopped depending on %s.", subject, list(distinct(sources)))
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func list(names []string) string {
+	const shown = 6
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
