@@ -1,0 +1,156 @@
+package deprecation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+// GateState says whether a step may be taken.
+type GateState string
+
+// The states, as the API spells them.
+const (
+	GateOpen    GateState = "OPEN"
+	GateBlocked GateState = "BLOCKED"
+	GateUnknown GateState = "UNKNOWN"
+)
+
+// Gate is whether a step may be taken, and why.
+type Gate struct {
+	State   GateState
+	Reasons []string
+	// Overridden is set when it is not open, and an override that names all who are left has fallen due.
+	Overridden bool
+}
+
+// newGate is blocked by any obstacle, and unknown with any doubt.
+func newGate(obstacles, doubts []string, clear string) Gate {
+	switch {
+	case len(obstacles) > 0:
+		return Gate{State: GateBlocked, Reasons: append(obstacles, doubts...)}
+	case len(doubts) > 0:
+		return Gate{State: GateUnknown, Reasons: doubts}
+	}
+	return Gate{State: GateOpen, Reasons: []string{clear}}
+}
+
+// CutOver opens when every consumer of tier 1 has moved.
+func (m *Matrix) CutOver() Gate {
+	obstacles, doubts := m.whoIsLeft("of tier 1 ", func(r *Row) bool { return r.Tier == 1 })
+	if usable := impact.At(m.UsableFrom); m.Replacement != nil && usable > m.AsOf {
+		obstacles = append(obstacles, fmt.Sprintf("The replacement is not usable until %s.", usable.Date()))
+	}
+	return newGate(obstacles, append(doubts, m.blindSpots(m.AsOf-monthOfSilence)...), "No consumer of tier 1 is left.")
+}
+
+// Removal opens when nobody is left, and logs that were pulled or vouched for show so for longer than
+// the longest reporting cycle.
+func (m *Matrix) Removal() Gate {
+	obstacles, doubts := m.whoIsLeft("", func(*Row) bool { return true })
+	watched := impact.Span{Until: m.AsOf}
+	w := m.warehouse()
+	if w != nil {
+		// The newest statements cannot be in the logs yet.
+		watched.Until = min(m.AsOf, m.book.now-w.Delay)
+	}
+	watched.Since = watched.Until - m.judge.longest - 1
+	doubts = append(doubts, m.blindSpots(watched.Since)...)
+	if w != nil && len(w.Stated.Missing(watched)) > 0 {
+		missing := w.Stated.Missing(watched)
+		doubts = append(doubts, fmt.Sprintf(
+			"Pulled or stated coverage of %s must be longer than the longest reporting cycle, %s, and is missing as late as %s. "+
+				"Pull the logs from a configured source, or state what a file covers with --covers.",
+			w.Namespace, counted(days(m.judge.longest), "day"), missing[len(missing)-1].Until.Date()))
+	}
+	once := slices.DeleteFunc(slices.Clone(m.Rows), func(r *Row) bool { return r.Left() || m.Gone(r) })
+	if len(once) > 0 {
+		doubts = append(doubts, fmt.Sprintf("%s read it once, at a quarter's end, and the logs show no other quarter's end: %s.",
+			counted(len(once), "consumer"), sample(once)))
+	}
+	gate := newGate(obstacles, doubts, fmt.Sprintf("Nobody is left, and the logs cover more than %s.", counted(days(m.judge.longest), "day")))
+	if override := m.override(); override != nil && gate.State != GateOpen {
+		gate.Overridden = true
+		gate.Reasons = append(gate.Reasons, fmt.Sprintf("%s decided on %s to remove it regardless, for a %s fault: %s",
+			override.Owner, impact.At(override.DecidedAt).Date(), strings.ToLower(string(override.Fault)), override.Reason))
+	}
+	return gate
+}
+
+// override gives the override in force. One that was decided without knowing of some consumer is not.
+func (m *Matrix) override() *Decision {
+	for i, o := range slices.Backward(m.Overrides) {
+		if impact.At(o.DecidedAt) > m.AsOf || m.RemovalDate(m.AsOf) > m.AsOf {
+			continue
+		}
+		named := map[string]bool{}
+		for _, party := range o.Left {
+			named[party.ID], named[party.Name] = true, true
+		}
+		if !slices.ContainsFunc(m.Rows, func(r *Row) bool { return r.Left() && !named[r.ID] && !named[r.Name] }) {
+			return &m.Overrides[i]
+		}
+	}
+	return nil
+}
+
+func (m *Matrix) whoIsLeft(which string, counts func(*Row) bool) (obstacles, doubts []string) {
+	var certain, possible []*Row
+	for _, row := range m.Left() {
+		if counts(row) && row.Certain {
+			certain = append(certain, row)
+		} else if counts(row) {
+			possible = append(possible, row)
+		}
+	}
+	if len(certain) > 0 {
+		obstacles = []string{fmt.Sprintf("%s %sleft: %s.", counted(len(certain), "consumer"), which, sample(certain))}
+	}
+	if len(possible) > 0 {
+		doubts = []string{fmt.Sprintf("%s %sleft, whose use no evidence settles: %s.", counted(len(possible), "possible consumer"), which, sample(possible))}
+	}
+	return obstacles, doubts
+}
+
+// blindSpots says what could have hidden a consumer since a time.
+func (m *Matrix) blindSpots(since impact.Instant) []string {
+	if m.Old.Dataset == nil {
+		return []string{fmt.Sprintf("No evidence names %s any more, so its consumers cannot be found.", m.Name())}
+	}
+	var spots []string
+	for _, gap := range m.book.graph.DirectGaps(m.Old, m.window(since)) {
+		if gap.Code.Blocking() {
+			spots = append(spots, gap.Message)
+		}
+	}
+	return spots
+}
+
+// Gaps says what the matrix could not see.
+func (m *Matrix) Gaps() []impact.Gap {
+	if m.Old.Dataset == nil {
+		return []impact.Gap{{Code: impact.GapNoLogs, Message: m.blindSpots(m.AsOf)[0]}}
+	}
+	return m.book.graph.DirectGaps(m.Old, m.window(min(impact.At(m.AnnouncedAt), m.AsOf)-lookBack))
+}
+
+func sample(rows []*Row) string {
+	const shown = 5
+	var names []string
+	for _, row := range rows[:min(len(rows), shown)] {
+		names = append(names, row.Name)
+	}
+	if len(rows) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(rows)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

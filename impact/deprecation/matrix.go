@@ -1,0 +1,282 @@
+package deprecation
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/rhythm"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// lookBack is how long before the announcement a read still gives a row, whatever its rhythm.
+const lookBack = 90 * impact.OneDay
+
+// Status is how far one consumer has moved.
+type Status string
+
+// The statuses, as the API spells them, in the order of the matrix.
+const (
+	NotStarted Status = "NOT_STARTED"
+	UsingBoth  Status = "USING_BOTH"
+	Excepted   Status = "EXCEPTED"
+	Moved      Status = "MOVED"
+	Quiet      Status = "QUIET"
+)
+
+var statusOrder = []Status{NotStarted, UsingBoth, Excepted, Moved, Quiet}
+
+// Matrix is a deprecation as of a time.
+type Matrix struct {
+	*Deprecation
+	AsOf impact.Instant
+	// JudgedUntil is the last covered time up to then, and Always if the logs cover none.
+	JudgedUntil impact.Instant
+	// Rows has those who are left first, the highest tier first.
+	Rows []*Row
+
+	parts
+	judge judge
+}
+
+// parts are what a matrix of any time is made from.
+type parts struct {
+	dependents []*impact.DirectUser
+	// newTies are each entity's certain ties to the replacement. One through a view is the view's, and not its reader's.
+	newTies map[*impact.Entity][]impact.Tie
+	// watchedSince is when the evidence begins.
+	watchedSince impact.Instant
+}
+
+// Row is one direct consumer of the old.
+type Row struct {
+	*impact.DirectUser
+	Status Status
+	// Certain is not set when it is left only on evidence that does not settle whether it uses the old.
+	Certain bool
+	// Tier is the highest among its own and those that it passes the old, or since moving the new, on to.
+	// It is 0 where nobody has said.
+	Tier    int
+	Uses    lineage.Uses
+	Columns []string
+	MoveBy  impact.Instant
+	// These are Always where there is none.
+	LastOld, LastNew, NextRun impact.Instant
+	Rhythm                    rhythm.Rhythm
+	// Newcomer is set when it first used the old after the announcement.
+	Newcomer  bool
+	Exception *Exception
+
+	old trail
+}
+
+// Left reports whether it would break, or may, if the old were removed.
+func (r *Row) Left() bool { return r.Status != Moved && r.Status != Quiet }
+
+// Matrix judges each consumer as of a time. A time that is still to come is taken for now.
+func (d *Deprecation) Matrix(asOf impact.Instant) *Matrix {
+	m := d.judgeAll(d.parts(), min(asOf, d.book.now))
+	if len(m.Rows) == 0 {
+		return m
+	}
+	window := m.window(m.AsOf - impact.DefaultWindow)
+	byOld, byNew := d.book.graph.TiersServed(d.Old, window), map[*impact.Entity]int{}
+	if d.New.Dataset != nil {
+		byNew = d.book.graph.TiersServed(d.New, window)
+	}
+	for _, row := range m.Rows {
+		tier := byOld[row.Entity]
+		if tier == 0 && row.LastNew >= row.LastOld {
+			tier = byNew[row.Entity]
+		}
+		if tier > 0 && (row.Tier == 0 || tier < row.Tier) {
+			row.Tier = tier
+		}
+		row.MoveBy = d.moveBy(row.Tier, m.AsOf)
+		row.describeUse(m.AsOf)
+	}
+	slices.SortFunc(m.Rows, func(a, b *Row) int {
+		return cmp.Or(cmp.Compare(a.group(), b.group()), cmp.Compare(cmp.Or(a.Tier, math.MaxInt), cmp.Or(b.Tier, math.MaxInt)),
+			cmp.Compare(slices.Index(statusOrder, a.Status), slices.Index(statusOrder, b.Status)),
+			strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
+	})
+	return m
+}
+
+func (r *Row) group() int {
+	if r.Left() {
+		return 0
+	}
+	return slices.Index(statusOrder, r.Status)
+}
+
+func (d *Deprecation) parts() parts {
+	p := parts{newTies: map[*impact.Entity][]impact.Tie{}, watchedSince: impact.Forever}
+	if d.Old.Dataset == nil {
+		return p
+	}
+	g := d.book.graph
+	p.dependents = g.DirectUsers(d.Old)
+	if d.New.Dataset != nil {
+		for _, user := range g.DirectUsers(d.New) {
+			p.newTies[user.Entity] = slices.DeleteFunc(user.Ties, func(t impact.Tie) bool { return t.Hidden })
+		}
+	}
+	if w := g.Warehouse(d.Old.Dataset.Namespace); w != nil && len(w.Covered()) > 0 {
+		p.watchedSince = w.Covered()[0].Since
+	}
+	for _, user := range p.dependents {
+		for _, tie := range user.Ties {
+			if tie.Basis != nil && len(tie.Basis.Live) > 0 && tie.Basis.Live[0].Since != impact.Always {
+				p.watchedSince = min(p.watchedSince, tie.Basis.Live[0].Since)
+			}
+		}
+	}
+	return p
+}
+
+// judgeAll gives the rows their statuses and no more, in no order.
+func (d *Deprecation) judgeAll(p parts, asOf impact.Instant) *Matrix {
+	m := &Matrix{Deprecation: d, AsOf: asOf, JudgedUntil: impact.Always, parts: p,
+		judge: judge{asOf: asOf, longest: length(d.book.policy.ReportingCycle())}}
+	if w := m.warehouse(); w != nil {
+		m.judge.covered = w.Covered()
+	}
+	for _, span := range m.judge.covered {
+		if span.Since < asOf {
+			m.JudgedUntil = min(span.Until, asOf)
+		}
+	}
+	exceptions := map[string]*Exception{}
+	for i, e := range d.Exceptions {
+		if impact.At(e.GrantedAt) <= asOf {
+			// An alias can change an id, and a label a name.
+			exceptions[e.Consumer.ID], exceptions[e.Consumer.Kind+e.Consumer.Name] = &d.Exceptions[i], &d.Exceptions[i]
+		}
+	}
+	ids := map[string]bool{}
+	for _, user := range p.dependents {
+		ids[user.ID] = true
+	}
+	for _, user := range p.dependents {
+		row := m.newRow(user)
+		if row == nil {
+			continue
+		}
+		e := exceptions[user.ID]
+		if named := exceptions[string(user.Kind)+user.Name]; e == nil && named != nil && !ids[named.Consumer.ID] {
+			e = named
+		}
+		if e != nil && row.Left() && asOf < impact.At(e.ExpiresAt) {
+			row.Status, row.Exception = Excepted, e
+		}
+		m.Rows = append(m.Rows, row)
+	}
+	return m
+}
+
+func (m *Matrix) warehouse() *impact.Warehouse {
+	if m.Old.Dataset == nil {
+		return nil
+	}
+	return m.book.graph.Warehouse(m.Old.Dataset.Namespace)
+}
+
+// newRow gives nil for a consumer that had not begun, or had left well before the announcement.
+func (m *Matrix) newRow(user *impact.DirectUser) *Row {
+	old := newTrail(user.Ties, m.AsOf, false)
+	if !old.exists() {
+		return nil
+	}
+	fresh := newTrail(m.newTies[user.Entity], m.AsOf, true)
+	// A table that has been dropped will not be filled again.
+	gone := user.Dataset != nil && user.Dataset.Dropped && !slices.ContainsFunc(user.Ties, func(t impact.Tie) bool {
+		return t.Basis == nil || t.Basis.Live.Contains(m.AsOf-1)
+	})
+	usesOld, usesNew := !gone && m.judge.goesOn(old, fresh), fresh.exists() && m.judge.goesOn(fresh, old)
+	announced := impact.At(m.AnnouncedAt)
+	reach := max(lookBack, 2*impact.Instant(old.slowest())*impact.OneDay+leastInterval)
+	if max(old.last, old.ended) < min(announced, m.AsOf)-reach && (!usesOld || old.slowest() == 0) && !m.judge.mayCloseQuarters(old) {
+		return nil
+	}
+
+	row := &Row{DirectUser: user, Status: Quiet, Certain: true, Tier: user.Tier, old: old,
+		LastOld: old.last, LastNew: fresh.last, NextRun: impact.Always, Rhythm: old.pace()}
+	switch {
+	case usesOld && usesNew:
+		row.Status = UsingBoth
+	case usesOld:
+		row.Status = NotStarted
+	case usesNew:
+		row.Status = Moved
+	}
+	if usesOld && slices.ContainsFunc(user.Ties, func(t impact.Tie) bool { return !t.Certain || t.Activity == nil }) {
+		sure := newTrail(user.Ties, m.AsOf, true)
+		row.Certain = sure.exists() && m.judge.goesOn(sure, fresh)
+	}
+	if usesNew && fresh.pace().Recurs() && fresh.last > old.last {
+		row.Rhythm = fresh.pace()
+	}
+	if row.Rhythm.Recurs() && row.Status != Quiet {
+		row.NextRun = impact.Instant(row.Rhythm.Next(max(m.AsOf.Day()-1, max(old.last, fresh.last).Day()))) * impact.OneDay
+	}
+	// Whoever turns up within a cycle of the evidence's start may have been there all along.
+	row.Newcomer = old.first > announced && old.first-m.watchedSince > impact.Instant(max(1, old.slowest()))*impact.OneDay
+	return row
+}
+
+func (r *Row) describeUse(asOf impact.Instant) {
+	for _, tie := range r.Ties {
+		if tie.Activity != nil && len(tie.Activity.DaysBefore(asOf)) == 0 {
+			continue
+		}
+		if tie.Activity == nil && (len(tie.Basis.Live) == 0 || tie.Basis.Live[0].Since >= asOf) {
+			continue
+		}
+		r.Uses |= tie.Uses
+		for _, c := range tie.Columns {
+			r.Columns = append(r.Columns, c.Name)
+		}
+	}
+	slices.Sort(r.Columns)
+	r.Columns = slices.Compact(r.Columns)
+}
+
+func (m *Matrix) window(since impact.Instant) impact.Window {
+	return impact.Window{Span: impact.Span{Since: since, Until: m.AsOf}, Now: m.book.now}
+}
+
+// Consumers describes some rows as consumers, in their order, counting reads from the matrix's start.
+func (m *Matrix) Consumers(ctx context.Context, rows []*Row) (*impact.Impact, error) {
+	dependents := make([]*impact.DirectUser, len(rows))
+	for i, row := range rows {
+		dependents[i] = row.DirectUser
+	}
+	return m.book.graph.AsConsumers(ctx, m.Old, dependents, m.window(min(impact.At(m.AnnouncedAt), m.AsOf)-lookBack))
+}
+
+// Left lists the rows that have yet to move.
+func (m *Matrix) Left() []*Row {
+	return slices.DeleteFunc(slices.Clone(m.Rows), func(r *Row) bool { return !r.Left() })
+}
+
+func (m *Matrix) parties() []Party {
+	parties := []Party{}
+	for _, row := range m.Left() {
+		parties = append(parties, partyOf(row.Entity))
+	}
+	return parties
+}
+
+// Gone reports whether a row has left the old, with no sign that it may be back at a quarter's end.
+func (m *Matrix) Gone(r *Row) bool {
+	return r.Status == Moved || r.Status == Quiet && !m.judge.mayCloseQuarters(r.old)
+}
+
+// Overdue reports whether a row is left past its date, with no exception.
+func (m *Matrix) Overdue(r *Row) bool {
+	return r.Left() && r.Status != Excepted && !m.Undated && m.AsOf >= r.MoveBy+impact.OneDay
+}
