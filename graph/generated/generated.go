@@ -86,10 +86,12 @@ type ComplexityRoot struct {
 
 	Column struct {
 		Dataset     func(childComplexity int) int
+		Deprecation func(childComplexity int) int
 		Description func(childComplexity int) int
 		Downstream  func(childComplexity int, maxDepth *int, window *model.Window, first *int, after *string) int
 		Dropped     func(childComplexity int) int
 		FullName    func(childComplexity int) int
+		History     func(childComplexity int, window *model.Window, first *int, after *string) int
 		ID          func(childComplexity int) int
 		Impact      func(childComplexity int, window *model.Window) int
 		Name        func(childComplexity int) int
@@ -167,23 +169,26 @@ type ComplexityRoot struct {
 	}
 
 	Dataset struct {
-		Aliases     func(childComplexity int) int
-		ColumnCount func(childComplexity int) int
-		ColumnUsage func(childComplexity int, window *model.Window) int
-		Columns     func(childComplexity int) int
-		Description func(childComplexity int) int
-		Dropped     func(childComplexity int) int
-		ID          func(childComplexity int) int
-		Impact      func(childComplexity int, window *model.Window) int
-		Inputs      func(childComplexity int, window *model.Window, first *int, after *string) int
-		IsView      func(childComplexity int) int
-		Kind        func(childComplexity int) int
-		Name        func(childComplexity int) int
-		Namespace   func(childComplexity int) int
-		Owners      func(childComplexity int) int
-		Schema      func(childComplexity int) int
-		Tier        func(childComplexity int) int
-		Usage       func(childComplexity int, window *model.Window) int
+		Aliases         func(childComplexity int) int
+		ColumnCount     func(childComplexity int) int
+		ColumnUsage     func(childComplexity int, window *model.Window) int
+		Columns         func(childComplexity int) int
+		Deprecation     func(childComplexity int) int
+		Description     func(childComplexity int) int
+		Dropped         func(childComplexity int) int
+		History         func(childComplexity int, window *model.Window, first *int, after *string) int
+		ID              func(childComplexity int) int
+		Impact          func(childComplexity int, window *model.Window) int
+		Inputs          func(childComplexity int, window *model.Window, first *int, after *string) int
+		IsView          func(childComplexity int) int
+		Kind            func(childComplexity int) int
+		LastRestatement func(childComplexity int) int
+		Name            func(childComplexity int) int
+		Namespace       func(childComplexity int) int
+		Owners          func(childComplexity int) int
+		Schema          func(childComplexity int) int
+		Tier            func(childComplexity int) int
+		Usage           func(childComplexity int, window *model.Window) int
 	}
 
 	DatasetConnection struct {
@@ -247,6 +252,79 @@ type ComplexityRoot struct {
 		LastError   func(childComplexity int) int
 	}
 
+	Deprecation struct {
+		AnnouncedAt func(childComplexity int) int
+		Author      func(childComplexity int) int
+		BurnDown    func(childComplexity int, asOf *time.Time) int
+		Counts      func(childComplexity int, asOf *time.Time) int
+		Coverage    func(childComplexity int, asOf *time.Time) int
+		CutOver     func(childComplexity int, asOf *time.Time) int
+		Effect      func(childComplexity int) int
+		Exceptions  func(childComplexity int) int
+		Extensions  func(childComplexity int) int
+		FromDbt     func(childComplexity int) int
+		JudgedUntil func(childComplexity int, asOf *time.Time) int
+		Migrations  func(childComplexity int, asOf *time.Time, first *int, after *string) int
+		Milestones  func(childComplexity int, asOf *time.Time) int
+		Name        func(childComplexity int) int
+		Namespace   func(childComplexity int) int
+		Notices     func(childComplexity int, asOf *time.Time, first *int, after *string) int
+		Overrides   func(childComplexity int) int
+		Owner       func(childComplexity int) int
+		Reason      func(childComplexity int) int
+		Removal     func(childComplexity int, asOf *time.Time) int
+		RemoveOn    func(childComplexity int) int
+		Replacement func(childComplexity int) int
+		Stage       func(childComplexity int, asOf *time.Time) int
+		Target      func(childComplexity int) int
+		UsableFrom  func(childComplexity int) int
+		Warnings    func(childComplexity int, asOf *time.Time) int
+	}
+
+	DeprecationConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	DeprecationDecision struct {
+		Author    func(childComplexity int) int
+		DecidedAt func(childComplexity int) int
+		Fault     func(childComplexity int) int
+		Left      func(childComplexity int) int
+		Owner     func(childComplexity int) int
+		Previous  func(childComplexity int) int
+		Reason    func(childComplexity int) int
+		RemoveOn  func(childComplexity int) int
+	}
+
+	DeprecationException struct {
+		Author    func(childComplexity int) int
+		Consumer  func(childComplexity int) int
+		ExpiresAt func(childComplexity int) int
+		GrantedAt func(childComplexity int) int
+		Reason    func(childComplexity int) int
+	}
+
+	DeprecationNotice struct {
+		Body      func(childComplexity int) int
+		Consumers func(childComplexity int) int
+		MoveBy    func(childComplexity int) int
+		Owner     func(childComplexity int) int
+		Subject   func(childComplexity int) int
+	}
+
+	DeprecationNoticeConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	DeprecationWarning struct {
+		Code    func(childComplexity int) int
+		Message func(childComplexity int) int
+	}
+
 	Evidence struct {
 		Reference func(childComplexity int) int
 		SQL       func(childComplexity int) int
@@ -288,6 +366,35 @@ type ComplexityRoot struct {
 		Columns   func(childComplexity int) int
 		Name      func(childComplexity int) int
 		Namespace func(childComplexity int) int
+	}
+
+	Gate struct {
+		Overridden func(childComplexity int) int
+		Reasons    func(childComplexity int) int
+		State      func(childComplexity int) int
+	}
+
+	HistoryEvent struct {
+		After       func(childComplexity int) int
+		At          func(childComplexity int) int
+		Before      func(childComplexity int) int
+		Change      func(childComplexity int) int
+		Columns     func(childComplexity int) int
+		Dataset     func(childComplexity int) int
+		Depth       func(childComplexity int) int
+		Evidence    func(childComplexity int) int
+		Kind        func(childComplexity int) int
+		Principal   func(childComplexity int) int
+		Restatement func(childComplexity int) int
+		Summary     func(childComplexity int) int
+		Workload    func(childComplexity int) int
+	}
+
+	HistoryEventConnection struct {
+		Coverage   func(childComplexity int) int
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	Hop struct {
@@ -372,9 +479,56 @@ type ComplexityRoot struct {
 		Node      func(childComplexity int) int
 	}
 
+	Migration struct {
+		Certainty            func(childComplexity int) int
+		Columns              func(childComplexity int) int
+		Consumer             func(childComplexity int) int
+		Contacts             func(childComplexity int) int
+		Exception            func(childComplexity int) int
+		LastReadNew          func(childComplexity int) int
+		LastReadOld          func(childComplexity int) int
+		MoveBy               func(childComplexity int) int
+		NewSinceAnnouncement func(childComplexity int) int
+		NextRun              func(childComplexity int) int
+		Overdue              func(childComplexity int) int
+		Rhythm               func(childComplexity int) int
+		Status               func(childComplexity int) int
+		Tier                 func(childComplexity int) int
+		Uses                 func(childComplexity int) int
+	}
+
+	MigrationConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	MigrationCounts struct {
+		AsOf       func(childComplexity int) int
+		Excepted   func(childComplexity int) int
+		Left       func(childComplexity int) int
+		Moved      func(childComplexity int) int
+		NotStarted func(childComplexity int) int
+		Quiet      func(childComplexity int) int
+		UsingBoth  func(childComplexity int) int
+	}
+
+	Milestone struct {
+		Date    func(childComplexity int) int
+		Kind    func(childComplexity int) int
+		Reached func(childComplexity int) int
+		Tier    func(childComplexity int) int
+	}
+
 	Mutation struct {
 		Acknowledge             func(childComplexity int, finding string, note string, expires time.Time, author *string) int
+		CancelDeprecation       func(childComplexity int, input model.CancelDeprecationInput) int
 		DeclareConsumers        func(childComplexity int, consumers []*model.ConsumerInput, author *string) int
+		Deprecate               func(childComplexity int, input model.DeprecateInput) int
+		ExtendDeprecation       func(childComplexity int, input model.ExtendDeprecationInput) int
+		GrantException          func(childComplexity int, input model.GrantExceptionInput) int
+		OverrideRemoval         func(childComplexity int, input model.OverrideRemovalInput) int
+		Restate                 func(childComplexity int, input model.RestateInput) int
 		WithdrawAcknowledgement func(childComplexity int, finding string, author *string) int
 		WithdrawConsumer        func(childComplexity int, name string, author *string) int
 	}
@@ -418,18 +572,28 @@ type ComplexityRoot struct {
 		Column               func(childComplexity int, name string, namespace *string) int
 		Dataset              func(childComplexity int, name string, namespace *string) int
 		Datasets             func(childComplexity int, first *int, after *string, namespace *string, schema *string) int
+		Deprecation          func(childComplexity int, name string, namespace *string) int
+		Deprecations         func(childComplexity int, first *int, after *string) int
 		Journal              func(childComplexity int, kind *string, subject *string, first *int, after *string) int
 		KeptReport           func(childComplexity int, id string) int
 		KeptReports          func(childComplexity int, first *int, after *string) int
 		Namespaces           func(childComplexity int) int
 		Node                 func(childComplexity int, id string) int
+		PreviewRestatement   func(childComplexity int, input model.RestateInput) int
 		Report               func(childComplexity int, window *model.Window, owner *string, upkeep *bool) int
+		Restatements         func(childComplexity int, name *string, namespace *string, first *int, after *string) int
 		Review               func(childComplexity int, input model.ReviewInput, window *model.Window) int
 		Search               func(childComplexity int, query string, kinds []model.SearchKind, namespace *string, first *int, after *string) int
 		Status               func(childComplexity int) int
 		Subgraph             func(childComplexity int, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) int
 		UnobservedPrincipals func(childComplexity int, window *model.Window, first *int, after *string, namespace *string) int
 		UnusedColumns        func(childComplexity int, window *model.Window, namespace *string, first *int, after *string) int
+	}
+
+	RecordedConsumer struct {
+		ID   func(childComplexity int) int
+		Kind func(childComplexity int) int
+		Name func(childComplexity int) int
 	}
 
 	Report struct {
@@ -467,6 +631,29 @@ type ComplexityRoot struct {
 		QueryCount           func(childComplexity int) int
 		UnobservedQueryCount func(childComplexity int) int
 		UpkeepQueryCount     func(childComplexity int) int
+	}
+
+	Restatement struct {
+		Advice        func(childComplexity int) int
+		AdviceReasons func(childComplexity int) int
+		Author        func(childComplexity int) int
+		Coverage      func(childComplexity int) int
+		Dataset       func(childComplexity int) int
+		External      func(childComplexity int) int
+		From          func(childComplexity int) int
+		ID            func(childComplexity int) int
+		Name          func(childComplexity int) int
+		Owner         func(childComplexity int) int
+		Readers       func(childComplexity int, first *int, after *string) int
+		Reason        func(childComplexity int) int
+		RestatedAt    func(childComplexity int) int
+		To            func(childComplexity int) int
+	}
+
+	RestatementConnection struct {
+		Nodes      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
 	}
 
 	Review struct {
@@ -730,6 +917,12 @@ type MutationResolver interface {
 	WithdrawConsumer(ctx context.Context, name string, author *string) (*model.JournalEntry, error)
 	Acknowledge(ctx context.Context, finding string, note string, expires time.Time, author *string) (*model.JournalEntry, error)
 	WithdrawAcknowledgement(ctx context.Context, finding string, author *string) (*model.JournalEntry, error)
+	Deprecate(ctx context.Context, input model.DeprecateInput) (*model.Deprecation, error)
+	ExtendDeprecation(ctx context.Context, input model.ExtendDeprecationInput) (*model.Deprecation, error)
+	GrantException(ctx context.Context, input model.GrantExceptionInput) (*model.Deprecation, error)
+	OverrideRemoval(ctx context.Context, input model.OverrideRemovalInput) (*model.Deprecation, error)
+	CancelDeprecation(ctx context.Context, input model.CancelDeprecationInput) (*model.DeprecationDecision, error)
+	Restate(ctx context.Context, input model.RestateInput) (*model.Restatement, error)
 }
 type PrincipalResolver interface {
 	Inputs(ctx context.Context, obj *model.Principal, window *model.Window, first *int, after *string) (*model.InputConnection, error)
@@ -745,6 +938,10 @@ type QueryResolver interface {
 	Namespaces(ctx context.Context) ([]*model.Namespace, error)
 	Node(ctx context.Context, id string) (model.Node, error)
 	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) (*model.Subgraph, error)
+	Deprecation(ctx context.Context, name string, namespace *string) (*model.Deprecation, error)
+	Deprecations(ctx context.Context, first *int, after *string) (*model.DeprecationConnection, error)
+	Restatements(ctx context.Context, name *string, namespace *string, first *int, after *string) (*model.RestatementConnection, error)
+	PreviewRestatement(ctx context.Context, input model.RestateInput) (*model.Restatement, error)
 	Report(ctx context.Context, window *model.Window, owner *string, upkeep *bool) (*model.Report, error)
 	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
 	KeptReport(ctx context.Context, id string) (*model.Report, error)
@@ -926,6 +1123,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Column.Dataset(childComplexity), true
+	case "Column.deprecation":
+		if e.ComplexityRoot.Column.Deprecation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Column.Deprecation(childComplexity), true
 	case "Column.description":
 		if e.ComplexityRoot.Column.Description == nil {
 			break
@@ -955,6 +1158,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Column.FullName(childComplexity), true
+	case "Column.history":
+		if e.ComplexityRoot.Column.History == nil {
+			break
+		}
+
+		args, err := ec.field_Column_history_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Column.History(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Column.id":
 		if e.ComplexityRoot.Column.ID == nil {
 			break
@@ -1313,6 +1527,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Columns(childComplexity), true
+	case "Dataset.deprecation":
+		if e.ComplexityRoot.Dataset.Deprecation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Dataset.Deprecation(childComplexity), true
 	case "Dataset.description":
 		if e.ComplexityRoot.Dataset.Description == nil {
 			break
@@ -1325,6 +1545,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Dropped(childComplexity), true
+	case "Dataset.history":
+		if e.ComplexityRoot.Dataset.History == nil {
+			break
+		}
+
+		args, err := ec.field_Dataset_history_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Dataset.History(childComplexity, args["window"].(*model.Window), args["first"].(*int), args["after"].(*string)), true
 	case "Dataset.id":
 		if e.ComplexityRoot.Dataset.ID == nil {
 			break
@@ -1365,6 +1596,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Dataset.Kind(childComplexity), true
+	case "Dataset.lastRestatement":
+		if e.ComplexityRoot.Dataset.LastRestatement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Dataset.LastRestatement(childComplexity), true
 	case "Dataset.name":
 		if e.ComplexityRoot.Dataset.Name == nil {
 			break
@@ -1620,6 +1857,380 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Delivery.LastError(childComplexity), true
 
+	case "Deprecation.announcedAt":
+		if e.ComplexityRoot.Deprecation.AnnouncedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.AnnouncedAt(childComplexity), true
+	case "Deprecation.author":
+		if e.ComplexityRoot.Deprecation.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Author(childComplexity), true
+	case "Deprecation.burnDown":
+		if e.ComplexityRoot.Deprecation.BurnDown == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_burnDown_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.BurnDown(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.counts":
+		if e.ComplexityRoot.Deprecation.Counts == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_counts_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Counts(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.coverage":
+		if e.ComplexityRoot.Deprecation.Coverage == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_coverage_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Coverage(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.cutOver":
+		if e.ComplexityRoot.Deprecation.CutOver == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_cutOver_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.CutOver(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.effect":
+		if e.ComplexityRoot.Deprecation.Effect == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Effect(childComplexity), true
+	case "Deprecation.exceptions":
+		if e.ComplexityRoot.Deprecation.Exceptions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Exceptions(childComplexity), true
+	case "Deprecation.extensions":
+		if e.ComplexityRoot.Deprecation.Extensions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Extensions(childComplexity), true
+	case "Deprecation.fromDbt":
+		if e.ComplexityRoot.Deprecation.FromDbt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.FromDbt(childComplexity), true
+	case "Deprecation.judgedUntil":
+		if e.ComplexityRoot.Deprecation.JudgedUntil == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_judgedUntil_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.JudgedUntil(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.migrations":
+		if e.ComplexityRoot.Deprecation.Migrations == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_migrations_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Migrations(childComplexity, args["asOf"].(*time.Time), args["first"].(*int), args["after"].(*string)), true
+	case "Deprecation.milestones":
+		if e.ComplexityRoot.Deprecation.Milestones == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_milestones_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Milestones(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.name":
+		if e.ComplexityRoot.Deprecation.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Name(childComplexity), true
+	case "Deprecation.namespace":
+		if e.ComplexityRoot.Deprecation.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Namespace(childComplexity), true
+	case "Deprecation.notices":
+		if e.ComplexityRoot.Deprecation.Notices == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_notices_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Notices(childComplexity, args["asOf"].(*time.Time), args["first"].(*int), args["after"].(*string)), true
+	case "Deprecation.overrides":
+		if e.ComplexityRoot.Deprecation.Overrides == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Overrides(childComplexity), true
+	case "Deprecation.owner":
+		if e.ComplexityRoot.Deprecation.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Owner(childComplexity), true
+	case "Deprecation.reason":
+		if e.ComplexityRoot.Deprecation.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Reason(childComplexity), true
+	case "Deprecation.removal":
+		if e.ComplexityRoot.Deprecation.Removal == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_removal_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Removal(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.removeOn":
+		if e.ComplexityRoot.Deprecation.RemoveOn == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.RemoveOn(childComplexity), true
+	case "Deprecation.replacement":
+		if e.ComplexityRoot.Deprecation.Replacement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Replacement(childComplexity), true
+	case "Deprecation.stage":
+		if e.ComplexityRoot.Deprecation.Stage == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_stage_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Stage(childComplexity, args["asOf"].(*time.Time)), true
+	case "Deprecation.target":
+		if e.ComplexityRoot.Deprecation.Target == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.Target(childComplexity), true
+	case "Deprecation.usableFrom":
+		if e.ComplexityRoot.Deprecation.UsableFrom == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deprecation.UsableFrom(childComplexity), true
+	case "Deprecation.warnings":
+		if e.ComplexityRoot.Deprecation.Warnings == nil {
+			break
+		}
+
+		args, err := ec.field_Deprecation_warnings_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Deprecation.Warnings(childComplexity, args["asOf"].(*time.Time)), true
+
+	case "DeprecationConnection.nodes":
+		if e.ComplexityRoot.DeprecationConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationConnection.Nodes(childComplexity), true
+	case "DeprecationConnection.pageInfo":
+		if e.ComplexityRoot.DeprecationConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationConnection.PageInfo(childComplexity), true
+	case "DeprecationConnection.totalCount":
+		if e.ComplexityRoot.DeprecationConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationConnection.TotalCount(childComplexity), true
+
+	case "DeprecationDecision.author":
+		if e.ComplexityRoot.DeprecationDecision.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Author(childComplexity), true
+	case "DeprecationDecision.decidedAt":
+		if e.ComplexityRoot.DeprecationDecision.DecidedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.DecidedAt(childComplexity), true
+	case "DeprecationDecision.fault":
+		if e.ComplexityRoot.DeprecationDecision.Fault == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Fault(childComplexity), true
+	case "DeprecationDecision.left":
+		if e.ComplexityRoot.DeprecationDecision.Left == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Left(childComplexity), true
+	case "DeprecationDecision.owner":
+		if e.ComplexityRoot.DeprecationDecision.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Owner(childComplexity), true
+	case "DeprecationDecision.previous":
+		if e.ComplexityRoot.DeprecationDecision.Previous == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Previous(childComplexity), true
+	case "DeprecationDecision.reason":
+		if e.ComplexityRoot.DeprecationDecision.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.Reason(childComplexity), true
+	case "DeprecationDecision.removeOn":
+		if e.ComplexityRoot.DeprecationDecision.RemoveOn == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationDecision.RemoveOn(childComplexity), true
+
+	case "DeprecationException.author":
+		if e.ComplexityRoot.DeprecationException.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationException.Author(childComplexity), true
+	case "DeprecationException.consumer":
+		if e.ComplexityRoot.DeprecationException.Consumer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationException.Consumer(childComplexity), true
+	case "DeprecationException.expiresAt":
+		if e.ComplexityRoot.DeprecationException.ExpiresAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationException.ExpiresAt(childComplexity), true
+	case "DeprecationException.grantedAt":
+		if e.ComplexityRoot.DeprecationException.GrantedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationException.GrantedAt(childComplexity), true
+	case "DeprecationException.reason":
+		if e.ComplexityRoot.DeprecationException.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationException.Reason(childComplexity), true
+
+	case "DeprecationNotice.body":
+		if e.ComplexityRoot.DeprecationNotice.Body == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNotice.Body(childComplexity), true
+	case "DeprecationNotice.consumers":
+		if e.ComplexityRoot.DeprecationNotice.Consumers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNotice.Consumers(childComplexity), true
+	case "DeprecationNotice.moveBy":
+		if e.ComplexityRoot.DeprecationNotice.MoveBy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNotice.MoveBy(childComplexity), true
+	case "DeprecationNotice.owner":
+		if e.ComplexityRoot.DeprecationNotice.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNotice.Owner(childComplexity), true
+	case "DeprecationNotice.subject":
+		if e.ComplexityRoot.DeprecationNotice.Subject == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNotice.Subject(childComplexity), true
+
+	case "DeprecationNoticeConnection.nodes":
+		if e.ComplexityRoot.DeprecationNoticeConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNoticeConnection.Nodes(childComplexity), true
+	case "DeprecationNoticeConnection.pageInfo":
+		if e.ComplexityRoot.DeprecationNoticeConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNoticeConnection.PageInfo(childComplexity), true
+	case "DeprecationNoticeConnection.totalCount":
+		if e.ComplexityRoot.DeprecationNoticeConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationNoticeConnection.TotalCount(childComplexity), true
+
+	case "DeprecationWarning.code":
+		if e.ComplexityRoot.DeprecationWarning.Code == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationWarning.Code(childComplexity), true
+	case "DeprecationWarning.message":
+		if e.ComplexityRoot.DeprecationWarning.Message == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeprecationWarning.Message(childComplexity), true
+
 	case "Evidence.reference":
 		if e.ComplexityRoot.Evidence.Reference == nil {
 			break
@@ -1797,6 +2408,129 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.FindingRead.Namespace(childComplexity), true
+
+	case "Gate.overridden":
+		if e.ComplexityRoot.Gate.Overridden == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Gate.Overridden(childComplexity), true
+	case "Gate.reasons":
+		if e.ComplexityRoot.Gate.Reasons == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Gate.Reasons(childComplexity), true
+	case "Gate.state":
+		if e.ComplexityRoot.Gate.State == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Gate.State(childComplexity), true
+
+	case "HistoryEvent.after":
+		if e.ComplexityRoot.HistoryEvent.After == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.After(childComplexity), true
+	case "HistoryEvent.at":
+		if e.ComplexityRoot.HistoryEvent.At == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.At(childComplexity), true
+	case "HistoryEvent.before":
+		if e.ComplexityRoot.HistoryEvent.Before == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Before(childComplexity), true
+	case "HistoryEvent.change":
+		if e.ComplexityRoot.HistoryEvent.Change == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Change(childComplexity), true
+	case "HistoryEvent.columns":
+		if e.ComplexityRoot.HistoryEvent.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Columns(childComplexity), true
+	case "HistoryEvent.dataset":
+		if e.ComplexityRoot.HistoryEvent.Dataset == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Dataset(childComplexity), true
+	case "HistoryEvent.depth":
+		if e.ComplexityRoot.HistoryEvent.Depth == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Depth(childComplexity), true
+	case "HistoryEvent.evidence":
+		if e.ComplexityRoot.HistoryEvent.Evidence == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Evidence(childComplexity), true
+	case "HistoryEvent.kind":
+		if e.ComplexityRoot.HistoryEvent.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Kind(childComplexity), true
+	case "HistoryEvent.principal":
+		if e.ComplexityRoot.HistoryEvent.Principal == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Principal(childComplexity), true
+	case "HistoryEvent.restatement":
+		if e.ComplexityRoot.HistoryEvent.Restatement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Restatement(childComplexity), true
+	case "HistoryEvent.summary":
+		if e.ComplexityRoot.HistoryEvent.Summary == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Summary(childComplexity), true
+	case "HistoryEvent.workload":
+		if e.ComplexityRoot.HistoryEvent.Workload == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEvent.Workload(childComplexity), true
+
+	case "HistoryEventConnection.coverage":
+		if e.ComplexityRoot.HistoryEventConnection.Coverage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEventConnection.Coverage(childComplexity), true
+	case "HistoryEventConnection.nodes":
+		if e.ComplexityRoot.HistoryEventConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEventConnection.Nodes(childComplexity), true
+	case "HistoryEventConnection.pageInfo":
+		if e.ComplexityRoot.HistoryEventConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEventConnection.PageInfo(childComplexity), true
+	case "HistoryEventConnection.totalCount":
+		if e.ComplexityRoot.HistoryEventConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HistoryEventConnection.TotalCount(childComplexity), true
 
 	case "Hop.certainty":
 		if e.ComplexityRoot.Hop.Certainty == nil {
@@ -2123,6 +2857,184 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.LineageEdge.Node(childComplexity), true
 
+	case "Migration.certainty":
+		if e.ComplexityRoot.Migration.Certainty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Certainty(childComplexity), true
+	case "Migration.columns":
+		if e.ComplexityRoot.Migration.Columns == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Columns(childComplexity), true
+	case "Migration.consumer":
+		if e.ComplexityRoot.Migration.Consumer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Consumer(childComplexity), true
+	case "Migration.contacts":
+		if e.ComplexityRoot.Migration.Contacts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Contacts(childComplexity), true
+	case "Migration.exception":
+		if e.ComplexityRoot.Migration.Exception == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Exception(childComplexity), true
+	case "Migration.lastReadNew":
+		if e.ComplexityRoot.Migration.LastReadNew == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.LastReadNew(childComplexity), true
+	case "Migration.lastReadOld":
+		if e.ComplexityRoot.Migration.LastReadOld == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.LastReadOld(childComplexity), true
+	case "Migration.moveBy":
+		if e.ComplexityRoot.Migration.MoveBy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.MoveBy(childComplexity), true
+	case "Migration.newSinceAnnouncement":
+		if e.ComplexityRoot.Migration.NewSinceAnnouncement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.NewSinceAnnouncement(childComplexity), true
+	case "Migration.nextRun":
+		if e.ComplexityRoot.Migration.NextRun == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.NextRun(childComplexity), true
+	case "Migration.overdue":
+		if e.ComplexityRoot.Migration.Overdue == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Overdue(childComplexity), true
+	case "Migration.rhythm":
+		if e.ComplexityRoot.Migration.Rhythm == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Rhythm(childComplexity), true
+	case "Migration.status":
+		if e.ComplexityRoot.Migration.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Status(childComplexity), true
+	case "Migration.tier":
+		if e.ComplexityRoot.Migration.Tier == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Tier(childComplexity), true
+	case "Migration.uses":
+		if e.ComplexityRoot.Migration.Uses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Migration.Uses(childComplexity), true
+
+	case "MigrationConnection.nodes":
+		if e.ComplexityRoot.MigrationConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationConnection.Nodes(childComplexity), true
+	case "MigrationConnection.pageInfo":
+		if e.ComplexityRoot.MigrationConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationConnection.PageInfo(childComplexity), true
+	case "MigrationConnection.totalCount":
+		if e.ComplexityRoot.MigrationConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationConnection.TotalCount(childComplexity), true
+
+	case "MigrationCounts.asOf":
+		if e.ComplexityRoot.MigrationCounts.AsOf == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.AsOf(childComplexity), true
+	case "MigrationCounts.excepted":
+		if e.ComplexityRoot.MigrationCounts.Excepted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.Excepted(childComplexity), true
+	case "MigrationCounts.left":
+		if e.ComplexityRoot.MigrationCounts.Left == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.Left(childComplexity), true
+	case "MigrationCounts.moved":
+		if e.ComplexityRoot.MigrationCounts.Moved == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.Moved(childComplexity), true
+	case "MigrationCounts.notStarted":
+		if e.ComplexityRoot.MigrationCounts.NotStarted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.NotStarted(childComplexity), true
+	case "MigrationCounts.quiet":
+		if e.ComplexityRoot.MigrationCounts.Quiet == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.Quiet(childComplexity), true
+	case "MigrationCounts.usingBoth":
+		if e.ComplexityRoot.MigrationCounts.UsingBoth == nil {
+			break
+		}
+
+		return e.ComplexityRoot.MigrationCounts.UsingBoth(childComplexity), true
+
+	case "Milestone.date":
+		if e.ComplexityRoot.Milestone.Date == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Milestone.Date(childComplexity), true
+	case "Milestone.kind":
+		if e.ComplexityRoot.Milestone.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Milestone.Kind(childComplexity), true
+	case "Milestone.reached":
+		if e.ComplexityRoot.Milestone.Reached == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Milestone.Reached(childComplexity), true
+	case "Milestone.tier":
+		if e.ComplexityRoot.Milestone.Tier == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Milestone.Tier(childComplexity), true
+
 	case "Mutation.acknowledge":
 		if e.ComplexityRoot.Mutation.Acknowledge == nil {
 			break
@@ -2134,6 +3046,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.Acknowledge(childComplexity, args["finding"].(string), args["note"].(string), args["expires"].(time.Time), args["author"].(*string)), true
+	case "Mutation.cancelDeprecation":
+		if e.ComplexityRoot.Mutation.CancelDeprecation == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_cancelDeprecation_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.CancelDeprecation(childComplexity, args["input"].(model.CancelDeprecationInput)), true
 	case "Mutation.declareConsumers":
 		if e.ComplexityRoot.Mutation.DeclareConsumers == nil {
 			break
@@ -2145,6 +3068,61 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.DeclareConsumers(childComplexity, args["consumers"].([]*model.ConsumerInput), args["author"].(*string)), true
+	case "Mutation.deprecate":
+		if e.ComplexityRoot.Mutation.Deprecate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_deprecate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.Deprecate(childComplexity, args["input"].(model.DeprecateInput)), true
+	case "Mutation.extendDeprecation":
+		if e.ComplexityRoot.Mutation.ExtendDeprecation == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_extendDeprecation_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ExtendDeprecation(childComplexity, args["input"].(model.ExtendDeprecationInput)), true
+	case "Mutation.grantException":
+		if e.ComplexityRoot.Mutation.GrantException == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_grantException_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.GrantException(childComplexity, args["input"].(model.GrantExceptionInput)), true
+	case "Mutation.overrideRemoval":
+		if e.ComplexityRoot.Mutation.OverrideRemoval == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_overrideRemoval_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.OverrideRemoval(childComplexity, args["input"].(model.OverrideRemovalInput)), true
+	case "Mutation.restate":
+		if e.ComplexityRoot.Mutation.Restate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_restate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.Restate(childComplexity, args["input"].(model.RestateInput)), true
 	case "Mutation.withdrawAcknowledgement":
 		if e.ComplexityRoot.Mutation.WithdrawAcknowledgement == nil {
 			break
@@ -2346,6 +3324,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Datasets(childComplexity, args["first"].(*int), args["after"].(*string), args["namespace"].(*string), args["schema"].(*string)), true
+	case "Query.deprecation":
+		if e.ComplexityRoot.Query.Deprecation == nil {
+			break
+		}
+
+		args, err := ec.field_Query_deprecation_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Deprecation(childComplexity, args["name"].(string), args["namespace"].(*string)), true
+	case "Query.deprecations":
+		if e.ComplexityRoot.Query.Deprecations == nil {
+			break
+		}
+
+		args, err := ec.field_Query_deprecations_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Deprecations(childComplexity, args["first"].(*int), args["after"].(*string)), true
 
 	case "Query.journal":
 		if e.ComplexityRoot.Query.Journal == nil {
@@ -2397,6 +3397,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Node(childComplexity, args["id"].(string)), true
+	case "Query.previewRestatement":
+		if e.ComplexityRoot.Query.PreviewRestatement == nil {
+			break
+		}
+
+		args, err := ec.field_Query_previewRestatement_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.PreviewRestatement(childComplexity, args["input"].(model.RestateInput)), true
 	case "Query.report":
 		if e.ComplexityRoot.Query.Report == nil {
 			break
@@ -2408,6 +3419,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Report(childComplexity, args["window"].(*model.Window), args["owner"].(*string), args["upkeep"].(*bool)), true
+	case "Query.restatements":
+		if e.ComplexityRoot.Query.Restatements == nil {
+			break
+		}
+
+		args, err := ec.field_Query_restatements_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Restatements(childComplexity, args["name"].(*string), args["namespace"].(*string), args["first"].(*int), args["after"].(*string)), true
 	case "Query.review":
 		if e.ComplexityRoot.Query.Review == nil {
 			break
@@ -2469,6 +3491,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.UnusedColumns(childComplexity, args["window"].(*model.Window), args["namespace"].(*string), args["first"].(*int), args["after"].(*string)), true
+
+	case "RecordedConsumer.id":
+		if e.ComplexityRoot.RecordedConsumer.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedConsumer.ID(childComplexity), true
+	case "RecordedConsumer.kind":
+		if e.ComplexityRoot.RecordedConsumer.Kind == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedConsumer.Kind(childComplexity), true
+	case "RecordedConsumer.name":
+		if e.ComplexityRoot.RecordedConsumer.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedConsumer.Name(childComplexity), true
 
 	case "Report.accounts":
 		if e.ComplexityRoot.Report.Accounts == nil {
@@ -2670,6 +3711,115 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ReportTotals.UpkeepQueryCount(childComplexity), true
+
+	case "Restatement.advice":
+		if e.ComplexityRoot.Restatement.Advice == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Advice(childComplexity), true
+	case "Restatement.adviceReasons":
+		if e.ComplexityRoot.Restatement.AdviceReasons == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.AdviceReasons(childComplexity), true
+	case "Restatement.author":
+		if e.ComplexityRoot.Restatement.Author == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Author(childComplexity), true
+	case "Restatement.coverage":
+		if e.ComplexityRoot.Restatement.Coverage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Coverage(childComplexity), true
+	case "Restatement.dataset":
+		if e.ComplexityRoot.Restatement.Dataset == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Dataset(childComplexity), true
+	case "Restatement.external":
+		if e.ComplexityRoot.Restatement.External == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.External(childComplexity), true
+	case "Restatement.from":
+		if e.ComplexityRoot.Restatement.From == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.From(childComplexity), true
+	case "Restatement.id":
+		if e.ComplexityRoot.Restatement.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.ID(childComplexity), true
+	case "Restatement.name":
+		if e.ComplexityRoot.Restatement.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Name(childComplexity), true
+	case "Restatement.owner":
+		if e.ComplexityRoot.Restatement.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Owner(childComplexity), true
+	case "Restatement.readers":
+		if e.ComplexityRoot.Restatement.Readers == nil {
+			break
+		}
+
+		args, err := ec.field_Restatement_readers_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Restatement.Readers(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Restatement.reason":
+		if e.ComplexityRoot.Restatement.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.Reason(childComplexity), true
+	case "Restatement.restatedAt":
+		if e.ComplexityRoot.Restatement.RestatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.RestatedAt(childComplexity), true
+	case "Restatement.to":
+		if e.ComplexityRoot.Restatement.To == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Restatement.To(childComplexity), true
+
+	case "RestatementConnection.nodes":
+		if e.ComplexityRoot.RestatementConnection.Nodes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RestatementConnection.Nodes(childComplexity), true
+	case "RestatementConnection.pageInfo":
+		if e.ComplexityRoot.RestatementConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RestatementConnection.PageInfo(childComplexity), true
+	case "RestatementConnection.totalCount":
+		if e.ComplexityRoot.RestatementConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RestatementConnection.TotalCount(childComplexity), true
 
 	case "Review.coverage":
 		if e.ComplexityRoot.Review.Coverage == nil {
@@ -3728,6 +4878,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("CancelDeprecationInput", ec.unmarshalInputCancelDeprecationInput),
 			graphql.NewInputUnmarshaler("ChangeInput", ec.unmarshalInputChangeInput),
 			graphql.NewInputUnmarshaler("ConsumerFilter", ec.unmarshalInputConsumerFilter),
 			graphql.NewInputUnmarshaler("ConsumerGroupKey", ec.unmarshalInputConsumerGroupKey),
@@ -3735,11 +4886,17 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("ContractInput", ec.unmarshalInputContractInput),
 			graphql.NewInputUnmarshaler("DefinitionInput", ec.unmarshalInputDefinitionInput),
 			graphql.NewInputUnmarshaler("DefinitionReadInput", ec.unmarshalInputDefinitionReadInput),
+			graphql.NewInputUnmarshaler("DeprecateInput", ec.unmarshalInputDeprecateInput),
+			graphql.NewInputUnmarshaler("ExtendDeprecationInput", ec.unmarshalInputExtendDeprecationInput),
 			graphql.NewInputUnmarshaler("FileInput", ec.unmarshalInputFileInput),
+			graphql.NewInputUnmarshaler("GrantExceptionInput", ec.unmarshalInputGrantExceptionInput),
 			graphql.NewInputUnmarshaler("MatchInput", ec.unmarshalInputMatchInput),
+			graphql.NewInputUnmarshaler("OverrideRemovalInput", ec.unmarshalInputOverrideRemovalInput),
 			graphql.NewInputUnmarshaler("ProblemInput", ec.unmarshalInputProblemInput),
 			graphql.NewInputUnmarshaler("ReadInput", ec.unmarshalInputReadInput),
+			graphql.NewInputUnmarshaler("RestateInput", ec.unmarshalInputRestateInput),
 			graphql.NewInputUnmarshaler("ReviewInput", ec.unmarshalInputReviewInput),
+			graphql.NewInputUnmarshaler("TierDateInput", ec.unmarshalInputTierDateInput),
 			graphql.NewInputUnmarshaler("WaiverInput", ec.unmarshalInputWaiverInput),
 			graphql.NewInputUnmarshaler("Window", ec.unmarshalInputWindow),
 		)
@@ -4777,6 +5934,571 @@ type ConsumerGroupConnection {
   pageInfo: PageInfo!
 }
 `, BuiltIn: false},
+	{Name: "../lifecycle.graphqls", Input: `extend type Query {
+  "The deprecation of a column or dataset, or null if it has none. An unknown name is an error with code NOT_FOUND."
+  deprecation(name: String!, namespace: String): Deprecation
+  "Those that people recorded and those that dbt declares, in order of removal date."
+  deprecations(first: Int = 100, after: String): DeprecationConnection!
+  "Newest first. With a name, only those of that dataset."
+  restatements(name: String, namespace: String, first: Int = 100, after: String): RestatementConnection!
+  "What ` + "`" + `restate` + "`" + ` would answer. Nothing is recorded."
+  previewRestatement(input: RestateInput!): Restatement!
+}
+
+extend type Mutation {
+  """
+  Deprecates a column or dataset. For one that is deprecated already, it amends what it gives, and refuses another removal date.
+  Here and below, dates out of order are refused with code BAD_INPUT, names with NOT_FOUND or AMBIGUOUS, and nothing is changed.
+  """
+  deprecate(input: DeprecateInput!): Deprecation!
+  "Moves a removal to a later date, and records who was left."
+  extendDeprecation(input: ExtendDeprecationInput!): Deprecation!
+  "Lets one consumer stay past its date. A later exception for it replaces this one."
+  grantException(input: GrantExceptionInput!): Deprecation!
+  "Records that a removal goes ahead on its date with users left."
+  overrideRemoval(input: OverrideRemovalInput!): Deprecation!
+  "Ends a deprecation without a removal. Its record stays in the journal."
+  cancelDeprecation(input: CancelDeprecationInput!): DeprecationDecision!
+  "Records that a period of a dataset was corrected."
+  restate(input: RestateInput!): Restatement!
+}
+
+extend type Dataset {
+  "Its own deprecation, if it has one."
+  deprecation: Deprecation
+  "The newest restatement of it or of anything upstream."
+  lastRestatement: Restatement
+  "What happened to it and to all that is upstream of it, newest first."
+  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
+}
+
+extend type Column {
+  "Its own deprecation, or else its dataset's."
+  deprecation: Deprecation
+  "What happened to it and to all that is upstream of it, newest first."
+  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
+}
+
+"What to retire, and by when."
+input DeprecateInput {
+  "A dataset or a column."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "A dataset or a column, which must be known already."
+  replacement: String
+  "Dates may lie in the past, to record a deprecation already under way. By default it is now."
+  announcedAt: Time
+  "When the replacement can be used. By default it is the announcement."
+  usableFrom: Time
+  "When it is to be removed."
+  removeOn: Time!
+  "By default it is the move-by date of tier 1."
+  cutOverOn: Time
+  "By default tier 1 has half of the notice, tier 2 three quarters, and the rest all of it."
+  moveBy: [TierDateInput!]
+  "Who answers for it."
+  owner: String!
+  "Why it is retired."
+  reason: String!
+  "What the move does to the numbers."
+  effect: String
+  "By default the owner."
+  author: String
+}
+
+"When the consumers of one tier are to have moved."
+input TierDateInput {
+  "From 1, the highest."
+  tier: Int!
+  "Between the start of the notice and the removal."
+  date: Time!
+}
+
+"A later date for a removal."
+input ExtendDeprecationInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The new date."
+  removeOn: Time!
+  "Who decided."
+  owner: String!
+  "Why."
+  reason: String!
+  "By default now."
+  decidedAt: Time
+  "By default the owner."
+  author: String
+}
+
+"Leave for one consumer to stay."
+input GrantExceptionInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The id or name of a consumer in the matrix."
+  consumer: String!
+  "Why."
+  reason: String!
+  "When it stops applying."
+  expiresAt: Time!
+  "By default now."
+  grantedAt: Time
+  "By default the deprecation's owner."
+  author: String
+}
+
+"A decision to remove on time, whoever is left."
+input OverrideRemovalInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The kind of fault that cannot wait."
+  fault: RemovalFault!
+  "Who decided."
+  owner: String!
+  "What the fault is."
+  reason: String!
+  "By default now."
+  decidedAt: Time
+  "By default the owner."
+  author: String
+}
+
+"A decision to keep what was deprecated."
+input CancelDeprecationInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "Who decided."
+  owner: String!
+  "Why."
+  reason: String!
+  "By default the owner."
+  author: String
+}
+
+"A ground for removing something that is still used."
+enum RemovalFault {
+  "It exposes what it must not."
+  SECURITY
+  "Its figures are wrong."
+  CORRECTNESS
+}
+
+"The retiring of a column or dataset. An ` + "`" + `asOf` + "`" + ` that is left out, or still to come, is now."
+type Deprecation {
+  "The full name of the column or dataset."
+  name: String!
+  "Its warehouse."
+  namespace: String!
+  "The column or dataset. Null if no evidence names it any more."
+  target: Node
+  "The replacement's full name."
+  replacement: String
+  "Who answers for it."
+  owner: String!
+  "Why it is retired."
+  reason: String!
+  "What the move does to the numbers."
+  effect: String
+  "Who last recorded its terms, or dbt."
+  author: String!
+  "Whether a dbt project, and no person, declared it."
+  fromDbt: Boolean!
+  "When it was announced."
+  announcedAt: Time!
+  "When the replacement can be used."
+  usableFrom: Time!
+  "The removal date, after any extensions."
+  removeOn: Time!
+  "Oldest first."
+  extensions: [DeprecationDecision!]!
+  "Decisions to remove it with users left, oldest first."
+  overrides: [DeprecationDecision!]!
+  "All that were granted, expired ones too, oldest first."
+  exceptions: [DeprecationException!]!
+  "How it is going."
+  stage(asOf: Time): DeprecationStage!
+  "The last covered time, up to which statuses are judged. Null if the logs cover none."
+  judgedUntil(asOf: Time): Time
+  "Open when every consumer of tier 1 has moved."
+  cutOver(asOf: Time): Gate!
+  "Open when nobody is left, and pulled or stated coverage is longer than the longest reporting cycle."
+  removal(asOf: Time): Gate!
+  "The migration matrix: a row for each direct consumer. Those who are left come first, the highest tier first."
+  migrations(asOf: Time, first: Int = 100, after: String): MigrationConnection!
+  "How many rows have each status."
+  counts(asOf: Time): MigrationCounts!
+  "The counts at the announcement, at each week from it (the newest 104), and at ` + "`" + `asOf` + "`" + `."
+  burnDown(asOf: Time): [MigrationCounts!]!
+  "In order of date."
+  milestones(asOf: Time): [Milestone!]!
+  "What is wrong with the dates."
+  warnings(asOf: Time): [DeprecationWarning!]!
+  "One for each owner who has a consumer left, the most urgent first."
+  notices(asOf: Time, first: Int = 100, after: String): DeprecationNoticeConnection!
+  "What the matrix could not see."
+  coverage(asOf: Time): Coverage!
+}
+
+"How a deprecation is going."
+enum DeprecationStage {
+  "None of the others."
+  UNDER_WAY
+  "The number left has not fallen for two weeks."
+  STALLED
+  "It is still there after its removal date, or a consumer with no exception is left after its own."
+  OVERDUE
+  "The evidence shows that it was dropped."
+  REMOVED
+}
+
+"An extension, an override or a cancellation."
+type DeprecationDecision {
+  "When it was taken."
+  decidedAt: Time!
+  "Who took it."
+  owner: String!
+  "Why."
+  reason: String!
+  "Who recorded it."
+  author: String!
+  "The date that an extension replaced."
+  previous: Time
+  "An extension's new date."
+  removeOn: Time
+  "An override's ground."
+  fault: RemovalFault
+  "Who had yet to move at the time."
+  left: [RecordedConsumer!]!
+}
+
+"A consumer as it was named when something was recorded."
+type RecordedConsumer {
+  "Its id then."
+  id: ID!
+  "Its kind."
+  kind: EntityKind!
+  "Its name then."
+  name: String!
+}
+
+"Leave for one consumer to stay past its date. It still blocks the gates."
+type DeprecationException {
+  "Who may stay."
+  consumer: RecordedConsumer!
+  "Why."
+  reason: String!
+  "When it began to apply."
+  grantedAt: Time!
+  "When it stops applying."
+  expiresAt: Time!
+  "Who recorded it."
+  author: String!
+}
+
+"Whether a step may be taken."
+enum GateState {
+  "It may."
+  OPEN
+  "A certain consumer is in the way."
+  BLOCKED
+  "A possible consumer, or something that could have hidden one, remains."
+  UNKNOWN
+}
+
+"Whether a step may be taken, and why."
+type Gate {
+  "The answer."
+  state: GateState!
+  "What is in the way, or why nothing is."
+  reasons: [String!]!
+  "Whether it is not open, and an override that names all who are left has fallen due."
+  overridden: Boolean!
+}
+
+"How far one consumer has moved."
+enum MigrationStatus {
+  "It still reads or declares only the old, or by its rhythm is due to again."
+  NOT_STARTED
+  "It reads both, or has not yet let its usual interval pass twice without the old."
+  USING_BOTH
+  "It reads the replacement, and has let its usual interval pass twice without reading the old."
+  MOVED
+  "It reads neither, and is past its rhythm."
+  QUIET
+  "It has not moved, and has an exception that has not expired."
+  EXCEPTED
+}
+
+"One row of the migration matrix."
+type Migration {
+  "Its direct use of the old, counted from 90 days before the announcement, whether or not that has ended."
+  consumer: Consumer!
+  "How far it has moved."
+  status: MigrationStatus!
+  "POSSIBLE when it is left only on evidence that does not settle whether it uses the old."
+  certainty: Certainty!
+  "Its owners, or else the accounts that it runs under."
+  contacts: [Owner!]!
+  "The highest among its own tier and those of all that it passes the old on to."
+  tier: Int
+  "What it uses the old for."
+  uses: [Use!]!
+  "The old columns that it names."
+  columns: [String!]!
+  "Its tier's date."
+  moveBy: Time!
+  "Whether it is left after that day, with no exception."
+  overdue: Boolean!
+  "Its last read or declaration of the old."
+  lastReadOld: Time
+  "Its last read or declaration of the replacement."
+  lastReadNew: Time
+  "How often it comes."
+  rhythm: Rhythm
+  "The UTC day on which it is next expected."
+  nextRun: Time
+  "Whether it first used the old after the announcement."
+  newSinceAnnouncement: Boolean!
+  "The exception in force."
+  exception: DeprecationException
+}
+
+"How many rows of the matrix had each status at a time."
+type MigrationCounts {
+  "The time."
+  asOf: Time!
+  "Those not started, using both or excepted."
+  left: Int!
+  "With status NOT_STARTED."
+  notStarted: Int!
+  "With status USING_BOTH."
+  usingBoth: Int!
+  "With status EXCEPTED."
+  excepted: Int!
+  "With status MOVED."
+  moved: Int!
+  "With status QUIET."
+  quiet: Int!
+}
+
+"A step of a deprecation."
+enum MilestoneKind {
+  "Consumers are told."
+  ANNOUNCE
+  "The replacement can be used, where that is after the announcement."
+  REPLACEMENT_USABLE
+  "The consumers of one tier have moved."
+  TIER_MOVES
+  "The replacement becomes the default."
+  CUT_OVER
+  "The old is removed."
+  RETIRE
+}
+
+"A step with its date."
+type Milestone {
+  "The step."
+  kind: MilestoneKind!
+  "The tier that moves. Null for the consumers that have none, and for other steps."
+  tier: Int
+  "When it is due."
+  date: Time!
+  "Whether it is done or, for the cut-over, its gate is open."
+  reached: Boolean!
+}
+
+"Something wrong with a deprecation's dates."
+type DeprecationWarning {
+  "SHORT_NOTICE, NOTICE_UNDER_CYCLE, OUTSIDE_RELEASE_WINDOW or NO_REMOVAL_DATE."
+  code: String!
+  "For people."
+  message: String!
+}
+
+"What to tell one owner."
+type DeprecationNotice {
+  "Null for the consumers that nobody owns."
+  owner: Owner
+  "The earliest date among its consumers."
+  moveBy: Time!
+  "One line."
+  subject: String!
+  "Plain text: what changes, why, what it does to the numbers, and by when."
+  body: String!
+  "The names of its consumers that are left."
+  consumers: [String!]!
+}
+
+"A correction of a period of a dataset."
+input RestateInput {
+  "A dataset."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "How far back the correction goes."
+  from: Time!
+  "The period's end, exclusive. By default it is ` + "`" + `restatedAt` + "`" + `."
+  to: Time
+  "When the figures were replaced. By default now."
+  restatedAt: Time
+  "Who answers for it."
+  owner: String!
+  "What was wrong."
+  reason: String!
+  "Whether the old figures were reported outside the company."
+  external: Boolean = false
+  "By default the owner."
+  author: String
+}
+
+"What a restatement calls for."
+enum RestatementAdvice {
+  "Tell the readers before the figures move."
+  ANNOUNCE_FIRST
+  "Recording it is enough."
+  LOG_ENTRY
+  "Recording it is enough for the readers seen, and others may have been missed."
+  UNKNOWN
+}
+
+"A period of a dataset that was corrected."
+type Restatement {
+  "Its subject in the journal."
+  id: ID!
+  "The dataset's name."
+  name: String!
+  "Null if no evidence names it any more."
+  dataset: Dataset
+  "The period's start."
+  from: Time!
+  "The period's end, exclusive."
+  to: Time!
+  "When the figures were replaced."
+  restatedAt: Time!
+  "Who answers for it."
+  owner: String!
+  "What was wrong."
+  reason: String!
+  "Whether the old figures were reported outside the company."
+  external: Boolean!
+  "Who recorded it."
+  author: String!
+  "What it calls for."
+  advice: RestatementAdvice!
+  "Why."
+  adviceReasons: [String!]!
+  "Who read it, here or downstream, from the period's start to the restatement, or holds a copy. Most important first."
+  readers(first: Int = 100, after: String): ConsumerConnection!
+  "What could not be seen of that time."
+  coverage: Coverage!
+}
+
+"A kind of event that can move a number."
+enum HistoryEventKind {
+  "A column or dataset was added, removed, renamed or retyped."
+  SCHEMA_CHANGED
+  "The SQL that makes a dataset came to mean something else."
+  SQL_CHANGED
+  "A dataset came to depend on something."
+  LINEAGE_BEGAN
+  "A dataset stopped depending on something."
+  LINEAGE_ENDED
+  "A run or statement that writes a dataset failed."
+  RUN_FAILED
+  "Someone recorded a correction."
+  RESTATED
+}
+
+"Something that happened to a dataset, and may have moved what is made from it."
+type HistoryEvent {
+  "When it happened, or was first seen."
+  at: Time!
+  "What happened."
+  kind: HistoryEventKind!
+  "How ` + "`" + `review` + "`" + ` classes it. Null for lineage, failures, and SQL that could not be compared."
+  change: ChangeKind
+  "Where it happened."
+  dataset: Dataset!
+  "How far upstream that is. 0 is the dataset asked about."
+  depth: Int!
+  "The columns concerned. Empty when all are."
+  columns: [String!]!
+  "For people."
+  summary: String!
+  "The expression, condition, type or name that was."
+  before: String
+  "What took its place."
+  after: String
+  "The run, statement or declaration that shows it."
+  evidence: Evidence
+  "The job or reader that ran it."
+  workload: Workload
+  "The account that it ran under."
+  principal: Principal
+  "Set for RESTATED."
+  restatement: Restatement
+}
+
+"A page of a list."
+type DeprecationConnection {
+  "This page."
+  nodes: [Deprecation!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type MigrationConnection {
+  "This page."
+  nodes: [Migration!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type DeprecationNoticeConnection {
+  "This page."
+  nodes: [DeprecationNotice!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type RestatementConnection {
+  "This page."
+  nodes: [Restatement!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type HistoryEventConnection {
+  "This page."
+  nodes: [HistoryEvent!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+  "Where a change could have gone unseen."
+  coverage: Coverage!
+}
+`, BuiltIn: false},
 	{Name: "../report.graphqls", Input: `extend type Query {
   """
   Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
@@ -5730,6 +7452,10 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 		return ec.fieldContext_Column_downstream(ctx, field)
 	case "upstream":
 		return ec.fieldContext_Column_upstream(ctx, field)
+	case "deprecation":
+		return ec.fieldContext_Column_deprecation(ctx, field)
+	case "history":
+		return ec.fieldContext_Column_history(ctx, field)
 	case "reads":
 		return ec.fieldContext_Column_reads(ctx, field)
 	}
@@ -5906,6 +7632,12 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_columnUsage(ctx, field)
 	case "inputs":
 		return ec.fieldContext_Dataset_inputs(ctx, field)
+	case "deprecation":
+		return ec.fieldContext_Dataset_deprecation(ctx, field)
+	case "lastRestatement":
+		return ec.fieldContext_Dataset_lastRestatement(ctx, field)
+	case "history":
+		return ec.fieldContext_Dataset_history(ctx, field)
 	case "usage":
 		return ec.fieldContext_Dataset_usage(ctx, field)
 	}
@@ -6034,6 +7766,152 @@ func (ec *executionContext) childFields_Delivery(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Delivery", field.Name)
 }
 
+func (ec *executionContext) childFields_Deprecation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_Deprecation_name(ctx, field)
+	case "namespace":
+		return ec.fieldContext_Deprecation_namespace(ctx, field)
+	case "target":
+		return ec.fieldContext_Deprecation_target(ctx, field)
+	case "replacement":
+		return ec.fieldContext_Deprecation_replacement(ctx, field)
+	case "owner":
+		return ec.fieldContext_Deprecation_owner(ctx, field)
+	case "reason":
+		return ec.fieldContext_Deprecation_reason(ctx, field)
+	case "effect":
+		return ec.fieldContext_Deprecation_effect(ctx, field)
+	case "author":
+		return ec.fieldContext_Deprecation_author(ctx, field)
+	case "fromDbt":
+		return ec.fieldContext_Deprecation_fromDbt(ctx, field)
+	case "announcedAt":
+		return ec.fieldContext_Deprecation_announcedAt(ctx, field)
+	case "usableFrom":
+		return ec.fieldContext_Deprecation_usableFrom(ctx, field)
+	case "removeOn":
+		return ec.fieldContext_Deprecation_removeOn(ctx, field)
+	case "extensions":
+		return ec.fieldContext_Deprecation_extensions(ctx, field)
+	case "overrides":
+		return ec.fieldContext_Deprecation_overrides(ctx, field)
+	case "exceptions":
+		return ec.fieldContext_Deprecation_exceptions(ctx, field)
+	case "stage":
+		return ec.fieldContext_Deprecation_stage(ctx, field)
+	case "judgedUntil":
+		return ec.fieldContext_Deprecation_judgedUntil(ctx, field)
+	case "cutOver":
+		return ec.fieldContext_Deprecation_cutOver(ctx, field)
+	case "removal":
+		return ec.fieldContext_Deprecation_removal(ctx, field)
+	case "migrations":
+		return ec.fieldContext_Deprecation_migrations(ctx, field)
+	case "counts":
+		return ec.fieldContext_Deprecation_counts(ctx, field)
+	case "burnDown":
+		return ec.fieldContext_Deprecation_burnDown(ctx, field)
+	case "milestones":
+		return ec.fieldContext_Deprecation_milestones(ctx, field)
+	case "warnings":
+		return ec.fieldContext_Deprecation_warnings(ctx, field)
+	case "notices":
+		return ec.fieldContext_Deprecation_notices(ctx, field)
+	case "coverage":
+		return ec.fieldContext_Deprecation_coverage(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Deprecation", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DeprecationConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DeprecationConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_DeprecationConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationDecision(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "decidedAt":
+		return ec.fieldContext_DeprecationDecision_decidedAt(ctx, field)
+	case "owner":
+		return ec.fieldContext_DeprecationDecision_owner(ctx, field)
+	case "reason":
+		return ec.fieldContext_DeprecationDecision_reason(ctx, field)
+	case "author":
+		return ec.fieldContext_DeprecationDecision_author(ctx, field)
+	case "previous":
+		return ec.fieldContext_DeprecationDecision_previous(ctx, field)
+	case "removeOn":
+		return ec.fieldContext_DeprecationDecision_removeOn(ctx, field)
+	case "fault":
+		return ec.fieldContext_DeprecationDecision_fault(ctx, field)
+	case "left":
+		return ec.fieldContext_DeprecationDecision_left(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationDecision", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationException(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "consumer":
+		return ec.fieldContext_DeprecationException_consumer(ctx, field)
+	case "reason":
+		return ec.fieldContext_DeprecationException_reason(ctx, field)
+	case "grantedAt":
+		return ec.fieldContext_DeprecationException_grantedAt(ctx, field)
+	case "expiresAt":
+		return ec.fieldContext_DeprecationException_expiresAt(ctx, field)
+	case "author":
+		return ec.fieldContext_DeprecationException_author(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationException", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationNotice(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "owner":
+		return ec.fieldContext_DeprecationNotice_owner(ctx, field)
+	case "moveBy":
+		return ec.fieldContext_DeprecationNotice_moveBy(ctx, field)
+	case "subject":
+		return ec.fieldContext_DeprecationNotice_subject(ctx, field)
+	case "body":
+		return ec.fieldContext_DeprecationNotice_body(ctx, field)
+	case "consumers":
+		return ec.fieldContext_DeprecationNotice_consumers(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationNotice", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationNoticeConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_DeprecationNoticeConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_DeprecationNoticeConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_DeprecationNoticeConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationNoticeConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_DeprecationWarning(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "code":
+		return ec.fieldContext_DeprecationWarning_code(ctx, field)
+	case "message":
+		return ec.fieldContext_DeprecationWarning_message(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeprecationWarning", field.Name)
+}
+
 func (ec *executionContext) childFields_Evidence(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "source":
@@ -6118,6 +7996,64 @@ func (ec *executionContext) childFields_FindingRead(ctx context.Context, field g
 		return ec.fieldContext_FindingRead_columns(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type FindingRead", field.Name)
+}
+
+func (ec *executionContext) childFields_Gate(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "state":
+		return ec.fieldContext_Gate_state(ctx, field)
+	case "reasons":
+		return ec.fieldContext_Gate_reasons(ctx, field)
+	case "overridden":
+		return ec.fieldContext_Gate_overridden(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Gate", field.Name)
+}
+
+func (ec *executionContext) childFields_HistoryEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return ec.fieldContext_HistoryEvent_at(ctx, field)
+	case "kind":
+		return ec.fieldContext_HistoryEvent_kind(ctx, field)
+	case "change":
+		return ec.fieldContext_HistoryEvent_change(ctx, field)
+	case "dataset":
+		return ec.fieldContext_HistoryEvent_dataset(ctx, field)
+	case "depth":
+		return ec.fieldContext_HistoryEvent_depth(ctx, field)
+	case "columns":
+		return ec.fieldContext_HistoryEvent_columns(ctx, field)
+	case "summary":
+		return ec.fieldContext_HistoryEvent_summary(ctx, field)
+	case "before":
+		return ec.fieldContext_HistoryEvent_before(ctx, field)
+	case "after":
+		return ec.fieldContext_HistoryEvent_after(ctx, field)
+	case "evidence":
+		return ec.fieldContext_HistoryEvent_evidence(ctx, field)
+	case "workload":
+		return ec.fieldContext_HistoryEvent_workload(ctx, field)
+	case "principal":
+		return ec.fieldContext_HistoryEvent_principal(ctx, field)
+	case "restatement":
+		return ec.fieldContext_HistoryEvent_restatement(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HistoryEvent", field.Name)
+}
+
+func (ec *executionContext) childFields_HistoryEventConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_HistoryEventConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_HistoryEventConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_HistoryEventConnection_pageInfo(ctx, field)
+	case "coverage":
+		return ec.fieldContext_HistoryEventConnection_coverage(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HistoryEventConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_Hop(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6284,6 +8220,88 @@ func (ec *executionContext) childFields_LineageEdge(ctx context.Context, field g
 	return nil, fmt.Errorf("no field named %q was found under type LineageEdge", field.Name)
 }
 
+func (ec *executionContext) childFields_Migration(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "consumer":
+		return ec.fieldContext_Migration_consumer(ctx, field)
+	case "status":
+		return ec.fieldContext_Migration_status(ctx, field)
+	case "certainty":
+		return ec.fieldContext_Migration_certainty(ctx, field)
+	case "contacts":
+		return ec.fieldContext_Migration_contacts(ctx, field)
+	case "tier":
+		return ec.fieldContext_Migration_tier(ctx, field)
+	case "uses":
+		return ec.fieldContext_Migration_uses(ctx, field)
+	case "columns":
+		return ec.fieldContext_Migration_columns(ctx, field)
+	case "moveBy":
+		return ec.fieldContext_Migration_moveBy(ctx, field)
+	case "overdue":
+		return ec.fieldContext_Migration_overdue(ctx, field)
+	case "lastReadOld":
+		return ec.fieldContext_Migration_lastReadOld(ctx, field)
+	case "lastReadNew":
+		return ec.fieldContext_Migration_lastReadNew(ctx, field)
+	case "rhythm":
+		return ec.fieldContext_Migration_rhythm(ctx, field)
+	case "nextRun":
+		return ec.fieldContext_Migration_nextRun(ctx, field)
+	case "newSinceAnnouncement":
+		return ec.fieldContext_Migration_newSinceAnnouncement(ctx, field)
+	case "exception":
+		return ec.fieldContext_Migration_exception(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Migration", field.Name)
+}
+
+func (ec *executionContext) childFields_MigrationConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_MigrationConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_MigrationConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_MigrationConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MigrationConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_MigrationCounts(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "asOf":
+		return ec.fieldContext_MigrationCounts_asOf(ctx, field)
+	case "left":
+		return ec.fieldContext_MigrationCounts_left(ctx, field)
+	case "notStarted":
+		return ec.fieldContext_MigrationCounts_notStarted(ctx, field)
+	case "usingBoth":
+		return ec.fieldContext_MigrationCounts_usingBoth(ctx, field)
+	case "excepted":
+		return ec.fieldContext_MigrationCounts_excepted(ctx, field)
+	case "moved":
+		return ec.fieldContext_MigrationCounts_moved(ctx, field)
+	case "quiet":
+		return ec.fieldContext_MigrationCounts_quiet(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type MigrationCounts", field.Name)
+}
+
+func (ec *executionContext) childFields_Milestone(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "kind":
+		return ec.fieldContext_Milestone_kind(ctx, field)
+	case "tier":
+		return ec.fieldContext_Milestone_tier(ctx, field)
+	case "date":
+		return ec.fieldContext_Milestone_date(ctx, field)
+	case "reached":
+		return ec.fieldContext_Milestone_reached(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Milestone", field.Name)
+}
+
 func (ec *executionContext) childFields_Namespace(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "name":
@@ -6350,6 +8368,18 @@ func (ec *executionContext) childFields_PrincipalConnection(ctx context.Context,
 		return ec.fieldContext_PrincipalConnection_pageInfo(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PrincipalConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_RecordedConsumer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_RecordedConsumer_id(ctx, field)
+	case "kind":
+		return ec.fieldContext_RecordedConsumer_kind(ctx, field)
+	case "name":
+		return ec.fieldContext_RecordedConsumer_name(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RecordedConsumer", field.Name)
 }
 
 func (ec *executionContext) childFields_Report(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6424,6 +8454,52 @@ func (ec *executionContext) childFields_ReportTotals(ctx context.Context, field 
 		return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ReportTotals", field.Name)
+}
+
+func (ec *executionContext) childFields_Restatement(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Restatement_id(ctx, field)
+	case "name":
+		return ec.fieldContext_Restatement_name(ctx, field)
+	case "dataset":
+		return ec.fieldContext_Restatement_dataset(ctx, field)
+	case "from":
+		return ec.fieldContext_Restatement_from(ctx, field)
+	case "to":
+		return ec.fieldContext_Restatement_to(ctx, field)
+	case "restatedAt":
+		return ec.fieldContext_Restatement_restatedAt(ctx, field)
+	case "owner":
+		return ec.fieldContext_Restatement_owner(ctx, field)
+	case "reason":
+		return ec.fieldContext_Restatement_reason(ctx, field)
+	case "external":
+		return ec.fieldContext_Restatement_external(ctx, field)
+	case "author":
+		return ec.fieldContext_Restatement_author(ctx, field)
+	case "advice":
+		return ec.fieldContext_Restatement_advice(ctx, field)
+	case "adviceReasons":
+		return ec.fieldContext_Restatement_adviceReasons(ctx, field)
+	case "readers":
+		return ec.fieldContext_Restatement_readers(ctx, field)
+	case "coverage":
+		return ec.fieldContext_Restatement_coverage(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Restatement", field.Name)
+}
+
+func (ec *executionContext) childFields_RestatementConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "nodes":
+		return ec.fieldContext_RestatementConnection_nodes(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_RestatementConnection_totalCount(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_RestatementConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RestatementConnection", field.Name)
 }
 
 func (ec *executionContext) childFields_Review(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7082,6 +9158,36 @@ func (ec *executionContext) field_Column_downstream_args(ctx context.Context, ra
 	return args, nil
 }
 
+func (ec *executionContext) field_Column_history_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Column_impact_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7200,6 +9306,36 @@ func (ec *executionContext) field_Dataset_columnUsage_args(ctx context.Context, 
 	return args, nil
 }
 
+func (ec *executionContext) field_Dataset_history_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Dataset_impact_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7255,6 +9391,192 @@ func (ec *executionContext) field_Dataset_usage_args(ctx context.Context, rawArg
 		return nil, err
 	}
 	args["window"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_burnDown_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_counts_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_coverage_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_cutOver_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_judgedUntil_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_migrations_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_milestones_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_notices_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_removal_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_stage_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Deprecation_warnings_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "asOf",
+		func(ctx context.Context, v any) (*time.Time, error) {
+			return ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["asOf"] = arg0
 	return args, nil
 }
 
@@ -7430,6 +9752,20 @@ func (ec *executionContext) field_Mutation_acknowledge_args(ctx context.Context,
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_cancelDeprecation_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.CancelDeprecationInput, error) {
+			return ec.unmarshalNCancelDeprecationInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCancelDeprecationInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_declareConsumers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7449,6 +9785,76 @@ func (ec *executionContext) field_Mutation_declareConsumers_args(ctx context.Con
 		return nil, err
 	}
 	args["author"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_deprecate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.DeprecateInput, error) {
+			return ec.unmarshalNDeprecateInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_extendDeprecation_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.ExtendDeprecationInput, error) {
+			return ec.unmarshalNExtendDeprecationInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐExtendDeprecationInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_grantException_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.GrantExceptionInput, error) {
+			return ec.unmarshalNGrantExceptionInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGrantExceptionInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_overrideRemoval_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.OverrideRemovalInput, error) {
+			return ec.unmarshalNOverrideRemovalInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOverrideRemovalInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_restate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.RestateInput, error) {
+			return ec.unmarshalNRestateInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
 	return args, nil
 }
 
@@ -7704,6 +10110,50 @@ func (ec *executionContext) field_Query_datasets_args(ctx context.Context, rawAr
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_deprecation_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "namespace",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["namespace"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_deprecations_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_journal_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7792,6 +10242,20 @@ func (ec *executionContext) field_Query_node_args(ctx context.Context, rawArgs m
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_previewRestatement_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (model.RestateInput, error) {
+			return ec.unmarshalNRestateInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -7819,6 +10283,44 @@ func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs
 		return nil, err
 	}
 	args["upkeep"] = arg2
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_restatements_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "namespace",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["namespace"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg3
 	return args, nil
 }
 
@@ -8155,6 +10657,28 @@ func (ec *executionContext) field_Report_unusedColumns_args(ctx context.Context,
 }
 
 func (ec *executionContext) field_Report_upkeep_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Restatement_readers_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
@@ -9300,6 +11824,82 @@ func (ec *executionContext) fieldContext_Column_upstream(ctx context.Context, fi
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Column_upstream_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Column_deprecation(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Column_deprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Deprecation()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Column_deprecation(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Column",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Column_history(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Column_history(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.History(fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.HistoryEventConnection) graphql.Marshaler {
+			return ec.marshalNHistoryEventConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Column_history(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Column",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_HistoryEventConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Column_history_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -10922,6 +13522,114 @@ func (ec *executionContext) fieldContext_Dataset_inputs(ctx context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _Dataset_deprecation(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_deprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Deprecation()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_deprecation(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_lastRestatement(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_lastRestatement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastRestatement()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+			return ec.marshalORestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_lastRestatement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Dataset_history(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_history(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.History(fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.HistoryEventConnection) graphql.Marshaler {
+			return ec.marshalNHistoryEventConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_history(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_HistoryEventConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_history_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Dataset_usage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11829,6 +14537,1532 @@ func (ec *executionContext) fieldContext_Delivery_lastError(_ context.Context, f
 	return graphql.NewScalarFieldContext("Delivery", field, false, false, "String")
 }
 
+func (ec *executionContext) _Deprecation_name(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_namespace(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_target(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_target(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Target(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.Node) graphql.Marshaler {
+			return ec.marshalONode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_target(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("FieldContext.Child cannot be called on type INTERFACE")
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_replacement(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_replacement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Replacement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_replacement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_owner(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_reason(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_effect(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_effect(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Effect, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_effect(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_author(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _Deprecation_fromDbt(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_fromDbt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.FromDbt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_fromDbt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Deprecation_announcedAt(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_announcedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AnnouncedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_announcedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Deprecation_usableFrom(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_usableFrom(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UsableFrom, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_usableFrom(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Deprecation_removeOn(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_removeOn(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RemoveOn, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_removeOn(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Deprecation", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Deprecation_extensions(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_extensions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Extensions(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeprecationDecision) graphql.Marshaler {
+			return ec.marshalNDeprecationDecision2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecisionᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_extensions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationDecision(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_overrides(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_overrides(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Overrides(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeprecationDecision) graphql.Marshaler {
+			return ec.marshalNDeprecationDecision2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecisionᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_overrides(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationDecision(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_exceptions(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_exceptions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exceptions(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeprecationException) graphql.Marshaler {
+			return ec.marshalNDeprecationException2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationExceptionᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_exceptions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationException(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_stage(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_stage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Stage(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.DeprecationStage) graphql.Marshaler {
+			return ec.marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_stage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type DeprecationStage does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_stage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_judgedUntil(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_judgedUntil(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.JudgedUntil(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_judgedUntil(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type Time does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_judgedUntil_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_cutOver(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_cutOver(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.CutOver(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Gate) graphql.Marshaler {
+			return ec.marshalNGate2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGate(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_cutOver(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Gate(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_cutOver_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_removal(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_removal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Removal(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Gate) graphql.Marshaler {
+			return ec.marshalNGate2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGate(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_removal(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Gate(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_removal_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_migrations(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_migrations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Migrations(ctx, fc.Args["asOf"].(*time.Time), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.MigrationConnection) graphql.Marshaler {
+			return ec.marshalNMigrationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_migrations(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MigrationConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_migrations_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_counts(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_counts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Counts(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.MigrationCounts) graphql.Marshaler {
+			return ec.marshalNMigrationCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCounts(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_counts(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MigrationCounts(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_counts_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_burnDown(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_burnDown(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.BurnDown(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.MigrationCounts) graphql.Marshaler {
+			return ec.marshalNMigrationCounts2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCountsᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_burnDown(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_MigrationCounts(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_burnDown_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_milestones(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_milestones(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Milestones(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Milestone) graphql.Marshaler {
+			return ec.marshalNMilestone2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_milestones(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Milestone(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_milestones_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_warnings(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_warnings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Warnings(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeprecationWarning) graphql.Marshaler {
+			return ec.marshalNDeprecationWarning2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarningᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_warnings(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationWarning(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_warnings_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_notices(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_notices(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Notices(fc.Args["asOf"].(*time.Time), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationNoticeConnection) graphql.Marshaler {
+			return ec.marshalNDeprecationNoticeConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNoticeConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_notices(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationNoticeConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_notices_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Deprecation_coverage(ctx context.Context, field graphql.CollectedField, obj *model.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Deprecation_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Coverage(fc.Args["asOf"].(*time.Time)), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Deprecation_coverage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Deprecation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Deprecation_coverage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Deprecation) graphql.Marshaler {
+			return ec.marshalNDeprecation2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeprecationConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationDecision_decidedAt(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_decidedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DecidedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_decidedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationDecision_owner(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationDecision_reason(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationDecision_author(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationDecision_previous(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_previous(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Previous, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_previous(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationDecision_removeOn(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_removeOn(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RemoveOn, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_removeOn(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationDecision_fault(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_fault(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Fault, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RemovalFault) graphql.Marshaler {
+			return ec.marshalORemovalFault2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_fault(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationDecision", field, false, false, "RemovalFault")
+}
+
+func (ec *executionContext) _DeprecationDecision_left(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationDecision) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationDecision_left(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Left, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.RecordedConsumer) graphql.Marshaler {
+			return ec.marshalNRecordedConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationDecision_left(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationDecision",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RecordedConsumer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationException_consumer(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationException) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationException_consumer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Consumer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RecordedConsumer) graphql.Marshaler {
+			return ec.marshalNRecordedConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumer(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationException_consumer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationException",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RecordedConsumer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationException_reason(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationException) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationException_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationException_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationException", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationException_grantedAt(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationException) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationException_grantedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.GrantedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationException_grantedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationException", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationException_expiresAt(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationException) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationException_expiresAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ExpiresAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationException_expiresAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationException", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationException_author(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationException) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationException_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationException_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationException", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationNotice_owner(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNotice) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNotice_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Owner) graphql.Marshaler {
+			return ec.marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwner(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNotice_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationNotice",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationNotice_moveBy(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNotice) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNotice_moveBy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MoveBy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNotice_moveBy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationNotice", field, false, false, "Time")
+}
+
+func (ec *executionContext) _DeprecationNotice_subject(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNotice) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNotice_subject(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Subject, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNotice_subject(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationNotice", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationNotice_body(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNotice) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNotice_body(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Body, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNotice_body(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationNotice", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationNotice_consumers(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNotice) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNotice_consumers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Consumers, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNotice_consumers(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationNotice", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationNoticeConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNoticeConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNoticeConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.DeprecationNotice) graphql.Marshaler {
+			return ec.marshalNDeprecationNotice2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNoticeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNoticeConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationNoticeConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationNotice(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationNoticeConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNoticeConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNoticeConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNoticeConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationNoticeConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DeprecationNoticeConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationNoticeConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationNoticeConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationNoticeConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeprecationNoticeConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeprecationWarning_code(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationWarning) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationWarning_code(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Code, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationWarning_code(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationWarning", field, false, false, "String")
+}
+
+func (ec *executionContext) _DeprecationWarning_message(ctx context.Context, field graphql.CollectedField, obj *model.DeprecationWarning) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeprecationWarning_message(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Message, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeprecationWarning_message(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DeprecationWarning", field, false, false, "String")
+}
+
 func (ec *executionContext) _Evidence_source(ctx context.Context, field graphql.CollectedField, obj *model.Evidence) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -12528,6 +16762,538 @@ func (ec *executionContext) _FindingRead_columns(ctx context.Context, field grap
 }
 func (ec *executionContext) fieldContext_FindingRead_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("FindingRead", field, false, false, "String")
+}
+
+func (ec *executionContext) _Gate_state(ctx context.Context, field graphql.CollectedField, obj *model.Gate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Gate_state(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.State, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.GateState) graphql.Marshaler {
+			return ec.marshalNGateState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGateState(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Gate_state(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Gate", field, false, false, "GateState")
+}
+
+func (ec *executionContext) _Gate_reasons(ctx context.Context, field graphql.CollectedField, obj *model.Gate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Gate_reasons(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reasons, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Gate_reasons(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Gate", field, false, false, "String")
+}
+
+func (ec *executionContext) _Gate_overridden(ctx context.Context, field graphql.CollectedField, obj *model.Gate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Gate_overridden(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Overridden, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Gate_overridden(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Gate", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _HistoryEvent_at(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_at(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.At, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_at(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "Time")
+}
+
+func (ec *executionContext) _HistoryEvent_kind(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.HistoryEventKind) graphql.Marshaler {
+			return ec.marshalNHistoryEventKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "HistoryEventKind")
+}
+
+func (ec *executionContext) _HistoryEvent_change(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_change(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Change, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *change.Kind) graphql.Marshaler {
+			return ec.marshalOChangeKind2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐKind(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_change(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "ChangeKind")
+}
+
+func (ec *executionContext) _HistoryEvent_dataset(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dataset, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Dataset) graphql.Marshaler {
+			return ec.marshalNDataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEvent",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dataset(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEvent_depth(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_depth(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Depth, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_depth(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "Int")
+}
+
+func (ec *executionContext) _HistoryEvent_columns(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "String")
+}
+
+func (ec *executionContext) _HistoryEvent_summary(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_summary(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Summary, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_summary(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "String")
+}
+
+func (ec *executionContext) _HistoryEvent_before(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_before(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Before, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_before(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "String")
+}
+
+func (ec *executionContext) _HistoryEvent_after(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_after(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.After, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_after(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEvent", field, false, false, "String")
+}
+
+func (ec *executionContext) _HistoryEvent_evidence(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_evidence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Evidence, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Evidence) graphql.Marshaler {
+			return ec.marshalOEvidence2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEvidence(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_evidence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEvent",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Evidence(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEvent_workload(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_workload(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Workload, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Workload) graphql.Marshaler {
+			return ec.marshalOWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_workload(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEvent",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Workload(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEvent_principal(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_principal(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Principal, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Principal) graphql.Marshaler {
+			return ec.marshalOPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_principal(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEvent",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Principal(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEvent_restatement(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEvent_restatement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Restatement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+			return ec.marshalORestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEvent_restatement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEvent",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEventConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEventConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEventConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.HistoryEvent) graphql.Marshaler {
+			return ec.marshalNHistoryEvent2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEventConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEventConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_HistoryEvent(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEventConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEventConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEventConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEventConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HistoryEventConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _HistoryEventConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEventConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEventConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEventConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEventConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _HistoryEventConnection_coverage(ctx context.Context, field graphql.CollectedField, obj *model.HistoryEventConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HistoryEventConnection_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Coverage, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HistoryEventConnection_coverage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "HistoryEventConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Hop_from(ctx context.Context, field graphql.CollectedField, obj *model.Hop) (ret graphql.Marshaler) {
@@ -13912,6 +18678,718 @@ func (ec *executionContext) fieldContext_LineageEdge_certainty(_ context.Context
 	return graphql.NewScalarFieldContext("LineageEdge", field, false, false, "Certainty")
 }
 
+func (ec *executionContext) _Migration_consumer(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_consumer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Consumer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Consumer) graphql.Marshaler {
+			return ec.marshalNConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumer(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_consumer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Migration",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Consumer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Migration_status(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_status(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Status, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.MigrationStatus) graphql.Marshaler {
+			return ec.marshalNMigrationStatus2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationStatus(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_status(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "MigrationStatus")
+}
+
+func (ec *executionContext) _Migration_certainty(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_certainty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Certainty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNCertainty2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_certainty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Certainty")
+}
+
+func (ec *executionContext) _Migration_contacts(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_contacts(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Contacts, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
+			return ec.marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_contacts(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Migration",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Owner(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Migration_tier(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_tier(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Tier, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_tier(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Migration_uses(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_uses(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Uses, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNUse2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_uses(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Use")
+}
+
+func (ec *executionContext) _Migration_columns(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_columns(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Columns, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_columns(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "String")
+}
+
+func (ec *executionContext) _Migration_moveBy(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_moveBy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.MoveBy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_moveBy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Migration_overdue(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_overdue(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Overdue, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_overdue(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Migration_lastReadOld(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_lastReadOld(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastReadOld, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_lastReadOld(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Migration_lastReadNew(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_lastReadNew(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LastReadNew, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_lastReadNew(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Migration_rhythm(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_rhythm(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Rhythm, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalORhythm2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_rhythm(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Rhythm")
+}
+
+func (ec *executionContext) _Migration_nextRun(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_nextRun(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NextRun, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_nextRun(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Migration_newSinceAnnouncement(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_newSinceAnnouncement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NewSinceAnnouncement, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_newSinceAnnouncement(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Migration", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Migration_exception(ctx context.Context, field graphql.CollectedField, obj *model.Migration) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Migration_exception(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Exception, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationException) graphql.Marshaler {
+			return ec.marshalODeprecationException2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationException(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Migration_exception(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Migration",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationException(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _MigrationConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.MigrationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Migration) graphql.Marshaler {
+			return ec.marshalNMigration2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "MigrationConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Migration(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _MigrationConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.MigrationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.MigrationConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "MigrationConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _MigrationCounts_asOf(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_asOf(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AsOf, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_asOf(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Time")
+}
+
+func (ec *executionContext) _MigrationCounts_left(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_left(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Left, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_left(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationCounts_notStarted(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_notStarted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NotStarted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_notStarted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationCounts_usingBoth(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_usingBoth(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UsingBoth, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_usingBoth(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationCounts_excepted(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_excepted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Excepted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_excepted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationCounts_moved(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_moved(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Moved, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_moved(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _MigrationCounts_quiet(ctx context.Context, field graphql.CollectedField, obj *model.MigrationCounts) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_MigrationCounts_quiet(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Quiet, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_MigrationCounts_quiet(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("MigrationCounts", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Milestone_kind(ctx context.Context, field graphql.CollectedField, obj *model.Milestone) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Milestone_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.MilestoneKind) graphql.Marshaler {
+			return ec.marshalNMilestoneKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneKind(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Milestone_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Milestone", field, false, false, "MilestoneKind")
+}
+
+func (ec *executionContext) _Milestone_tier(ctx context.Context, field graphql.CollectedField, obj *model.Milestone) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Milestone_tier(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Tier, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Milestone_tier(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Milestone", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Milestone_date(ctx context.Context, field graphql.CollectedField, obj *model.Milestone) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Milestone_date(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Date, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Milestone_date(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Milestone", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Milestone_reached(ctx context.Context, field graphql.CollectedField, obj *model.Milestone) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Milestone_reached(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reached, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Milestone_reached(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Milestone", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Mutation_declareConsumers(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -14082,6 +19560,270 @@ func (ec *executionContext) fieldContext_Mutation_withdrawAcknowledgement(ctx co
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_withdrawAcknowledgement_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_deprecate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_deprecate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().Deprecate(ctx, fc.Args["input"].(model.DeprecateInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_deprecate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_deprecate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_extendDeprecation(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_extendDeprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ExtendDeprecation(ctx, fc.Args["input"].(model.ExtendDeprecationInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_extendDeprecation(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_extendDeprecation_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_grantException(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_grantException(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().GrantException(ctx, fc.Args["input"].(model.GrantExceptionInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_grantException(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_grantException_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_overrideRemoval(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_overrideRemoval(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().OverrideRemoval(ctx, fc.Args["input"].(model.OverrideRemovalInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_overrideRemoval(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_overrideRemoval_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_cancelDeprecation(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_cancelDeprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().CancelDeprecation(ctx, fc.Args["input"].(model.CancelDeprecationInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationDecision) graphql.Marshaler {
+			return ec.marshalNDeprecationDecision2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecision(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_cancelDeprecation(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationDecision(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_cancelDeprecation_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_restate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_restate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().Restate(ctx, fc.Args["input"].(model.RestateInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+			return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_restate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_restate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -14978,6 +20720,182 @@ func (ec *executionContext) fieldContext_Query_subgraph(ctx context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_deprecation(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_deprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Deprecation(ctx, fc.Args["name"].(string), fc.Args["namespace"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_deprecation(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_deprecation_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_deprecations(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_deprecations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Deprecations(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationConnection) graphql.Marshaler {
+			return ec.marshalNDeprecationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_deprecations(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_deprecations_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_restatements(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_restatements(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Restatements(ctx, fc.Args["name"].(*string), fc.Args["namespace"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RestatementConnection) graphql.Marshaler {
+			return ec.marshalNRestatementConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_restatements(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RestatementConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_restatements_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_previewRestatement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().PreviewRestatement(ctx, fc.Args["input"].(model.RestateInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+			return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_previewRestatement_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_report(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -15360,6 +21278,75 @@ func (ec *executionContext) fieldContext_Query___schema(_ context.Context, field
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _RecordedConsumer_id(ctx context.Context, field graphql.CollectedField, obj *model.RecordedConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RecordedConsumer_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RecordedConsumer_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RecordedConsumer", field, false, false, "ID")
+}
+
+func (ec *executionContext) _RecordedConsumer_kind(ctx context.Context, field graphql.CollectedField, obj *model.RecordedConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RecordedConsumer_kind(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Kind, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNEntityKind2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RecordedConsumer_kind(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RecordedConsumer", field, false, false, "EntityKind")
+}
+
+func (ec *executionContext) _RecordedConsumer_name(ctx context.Context, field graphql.CollectedField, obj *model.RecordedConsumer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RecordedConsumer_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RecordedConsumer_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RecordedConsumer", field, false, false, "String")
 }
 
 func (ec *executionContext) _Report_window(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
@@ -16202,6 +22189,454 @@ func (ec *executionContext) _ReportTotals_upkeepQueryCount(ctx context.Context, 
 }
 func (ec *executionContext) fieldContext_ReportTotals_upkeepQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Restatement_id(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_id(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ID, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNID2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_id(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "ID")
+}
+
+func (ec *executionContext) _Restatement_name(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Restatement_dataset(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_dataset(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Dataset, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Dataset) graphql.Marshaler {
+			return ec.marshalODataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_dataset(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Restatement",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Dataset(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Restatement_from(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_from(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.From, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_from(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Restatement_to(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_to(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.To, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_to(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Restatement_restatedAt(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_restatedAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RestatedAt, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_restatedAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "Time")
+}
+
+func (ec *executionContext) _Restatement_owner(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Restatement_reason(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Restatement_external(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_external(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.External, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_external(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Restatement_author(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_author(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Author, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_author(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, false, false, "String")
+}
+
+func (ec *executionContext) _Restatement_advice(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_advice(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Advice(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v model.RestatementAdvice) graphql.Marshaler {
+			return ec.marshalNRestatementAdvice2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementAdvice(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_advice(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, true, false, "RestatementAdvice")
+}
+
+func (ec *executionContext) _Restatement_adviceReasons(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_adviceReasons(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AdviceReasons(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_adviceReasons(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Restatement", field, true, false, "String")
+}
+
+func (ec *executionContext) _Restatement_readers(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_readers(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Readers(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.ConsumerConnection) graphql.Marshaler {
+			return ec.marshalNConsumerConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_readers(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Restatement",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ConsumerConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Restatement_readers_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Restatement_coverage(ctx context.Context, field graphql.CollectedField, obj *model.Restatement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Restatement_coverage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Coverage(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Coverage) graphql.Marshaler {
+			return ec.marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Restatement_coverage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Restatement",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Coverage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _RestatementConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.RestatementConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RestatementConnection_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Nodes, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Restatement) graphql.Marshaler {
+			return ec.marshalNRestatement2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RestatementConnection_nodes(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "RestatementConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _RestatementConnection_totalCount(ctx context.Context, field graphql.CollectedField, obj *model.RestatementConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RestatementConnection_totalCount(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TotalCount, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RestatementConnection_totalCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RestatementConnection", field, false, false, "Int")
+}
+
+func (ec *executionContext) _RestatementConnection_pageInfo(ctx context.Context, field graphql.CollectedField, obj *model.RestatementConnection) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RestatementConnection_pageInfo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.PageInfo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.PageInfo) graphql.Marshaler {
+			return ec.marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPageInfo(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RestatementConnection_pageInfo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "RestatementConnection",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_PageInfo(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _Review_outcome(ctx context.Context, field graphql.CollectedField, obj *model.Review) (ret graphql.Marshaler) {
@@ -21592,6 +28027,76 @@ func (ec *executionContext) fieldContext___Type_isOneOf(_ context.Context, field
 
 // region    **************************** input.gotpl *****************************
 
+func (ec *executionContext) unmarshalInputCancelDeprecationInput(ctx context.Context, obj any) (model.CancelDeprecationInput, error) {
+	var it model.CancelDeprecationInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "owner", "reason", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalCancelDeprecationInput unmarshals raw into the CancelDeprecationInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalCancelDeprecationInput(ctx context.Context, raw any) (model.CancelDeprecationInput, error) {
+	var out model.CancelDeprecationInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "CancelDeprecationInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputChangeInput(ctx context.Context, obj any) (change.Change, error) {
 	var it change.Change
 	if obj == nil {
@@ -22215,6 +28720,209 @@ func UnmarshalDefinitionReadInput(ctx context.Context, raw any) (change.Read, er
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputDeprecateInput(ctx context.Context, obj any) (model.DeprecateInput, error) {
+	var it model.DeprecateInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "replacement", "announcedAt", "usableFrom", "removeOn", "cutOverOn", "moveBy", "owner", "reason", "effect", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "replacement":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("replacement"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Replacement = data
+		case "announcedAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("announcedAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.AnnouncedAt = data
+		case "usableFrom":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("usableFrom"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.UsableFrom = data
+		case "removeOn":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("removeOn"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RemoveOn = data
+		case "cutOverOn":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("cutOverOn"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.CutOverOn = data
+		case "moveBy":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("moveBy"))
+			data, err := ec.unmarshalOTierDateInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTierDateInputᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.MoveBy = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "effect":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("effect"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Effect = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDeprecateInput unmarshals raw into the DeprecateInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDeprecateInput(ctx context.Context, raw any) (model.DeprecateInput, error) {
+	var out model.DeprecateInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeprecateInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputExtendDeprecationInput(ctx context.Context, obj any) (model.ExtendDeprecationInput, error) {
+	var it model.ExtendDeprecationInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "removeOn", "owner", "reason", "decidedAt", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "removeOn":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("removeOn"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RemoveOn = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "decidedAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("decidedAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.DecidedAt = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalExtendDeprecationInput unmarshals raw into the ExtendDeprecationInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalExtendDeprecationInput(ctx context.Context, raw any) (model.ExtendDeprecationInput, error) {
+	var out model.ExtendDeprecationInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "ExtendDeprecationInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputFileInput(ctx context.Context, obj any) (change.File, error) {
 	var it change.File
 	if obj == nil {
@@ -22261,6 +28969,90 @@ func (ec *executionContext) unmarshalInputFileInput(ctx context.Context, obj any
 func UnmarshalFileInput(ctx context.Context, raw any) (change.File, error) {
 	var out change.File
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "FileInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputGrantExceptionInput(ctx context.Context, obj any) (model.GrantExceptionInput, error) {
+	var it model.GrantExceptionInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "consumer", "reason", "expiresAt", "grantedAt", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "consumer":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("consumer"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Consumer = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "expiresAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("expiresAt"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ExpiresAt = data
+		case "grantedAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("grantedAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.GrantedAt = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalGrantExceptionInput unmarshals raw into the GrantExceptionInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalGrantExceptionInput(ctx context.Context, raw any) (model.GrantExceptionInput, error) {
+	var out model.GrantExceptionInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "GrantExceptionInput", raw, &out)
 	return out, err
 }
 
@@ -22359,6 +29151,90 @@ func (ec *executionContext) unmarshalInputMatchInput(ctx context.Context, obj an
 func UnmarshalMatchInput(ctx context.Context, raw any) (model.MatchInput, error) {
 	var out model.MatchInput
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "MatchInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputOverrideRemovalInput(ctx context.Context, obj any) (model.OverrideRemovalInput, error) {
+	var it model.OverrideRemovalInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "fault", "owner", "reason", "decidedAt", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "fault":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("fault"))
+			data, err := ec.unmarshalNRemovalFault2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Fault = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "decidedAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("decidedAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.DecidedAt = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalOverrideRemovalInput unmarshals raw into the OverrideRemovalInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalOverrideRemovalInput(ctx context.Context, raw any) (model.OverrideRemovalInput, error) {
+	var out model.OverrideRemovalInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "OverrideRemovalInput", raw, &out)
 	return out, err
 }
 
@@ -22488,6 +29364,108 @@ func UnmarshalReadInput(ctx context.Context, raw any) (model.ReadInput, error) {
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputRestateInput(ctx context.Context, obj any) (model.RestateInput, error) {
+	var it model.RestateInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	if _, present := asMap["external"]; !present {
+		asMap["external"] = false
+	}
+
+	fieldsInOrder := [...]string{"name", "namespace", "from", "to", "restatedAt", "owner", "reason", "external", "author"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "name":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("name"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Name = data
+		case "namespace":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("namespace"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Namespace = data
+		case "from":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("from"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.From = data
+		case "to":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("to"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.To = data
+		case "restatedAt":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("restatedAt"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RestatedAt = data
+		case "owner":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("owner"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Owner = data
+		case "reason":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("reason"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Reason = data
+		case "external":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("external"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.External = data
+		case "author":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("author"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Author = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalRestateInput unmarshals raw into the RestateInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalRestateInput(ctx context.Context, raw any) (model.RestateInput, error) {
+	var out model.RestateInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "RestateInput", raw, &out)
+	return out, err
+}
+
 func (ec *executionContext) unmarshalInputReviewInput(ctx context.Context, obj any) (model.ReviewInput, error) {
 	var it model.ReviewInput
 	if obj == nil {
@@ -22611,6 +29589,55 @@ func (ec *executionContext) unmarshalInputReviewInput(ctx context.Context, obj a
 func UnmarshalReviewInput(ctx context.Context, raw any) (model.ReviewInput, error) {
 	var out model.ReviewInput
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ReviewInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputTierDateInput(ctx context.Context, obj any) (model.TierDateInput, error) {
+	var it model.TierDateInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"tier", "date"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "tier":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tier"))
+			data, err := ec.unmarshalNInt2int(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Tier = data
+		case "date":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("date"))
+			data, err := ec.unmarshalNTime2timeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Date = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalTierDateInput unmarshals raw into the TierDateInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalTierDateInput(ctx context.Context, raw any) (model.TierDateInput, error) {
+	var out model.TierDateInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "TierDateInput", raw, &out)
 	return out, err
 }
 
@@ -23148,6 +30175,16 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "upstream":
 			out.Values[i] = ec._Column_upstream(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "deprecation":
+			out.Values[i] = ec._Column_deprecation(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "history":
+			out.Values[i] = ec._Column_history(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -23712,6 +30749,21 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_inputs(ctx, field, obj)
 				})
+		case "deprecation":
+			out.Values[i] = ec._Dataset_deprecation(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "lastRestatement":
+			out.Values[i] = ec._Dataset_lastRestatement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "history":
+			out.Values[i] = ec._Dataset_history(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "usage":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -24157,6 +31209,463 @@ func (ec *executionContext) _Delivery(ctx context.Context, sel ast.SelectionSet,
 	return out
 }
 
+var deprecationImplementors = []string{"Deprecation"}
+
+func (ec *executionContext) _Deprecation(ctx context.Context, sel ast.SelectionSet, obj *model.Deprecation) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Deprecation")
+		case "name":
+			out.Values[i] = ec._Deprecation_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "namespace":
+			out.Values[i] = ec._Deprecation_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "target":
+			out.Values[i] = ec._Deprecation_target(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "replacement":
+			out.Values[i] = ec._Deprecation_replacement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "owner":
+			out.Values[i] = ec._Deprecation_owner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "reason":
+			out.Values[i] = ec._Deprecation_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "effect":
+			out.Values[i] = ec._Deprecation_effect(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "author":
+			out.Values[i] = ec._Deprecation_author(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "fromDbt":
+			out.Values[i] = ec._Deprecation_fromDbt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "announcedAt":
+			out.Values[i] = ec._Deprecation_announcedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "usableFrom":
+			out.Values[i] = ec._Deprecation_usableFrom(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "removeOn":
+			out.Values[i] = ec._Deprecation_removeOn(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "extensions":
+			out.Values[i] = ec._Deprecation_extensions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "overrides":
+			out.Values[i] = ec._Deprecation_overrides(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "exceptions":
+			out.Values[i] = ec._Deprecation_exceptions(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "stage":
+			out.Values[i] = ec._Deprecation_stage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "judgedUntil":
+			out.Values[i] = ec._Deprecation_judgedUntil(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "cutOver":
+			out.Values[i] = ec._Deprecation_cutOver(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "removal":
+			out.Values[i] = ec._Deprecation_removal(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "migrations":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Deprecation_migrations(ctx, field, obj)
+				})
+		case "counts":
+			out.Values[i] = ec._Deprecation_counts(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "burnDown":
+			out.Values[i] = ec._Deprecation_burnDown(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "milestones":
+			out.Values[i] = ec._Deprecation_milestones(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "warnings":
+			out.Values[i] = ec._Deprecation_warnings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "notices":
+			out.Values[i] = ec._Deprecation_notices(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "coverage":
+			out.Values[i] = ec._Deprecation_coverage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationConnectionImplementors = []string{"DeprecationConnection"}
+
+func (ec *executionContext) _DeprecationConnection(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationConnection")
+		case "nodes":
+			out.Values[i] = ec._DeprecationConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DeprecationConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._DeprecationConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationDecisionImplementors = []string{"DeprecationDecision"}
+
+func (ec *executionContext) _DeprecationDecision(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationDecision) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationDecisionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationDecision")
+		case "decidedAt":
+			out.Values[i] = ec._DeprecationDecision_decidedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "owner":
+			out.Values[i] = ec._DeprecationDecision_owner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._DeprecationDecision_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "author":
+			out.Values[i] = ec._DeprecationDecision_author(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "previous":
+			out.Values[i] = ec._DeprecationDecision_previous(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "removeOn":
+			out.Values[i] = ec._DeprecationDecision_removeOn(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "fault":
+			out.Values[i] = ec._DeprecationDecision_fault(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "left":
+			out.Values[i] = ec._DeprecationDecision_left(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationExceptionImplementors = []string{"DeprecationException"}
+
+func (ec *executionContext) _DeprecationException(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationException) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationExceptionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationException")
+		case "consumer":
+			out.Values[i] = ec._DeprecationException_consumer(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reason":
+			out.Values[i] = ec._DeprecationException_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "grantedAt":
+			out.Values[i] = ec._DeprecationException_grantedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "expiresAt":
+			out.Values[i] = ec._DeprecationException_expiresAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "author":
+			out.Values[i] = ec._DeprecationException_author(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationNoticeImplementors = []string{"DeprecationNotice"}
+
+func (ec *executionContext) _DeprecationNotice(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationNotice) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationNoticeImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationNotice")
+		case "owner":
+			out.Values[i] = ec._DeprecationNotice_owner(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "moveBy":
+			out.Values[i] = ec._DeprecationNotice_moveBy(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "subject":
+			out.Values[i] = ec._DeprecationNotice_subject(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "body":
+			out.Values[i] = ec._DeprecationNotice_body(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "consumers":
+			out.Values[i] = ec._DeprecationNotice_consumers(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationNoticeConnectionImplementors = []string{"DeprecationNoticeConnection"}
+
+func (ec *executionContext) _DeprecationNoticeConnection(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationNoticeConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationNoticeConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationNoticeConnection")
+		case "nodes":
+			out.Values[i] = ec._DeprecationNoticeConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._DeprecationNoticeConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._DeprecationNoticeConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var deprecationWarningImplementors = []string{"DeprecationWarning"}
+
+func (ec *executionContext) _DeprecationWarning(ctx context.Context, sel ast.SelectionSet, obj *model.DeprecationWarning) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, deprecationWarningImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeprecationWarning")
+		case "code":
+			out.Values[i] = ec._DeprecationWarning_code(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "message":
+			out.Values[i] = ec._DeprecationWarning_message(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var evidenceImplementors = []string{"Evidence"}
 
 func (ec *executionContext) _Evidence(ctx context.Context, sel ast.SelectionSet, obj *model.Evidence) graphql.Marshaler {
@@ -24419,6 +31928,190 @@ func (ec *executionContext) _FindingRead(ctx context.Context, sel ast.SelectionS
 		case "columns":
 			out.Values[i] = ec._FindingRead_columns(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var gateImplementors = []string{"Gate"}
+
+func (ec *executionContext) _Gate(ctx context.Context, sel ast.SelectionSet, obj *model.Gate) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, gateImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Gate")
+		case "state":
+			out.Values[i] = ec._Gate_state(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reasons":
+			out.Values[i] = ec._Gate_reasons(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "overridden":
+			out.Values[i] = ec._Gate_overridden(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var historyEventImplementors = []string{"HistoryEvent"}
+
+func (ec *executionContext) _HistoryEvent(ctx context.Context, sel ast.SelectionSet, obj *model.HistoryEvent) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, historyEventImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("HistoryEvent")
+		case "at":
+			out.Values[i] = ec._HistoryEvent_at(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "kind":
+			out.Values[i] = ec._HistoryEvent_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "change":
+			out.Values[i] = ec._HistoryEvent_change(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "dataset":
+			out.Values[i] = ec._HistoryEvent_dataset(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "depth":
+			out.Values[i] = ec._HistoryEvent_depth(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columns":
+			out.Values[i] = ec._HistoryEvent_columns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "summary":
+			out.Values[i] = ec._HistoryEvent_summary(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "before":
+			out.Values[i] = ec._HistoryEvent_before(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "after":
+			out.Values[i] = ec._HistoryEvent_after(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "evidence":
+			out.Values[i] = ec._HistoryEvent_evidence(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "workload":
+			out.Values[i] = ec._HistoryEvent_workload(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "principal":
+			out.Values[i] = ec._HistoryEvent_principal(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "restatement":
+			out.Values[i] = ec._HistoryEvent_restatement(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var historyEventConnectionImplementors = []string{"HistoryEventConnection"}
+
+func (ec *executionContext) _HistoryEventConnection(ctx context.Context, sel ast.SelectionSet, obj *model.HistoryEventConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, historyEventConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("HistoryEventConnection")
+		case "nodes":
+			out.Values[i] = ec._HistoryEventConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._HistoryEventConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._HistoryEventConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "coverage":
+			out.Values[i] = ec._HistoryEventConnection_coverage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
 		default:
@@ -24998,6 +32691,263 @@ func (ec *executionContext) _LineageEdge(ctx context.Context, sel ast.SelectionS
 	return out
 }
 
+var migrationImplementors = []string{"Migration"}
+
+func (ec *executionContext) _Migration(ctx context.Context, sel ast.SelectionSet, obj *model.Migration) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, migrationImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Migration")
+		case "consumer":
+			out.Values[i] = ec._Migration_consumer(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "status":
+			out.Values[i] = ec._Migration_status(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "certainty":
+			out.Values[i] = ec._Migration_certainty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "contacts":
+			out.Values[i] = ec._Migration_contacts(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "tier":
+			out.Values[i] = ec._Migration_tier(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "uses":
+			out.Values[i] = ec._Migration_uses(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "columns":
+			out.Values[i] = ec._Migration_columns(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "moveBy":
+			out.Values[i] = ec._Migration_moveBy(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "overdue":
+			out.Values[i] = ec._Migration_overdue(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "lastReadOld":
+			out.Values[i] = ec._Migration_lastReadOld(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "lastReadNew":
+			out.Values[i] = ec._Migration_lastReadNew(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rhythm":
+			out.Values[i] = ec._Migration_rhythm(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "nextRun":
+			out.Values[i] = ec._Migration_nextRun(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "newSinceAnnouncement":
+			out.Values[i] = ec._Migration_newSinceAnnouncement(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "exception":
+			out.Values[i] = ec._Migration_exception(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var migrationConnectionImplementors = []string{"MigrationConnection"}
+
+func (ec *executionContext) _MigrationConnection(ctx context.Context, sel ast.SelectionSet, obj *model.MigrationConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, migrationConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MigrationConnection")
+		case "nodes":
+			out.Values[i] = ec._MigrationConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._MigrationConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._MigrationConnection_pageInfo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var migrationCountsImplementors = []string{"MigrationCounts"}
+
+func (ec *executionContext) _MigrationCounts(ctx context.Context, sel ast.SelectionSet, obj *model.MigrationCounts) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, migrationCountsImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("MigrationCounts")
+		case "asOf":
+			out.Values[i] = ec._MigrationCounts_asOf(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "left":
+			out.Values[i] = ec._MigrationCounts_left(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "notStarted":
+			out.Values[i] = ec._MigrationCounts_notStarted(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "usingBoth":
+			out.Values[i] = ec._MigrationCounts_usingBoth(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "excepted":
+			out.Values[i] = ec._MigrationCounts_excepted(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "moved":
+			out.Values[i] = ec._MigrationCounts_moved(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "quiet":
+			out.Values[i] = ec._MigrationCounts_quiet(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var milestoneImplementors = []string{"Milestone"}
+
+func (ec *executionContext) _Milestone(ctx context.Context, sel ast.SelectionSet, obj *model.Milestone) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, milestoneImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Milestone")
+		case "kind":
+			out.Values[i] = ec._Milestone_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "tier":
+			out.Values[i] = ec._Milestone_tier(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "date":
+			out.Values[i] = ec._Milestone_date(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "reached":
+			out.Values[i] = ec._Milestone_reached(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var mutationImplementors = []string{"Mutation"}
 
 func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet) graphql.Marshaler {
@@ -25041,6 +32991,48 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "withdrawAcknowledgement":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_withdrawAcknowledgement(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "deprecate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_deprecate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "extendDeprecation":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_extendDeprecation(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "grantException":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_grantException(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "overrideRemoval":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_overrideRemoval(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "cancelDeprecation":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_cancelDeprecation(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "restate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_restate(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
@@ -25372,6 +33364,30 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_subgraph(ctx, field)
 				})
+		case "deprecation":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_deprecation(ctx, field)
+				})
+		case "deprecations":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_deprecations(ctx, field)
+				})
+		case "restatements":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_restatements(ctx, field)
+				})
+		case "previewRestatement":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_previewRestatement(ctx, field)
+				})
 		case "report":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, true,
@@ -25427,6 +33443,49 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 			})
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var recordedConsumerImplementors = []string{"RecordedConsumer"}
+
+func (ec *executionContext) _RecordedConsumer(ctx context.Context, sel ast.SelectionSet, obj *model.RecordedConsumer) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, recordedConsumerImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("RecordedConsumer")
+		case "id":
+			out.Values[i] = ec._RecordedConsumer_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "kind":
+			out.Values[i] = ec._RecordedConsumer_kind(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "name":
+			out.Values[i] = ec._RecordedConsumer_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
 			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -25649,6 +33708,151 @@ func (ec *executionContext) _ReportTotals(ctx context.Context, sel ast.Selection
 			}
 		case "upkeepQueryCount":
 			out.Values[i] = ec._ReportTotals_upkeepQueryCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var restatementImplementors = []string{"Restatement"}
+
+func (ec *executionContext) _Restatement(ctx context.Context, sel ast.SelectionSet, obj *model.Restatement) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, restatementImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("Restatement")
+		case "id":
+			out.Values[i] = ec._Restatement_id(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "name":
+			out.Values[i] = ec._Restatement_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "dataset":
+			out.Values[i] = ec._Restatement_dataset(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "from":
+			out.Values[i] = ec._Restatement_from(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "to":
+			out.Values[i] = ec._Restatement_to(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "restatedAt":
+			out.Values[i] = ec._Restatement_restatedAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "owner":
+			out.Values[i] = ec._Restatement_owner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "reason":
+			out.Values[i] = ec._Restatement_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "external":
+			out.Values[i] = ec._Restatement_external(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "author":
+			out.Values[i] = ec._Restatement_author(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "advice":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Restatement_advice(ctx, field, obj)
+				})
+		case "adviceReasons":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Restatement_adviceReasons(ctx, field, obj)
+				})
+		case "readers":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Restatement_readers(ctx, field, obj)
+				})
+		case "coverage":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Restatement_coverage(ctx, field, obj)
+				})
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var restatementConnectionImplementors = []string{"RestatementConnection"}
+
+func (ec *executionContext) _RestatementConnection(ctx context.Context, sel ast.SelectionSet, obj *model.RestatementConnection) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, restatementConnectionImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("RestatementConnection")
+		case "nodes":
+			out.Values[i] = ec._RestatementConnection_nodes(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "totalCount":
+			out.Values[i] = ec._RestatementConnection_totalCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "pageInfo":
+			out.Values[i] = ec._RestatementConnection_pageInfo(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -27785,6 +35989,11 @@ func (ec *executionContext) marshalNBoolean2bool(ctx context.Context, sel ast.Se
 	return res
 }
 
+func (ec *executionContext) unmarshalNCancelDeprecationInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCancelDeprecationInput(ctx context.Context, v any) (model.CancelDeprecationInput, error) {
+	res, err := ec.unmarshalInputCancelDeprecationInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNCertainty2string(ctx context.Context, v any) (string, error) {
 	res, err := graphql.UnmarshalString(v)
 	return res, graphql.ErrorOnPath(ctx, err)
@@ -28217,6 +36426,157 @@ func (ec *executionContext) marshalNDelivery2ᚖgithubᚗcomᚋdownwindᚑdata�
 	return ec._Delivery(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNDeprecateInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecateInput(ctx context.Context, v any) (model.DeprecateInput, error) {
+	res, err := ec.unmarshalInputDeprecateInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDeprecation2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Deprecation) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx context.Context, sel ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Deprecation!")
+		return graphql.Null
+	}
+	return ec._Deprecation(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDeprecationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationConnection(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationConnection!")
+		return graphql.Null
+	}
+	return ec._DeprecationConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDeprecationDecision2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecisionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationDecision) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeprecationDecision2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecision(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeprecationDecision2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecision(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationDecision) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationDecision!")
+		return graphql.Null
+	}
+	return ec._DeprecationDecision(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDeprecationException2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationExceptionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationException) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeprecationException2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationException(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeprecationException2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationException(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationException) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationException!")
+		return graphql.Null
+	}
+	return ec._DeprecationException(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDeprecationNotice2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNoticeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationNotice) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeprecationNotice2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNotice(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeprecationNotice2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNotice(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationNotice) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationNotice!")
+		return graphql.Null
+	}
+	return ec._DeprecationNotice(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNDeprecationNoticeConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNoticeConnection(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationNoticeConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationNoticeConnection!")
+		return graphql.Null
+	}
+	return ec._DeprecationNoticeConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx context.Context, v any) (model.DeprecationStage, error) {
+	var res model.DeprecationStage
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx context.Context, sel ast.SelectionSet, v model.DeprecationStage) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNDeprecationWarning2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarningᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationWarning) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeprecationWarning2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarning(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNDeprecationWarning2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarning(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationWarning) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeprecationWarning!")
+		return graphql.Null
+	}
+	return ec._DeprecationWarning(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalNEffect2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx context.Context, v any) (review.Effect, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := review.Effect(tmp)
@@ -28276,6 +36636,11 @@ func (ec *executionContext) marshalNEvidence2ᚖgithubᚗcomᚋdownwindᚑdata�
 		return graphql.Null
 	}
 	return ec._Evidence(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNExtendDeprecationInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐExtendDeprecationInput(ctx context.Context, v any) (model.ExtendDeprecationInput, error) {
+	res, err := ec.unmarshalInputExtendDeprecationInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalNFileInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFile(ctx context.Context, v any) (change.File, error) {
@@ -28401,6 +36766,71 @@ func (ec *executionContext) marshalNFloat2float64(ctx context.Context, sel ast.S
 		graphql.AddInvalidNullFromMarshaler(ctx, "Float!")
 	}
 	return graphql.WrapContextMarshaler(ctx, res)
+}
+
+func (ec *executionContext) marshalNGate2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGate(ctx context.Context, sel ast.SelectionSet, v *model.Gate) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Gate!")
+		return graphql.Null
+	}
+	return ec._Gate(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNGateState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGateState(ctx context.Context, v any) (model.GateState, error) {
+	var res model.GateState
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNGateState2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGateState(ctx context.Context, sel ast.SelectionSet, v model.GateState) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) unmarshalNGrantExceptionInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐGrantExceptionInput(ctx context.Context, v any) (model.GrantExceptionInput, error) {
+	res, err := ec.unmarshalInputGrantExceptionInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNHistoryEvent2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.HistoryEvent) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNHistoryEvent2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEvent(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNHistoryEvent2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEvent(ctx context.Context, sel ast.SelectionSet, v *model.HistoryEvent) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "HistoryEvent!")
+		return graphql.Null
+	}
+	return ec._HistoryEvent(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNHistoryEventConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventConnection(ctx context.Context, sel ast.SelectionSet, v *model.HistoryEventConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "HistoryEventConnection!")
+		return graphql.Null
+	}
+	return ec._HistoryEventConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNHistoryEventKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventKind(ctx context.Context, v any) (model.HistoryEventKind, error) {
+	var res model.HistoryEventKind
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNHistoryEventKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventKind(ctx context.Context, sel ast.SelectionSet, v model.HistoryEventKind) graphql.Marshaler {
+	return v
 }
 
 func (ec *executionContext) marshalNHop2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHopᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Hop) graphql.Marshaler {
@@ -28663,6 +37093,106 @@ func (ec *executionContext) unmarshalNMatchInput2ᚖgithubᚗcomᚋdownwindᚑda
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalNMigration2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Migration) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMigration2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigration(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNMigration2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigration(ctx context.Context, sel ast.SelectionSet, v *model.Migration) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Migration!")
+		return graphql.Null
+	}
+	return ec._Migration(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNMigrationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationConnection(ctx context.Context, sel ast.SelectionSet, v *model.MigrationConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "MigrationConnection!")
+		return graphql.Null
+	}
+	return ec._MigrationConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNMigrationCounts2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCountsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.MigrationCounts) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMigrationCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCounts(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNMigrationCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCounts(ctx context.Context, sel ast.SelectionSet, v *model.MigrationCounts) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "MigrationCounts!")
+		return graphql.Null
+	}
+	return ec._MigrationCounts(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNMigrationStatus2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationStatus(ctx context.Context, v any) (model.MigrationStatus, error) {
+	var res model.MigrationStatus
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNMigrationStatus2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationStatus(ctx context.Context, sel ast.SelectionSet, v model.MigrationStatus) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNMilestone2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Milestone) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNMilestone2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestone(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNMilestone2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestone(ctx context.Context, sel ast.SelectionSet, v *model.Milestone) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Milestone!")
+		return graphql.Null
+	}
+	return ec._Milestone(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNMilestoneKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneKind(ctx context.Context, v any) (model.MilestoneKind, error) {
+	var res model.MilestoneKind
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNMilestoneKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneKind(ctx context.Context, sel ast.SelectionSet, v model.MilestoneKind) graphql.Marshaler {
+	return v
+}
+
 func (ec *executionContext) marshalNNamespace2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespaceᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Namespace) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
@@ -28708,6 +37238,11 @@ func (ec *executionContext) marshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdow
 		graphql.AddInvalidNullFromMarshaler(ctx, "Outcome!")
 	}
 	return res
+}
+
+func (ec *executionContext) unmarshalNOverrideRemovalInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOverrideRemovalInput(ctx context.Context, v any) (model.OverrideRemovalInput, error) {
+	res, err := ec.unmarshalInputOverrideRemovalInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
@@ -28798,6 +37333,40 @@ func (ec *executionContext) unmarshalNReadInput2ᚖgithubᚗcomᚋdownwindᚑdat
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) marshalNRecordedConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.RecordedConsumer) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNRecordedConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumer(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNRecordedConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumer(ctx context.Context, sel ast.SelectionSet, v *model.RecordedConsumer) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "RecordedConsumer!")
+		return graphql.Null
+	}
+	return ec._RecordedConsumer(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNRemovalFault2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx context.Context, v any) (model.RemovalFault, error) {
+	var res model.RemovalFault
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRemovalFault2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx context.Context, sel ast.SelectionSet, v model.RemovalFault) graphql.Marshaler {
+	return v
+}
+
 func (ec *executionContext) marshalNReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReport(ctx context.Context, sel ast.SelectionSet, v *model.Report) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Report!")
@@ -28832,6 +37401,53 @@ func (ec *executionContext) marshalNReportTotals2ᚖgithubᚗcomᚋdownwindᚑda
 		return graphql.Null
 	}
 	return ec._ReportTotals(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNRestateInput2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestateInput(ctx context.Context, v any) (model.RestateInput, error) {
+	res, err := ec.unmarshalInputRestateInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRestatement2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Restatement) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx context.Context, sel ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "Restatement!")
+		return graphql.Null
+	}
+	return ec._Restatement(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNRestatementAdvice2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementAdvice(ctx context.Context, v any) (model.RestatementAdvice, error) {
+	var res model.RestatementAdvice
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRestatementAdvice2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementAdvice(ctx context.Context, sel ast.SelectionSet, v model.RestatementAdvice) graphql.Marshaler {
+	return v
+}
+
+func (ec *executionContext) marshalNRestatementConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementConnection(ctx context.Context, sel ast.SelectionSet, v *model.RestatementConnection) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "RestatementConnection!")
+		return graphql.Null
+	}
+	return ec._RestatementConnection(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalNReview2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReview(ctx context.Context, sel ast.SelectionSet, v *model.Review) graphql.Marshaler {
@@ -29126,6 +37742,11 @@ func (ec *executionContext) marshalNTeamSummary2ᚕgithubᚗcomᚋdownwindᚑdat
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalNTierDateInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTierDateInput(ctx context.Context, v any) (*model.TierDateInput, error) {
+	res, err := ec.unmarshalInputTierDateInput(ctx, v)
+	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
 func (ec *executionContext) unmarshalNTime2timeᚐTime(ctx context.Context, v any) (time.Time, error) {
@@ -29796,6 +38417,20 @@ func (ec *executionContext) unmarshalODefinitionReadInput2ᚕgithubᚗcomᚋdown
 	return res, nil
 }
 
+func (ec *executionContext) marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx context.Context, sel ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Deprecation(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalODeprecationException2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationException(ctx context.Context, sel ast.SelectionSet, v *model.DeprecationException) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._DeprecationException(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalOEntityKind2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
 	if v == nil {
 		return nil, nil
@@ -29848,6 +38483,13 @@ func (ec *executionContext) marshalOEntityKind2ᚖstring(ctx context.Context, se
 	_ = ctx
 	res := graphql.MarshalString(*v)
 	return res
+}
+
+func (ec *executionContext) marshalOEvidence2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEvidence(ctx context.Context, sel ast.SelectionSet, v *model.Evidence) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Evidence(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalOFileInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐFileᚄ(ctx context.Context, v any) ([]change.File, error) {
@@ -30037,6 +38679,13 @@ func (ec *executionContext) marshalOOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdo
 	return ec._Owner(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalOPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx context.Context, sel ast.SelectionSet, v *model.Principal) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Principal(ctx, sel, v)
+}
+
 func (ec *executionContext) unmarshalOProblemInput2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋchangeᚐProblemᚄ(ctx context.Context, v any) ([]change.Problem, error) {
 	if v == nil {
 		return nil, nil
@@ -30087,6 +38736,29 @@ func (ec *executionContext) unmarshalOReadInput2ᚕᚖgithubᚗcomᚋdownwindᚑ
 		}
 	}
 	return res, nil
+}
+
+func (ec *executionContext) unmarshalORemovalFault2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx context.Context, v any) (*model.RemovalFault, error) {
+	if v == nil {
+		return nil, nil
+	}
+	var res = new(model.RemovalFault)
+	err := res.UnmarshalGQL(v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalORemovalFault2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRemovalFault(ctx context.Context, sel ast.SelectionSet, v *model.RemovalFault) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return v
+}
+
+func (ec *executionContext) marshalORestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx context.Context, sel ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Restatement(ctx, sel, v)
 }
 
 func (ec *executionContext) unmarshalORhythm2ᚖstring(ctx context.Context, v any) (*string, error) {
@@ -30206,6 +38878,23 @@ func (ec *executionContext) marshalOString2ᚖstring(ctx context.Context, sel as
 	_ = ctx
 	res := graphql.MarshalString(*v)
 	return res
+}
+
+func (ec *executionContext) unmarshalOTierDateInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTierDateInputᚄ(ctx context.Context, v any) ([]*model.TierDateInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]*model.TierDateInput, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNTierDateInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTierDateInput(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOTime2ᚖtimeᚐTime(ctx context.Context, v any) (*time.Time, error) {
@@ -30342,6 +39031,13 @@ func (ec *executionContext) unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdata�
 	}
 	res, err := ec.unmarshalInputWindow(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx context.Context, sel ast.SelectionSet, v *model.Workload) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Workload(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalO__EnumValue2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐEnumValueᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.EnumValue) graphql.Marshaler {

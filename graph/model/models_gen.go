@@ -11,6 +11,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/review"
+	"github.com/downwind-data/downwind/internal/change"
 )
 
 // How far one principal's reads could be told apart, upkeep aside.
@@ -61,6 +62,20 @@ type AffectedConnection struct {
 	TotalCount int `json:"totalCount"`
 	// How to get the next page.
 	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// A decision to keep what was deprecated.
+type CancelDeprecationInput struct {
+	// What is deprecated.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// Who decided.
+	Owner string `json:"owner"`
+	// Why.
+	Reason string `json:"reason"`
+	// By default the owner.
+	Author *string `json:"author,omitempty"`
 }
 
 // How much one column is used.
@@ -283,6 +298,110 @@ type Delivery struct {
 	LastError *string `json:"lastError,omitempty"`
 }
 
+// What to retire, and by when.
+type DeprecateInput struct {
+	// A dataset or a column.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// A dataset or a column, which must be known already.
+	Replacement *string `json:"replacement,omitempty"`
+	// Dates may lie in the past, to record a deprecation already under way. By default it is now.
+	AnnouncedAt *time.Time `json:"announcedAt,omitempty"`
+	// When the replacement can be used. By default it is the announcement.
+	UsableFrom *time.Time `json:"usableFrom,omitempty"`
+	// When it is to be removed.
+	RemoveOn time.Time `json:"removeOn"`
+	// By default it is the move-by date of tier 1.
+	CutOverOn *time.Time `json:"cutOverOn,omitempty"`
+	// By default tier 1 has half of the notice, tier 2 three quarters, and the rest all of it.
+	MoveBy []*TierDateInput `json:"moveBy,omitempty"`
+	// Who answers for it.
+	Owner string `json:"owner"`
+	// Why it is retired.
+	Reason string `json:"reason"`
+	// What the move does to the numbers.
+	Effect *string `json:"effect,omitempty"`
+	// By default the owner.
+	Author *string `json:"author,omitempty"`
+}
+
+// A page of a list.
+type DeprecationConnection struct {
+	// This page.
+	Nodes []*Deprecation `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// An extension, an override or a cancellation.
+type DeprecationDecision struct {
+	// When it was taken.
+	DecidedAt time.Time `json:"decidedAt"`
+	// Who took it.
+	Owner string `json:"owner"`
+	// Why.
+	Reason string `json:"reason"`
+	// Who recorded it.
+	Author string `json:"author"`
+	// The date that an extension replaced.
+	Previous *time.Time `json:"previous,omitempty"`
+	// An extension's new date.
+	RemoveOn *time.Time `json:"removeOn,omitempty"`
+	// An override's ground.
+	Fault *RemovalFault `json:"fault,omitempty"`
+	// Who had yet to move at the time.
+	Left []*RecordedConsumer `json:"left"`
+}
+
+// Leave for one consumer to stay past its date. It still blocks the gates.
+type DeprecationException struct {
+	// Who may stay.
+	Consumer *RecordedConsumer `json:"consumer"`
+	// Why.
+	Reason string `json:"reason"`
+	// When it began to apply.
+	GrantedAt time.Time `json:"grantedAt"`
+	// When it stops applying.
+	ExpiresAt time.Time `json:"expiresAt"`
+	// Who recorded it.
+	Author string `json:"author"`
+}
+
+// What to tell one owner.
+type DeprecationNotice struct {
+	// Null for the consumers that nobody owns.
+	Owner *Owner `json:"owner,omitempty"`
+	// The earliest date among its consumers.
+	MoveBy time.Time `json:"moveBy"`
+	// One line.
+	Subject string `json:"subject"`
+	// Plain text: what changes, why, what it does to the numbers, and by when.
+	Body string `json:"body"`
+	// The names of its consumers that are left.
+	Consumers []string `json:"consumers"`
+}
+
+// A page of a list.
+type DeprecationNoticeConnection struct {
+	// This page.
+	Nodes []*DeprecationNotice `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// Something wrong with a deprecation's dates.
+type DeprecationWarning struct {
+	// SHORT_NOTICE, NOTICE_UNDER_CYCLE, OUTSIDE_RELEASE_WINDOW or NO_REMOVAL_DATE.
+	Code string `json:"code"`
+	// For people.
+	Message string `json:"message"`
+}
+
 // A record behind an answer.
 type Evidence struct {
 	// The kind of record, such as openlineage or snowflake-query-history.
@@ -293,6 +412,24 @@ type Evidence struct {
 	SeenAt *time.Time `json:"seenAt,omitempty"`
 	// A logged statement without its literals, or a definition.
 	SQL *string `json:"sql,omitempty"`
+}
+
+// A later date for a removal.
+type ExtendDeprecationInput struct {
+	// What is deprecated.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// The new date.
+	RemoveOn time.Time `json:"removeOn"`
+	// Who decided.
+	Owner string `json:"owner"`
+	// Why.
+	Reason string `json:"reason"`
+	// By default now.
+	DecidedAt *time.Time `json:"decidedAt,omitempty"`
+	// By default the owner.
+	Author *string `json:"author,omitempty"`
 }
 
 // A page of findings.
@@ -311,6 +448,76 @@ type FindingGroup struct {
 	Owner *Owner `json:"owner,omitempty"`
 	// Most important first.
 	FindingIds []string `json:"findingIds"`
+}
+
+// Whether a step may be taken, and why.
+type Gate struct {
+	// The answer.
+	State GateState `json:"state"`
+	// What is in the way, or why nothing is.
+	Reasons []string `json:"reasons"`
+	// Whether it is not open, and an override that names all who are left has fallen due.
+	Overridden bool `json:"overridden"`
+}
+
+// Leave for one consumer to stay.
+type GrantExceptionInput struct {
+	// What is deprecated.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// The id or name of a consumer in the matrix.
+	Consumer string `json:"consumer"`
+	// Why.
+	Reason string `json:"reason"`
+	// When it stops applying.
+	ExpiresAt time.Time `json:"expiresAt"`
+	// By default now.
+	GrantedAt *time.Time `json:"grantedAt,omitempty"`
+	// By default the deprecation's owner.
+	Author *string `json:"author,omitempty"`
+}
+
+// Something that happened to a dataset, and may have moved what is made from it.
+type HistoryEvent struct {
+	// When it happened, or was first seen.
+	At time.Time `json:"at"`
+	// What happened.
+	Kind HistoryEventKind `json:"kind"`
+	// How `review` classes it. Null for lineage, failures, and SQL that could not be compared.
+	Change *change.Kind `json:"change,omitempty"`
+	// Where it happened.
+	Dataset *Dataset `json:"dataset"`
+	// How far upstream that is. 0 is the dataset asked about.
+	Depth int `json:"depth"`
+	// The columns concerned. Empty when all are.
+	Columns []string `json:"columns"`
+	// For people.
+	Summary string `json:"summary"`
+	// The expression, condition, type or name that was.
+	Before *string `json:"before,omitempty"`
+	// What took its place.
+	After *string `json:"after,omitempty"`
+	// The run, statement or declaration that shows it.
+	Evidence *Evidence `json:"evidence,omitempty"`
+	// The job or reader that ran it.
+	Workload *Workload `json:"workload,omitempty"`
+	// The account that it ran under.
+	Principal *Principal `json:"principal,omitempty"`
+	// Set for RESTATED.
+	Restatement *Restatement `json:"restatement,omitempty"`
+}
+
+// A page of a list.
+type HistoryEventConnection struct {
+	// This page.
+	Nodes []*HistoryEvent `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+	// Where a change could have gone unseen.
+	Coverage *Coverage `json:"coverage"`
 }
 
 // A dataset that something reads.
@@ -445,6 +652,98 @@ type MatchInput struct {
 	Reader *string `json:"reader,omitempty"`
 }
 
+// One row of the migration matrix.
+type Migration struct {
+	// Its direct use of the old, counted from 90 days before the announcement, whether or not that has ended.
+	Consumer *Consumer `json:"consumer"`
+	// How far it has moved.
+	Status MigrationStatus `json:"status"`
+	// POSSIBLE when it is left only on evidence that does not settle whether it uses the old.
+	Certainty string `json:"certainty"`
+	// Its owners, or else the accounts that it runs under.
+	Contacts []*Owner `json:"contacts"`
+	// The highest among its own tier and those of all that it passes the old on to.
+	Tier *int `json:"tier,omitempty"`
+	// What it uses the old for.
+	Uses []string `json:"uses"`
+	// The old columns that it names.
+	Columns []string `json:"columns"`
+	// Its tier's date.
+	MoveBy time.Time `json:"moveBy"`
+	// Whether it is left after that day, with no exception.
+	Overdue bool `json:"overdue"`
+	// Its last read or declaration of the old.
+	LastReadOld *time.Time `json:"lastReadOld,omitempty"`
+	// Its last read or declaration of the replacement.
+	LastReadNew *time.Time `json:"lastReadNew,omitempty"`
+	// How often it comes.
+	Rhythm *string `json:"rhythm,omitempty"`
+	// The UTC day on which it is next expected.
+	NextRun *time.Time `json:"nextRun,omitempty"`
+	// Whether it first used the old after the announcement.
+	NewSinceAnnouncement bool `json:"newSinceAnnouncement"`
+	// The exception in force.
+	Exception *DeprecationException `json:"exception,omitempty"`
+}
+
+// A page of a list.
+type MigrationConnection struct {
+	// This page.
+	Nodes []*Migration `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// How many rows of the matrix had each status at a time.
+type MigrationCounts struct {
+	// The time.
+	AsOf time.Time `json:"asOf"`
+	// Those not started, using both or excepted.
+	Left int `json:"left"`
+	// With status NOT_STARTED.
+	NotStarted int `json:"notStarted"`
+	// With status USING_BOTH.
+	UsingBoth int `json:"usingBoth"`
+	// With status EXCEPTED.
+	Excepted int `json:"excepted"`
+	// With status MOVED.
+	Moved int `json:"moved"`
+	// With status QUIET.
+	Quiet int `json:"quiet"`
+}
+
+// A step with its date.
+type Milestone struct {
+	// The step.
+	Kind MilestoneKind `json:"kind"`
+	// The tier that moves. Null for the consumers that have none, and for other steps.
+	Tier *int `json:"tier,omitempty"`
+	// When it is due.
+	Date time.Time `json:"date"`
+	// Whether it is done or, for the cut-over, its gate is open.
+	Reached bool `json:"reached"`
+}
+
+// A decision to remove on time, whoever is left.
+type OverrideRemovalInput struct {
+	// What is deprecated.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// The kind of fault that cannot wait.
+	Fault RemovalFault `json:"fault"`
+	// Who decided.
+	Owner string `json:"owner"`
+	// What the fault is.
+	Reason string `json:"reason"`
+	// By default now.
+	DecidedAt *time.Time `json:"decidedAt,omitempty"`
+	// By default the owner.
+	Author *string `json:"author,omitempty"`
+}
+
 // A person or team to ask.
 type Owner struct {
 	// As the source gave it.
@@ -481,6 +780,16 @@ type ReadInput struct {
 	Columns []string `json:"columns,omitempty"`
 }
 
+// A consumer as it was named when something was recorded.
+type RecordedConsumer struct {
+	// Its id then.
+	ID string `json:"id"`
+	// Its kind.
+	Kind string `json:"kind"`
+	// Its name then.
+	Name string `json:"name"`
+}
+
 // Counts of a report's findings and reads.
 type ReportTotals struct {
 	// All of them.
@@ -495,6 +804,38 @@ type ReportTotals struct {
 	UnobservedQueryCount int `json:"unobservedQueryCount"`
 	// The reads that are upkeep.
 	UpkeepQueryCount int `json:"upkeepQueryCount"`
+}
+
+// A correction of a period of a dataset.
+type RestateInput struct {
+	// A dataset.
+	Name string `json:"name"`
+	// The warehouse to look in.
+	Namespace *string `json:"namespace,omitempty"`
+	// How far back the correction goes.
+	From time.Time `json:"from"`
+	// The period's end, exclusive. By default it is `restatedAt`.
+	To *time.Time `json:"to,omitempty"`
+	// When the figures were replaced. By default now.
+	RestatedAt *time.Time `json:"restatedAt,omitempty"`
+	// Who answers for it.
+	Owner string `json:"owner"`
+	// What was wrong.
+	Reason string `json:"reason"`
+	// Whether the old figures were reported outside the company.
+	External *bool `json:"external,omitempty"`
+	// By default the owner.
+	Author *string `json:"author,omitempty"`
+}
+
+// A page of a list.
+type RestatementConnection struct {
+	// This page.
+	Nodes []*Restatement `json:"nodes"`
+	// On all pages.
+	TotalCount int `json:"totalCount"`
+	// Where this page ends.
+	PageInfo *PageInfo `json:"pageInfo"`
 }
 
 // A list of search results.
@@ -649,6 +990,14 @@ type SubgraphNode struct {
 	HiddenDownstream int `json:"hiddenDownstream"`
 	// How many of those hidden downstream are unobserved or export, so that sight ends there.
 	HiddenEnds int `json:"hiddenEnds"`
+}
+
+// When the consumers of one tier are to have moved.
+type TierDateInput struct {
+	// From 1, the highest.
+	Tier int `json:"tier"`
+	// Between the start of the notice and the removal.
+	Date time.Time `json:"date"`
 }
 
 // Two names that may be one dataset.
@@ -961,6 +1310,454 @@ func (e *ConsumerOrder) UnmarshalJSON(b []byte) error {
 }
 
 func (e ConsumerOrder) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// How a deprecation is going.
+type DeprecationStage string
+
+const (
+	// None of the others.
+	DeprecationStageUnderWay DeprecationStage = "UNDER_WAY"
+	// The number left has not fallen for two weeks.
+	DeprecationStageStalled DeprecationStage = "STALLED"
+	// It is still there after its removal date, or a consumer with no exception is left after its own.
+	DeprecationStageOverdue DeprecationStage = "OVERDUE"
+	// The evidence shows that it was dropped.
+	DeprecationStageRemoved DeprecationStage = "REMOVED"
+)
+
+var AllDeprecationStage = []DeprecationStage{
+	DeprecationStageUnderWay,
+	DeprecationStageStalled,
+	DeprecationStageOverdue,
+	DeprecationStageRemoved,
+}
+
+func (e DeprecationStage) IsValid() bool {
+	switch e {
+	case DeprecationStageUnderWay, DeprecationStageStalled, DeprecationStageOverdue, DeprecationStageRemoved:
+		return true
+	}
+	return false
+}
+
+func (e DeprecationStage) String() string {
+	return string(e)
+}
+
+func (e *DeprecationStage) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = DeprecationStage(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid DeprecationStage", str)
+	}
+	return nil
+}
+
+func (e DeprecationStage) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *DeprecationStage) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e DeprecationStage) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// Whether a step may be taken.
+type GateState string
+
+const (
+	// It may.
+	GateStateOpen GateState = "OPEN"
+	// A certain consumer is in the way.
+	GateStateBlocked GateState = "BLOCKED"
+	// A possible consumer, or something that could have hidden one, remains.
+	GateStateUnknown GateState = "UNKNOWN"
+)
+
+var AllGateState = []GateState{
+	GateStateOpen,
+	GateStateBlocked,
+	GateStateUnknown,
+}
+
+func (e GateState) IsValid() bool {
+	switch e {
+	case GateStateOpen, GateStateBlocked, GateStateUnknown:
+		return true
+	}
+	return false
+}
+
+func (e GateState) String() string {
+	return string(e)
+}
+
+func (e *GateState) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = GateState(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid GateState", str)
+	}
+	return nil
+}
+
+func (e GateState) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *GateState) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e GateState) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// A kind of event that can move a number.
+type HistoryEventKind string
+
+const (
+	// A column or dataset was added, removed, renamed or retyped.
+	HistoryEventKindSchemaChanged HistoryEventKind = "SCHEMA_CHANGED"
+	// The SQL that makes a dataset came to mean something else.
+	HistoryEventKindSQLChanged HistoryEventKind = "SQL_CHANGED"
+	// A dataset came to depend on something.
+	HistoryEventKindLineageBegan HistoryEventKind = "LINEAGE_BEGAN"
+	// A dataset stopped depending on something.
+	HistoryEventKindLineageEnded HistoryEventKind = "LINEAGE_ENDED"
+	// A run or statement that writes a dataset failed.
+	HistoryEventKindRunFailed HistoryEventKind = "RUN_FAILED"
+	// Someone recorded a correction.
+	HistoryEventKindRestated HistoryEventKind = "RESTATED"
+)
+
+var AllHistoryEventKind = []HistoryEventKind{
+	HistoryEventKindSchemaChanged,
+	HistoryEventKindSQLChanged,
+	HistoryEventKindLineageBegan,
+	HistoryEventKindLineageEnded,
+	HistoryEventKindRunFailed,
+	HistoryEventKindRestated,
+}
+
+func (e HistoryEventKind) IsValid() bool {
+	switch e {
+	case HistoryEventKindSchemaChanged, HistoryEventKindSQLChanged, HistoryEventKindLineageBegan, HistoryEventKindLineageEnded, HistoryEventKindRunFailed, HistoryEventKindRestated:
+		return true
+	}
+	return false
+}
+
+func (e HistoryEventKind) String() string {
+	return string(e)
+}
+
+func (e *HistoryEventKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = HistoryEventKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid HistoryEventKind", str)
+	}
+	return nil
+}
+
+func (e HistoryEventKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *HistoryEventKind) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e HistoryEventKind) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// How far one consumer has moved.
+type MigrationStatus string
+
+const (
+	// It still reads or declares only the old, or by its rhythm is due to again.
+	MigrationStatusNotStarted MigrationStatus = "NOT_STARTED"
+	// It reads both, or has not yet let its usual interval pass twice without the old.
+	MigrationStatusUsingBoth MigrationStatus = "USING_BOTH"
+	// It reads the replacement, and has let its usual interval pass twice without reading the old.
+	MigrationStatusMoved MigrationStatus = "MOVED"
+	// It reads neither, and is past its rhythm.
+	MigrationStatusQuiet MigrationStatus = "QUIET"
+	// It has not moved, and has an exception that has not expired.
+	MigrationStatusExcepted MigrationStatus = "EXCEPTED"
+)
+
+var AllMigrationStatus = []MigrationStatus{
+	MigrationStatusNotStarted,
+	MigrationStatusUsingBoth,
+	MigrationStatusMoved,
+	MigrationStatusQuiet,
+	MigrationStatusExcepted,
+}
+
+func (e MigrationStatus) IsValid() bool {
+	switch e {
+	case MigrationStatusNotStarted, MigrationStatusUsingBoth, MigrationStatusMoved, MigrationStatusQuiet, MigrationStatusExcepted:
+		return true
+	}
+	return false
+}
+
+func (e MigrationStatus) String() string {
+	return string(e)
+}
+
+func (e *MigrationStatus) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = MigrationStatus(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid MigrationStatus", str)
+	}
+	return nil
+}
+
+func (e MigrationStatus) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *MigrationStatus) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e MigrationStatus) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// A step of a deprecation.
+type MilestoneKind string
+
+const (
+	// Consumers are told.
+	MilestoneKindAnnounce MilestoneKind = "ANNOUNCE"
+	// The replacement can be used, where that is after the announcement.
+	MilestoneKindReplacementUsable MilestoneKind = "REPLACEMENT_USABLE"
+	// The consumers of one tier have moved.
+	MilestoneKindTierMoves MilestoneKind = "TIER_MOVES"
+	// The replacement becomes the default.
+	MilestoneKindCutOver MilestoneKind = "CUT_OVER"
+	// The old is removed.
+	MilestoneKindRetire MilestoneKind = "RETIRE"
+)
+
+var AllMilestoneKind = []MilestoneKind{
+	MilestoneKindAnnounce,
+	MilestoneKindReplacementUsable,
+	MilestoneKindTierMoves,
+	MilestoneKindCutOver,
+	MilestoneKindRetire,
+}
+
+func (e MilestoneKind) IsValid() bool {
+	switch e {
+	case MilestoneKindAnnounce, MilestoneKindReplacementUsable, MilestoneKindTierMoves, MilestoneKindCutOver, MilestoneKindRetire:
+		return true
+	}
+	return false
+}
+
+func (e MilestoneKind) String() string {
+	return string(e)
+}
+
+func (e *MilestoneKind) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = MilestoneKind(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid MilestoneKind", str)
+	}
+	return nil
+}
+
+func (e MilestoneKind) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *MilestoneKind) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e MilestoneKind) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// A ground for removing something that is still used.
+type RemovalFault string
+
+const (
+	// It exposes what it must not.
+	RemovalFaultSecurity RemovalFault = "SECURITY"
+	// Its figures are wrong.
+	RemovalFaultCorrectness RemovalFault = "CORRECTNESS"
+)
+
+var AllRemovalFault = []RemovalFault{
+	RemovalFaultSecurity,
+	RemovalFaultCorrectness,
+}
+
+func (e RemovalFault) IsValid() bool {
+	switch e {
+	case RemovalFaultSecurity, RemovalFaultCorrectness:
+		return true
+	}
+	return false
+}
+
+func (e RemovalFault) String() string {
+	return string(e)
+}
+
+func (e *RemovalFault) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = RemovalFault(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid RemovalFault", str)
+	}
+	return nil
+}
+
+func (e RemovalFault) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *RemovalFault) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e RemovalFault) MarshalJSON() ([]byte, error) {
+	var buf bytes.Buffer
+	e.MarshalGQL(&buf)
+	return buf.Bytes(), nil
+}
+
+// What a restatement calls for.
+type RestatementAdvice string
+
+const (
+	// Tell the readers before the figures move.
+	RestatementAdviceAnnounceFirst RestatementAdvice = "ANNOUNCE_FIRST"
+	// Recording it is enough.
+	RestatementAdviceLogEntry RestatementAdvice = "LOG_ENTRY"
+	// Recording it is enough for the readers seen, and others may have been missed.
+	RestatementAdviceUnknown RestatementAdvice = "UNKNOWN"
+)
+
+var AllRestatementAdvice = []RestatementAdvice{
+	RestatementAdviceAnnounceFirst,
+	RestatementAdviceLogEntry,
+	RestatementAdviceUnknown,
+}
+
+func (e RestatementAdvice) IsValid() bool {
+	switch e {
+	case RestatementAdviceAnnounceFirst, RestatementAdviceLogEntry, RestatementAdviceUnknown:
+		return true
+	}
+	return false
+}
+
+func (e RestatementAdvice) String() string {
+	return string(e)
+}
+
+func (e *RestatementAdvice) UnmarshalGQL(v any) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("enums must be strings")
+	}
+
+	*e = RestatementAdvice(str)
+	if !e.IsValid() {
+		return fmt.Errorf("%s is not a valid RestatementAdvice", str)
+	}
+	return nil
+}
+
+func (e RestatementAdvice) MarshalGQL(w io.Writer) {
+	_, _ = fmt.Fprint(w, strconv.Quote(e.String()))
+}
+
+func (e *RestatementAdvice) UnmarshalJSON(b []byte) error {
+	s, err := strconv.Unquote(string(b))
+	if err != nil {
+		return err
+	}
+	return e.UnmarshalGQL(s)
+}
+
+func (e RestatementAdvice) MarshalJSON() ([]byte, error) {
 	var buf bytes.Buffer
 	e.MarshalGQL(&buf)
 	return buf.Bytes(), nil

@@ -1,0 +1,204 @@
+package model
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/history"
+	"github.com/downwind-data/downwind/internal/lineage"
+)
+
+// History resolves the field.
+func (d *Dataset) History(window *Window, first *int, after *string) (*HistoryEventConnection, error) {
+	return d.view.history(d.ID, window, first, after)
+}
+
+// History resolves the field.
+func (c *Column) History(window *Window, first *int, after *string) (*HistoryEventConnection, error) {
+	return c.view.history(c.ID(), window, first, after)
+}
+
+func (v View) history(id string, window *Window, first *int, after *string) (*HistoryEventConnection, error) {
+	v, err := v.during(window)
+	if err != nil {
+		return nil, err
+	}
+	var gaps []impact.Gap
+	p, err := paginate(v, first, after, []any{"history", id}, func(v View) ([]*history.Event, error) {
+		place, err := v.find(id)
+		if err != nil {
+			return nil, err
+		}
+		ledger, err := v.ledger()
+		if err != nil {
+			return nil, err
+		}
+		found := history.Of(ledger, place, v.window)
+		gaps = found.Gaps
+		return found.Events, nil
+	})
+	return &HistoryEventConnection{Nodes: convert(p.items, p.newEvent), TotalCount: p.total, PageInfo: p.info, Coverage: newCoverage(gaps)}, err
+}
+
+func (v View) newEvent(e *history.Event) *HistoryEvent {
+	event := &HistoryEvent{At: e.At.Time(), Kind: HistoryEventKind(e.Kind), Change: optional(e.Change), Dataset: v.newDataset(e.Dataset), Depth: e.Depth,
+		Columns: append([]string{}, e.Columns...), Summary: e.Summary, Before: optional(e.Before), After: optional(e.After),
+		Restatement: v.newRestatement(e.Restatement)}
+	if e.Source != "" {
+		event.Evidence = &Evidence{Source: e.Source, Reference: e.Reference, SeenAt: optionalTime(e.At), SQL: optional(e.SQL)}
+	}
+	if e.Workload != nil {
+		event.Workload = newWorkload(e.Workload)
+	}
+	if e.Principal != nil {
+		event.Principal = newPrincipal(e.Principal)
+	}
+	return event
+}
+
+func (v View) ledger() (*history.Ledger, error) {
+	type ledgerOf struct {
+		graph *impact.Graph
+		now   impact.Instant
+	}
+	return once(v, ledgerOf{v.graph, v.window.Now}, func() (*history.Ledger, error) { return history.OpenLedger(v.graph, v.window.Now) })
+}
+
+// Restatement is the GraphQL type of that name.
+type Restatement struct {
+	ID, Name, Owner, Reason, Author string
+	From, To, RestatedAt            time.Time
+	External                        bool
+	Dataset                         *Dataset
+
+	view        View
+	restatement *history.Restatement
+}
+
+func (v View) newRestatement(r *history.Restatement) *Restatement {
+	if r == nil {
+		return nil
+	}
+	restatement := &Restatement{ID: r.ID, Name: r.Target.FullName(), Owner: r.Owner, Reason: r.Reason, Author: r.Author,
+		From: r.From, To: r.To, RestatedAt: r.RestatedAt, External: r.External, view: v, restatement: r}
+	if r.Dataset != nil {
+		restatement.Name, restatement.Dataset = r.Dataset.Name, v.newDataset(r.Dataset)
+	}
+	return restatement
+}
+
+// LastRestatement resolves the field.
+func (d *Dataset) LastRestatement() (*Restatement, error) {
+	ledger, err := d.view.ledger()
+	if err != nil {
+		return nil, err
+	}
+	return d.view.newRestatement(ledger.Last(d.dataset)), nil
+}
+
+// Restatements resolves Query.restatements.
+func (v View) Restatements(name, namespace *string, first *int, after *string) (*RestatementConnection, error) {
+	p, err := paginate(v, first, after, []any{"restatements", valueOf(name), valueOf(namespace)}, func(v View) ([]*history.Restatement, error) {
+		ledger, err := v.ledger()
+		if err != nil {
+			return nil, err
+		}
+		if name == nil {
+			return ledger.All, nil
+		}
+		d, err := v.graph.Dataset(*name, valueOf(namespace))
+		return slices.DeleteFunc(slices.Clone(ledger.All), func(r *history.Restatement) bool { return r.Dataset != d }), err
+	})
+	return &RestatementConnection{Nodes: convert(p.items, p.newRestatement), TotalCount: p.total, PageInfo: p.info}, err
+}
+
+func (v View) draftRestatement(in RestateInput) (lineage.Entry, error) {
+	ledger, err := v.ledger()
+	if err != nil {
+		return lineage.Entry{}, err
+	}
+	entry, err := ledger.Restate(in.Name, valueOf(in.Namespace), history.Correction{From: in.From, To: valueOf(in.To),
+		RestatedAt: valueOf(in.RestatedAt), Owner: in.Owner, Reason: in.Reason, External: valueOf(in.External)}, valueOf(in.Author))
+	return entry, refusal(err)
+}
+
+func (v View) readRestatement(entry lineage.Entry) (*Restatement, error) {
+	ledger, err := v.ledger()
+	if err != nil {
+		return nil, err
+	}
+	r, err := ledger.Read(entry)
+	return v.newRestatement(r), err
+}
+
+// PreviewRestatement resolves Query.previewRestatement.
+func (v View) PreviewRestatement(in RestateInput) (*Restatement, error) {
+	entry, err := v.draftRestatement(in)
+	if err != nil {
+		return nil, err
+	}
+	return v.readRestatement(entry)
+}
+
+// Restate resolves Mutation.restate.
+func (v View) Restate(ctx context.Context, to Recorder, in RestateInput) (*Restatement, error) {
+	entry, err := v.draftRestatement(in)
+	if err == nil {
+		v, err = v.record(ctx, to, entry)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v.readRestatement(entry)
+}
+
+// exposure is worked out in a view, which may be one that a cursor pinned.
+func (r *Restatement) exposure(ctx context.Context, v View) (*history.Exposure, error) {
+	type exposureOf struct {
+		graph       *impact.Graph
+		restatement *history.Restatement
+	}
+	return once(v, exposureOf{v.graph, r.restatement}, func() (*history.Exposure, error) {
+		return r.restatement.Exposure(ctx, v.graph, v.window.Now)
+	})
+}
+
+func fromExposure[T any](ctx context.Context, r *Restatement, get func(*history.Exposure) T) (value T, err error) {
+	exposure, err := r.exposure(ctx, r.view)
+	if err == nil {
+		value = get(exposure)
+	}
+	return value, err
+}
+
+// Advice resolves the field.
+func (r *Restatement) Advice(ctx context.Context) (RestatementAdvice, error) {
+	return fromExposure(ctx, r, func(e *history.Exposure) RestatementAdvice { return RestatementAdvice(e.Advice) })
+}
+
+// AdviceReasons resolves the field.
+func (r *Restatement) AdviceReasons(ctx context.Context) ([]string, error) {
+	return fromExposure(ctx, r, func(e *history.Exposure) []string { return e.Reasons })
+}
+
+// Coverage resolves the field.
+func (r *Restatement) Coverage(ctx context.Context) (*Coverage, error) {
+	return fromExposure(ctx, r, func(e *history.Exposure) *Coverage { return newCoverage(e.Gaps) })
+}
+
+// Readers resolves the field.
+func (r *Restatement) Readers(ctx context.Context, first *int, after *string) (*ConsumerConnection, error) {
+	batch := &pathBatch{}
+	p, err := paginate(r.view, first, after, []any{"readers", r.ID}, func(v View) ([]*impact.Consumer, error) {
+		exposure, err := r.exposure(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		batch.answer = exposure.Impact
+		return exposure.Readers, nil
+	})
+	batch.view, batch.consumers = p.View, p.items
+	return &ConsumerConnection{Nodes: convert(p.items, batch.newConsumer), TotalCount: p.total, PageInfo: p.info}, err
+}
