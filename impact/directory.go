@@ -89,6 +89,9 @@ func newDirectory(g *Graph) *directory {
 		add(Subject{Workload: a.Workload}, readings...)
 		add(Subject{Principal: a.Principal}, readings...)
 	}
+	for _, w := range g.workloads {
+		add(Subject{Workload: w})
+	}
 	for i, r := range g.readings {
 		if r.Consumer != nil {
 			add(Subject{Workload: r.Consumer}, g.firstReading+Node(i))
@@ -203,9 +206,29 @@ type Schema struct {
 }
 
 // Namespaces lists every system that holds a dataset, a workload, a principal or logs, by name.
-func (g *Graph) Namespaces() []*Namespace { return Index(g, newNamespaces) }
+func (g *Graph) Namespaces() []*Namespace { return Index(g, newShelves).namespaces }
 
-func newNamespaces(g *Graph) []*Namespace {
+// SchemaOf gives the schema that lists a dataset.
+func (g *Graph) SchemaOf(d *Dataset) *Schema { return Index(g, newShelves).schemas[d.schemaKey()] }
+
+// shelves arranges a snapshot for browsing.
+type shelves struct {
+	namespaces []*Namespace
+	schemas    map[schemaKey]*Schema
+}
+
+// schemaKey is folded, since sources spell one schema in several ways.
+type schemaKey struct{ namespace, name string }
+
+func (d *Dataset) schemaKey() schemaKey {
+	if parts := d.Names[0].Parts; len(parts) > 0 {
+		return schemaKey{d.Namespace, strings.Join(parts[:len(parts)-1], "\x00")}
+	}
+	folder, _ := d.SplitName()
+	return schemaKey{d.Namespace, folder}
+}
+
+func newShelves(g *Graph) shelves {
 	byName := map[string]*Namespace{}
 	namespace := func(name string) *Namespace {
 		if byName[name] == nil {
@@ -213,11 +236,11 @@ func newNamespaces(g *Graph) []*Namespace {
 		}
 		return byName[name]
 	}
-	schemas := map[[2]string]*Schema{}
+	schemas := map[schemaKey]*Schema{}
 	for _, d := range g.datasets {
-		name, _ := d.SplitName()
-		n, key, columns := namespace(d.Namespace), [2]string{d.Namespace, name}, d.ColumnCount()
+		n, key, columns := namespace(d.Namespace), d.schemaKey(), d.ColumnCount()
 		if schemas[key] == nil {
+			name, _ := d.SplitName()
 			schemas[key] = &Schema{Name: name}
 			n.Schemas = append(n.Schemas, schemas[key])
 		}
@@ -239,7 +262,7 @@ func newNamespaces(g *Graph) []*Namespace {
 	for _, n := range byName {
 		slices.SortFunc(n.Schemas, func(a, b *Schema) int { return strings.Compare(a.Name, b.Name) })
 	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b *Namespace) int { return strings.Compare(a.Name, b.Name) })
+	return shelves{slices.SortedFunc(maps.Values(byName), func(a, b *Namespace) int { return strings.Compare(a.Name, b.Name) }), schemas}
 }
 
 // DatasetsIn lists the datasets of the schemas with a name, in one namespace or in all.

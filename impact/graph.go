@@ -83,6 +83,7 @@ type Graph struct {
 	datasets   []*Dataset
 	readings   []*Reading
 	bases      []*Basis
+	workloads  []*Workload
 	warehouses map[string]*Warehouse
 	aliases    map[string]string
 
@@ -187,6 +188,9 @@ func (a Assembler) AddLineage(basis *Basis, edges []Edge) {
 	}
 	a.g.bases = append(a.g.bases, basis)
 }
+
+// AddWorkload makes a declared workload known, even if no edge is its own.
+func (a Assembler) AddWorkload(w *Workload) { a.g.workloads = append(a.g.workloads, w) }
 
 // AddWarehouse says what a namespace's logs cover.
 func (a Assembler) AddWarehouse(w *Warehouse) { a.g.warehouses[w.Namespace] = w }

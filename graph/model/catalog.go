@@ -98,10 +98,7 @@ func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection
 }
 
 // Schema resolves the field.
-func (d *Dataset) Schema() string {
-	schema, _ := d.dataset.SplitName()
-	return schema
-}
+func (d *Dataset) Schema() string { return d.view.graph.SchemaOf(d.dataset).Name }
 
 // ColumnCount resolves the field.
 func (d *Dataset) ColumnCount() int { return d.dataset.ColumnCount() }

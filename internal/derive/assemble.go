@@ -37,6 +37,9 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 		b.links.addReads(g, assembler)
 	}
 	for _, j := range b.jobs.all {
+		if len(j.declares) > 0 {
+			assembler.AddWorkload(j.Workload)
+		}
 		for t, until := range j.declares {
 			j.Declares = with(j.Declares, t.dataset, max(until, j.Declares[t.dataset]))
 		}
