@@ -73,7 +73,12 @@ func (g *Graph) Table(namespace string, name []string) *Dataset {
 	if len(name) == 0 {
 		return nil
 	}
-	matches := slices.DeleteFunc(g.matchDatasets(lineage.Exact(name...), g.namespace(namespace)), func(m match) bool { return !m.whole })
+	return g.DatasetNamed(namespace, lineage.Exact(name...))
+}
+
+// DatasetNamed gives the dataset that has all of a name in a namespace, or nil.
+func (g *Graph) DatasetNamed(namespace, name string) *Dataset {
+	matches := slices.DeleteFunc(g.matchDatasets(name, g.namespace(namespace)), func(m match) bool { return !m.whole })
 	if matches = narrow(matches, func(m match) bool { return m.exact }); len(matches) == 0 {
 		return nil
 	}
