@@ -51,7 +51,7 @@ type response struct {
 	}
 }
 
-func post(t *testing.T, b *backend, query string, variables map[string]any) (r response) {
+func post(t testing.TB, b *backend, query string, variables map[string]any) (r response) {
 	t.Helper()
 	body, _ := json.Marshal(map[string]any{"query": query, "variables": variables})
 	request := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))

@@ -168,10 +168,13 @@ func (r *region) cross(e *Edge, carried uint64) uint64 {
 }
 
 func (r *region) rankOf(s Subject) int {
-	if s.Workload != nil {
+	switch {
+	case s.Workload != nil:
 		return r.rank[&s.Workload.Entity]
+	case s.Place.Dataset != nil:
+		return r.rank[&s.Place.Dataset.Entity]
 	}
-	return r.rank[&s.Place.Dataset.Entity]
+	return 0
 }
 
 func (r *region) consumer(s Subject) *Consumer {
@@ -243,7 +246,9 @@ func (r *region) steps(from Subject) []step {
 		for _, f := range r.inflows {
 			add(r.subject(f.From), f.Uses, r.kinds(f.Edge), nil)
 		}
-	} else if view := r.consumer(from); view != nil && from.Place.Column == nil {
+	}
+	// A dataset's shows are the reads through it that only base objects tell of.
+	if view := r.consumer(from); view != nil && from.Place.Column == nil {
 		for _, s := range view.shows {
 			add(Subject{Workload: s.activity.Workload}, s.uses, r.kinds(&r.g.edges[s.edge]), nil)
 		}

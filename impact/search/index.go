@@ -128,7 +128,7 @@ func (x *index) grade(typed string) []quality {
 			byWord[i] = exact
 		case missing == 0 && strings.HasPrefix(word, typed):
 			byWord[i] = atStart
-		case missing == 0 && len(typed) >= shortestInside && strings.Contains(word, typed):
+		case missing == 0 && isInside(typed, word):
 			byWord[i] = inside
 		case spelling.allowed > 0 && len(word) >= len(typed)-spelling.allowed && spelling.near(word):
 			byWord[i] = withTypo

@@ -21,6 +21,7 @@ const (
 
 // The lengths, in bytes, from which a word may fit more loosely.
 const (
+	shortestEnd = 2
 	shortestInside    = 3
 	shortestTypo      = 4
 	shortestTypoStart = 5
@@ -53,6 +54,14 @@ func nameWords(name string) (words []string) {
 		words = append(words, strings.ToLower(piece[start:]))
 	}
 	return words
+}
+
+// isInside takes a very short word only at the end, as id is in customerid.
+func isInside(typed, word string) bool {
+	if len(typed) < shortestInside {
+		return len(typed) >= shortestEnd && strings.HasSuffix(word, typed)
+	}
+	return strings.Contains(word, typed)
 }
 
 // letters is a rough set of a word's bytes, which rules out most typos at little cost.
