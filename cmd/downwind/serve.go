@@ -81,7 +81,7 @@ func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Li
 		<-ctx.Done()
 		withdrawn = withdraw()
 	})
-	access := server.Access{AllowedHosts: a.config.AllowedHosts, Exposed: listener.Exposed}
+	access := server.Access{AllowedHosts: a.config.AllowedHosts, AllowedOrigins: a.config.AllowedOrigins, Exposed: listener.Exposed}
 	err = server.Serve(ctx, listener, server.NewHandler(s, access, log), log)
 	stop()
 	running.Wait()

@@ -13,6 +13,8 @@ import (
 type Access struct {
 	// AllowedHosts are the names that the server may be reached by, besides localhost and IP addresses.
 	AllowedHosts []string
+	// AllowedOrigins are the other sites whose pages may ask questions, spelled as a browser sends them.
+	AllowedOrigins []string
 	// Exposed is set when the server listens beyond loopback.
 	Exposed bool
 }
@@ -20,17 +22,50 @@ type Access struct {
 // guard also requires a content type, if one is given. A browser asks first before it sends any of
 // ours to another site, and is never told yes.
 func (a Access) guard(contentType string, next http.Handler) http.Handler {
+	return a.admit(nil, contentType, next)
+}
+
+// share is guard for a route that the pages of AllowedOrigins may use too, by CORS.
+func (a Access) share(contentType string, next http.Handler) http.Handler {
+	guarded := a.admit(a.AllowedOrigins, contentType, next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Vary", "Origin")
+		if origin := r.Header.Get("Origin"); slices.Contains(a.AllowedOrigins, origin) {
+			w.Header().Set("Access-Control-Allow-Origin", origin)
+			// A proxy in front may want its cookie.
+			w.Header().Set("Access-Control-Allow-Credentials", "true")
+		}
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// preflight tells a browser which methods a page of AllowedOrigins may use.
+func (a Access) preflight(methods string) http.Handler {
+	return a.share("", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Access-Control-Allow-Methods", methods)
+		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		header.Set("Access-Control-Max-Age", "600")
+		if r.Header.Get("Access-Control-Request-Private-Network") == "true" {
+			header.Set("Access-Control-Allow-Private-Network", "true")
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}))
+}
+
+func (a Access) admit(guests []string, contentType string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin := r.Header.Get("Origin")
 		site := r.Header.Get("Sec-Fetch-Site")
 		// A browser gives its origin with every POST, so this is a program, using the name that it has for us.
 		program := a.Exposed && r.Method == http.MethodPost && origin == ""
+		foreign := (origin != "" && !a.isOwn(origin, r.Host)) || site == "cross-site" || site == "same-site"
 		sent, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 		switch {
 		case !program && !a.knows(r.Host):
 			fail(w, http.StatusForbidden, "this server is not known as %q: add the name to allowed_hosts in its configuration", hostName(r.Host))
-		case origin != "" && !a.isOwn(origin, r.Host), site == "cross-site", site == "same-site":
-			fail(w, http.StatusForbidden, "pages on other sites may not use this server")
+		case foreign && !slices.Contains(guests, origin):
+			fail(w, http.StatusForbidden, "pages on other sites may not use this server, but those in allowed_origins may ask it questions")
 		case contentType != "" && sent != contentType:
 			fail(w, http.StatusUnsupportedMediaType, "send this with the header Content-Type: %s", contentType)
 		default:

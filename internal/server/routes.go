@@ -9,13 +9,16 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/downwind-data/downwind/graph"
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/marquezapi"
 	"github.com/downwind-data/downwind/internal/service"
+	"github.com/downwind-data/downwind/internal/web"
 )
 
 // The routes that the commands use.
@@ -35,16 +38,8 @@ const (
 	maxRequest = 1 << 20
 )
 
-const index = `Downwind: who is affected if this column changes?
-
-GET, POST  /graphql                questions
-POST       /api/v1/lineage         one OpenLineage event
-POST       /api/v1/lineage/batch   an array of them
-GET        /healthz                whether the store works
-GET        /readyz                 whether questions can be answered
-
-Or ask from a shell: downwind consumers TABLE.COLUMN
-`
+// explorerPath is the view of the page in which to try queries.
+const explorerPath = "/#/explorer"
 
 // Backend is what the routes need of a service.Service.
 type Backend interface {
@@ -73,12 +68,21 @@ func NewHandler(backend Backend, access Access, log *slog.Logger) http.Handler {
 	// A probe tells nothing of the data, and comes under whatever name the prober has for us.
 	mux.HandleFunc("GET /healthz", probe(backend.Healthy))
 	mux.HandleFunc("GET /readyz", probe(func(context.Context) error { return backend.Ready() }))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, index) })
-	mux.Handle("GET "+GraphQLPath, access.guard("", questions))
+	// Nor does the page, which must open from a link on any site.
+	mux.Handle("GET /", web.Handler())
+	mux.Handle("GET "+GraphQLPath, orExplorer(access.share("", questions)))
+	mux.Handle("POST "+GraphQLPath, access.share(jsonType, small(questions.ServeHTTP)))
+	mux.Handle("OPTIONS "+GraphQLPath, access.preflight("GET, POST"))
+	for path, handler := range map[string]http.Handler{
+		"/api/v1/lineage":        marquezapi.Lineage(backend.Snapshot),
+		"/api/v1/column-lineage": marquezapi.ColumnLineage(backend.Snapshot),
+	} {
+		mux.Handle("GET "+path, access.share("", handler))
+		mux.Handle("OPTIONS "+path, access.preflight("GET"))
+	}
 	post := func(path, contentType string, handler http.HandlerFunc) {
 		mux.Handle("POST "+path, access.guard(contentType, handler))
 	}
-	post(GraphQLPath, jsonType, small(questions.ServeHTTP))
 	post("/api/v1/lineage", jsonType, r.event)
 	post("/api/v1/lineage/batch", jsonType, r.eventBatch)
 	post(FilesPath, FilesType, r.files)
@@ -89,6 +93,19 @@ func NewHandler(backend Backend, access Access, log *slog.Logger) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, request)
+	})
+}
+
+// orExplorer sends on a person who opens the route in a browser.
+func orExplorer(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("query") || !strings.Contains(r.Header.Get("Accept"), "text/html") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		// The address is relative, for a proxy that serves all this under a path.
+		w.Header().Set("Location", "."+explorerPath)
+		w.WriteHeader(http.StatusFound)
 	})
 }
 

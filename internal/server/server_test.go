@@ -86,7 +86,7 @@ func TestEvents(t *testing.T) {
 		"other encoding":   {one, event, []string{"Content-Encoding", "br"}, 415, "use gzip", 0, 0},
 		"no time":          {one, strings.Replace(event, "eventTime", "when", 1), nil, 400, "eventTime", 0, 1},
 		"array":            {one, "[" + event + "]", nil, 400, "/batch", 0, 1},
-		"wrong method":     {"GET /api/v1/lineage", "", nil, 405, "", 0, 0},
+		"wrong method":     {"PUT /api/v1/lineage", "", nil, 405, "", 0, 0},
 		"batch":            {batch, "[" + event + "," + event + "]", nil, 200, `"status":"success","summary":{"received":2,"successful":2,"failed":0`, 2, 0},
 		"partial batch":    {batch, "[" + event + ",7]", nil, 200, `"failed_events":[{"index":1,`, 1, 1},
 		"batch of nothing": {batch, "[]", nil, 200, `"received":0`, 0, 0},

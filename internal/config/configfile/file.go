@@ -21,6 +21,8 @@ type File struct {
 	Listen string `yaml:"listen"`
 	// AllowedHosts are the names, besides localhost, by which a browser may reach the server.
 	AllowedHosts []string `yaml:"allowed_hosts"`
+	// AllowedOrigins are the other sites whose pages may ask questions, spelled as a browser sends them.
+	AllowedOrigins []string `yaml:"allowed_origins"`
 
 	config.Estate `yaml:",inline"`
 	Tools         []workload.Tool `yaml:"tools"`
