@@ -61,13 +61,10 @@ type Consumer struct {
 
 func (b *pathBatch) newConsumer(c *impact.Consumer) *Consumer {
 	consumer := &Consumer{
-		Certainty: certainty(c.Certain()), Reach: "ROWS", Depth: c.Depth(), Uses: c.Uses().Names(), QueryCount: c.Runs,
+		Certainty: certainty(c.Certain()), Reach: reach(c.Values()), Depth: c.Depth(), Uses: c.Uses().Names(), QueryCount: c.Runs,
 		Exports: c.Exports, Upkeep: c.Upkeep(), Dormant: c.Dormant,
 		Unobserved: optional(string(c.Unobserved)), Rhythm: optional(string(c.Rhythm.Kind)),
 		batch: b, consumer: c,
-	}
-	if c.Values() {
-		consumer.Reach = "VALUES"
 	}
 	if c.Dataset != nil {
 		consumer.Entity = b.view.newDataset(c.Dataset)

@@ -53,10 +53,10 @@ func newIndex(g *impact.Graph) *index {
 			context += " " + alias.Text
 		}
 		dataset := document{own: b.name(last), table: none, context: b.name(context), item: int32(i), kind: Datasets}
-		b.add(dataset, d.Dropped)
+		b.add(dataset, d.Dropped || d.Upkeep)
 		for j, c := range d.Columns {
 			b.add(document{own: b.name(c.Name), table: dataset.own, context: dataset.context, item: int32(i), column: int32(j), kind: Columns},
-				d.Dropped || c.Dropped)
+				d.Dropped || d.Upkeep || c.Dropped)
 		}
 	}
 	for i, a := range b.actors {
@@ -64,18 +64,18 @@ func newIndex(g *impact.Graph) *index {
 		if a.Workload != nil {
 			actor.kind, actor.context = Workloads, b.name(a.Workload.Tool)
 		}
-		b.add(actor, false)
+		b.add(actor, a.Workload != nil && a.Workload.Upkeep)
 	}
 	return new(b.index)
 }
 
-func (b *indexBuilder) add(d document, dropped bool) {
+func (b *indexBuilder) add(d document, droppedOrUpkeep bool) {
 	const longest, busiest = 4, 15
 	d.prior = score(bits.LeadingZeros8(uint8(d.kind))-4)<<kindShift |
 		score(longest-min(max(b.lengths[d.own], 1), longest))<<brevityShift |
 		score(min(bits.Len(uint(b.g.Degree(b.subject(&d)))), busiest))
-	if !dropped {
-		d.prior |= present
+	if !droppedOrUpkeep {
+		d.prior |= inService
 	}
 	b.documents = append(b.documents, d)
 }

@@ -27,13 +27,13 @@ const (
 	maxQueryWords = 32
 )
 
-// score ranks a result. From its highest bit down: no typo, not dropped, the query ends with the whole
-// name, how well the words fit, the kind, how short the name is, and how much it is used.
+// score ranks a result. From its highest bit down: no typo, neither dropped nor upkeep, the query ends with
+// the whole name, how well the words fit, the kind, how short the name is, and how much it is used.
 type score uint16
 
 const (
 	spelled   score = 1 << 15
-	present   score = 1 << 14
+	inService score = 1 << 14
 	wholeName score = 1 << 13
 
 	fitShift, kindShift, brevityShift = 8, 6, 4

@@ -21,7 +21,7 @@ const (
 
 // The lengths, in bytes, from which a word may fit more loosely.
 const (
-	shortestEnd = 2
+	shortestEnd       = 2
 	shortestInside    = 3
 	shortestTypo      = 4
 	shortestTypoStart = 5
