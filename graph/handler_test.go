@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -143,12 +144,22 @@ func TestErrorsHaveCodes(t *testing.T) {
 		`{ unobservedPrincipals(window: {since: "yesterday"}) { totalCount } }`:            "BAD_INPUT []",
 		`{ unobservedPrincipals(window: {since: "2999-01-01T00:00:00Z"}) { totalCount } }`: "BAD_INPUT []",
 		`{ column(name: "status") { downstream(maxDepth: 0) { totalCount } } }`:            "BAD_INPUT []",
+		`{ node(id: "nothing") { id } }`:                                                   "NOT_FOUND []",
+		`{ subgraph(id: "nothing", upstream: -1) { cut } }`:                                "BAD_INPUT []",
+		`{ datasets {`: "GRAPHQL_PARSE_FAILED []",
 		`{ nonsense }`: "GRAPHQL_VALIDATION_FAILED []",
 	} {
 		r := post(t, b, query, nil)
 		if len(r.Errors) != 1 || fmt.Sprint(r.Errors[0].Extensions.Code, " ", r.Errors[0].Extensions.Candidates) != want {
 			t.Errorf("%s: got %+v, want %s", query, r.Errors, want)
 		}
+	}
+}
+
+func TestIntrospectionAnswersTheStandardQuery(t *testing.T) {
+	r := post(t, &backend{}, introspection.Query, nil)
+	if len(r.Errors) > 0 || !bytes.Contains(r.Data, []byte(`"name":"SubgraphNode","description":"One node of a subgraph."`)) {
+		t.Errorf("%v: %.200s", r.Errors, r.Data)
 	}
 }
 

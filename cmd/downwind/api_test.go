@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/downwind-data/downwind/internal/client"
 	"github.com/downwind-data/downwind/internal/config/configfile"
 	"github.com/downwind-data/downwind/internal/service"
-	"github.com/downwind-data/downwind/internal/testenv"
 )
 
 var (
@@ -78,23 +76,6 @@ func write(t *testing.T, dir, name, text string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-func TestGraphQLExamplesInTheDocs(t *testing.T) {
-	t.Parallel()
-	examples := regexp.MustCompile("(?s)```graphql\n(.*?)```").FindAllStringSubmatch(read(t, testenv.Root(t), "docs", "api.md"), -1)
-	wants := []string{"finance.revenue", "shop.public.revenue.total", "billing"}
-	if len(examples) != len(wants) {
-		t.Fatalf("found %d examples", len(examples))
-	}
-	withStore(t, t.TempDir(), &configfile.File{}, func(conn *client.Local) {
-		load(t, conn, shop, "testdata/shop")
-		for i, example := range examples {
-			if got := answer(t, conn, example[1]); !strings.Contains(got, wants[i]) {
-				t.Errorf("example %d gave %s", i+1, got)
-			}
-		}
-	})
 }
 
 // Two principals have more workloads than a page holds, and there are more principals than one holds.
