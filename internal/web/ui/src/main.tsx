@@ -1,11 +1,6 @@
 import { render } from "preact";
+import { App } from "./app";
 import { restoreTheme } from "./lib/theme";
-import { SourcesView } from "./views/sources";
 
 restoreTheme();
-render(
-  <main>
-    <SourcesView />
-  </main>,
-  document.getElementById("app") as HTMLElement,
-);
+render(<App />, document.getElementById("app") as HTMLElement);

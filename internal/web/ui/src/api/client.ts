@@ -21,28 +21,19 @@ export class ApiError extends Error {
   }
 }
 
-const tokenKey = "downwind.token";
-
-/** The token lasts as long as the tab. */
-export function setToken(token: string): void {
-  sessionStorage.setItem(tokenKey, token);
-}
-
 /** Gives the server's reply as it came, errors and all. */
 export async function send<Data>(query: string, variables: unknown, signal?: AbortSignal): Promise<Reply<Data>> {
-  const token = sessionStorage.getItem(tokenKey);
   const response = await fetch("graphql", {
     method: "POST",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ query, variables }),
     signal,
   }).catch(() => {
     throw new ApiError("The server did not answer. Is downwind serve still running?");
   });
   const body: (Reply<Data> & { error?: string }) | null = await response.json().catch(() => null);
-  if (response.status !== 401 && (body?.data || body?.errors)) return body;
-  const message = body?.error ?? body?.errors?.[0]?.message ?? `The server answered with status ${response.status}.`;
-  throw new ApiError(message, response.status === 401 ? "UNAUTHENTICATED" : "");
+  if (body?.data || body?.errors) return body;
+  throw new ApiError(body?.error ?? `The server answered with status ${response.status}.`);
 }
 
 /** Any error fails the whole request, since part of an answer would look like all of it. */

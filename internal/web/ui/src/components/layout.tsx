@@ -9,12 +9,16 @@ interface Parent {
   children?: ComponentChildren;
 }
 
+export function useTitle(title: string): void {
+  useEffect(() => {
+    document.title = `${title} · Downwind`;
+  }, [title]);
+}
+
 export function Heading(
   props: Parent & { title: string; above?: ComponentChildren; beside?: ComponentChildren; lead?: ComponentChildren },
 ) {
-  useEffect(() => {
-    document.title = `${props.title} · Downwind`;
-  }, [props.title]);
+  useTitle(props.title);
   return (
     <header class="heading">
       <div>

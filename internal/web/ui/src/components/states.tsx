@@ -1,47 +1,34 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { ApiError, type Page, type Pager, setToken } from "../api/client";
+import { ApiError, type Page, type Pager } from "../api/client";
 import { type Answer, useAction, useAnswer } from "../api/hooks";
 import { number, sentence } from "../lib/format";
-import { href } from "../lib/route";
-import { Field, Form } from "./controls";
+import { hrefWith, useRoute } from "../lib/route";
 import { Icon } from "./icon";
 
-function SignIn() {
-  const signIn = async (values: Partial<Record<string, string>>) => {
-    setToken(values.token ?? "");
-    location.reload();
-  };
-  return (
-    <Form submit="Continue" onSubmit={signIn}>
-      <Field label="Access token">
-        <input name="token" type="password" autocomplete="off" required />
-      </Field>
-    </Form>
-  );
-}
+const titles: Partial<Record<string, string>> = { NOT_FOUND: "Not found", AMBIGUOUS: "Which one?" };
 
-const titles: Partial<Record<string, string>> = {
-  NOT_FOUND: "Not found",
-  AMBIGUOUS: "Which one?",
-  UNAUTHENTICATED: "This server needs a token",
-};
+/** A candidate ends with its namespace in brackets, where the candidates' differ. */
+function candidateHref(candidate: string): string {
+  const [, name = candidate, namespace] = candidate.match(/^(.*) \(([^()]*)\)$/s) ?? [];
+  return hrefWith({ name, namespace });
+}
 
 function Failure({ error, retry }: { error: Error; retry: () => void }) {
   const { code, candidates } = error instanceof ApiError ? error : new ApiError("");
+  const asksByName = useRoute().params.name !== undefined;
   return (
     <div class="empty failure" role="alert">
       <Icon name="warning" />
       <strong>{titles[code] ?? "This could not be answered"}</strong>
       <p>{sentence(error.message)}</p>
-      {candidates.map((name) => (
-        <a key={name} href={href("", { q: name })}>
-          {name}
-        </a>
-      ))}
-      {code === "UNAUTHENTICATED" ? (
-        <SignIn />
-      ) : (
+      {asksByName &&
+        candidates.map((candidate) => (
+          <a key={candidate} href={candidateHref(candidate)}>
+            {candidate}
+          </a>
+        ))}
+      {code !== "AMBIGUOUS" && (
         <button type="button" onClick={retry}>
           Try again
         </button>

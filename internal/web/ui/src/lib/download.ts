@@ -9,7 +9,7 @@ function cell(value: Cell): string {
 }
 
 export function csv(rows: Row[]): string {
-  const headings = Object.keys(rows[0] ?? {});
+  const headings = [...new Set(rows.flatMap(Object.keys))];
   const lines = [headings, ...rows.map((row) => headings.map((heading) => row[heading]))];
   return lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("");
 }

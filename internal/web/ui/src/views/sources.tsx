@@ -47,7 +47,7 @@ function SourceTable({ sources }: Pick<Status, "sources">) {
         <tr key={source.name}>
           <td>
             <b>{source.name}</b>{" "}
-            <span class="muted">{[source.kind !== source.name && source.kind, source.warehouse].filter(Boolean).join(" · ")}</span>
+            <span class="muted">{[!source.name.endsWith(source.kind) && source.kind, source.warehouse].filter(Boolean).join(" · ")}</span>
             {source.notes.length > 0 && (
               <details>
                 <summary>{count(source.notes.length, "note")}</summary>
@@ -81,7 +81,7 @@ function Unparsed() {
         {(statements) => (
           <Table headings={["Statement", "Reason", "#Runs"]}>
             {statements.map((statement) => (
-              <tr key={statement.namespace + statement.sql}>
+              <tr key={statement.namespace + statement.sql + statement.reason}>
                 <td>
                   <pre>{statement.sql}</pre>
                 </td>

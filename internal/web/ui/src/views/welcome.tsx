@@ -1,15 +1,17 @@
 import { Card, Heading } from "../components/layout";
 
+const ingest = `downwind ingest --server ${location.origin} --namespace snowflake://acme`;
+
 const steps = [
   {
     title: "Load what is declared",
     text: "dbt artifacts, OpenLineage events or DDL. The kind of each file is detected.",
-    command: "downwind ingest --namespace snowflake://acme target/manifest.json",
+    command: `${ingest} target/manifest.json`,
   },
   {
     title: "Load what really ran",
     text: "Query logs show the readers that nobody declared.",
-    command: "downwind ingest --namespace snowflake://acme query_history.csv",
+    command: `${ingest} query_history.csv`,
   },
   {
     title: "Keep it current",

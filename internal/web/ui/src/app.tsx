@@ -1,0 +1,83 @@
+import type { FunctionComponent } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { Icon } from "./components/icon";
+import { Empty } from "./components/layout";
+import { SearchBox } from "./components/search";
+import { href, type Params, useRoute } from "./lib/route";
+import { toggleTheme } from "./lib/theme";
+import { CatalogView } from "./views/catalog";
+import { ColumnView } from "./views/column";
+import { DatasetView } from "./views/dataset";
+import { DeprecationsView } from "./views/deprecations";
+import { ExplorerView } from "./views/explorer";
+import { ReaderView } from "./views/reader";
+import { ReviewView } from "./views/review";
+import { SourcesView } from "./views/sources";
+import { UnobservedView } from "./views/unobserved";
+
+/** A view with no label has no place in the navigation, and belongs to the catalog. */
+const views = new Map<string, { View: FunctionComponent<{ params: Params }>; label?: string }>([
+  ["", { View: CatalogView, label: "Catalog" }],
+  ["dataset", { View: DatasetView }],
+  ["column", { View: ColumnView }],
+  ["reader", { View: ReaderView }],
+  ["review", { View: ReviewView, label: "Review" }],
+  ["unobserved", { View: UnobservedView, label: "Unobserved" }],
+  ["deprecations", { View: DeprecationsView, label: "Deprecations" }],
+  ["sources", { View: SourcesView, label: "Sources" }],
+  ["explorer", { View: ExplorerView, label: "API" }],
+]);
+
+function Content({ view, params }: { view: string; params: Params }) {
+  const [error] = useErrorBoundary((error) => console.error(error));
+  const View = views.get(view)?.View;
+  if (error) return <Empty title="This view could not be shown">{String(error)}</Empty>;
+  return View ? (
+    <View params={params} />
+  ) : (
+    <Empty title="There is no such page">
+      <a href={href("")}>Go to the catalog</a>
+    </Empty>
+  );
+}
+
+export function App() {
+  const { view, params } = useRoute();
+  const main = useRef<HTMLElement>(null);
+  const section = views.get(view)?.label ? view : "";
+  // A new subject starts afresh, so that one column's answer is never shown under another's name.
+  const subject = JSON.stringify([view, params.name && [params.name, params.namespace], params.id]);
+  useEffect(() => {
+    scrollTo(0, 0);
+    main.current?.focus({ preventScroll: true });
+  }, [subject]);
+  return (
+    <>
+      <header class="top">
+        <div>
+          <a class="brand" href={href("")}>
+            <img src="assets/logo.svg" width={26} height={26} alt="" />
+            Downwind
+          </a>
+          <nav aria-label="Views">
+            {[...views].map(
+              ([name, { label }]) =>
+                label && (
+                  <a key={name} href={href(name)} aria-current={name === section ? "page" : undefined}>
+                    {label}
+                  </a>
+                ),
+            )}
+          </nav>
+          {view !== "" && <SearchBox />}
+          <button type="button" class="quiet" aria-label="Switch between light and dark" onClick={toggleTheme}>
+            <Icon name="theme" />
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Content key={subject} view={view} params={params} />
+      </main>
+    </>
+  );
+}

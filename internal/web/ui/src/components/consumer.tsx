@@ -1,0 +1,155 @@
+import { useState } from "preact/hooks";
+import type { ConsumerFragment, EvidenceFragment, TracedFragment } from "../api/generated";
+import type { Row } from "../lib/download";
+import { count, words } from "../lib/format";
+import { readerHref } from "../lib/route";
+import { unobservedReasons, usesInWords } from "../lib/vocabulary";
+import { Dialog } from "./controls";
+import { Badge, Facts } from "./layout";
+import { describe, NodeLink, NodeName } from "./node";
+import { Outside, ownersInFull, When } from "./text";
+
+export function Flags({ consumer }: { consumer: ConsumerFragment }) {
+  return (
+    <>
+      {consumer.entity.tier && <Badge tone={consumer.entity.tier === 1 ? "accent" : "neutral"}>Tier {consumer.entity.tier}</Badge>}
+      {consumer.certainty === "POSSIBLE" && (
+        <Badge tone="warn" hint="The evidence does not settle it">
+          Possible
+        </Badge>
+      )}
+      {consumer.unobserved && (
+        <Badge tone="unseen" hint={unobservedReasons[consumer.unobserved]}>
+          Unobserved
+        </Badge>
+      )}
+      {consumer.exports && (
+        <Badge tone="unseen" hint="It takes the data out of sight">
+          Exports
+        </Badge>
+      )}
+      {consumer.upkeep && <Badge hint="To be changed too, and no proof of use">Upkeep</Badge>}
+      {consumer.dormant && <Badge hint="It has missed several of its usual runs">Dormant</Badge>}
+    </>
+  );
+}
+
+export function Evidence({ evidence, open }: { evidence: EvidenceFragment; open?: boolean }) {
+  const caption = (
+    <>
+      {evidence.source} · {evidence.reference}{" "}
+      {evidence.seenAt && (
+        <>
+          · <When time={evidence.seenAt} />
+        </>
+      )}
+    </>
+  );
+  if (!evidence.sql) return <small>{caption}</small>;
+  return (
+    <details class="evidence" open={open}>
+      <summary>{caption}</summary>
+      <pre>{evidence.sql}</pre>
+    </details>
+  );
+}
+
+function Trace({ consumer }: { consumer: TracedFragment }) {
+  const { node, path, hops } = consumer;
+  const url = node.__typename === "Workload" ? node.url : null;
+  return (
+    <>
+      <div class="row">
+        <Badge>{describe(node).sort}</Badge>
+        <Flags consumer={consumer} />
+        <span class="push">
+          <Outside url={url}>Open its page</Outside>
+        </span>
+      </div>
+      <Facts
+        facts={{
+          Owners: ownersInFull(consumer.entity.owners),
+          Accounts: consumer.principals.length > 0 && (
+            <span class="row">
+              {consumer.principals.map(({ id, name }) => (
+                <a key={id} href={readerHref(id)}>
+                  {name}
+                </a>
+              ))}
+            </span>
+          ),
+          Reach: consumer.reach === "VALUES" ? "The values arrive here." : "It only decides which rows arrive here.",
+          Unobserved: consumer.unobserved && unobservedReasons[consumer.unobserved],
+          Reads:
+            consumer.queryCount > 0 &&
+            `${count(consumer.queryCount, "query", "queries")}${consumer.rhythm ? `, ${words(consumer.rhythm).toLowerCase()}` : ""}`,
+          "Last seen": consumer.lastSeen && <When time={consumer.lastSeen} />,
+        }}
+      />
+      {path[0] && (
+        <>
+          <h3>Path and evidence</h3>
+          <ol class="timeline">
+            <li>
+              <NodeLink node={path[0].from} />
+            </li>
+            {path.map((hop, at) => (
+              <li key={at} class={hop.certainty === "POSSIBLE" ? "warn" : undefined}>
+                <div class="row">
+                  <NodeLink node={hop.to} />
+                  {hop.uses.length > 0 && <Badge>{usesInWords(hop.uses)}</Badge>}
+                  {hop.certainty === "POSSIBLE" && <Badge tone="warn">Possible</Badge>}
+                </div>
+                {hops[at]?.evidence.map((evidence, i) => (
+                  <Evidence key={i} evidence={evidence} open={i === 0} />
+                ))}
+              </li>
+            ))}
+          </ol>
+        </>
+      )}
+    </>
+  );
+}
+
+/** A consumer's name, which opens its path and evidence. */
+export function ConsumerCell({ consumer }: { consumer: TracedFragment }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <div class="row">
+      <button type="button" class="name" aria-haspopup="dialog" onClick={() => setOpen(true)}>
+        <NodeName node={consumer.node} />
+      </button>
+      <Flags consumer={consumer} />
+      {open && (
+        <Dialog side title={consumer.entity.name} onClose={() => setOpen(false)}>
+          <Trace consumer={consumer} />
+        </Dialog>
+      )}
+    </div>
+  );
+}
+
+export function consumerRow({ entity, path, ...consumer }: ConsumerFragment): Row {
+  return {
+    consumer: entity.name,
+    kind: entity.kind,
+    namespace: describe(consumer.node).namespace,
+    certainty: consumer.certainty,
+    reach: consumer.reach,
+    depth: consumer.depth,
+    uses: consumer.uses.join(" "),
+    owners: ownersInFull(entity.owners),
+    tier: entity.tier,
+    principals: consumer.principals.map((principal) => principal.name).join(", "),
+    queryCount: consumer.queryCount,
+    lastSeen: consumer.lastSeen,
+    unobserved: consumer.unobserved,
+    exports: consumer.exports,
+    upkeep: consumer.upkeep,
+    path: path
+      .flatMap((hop, at) => (at === 0 ? [hop.from, hop.to] : [hop.to]))
+      .map((node) => describe(node).name)
+      .join(" > "),
+  };
+}

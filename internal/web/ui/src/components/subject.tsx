@@ -1,0 +1,67 @@
+// The parts that the views of a column, a dataset and a reader share.
+import type { VerdictFragment } from "../api/generated";
+import { isoDay, sentence, span, sum } from "../lib/format";
+import { href, type Params, setParams } from "../lib/route";
+import { verdicts } from "../lib/vocabulary";
+import { windowLengths } from "../lib/window";
+import { Select } from "./controls";
+import { Coverage } from "./coverage";
+import { Icon } from "./icon";
+import { Banner, Stat } from "./layout";
+
+export function WindowPicker({ params }: { params: Params }) {
+  return (
+    <div class="joined">
+      <Select label="Length of the window" param="days" params={params} options={windowLengths} />
+      <input
+        type="date"
+        aria-label="Last day of the window"
+        title="Last day of the window"
+        key={params.name}
+        defaultValue={params.until ?? isoDay(Date.now())}
+        onChange={({ currentTarget: { value } }) => setParams({ until: value < isoDay(Date.now()) ? value : null })}
+      />
+    </div>
+  );
+}
+
+export function Crumbs({ dataset: { namespace, schema } }: { dataset: { namespace: string; schema: string } }) {
+  return (
+    <>
+      <a href={href("", { namespace })}>{namespace}</a>
+      {schema && (
+        <>
+          <Icon name="next" />
+          <a href={href("", { namespace, schema })}>{schema}</a>
+        </>
+      )}
+    </>
+  );
+}
+
+export function totalOf(impact: VerdictFragment, field: keyof VerdictFragment["kinds"]["nodes"][number] = "totalCount"): number {
+  return sum(impact.kinds.nodes.map((group) => group[field]));
+}
+
+export function VerdictPanel({ impact }: { impact: VerdictFragment }) {
+  const { label, tone, icon } = verdicts[impact.verdict];
+  const certain = totalOf(impact, "certainCount");
+  const upkeep = totalOf(impact, "upkeepCount");
+  return (
+    <>
+      <Banner tone={tone} icon={icon} title={label}>
+        <p>
+          {sentence(impact.reason)} <span class="muted">{span(impact.window)}</span>
+        </p>
+        <Coverage coverage={impact.coverage} />
+      </Banner>
+      <div class="stats">
+        <Stat label="Certain consumers" value={certain} />
+        <Stat label="Possible consumers" value={totalOf(impact) - certain - upkeep} tone="warn" />
+        <Stat label="Unobserved by lineage" value={totalOf(impact, "unobservedCount")} tone="unseen" />
+        <Stat label="Exports" value={impact.exporting.totalCount} tone="unseen" />
+        <Stat label="Upkeep to change too" value={upkeep} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,137 @@
+import { Fragment } from "preact";
+import { ask, everything, type PageRequest } from "../api/client";
+import { DatasetsDocument, NamespacesDocument, type NamespacesQuery, SearchDocument } from "../api/generated";
+import { useQuery } from "../api/hooks";
+import { Share } from "../components/controls";
+import { Badge, Card, Empty, Table, useTitle } from "../components/layout";
+import { describe, NodeLink } from "../components/node";
+import { SearchBox } from "../components/search";
+import { Loaded, Paged } from "../components/states";
+import { none, Owners, ownersInFull } from "../components/text";
+import { count, number, sum } from "../lib/format";
+import { href, type Params } from "../lib/route";
+import { Welcome } from "./welcome";
+
+function Results({ query }: { query: string }) {
+  const pager = async (page: PageRequest) => (await ask(SearchDocument, { query, ...page })).search;
+  const all = () => everything(pager);
+  const rows = async () => (await all()).map(({ node, ...hit }) => ({ id: node.id, ...hit }));
+  return (
+    <Card title={`Results for “${query}”`} tools={<Share file="search" rows={rows} json={all} />}>
+      <Paged
+        pager={pager}
+        inputs={query}
+        size={50}
+        empty={<Empty title="Nothing has a name like that">Try fewer words, or the start of one.</Empty>}
+      >
+        {(hits) => (
+          <Table headings={["Name", "Kind", "Namespace"]}>
+            {hits.map(({ node, namespace, approximate }) => (
+              <tr key={node.id}>
+                <td>
+                  <div class="row">
+                    <NodeLink node={node} />
+                    {approximate && <Badge>Similar spelling</Badge>}
+                  </div>
+                </td>
+                <td>{describe(node).sort}</td>
+                <td class="muted">{namespace}</td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Paged>
+    </Card>
+  );
+}
+
+function Datasets({ params: { namespace, schema } }: { params: Params }) {
+  const pager = async (page: PageRequest) => (await ask(DatasetsDocument, { namespace, schema, ...page })).datasets;
+  const all = () => everything(pager);
+  const rows = async () => (await all()).map(({ __typename, owners, ...dataset }) => ({ ...dataset, owners: ownersInFull(owners) }));
+  return (
+    <Card title={schema ?? namespace ?? "All datasets"} tools={<Share file="datasets" rows={rows} json={all} />}>
+      <Paged pager={pager} inputs={[namespace, schema]} empty={<Empty title="No dataset is known here" />}>
+        {(datasets) => (
+          <Table headings={["Dataset", "Namespace", "Owners", "Tier", "#Columns"]}>
+            {datasets.map((dataset) => (
+              <tr key={dataset.id}>
+                <td>
+                  <div class="row">
+                    <NodeLink node={dataset} />
+                    {dataset.isView && <Badge>View</Badge>}
+                    {dataset.dropped && <Badge tone="bad">Dropped</Badge>}
+                  </div>
+                </td>
+                <td class="muted">{dataset.namespace}</td>
+                <td>
+                  <Owners owners={dataset.owners} />
+                </td>
+                <td>{dataset.tier ?? none}</td>
+                <td class="number">{number(dataset.columnCount)}</td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Paged>
+    </Card>
+  );
+}
+
+function Tree({ namespaces, params }: NamespacesQuery & { params: Params }) {
+  const branch = (label: string, datasets: number, namespace?: string, schema?: string) => (
+    <a
+      key={label}
+      href={href("", { namespace, schema })}
+      class={schema && "inner"}
+      aria-current={!params.q && params.namespace === namespace && params.schema === schema}
+    >
+      {schema ? <bdi>{label}</bdi> : <b>{label}</b>}
+      <span class="muted">{number(datasets)}</span>
+    </a>
+  );
+  return (
+    <nav class="card tree" aria-label="Namespaces and schemas">
+      {branch("All datasets", sum(namespaces.map((namespace) => namespace.datasetCount)))}
+      {namespaces
+        .filter((namespace) => namespace.datasetCount > 0)
+        .map(({ name, datasetCount, schemas }) => (
+          <Fragment key={name}>
+            {branch(name, datasetCount, name)}
+            {schemas.nodes.map((schema) => schema.name && branch(schema.name, schema.datasetCount, name, schema.name))}
+            {schemas.totalCount > schemas.nodes.length && (
+              <small>{count(schemas.totalCount - schemas.nodes.length, "more schema")}: search to find them.</small>
+            )}
+          </Fragment>
+        ))}
+    </nav>
+  );
+}
+
+export function CatalogView({ params }: { params: Params }) {
+  useTitle("Catalog");
+  return (
+    <Loaded answer={useQuery(NamespacesDocument, {})}>
+      {({ namespaces }) =>
+        namespaces.length === 0 ? (
+          <Welcome />
+        ) : (
+          <>
+            <div class="hero">
+              <h1>Who is affected if this column changes?</h1>
+              <SearchBox large />
+              <p class="muted">
+                {count(sum(namespaces.map((namespace) => namespace.columnCount)), "column")} in{" "}
+                {count(sum(namespaces.map((namespace) => namespace.datasetCount)), "dataset")}, from declared lineage and query logs
+              </p>
+            </div>
+            <div class="browse">
+              <Tree namespaces={namespaces} params={params} />
+              {params.q ? <Results query={params.q} /> : <Datasets params={params} />}
+            </div>
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

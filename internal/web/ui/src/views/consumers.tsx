@@ -1,0 +1,185 @@
+import { useState } from "preact/hooks";
+import { ask, found, type PageRequest } from "../api/client";
+import {
+  type ConsumerFilter,
+  type ConsumerGrouping,
+  ConsumerGroupsDocument,
+  type ConsumerOrder,
+  ConsumersDocument,
+  type GroupPageFragment,
+} from "../api/generated";
+import { ConsumerCell } from "../components/consumer";
+import { Select, Tabs } from "../components/controls";
+import { Badge, Card, Empty, Table } from "../components/layout";
+import { Paged } from "../components/states";
+import { none, Owners, When } from "../components/text";
+import { count, number, words } from "../lib/format";
+import { oneOf, type Params, setParams } from "../lib/route";
+import { certainties, kinds, reaches, usesInWords } from "../lib/vocabulary";
+import { type TimeWindow, windowOf } from "../lib/window";
+
+/** More consumers than this open in groups. */
+const mostListed = 100;
+
+const subsets = { unobserved: { unobserved: true }, exports: { exports: true }, upkeep: { upkeep: true } } satisfies Record<
+  string,
+  ConsumerFilter
+>;
+const orders = {
+  NAME: "By name",
+  DEPTH: "Nearest first",
+  QUERY_COUNT: "Most queries first",
+  LAST_SEEN: "Last seen first",
+  TIER: "By tier",
+};
+const groupings = { KIND: "Group by kind", OWNER: "Group by owner", DEPTH: "Group by depth", TOOL: "Group by tool", TIER: "Group by tier" };
+
+interface Question {
+  id: string;
+  window: TimeWindow;
+  filter: ConsumerFilter;
+  order: ConsumerOrder;
+}
+
+export function questionOf(id: string, params: Params): Question {
+  const kind = oneOf(params.kind, kinds);
+  const subset = oneOf(params.only, subsets);
+  return {
+    id,
+    window: windowOf(params),
+    order: oneOf(params.order, orders) ?? "IMPORTANCE",
+    filter: {
+      kinds: kind && [kind],
+      certainty: oneOf(params.certainty, certainties),
+      reach: oneOf(params.reach, reaches),
+      nameContains: params.named,
+      ...(subset && subsets[subset]),
+    },
+  };
+}
+
+export const consumersOf = (question: Question) => async (page: PageRequest) => {
+  const { node } = await ask(ConsumersDocument, { ...question, ...page });
+  return found(node && "impact" in node ? node.impact.consumers : null);
+};
+
+const noMatch = <Empty title="No consumer passes these filters" />;
+
+function List({ question }: { question: Question }) {
+  return (
+    <Paged pager={consumersOf(question)} inputs={question} empty={noMatch}>
+      {(consumers) => (
+        <Table headings={["Consumer", "Reach", "Used as", "#Depth", "Owners", "Rhythm", "#Queries", "Last seen"]}>
+          {consumers.map((consumer) => (
+            <tr key={consumer.entity.id}>
+              <td>
+                <ConsumerCell consumer={consumer} />
+              </td>
+              <td>{reaches[consumer.reach]}</td>
+              <td class="muted">{usesInWords(consumer.uses) || none}</td>
+              <td class="number">{consumer.depth}</td>
+              <td>
+                <Owners owners={consumer.entity.owners} />
+              </td>
+              <td>{consumer.rhythm ? words(consumer.rhythm) : none}</td>
+              <td class="number">{consumer.queryCount > 0 ? number(consumer.queryCount) : none}</td>
+              <td class="muted">
+                <When time={consumer.lastSeen} />
+              </td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Paged>
+  );
+}
+
+function groupName(by: ConsumerGrouping, key: string | null): string {
+  if (key === null) return `No ${by.toLowerCase()}`;
+  const kind = by === "KIND" && oneOf(key, kinds);
+  if (kind) return kinds[kind];
+  return by === "DEPTH" || by === "TIER" ? `${words(by)} ${key}` : key;
+}
+
+function Group({
+  question,
+  by,
+  group,
+}: {
+  question: Question;
+  by: ConsumerGrouping;
+  group: GroupPageFragment["consumerGroups"]["nodes"][number];
+}) {
+  const [open, setOpen] = useState(false);
+  const possible = group.totalCount - group.certainCount - group.upkeepCount;
+  return (
+    <details class="group" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <b>{groupName(by, group.key)}</b>
+        <Badge>{number(group.totalCount)}</Badge>
+        {group.unobservedCount > 0 && <Badge tone="unseen">{number(group.unobservedCount)} unobserved</Badge>}
+        {possible > 0 && <Badge tone="warn">{number(possible)} possible</Badge>}
+        {group.upkeepCount > 0 && <Badge>{number(group.upkeepCount)} upkeep</Badge>}
+        <span class="push">{group.queryCount > 0 && count(group.queryCount, "query", "queries")}</span>
+      </summary>
+      {open && <List question={{ ...question, filter: { ...question.filter, group: { by, key: group.key } } }} />}
+    </details>
+  );
+}
+
+function Groups({ question, by }: { question: Question; by: ConsumerGrouping }) {
+  const { id, window, filter } = question;
+  const pager = async (page: PageRequest) => {
+    const { node } = await ask(ConsumerGroupsDocument, { id, window, filter, by, ...page });
+    return found(node && "impact" in node ? node.impact.consumerGroups : null);
+  };
+  return (
+    <Paged key={by} pager={pager} inputs={[id, window, filter]} empty={noMatch}>
+      {(groups) => groups.map((group) => <Group key={group.key ?? ""} question={question} by={by} group={group} />)}
+    </Paged>
+  );
+}
+
+export function Consumers({ id, total, params }: { id: string; total: number; params: Params }) {
+  if (total === 0) {
+    return (
+      <Card title="Consumers">
+        <Empty title="No consumer was seen in this window">The verdict above says whether one could have been missed.</Empty>
+      </Card>
+    );
+  }
+  const question = questionOf(id, params);
+  const group = params.group ?? (total > mostListed ? "KIND" : "none");
+  const by = oneOf(group, groupings);
+  return (
+    <Card
+      title="Consumers"
+      note={`${number(total)} in all. Choose one for its path and evidence.`}
+      tools={
+        <Tabs
+          label="Which consumers"
+          param="only"
+          params={params}
+          options={{ "": "All", unobserved: "Unobserved", exports: "Exports", upkeep: "Upkeep" }}
+        />
+      }
+    >
+      <div class="row filters">
+        <input
+          type="search"
+          aria-label="Filter by name"
+          placeholder="Filter by name"
+          defaultValue={params.named}
+          onInput={(event) => setParams({ named: event.currentTarget.value })}
+        />
+        <Select label="Kind" param="kind" params={params} options={{ "": "Any kind", ...kinds }} />
+        <Select label="Certainty" param="certainty" params={params} options={{ "": "Any certainty", ...certainties }} />
+        <Select label="Reach" param="reach" params={params} options={{ "": "Values or rows", ...reaches }} />
+        <span class="push" />
+        <Select label="Grouping" param="group" params={{ group }} options={{ none: "No groups", ...groupings }} />
+        <Select label="Order" param="order" params={params} options={{ "": "Most important first", ...orders }} />
+      </div>
+      {by ? <Groups question={question} by={by} /> : <List question={question} />}
+    </Card>
+  );
+}

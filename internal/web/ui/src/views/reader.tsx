@@ -1,0 +1,141 @@
+import { ask, everything, found, type PageRequest } from "../api/client";
+import { type InputsFragment, PrincipalWorkloadsDocument, ReaderDocument, ReaderInputsDocument } from "../api/generated";
+import { useAnswer } from "../api/hooks";
+import { Share } from "../components/controls";
+import { Badge, Card, Empty, Heading, Table } from "../components/layout";
+import { describe, NodeLink } from "../components/node";
+import { Loaded, Paged } from "../components/states";
+import { WindowPicker } from "../components/subject";
+import { none, Outside, Owners, ownersInFull, When } from "../components/text";
+import { number } from "../lib/format";
+import { columnHref, type Params } from "../lib/route";
+import { type TimeWindow, windowOf } from "../lib/window";
+
+interface Question {
+  id: string;
+  window: TimeWindow;
+}
+
+function InputTable({ inputs }: { inputs: InputsFragment["nodes"] }) {
+  return (
+    <Table headings={["Dataset", "Columns", "#Queries", "Last read"]}>
+      {inputs.map(({ dataset, ...input }) => (
+        <tr key={dataset.id}>
+          <td>
+            <div class="row">
+              <NodeLink node={dataset} />
+              {input.declared && <Badge>Declared</Badge>}
+              {input.unobserved && <Badge tone="unseen">Unobserved</Badge>}
+              {input.throughView && <Badge>Through a view</Badge>}
+            </div>
+          </td>
+          <td>
+            <div class="row">
+              {input.allColumns === "CERTAIN" && <Badge>All</Badge>}
+              {input.allColumns === "POSSIBLE" && <Badge tone="warn">Possibly any</Badge>}
+              {input.columns.map(({ column }) => (
+                <a key={column.name} href={columnHref({ name: column.fullName, namespace: dataset.namespace })}>
+                  {column.name}
+                </a>
+              ))}
+            </div>
+          </td>
+          <td class="number">{input.queryCount > 0 ? number(input.queryCount) : none}</td>
+          <td class="muted">
+            <When time={input.lastRead} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+function Workloads({ question }: { question: Question }) {
+  const pager = async (page: PageRequest) => {
+    const { node } = await ask(PrincipalWorkloadsDocument, { ...question, ...page });
+    return found(node?.__typename === "Principal" ? node.workloads : null);
+  };
+  return (
+    <Card title="What ran under it">
+      <Paged pager={pager} inputs={question} empty={<Empty title="Nothing was seen in this window" />}>
+        {(workloads) => (
+          <Table headings={["Workload", "Kind", "Tool", "Owners"]}>
+            {workloads.map((workload) => (
+              <tr key={workload.id}>
+                <td>
+                  <NodeLink node={workload} />
+                </td>
+                <td>{describe(workload).sort}</td>
+                <td>{workload.tool ?? none}</td>
+                <td>
+                  <Owners owners={workload.owners} />
+                </td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Paged>
+    </Card>
+  );
+}
+
+/** A job, dashboard, application, reader or account, and what it reads. */
+export function ReaderView({ params }: { params: Params }) {
+  const question = { id: params.id ?? "", window: windowOf(params) };
+  const answer = useAnswer(async (signal) => found((await ask(ReaderDocument, question, signal)).node), question);
+  const inputs = async (page: PageRequest) => {
+    const { node } = await ask(ReaderInputsDocument, { ...question, ...page });
+    return found(node && "inputs" in node ? node.inputs : null);
+  };
+  const rows = async () =>
+    (await everything(inputs)).map(({ dataset, columns, ...input }) => ({
+      dataset: dataset.name,
+      namespace: dataset.namespace,
+      columns: columns.map(({ column }) => column.name).join(", "),
+      ...input,
+    }));
+  return (
+    <Loaded answer={answer}>
+      {(node) => {
+        const { name, namespace, sort } = describe(node);
+        const workload = node.__typename === "Workload" ? node : null;
+        const unlisted = workload ? workload.principals.totalCount - workload.principals.nodes.length : 0;
+        const lead = workload && (
+          <div class="row spaced">
+            {workload.owners.length > 0 && <span>Owned by {ownersInFull(workload.owners)}</span>}
+            {workload.principals.nodes.map((principal) => (
+              <NodeLink key={principal.id} node={principal} />
+            ))}
+            {unlisted > 0 && <span>and {number(unlisted)} more</span>}
+            <Outside url={workload.url}>Open its page</Outside>
+          </div>
+        );
+        return (
+          <>
+            <Heading
+              title={name}
+              above={namespace}
+              lead={lead}
+              beside={
+                <>
+                  <Badge>{sort}</Badge>
+                  {workload?.tool && <Badge>{workload.tool}</Badge>}
+                  {workload?.tier && <Badge tone="accent">Tier {workload.tier}</Badge>}
+                </>
+              }
+            >
+              <WindowPicker params={params} />
+              <Share file={name} rows={rows} json={async () => ({ ...node, inputs: await everything(inputs) })} />
+            </Heading>
+            <Card title="What it reads">
+              <Paged pager={inputs} inputs={question} size={50} empty={<Empty title="No read was seen in this window" />}>
+                {(items) => <InputTable inputs={items} />}
+              </Paged>
+            </Card>
+            {node.__typename === "Principal" && <Workloads question={question} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
