@@ -29,7 +29,10 @@ const columnsPerPass = 32
 
 func (s columnSet) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; s != 0 && yield(bits.TrailingZeros32(uint32(s))); s &= s - 1 {
+		for left := s; left != 0; left &= left - 1 {
+			if !yield(bits.TrailingZeros32(uint32(left))) {
+				return
+			}
 		}
 	}
 }
