@@ -140,8 +140,17 @@ func (s *userSet) add(dataset *Dataset, workload *Workload, tie Tie) {
 	d.Ties = append(d.Ties, tie)
 }
 
-// DaysBefore gives the days on which it ran before a time. A day that the time splits may end later.
-func (a *Activity) DaysBefore(until Instant) []DayCount { return a.daysIn(Span{Always, until}) }
+// DaysBefore gives the days on which its statement ran before a time. A day that the time splits may end later.
+// A statement can outlast the lineage that it once made, and counts only while that was live.
+func (t Tie) DaysBefore(until Instant) []DayCount {
+	days := t.Activity.daysIn(Span{Always, until})
+	if t.Basis == nil {
+		return days
+	}
+	return slices.DeleteFunc(slices.Clone(days), func(day DayCount) bool {
+		return !t.Basis.Live.Contains(day.Earliest) && !t.Basis.Live.Contains(day.Latest)
+	})
+}
 
 // LastBefore gives its newest execution before a time, or Always. On a day that the time splits, it may be early.
 func (a *Activity) LastBefore(until Instant) Instant { return a.lastBefore(until) }

@@ -88,7 +88,8 @@ func demoListener(listen listenFlags) (*server.Listener, error) {
 
 // loadDemo ingests the company from files in dir, shows one answer, and gives the column that it is about.
 func (a *app) loadDemo(ctx context.Context, s *service.Service, dir string) (string, error) {
-	company, err := demo.Write(dir, time.Now())
+	now := time.Now()
+	company, err := demo.Write(dir, now)
 	if err != nil {
 		return "", err
 	}
@@ -109,7 +110,13 @@ func (a *app) loadDemo(ctx context.Context, s *service.Service, dir string) (str
 		return "", err
 	}
 	say(render.Problems(report)...)
-	impact, err := client.AskImpact(ctx, client.NewLocal(s), client.Question{Name: company.Column})
+	conn := client.NewLocal(s)
+	for _, record := range demo.Records(now) {
+		if _, err := client.Act(record.Mutation).Record(ctx, conn, record.Input); err != nil {
+			return "", err
+		}
+	}
+	impact, err := client.AskImpact(ctx, conn, client.Question{Name: company.Column})
 	if err != nil {
 		return "", err
 	}
@@ -121,5 +128,7 @@ func suggest(heading, column, where string) {
 		"  downwind consumers "+column+" --evidence "+where,
 		"  downwind unobserved "+where,
 		"  downwind report --format html "+where+" > report.html",
+		"  downwind deprecations show "+demo.Deprecated+" "+where,
+		"  downwind history "+demo.MovedNumber+" --since 30d "+where,
 		"  downwind status "+where)
 }

@@ -16,9 +16,11 @@ import (
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/deprecation"
 	"github.com/downwind-data/downwind/impact/review"
 	"github.com/downwind-data/downwind/impact/usage"
 	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/report"
 	gqlparser "github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -465,6 +467,15 @@ type ComplexityRoot struct {
 		TotalCount func(childComplexity int) int
 	}
 
+	LaggingDeprecation struct {
+		Left      func(childComplexity int) int
+		Name      func(childComplexity int) int
+		Namespace func(childComplexity int) int
+		Owner     func(childComplexity int) int
+		RemoveOn  func(childComplexity int) int
+		Stage     func(childComplexity int) int
+	}
+
 	LineageConnection struct {
 		Coverage   func(childComplexity int) int
 		Edges      func(childComplexity int) int
@@ -601,6 +612,7 @@ type ComplexityRoot struct {
 		Baseline        func(childComplexity int) int
 		Coverage        func(childComplexity int) int
 		Datasets        func(childComplexity int, first *int, after *string) int
+		Deprecations    func(childComplexity int) int
 		Findings        func(childComplexity int, state *usage.State, headline *bool, first *int, after *string) int
 		Groups          func(childComplexity int) int
 		JSON            func(childComplexity int) int
@@ -2807,6 +2819,43 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.KeptReportConnection.TotalCount(childComplexity), true
 
+	case "LaggingDeprecation.left":
+		if e.ComplexityRoot.LaggingDeprecation.Left == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.Left(childComplexity), true
+	case "LaggingDeprecation.name":
+		if e.ComplexityRoot.LaggingDeprecation.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.Name(childComplexity), true
+	case "LaggingDeprecation.namespace":
+		if e.ComplexityRoot.LaggingDeprecation.Namespace == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.Namespace(childComplexity), true
+	case "LaggingDeprecation.owner":
+		if e.ComplexityRoot.LaggingDeprecation.Owner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.Owner(childComplexity), true
+	case "LaggingDeprecation.removeOn":
+		if e.ComplexityRoot.LaggingDeprecation.RemoveOn == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.RemoveOn(childComplexity), true
+	case "LaggingDeprecation.stage":
+		if e.ComplexityRoot.LaggingDeprecation.Stage == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LaggingDeprecation.Stage(childComplexity), true
+
 	case "LineageConnection.coverage":
 		if e.ComplexityRoot.LineageConnection.Coverage == nil {
 			break
@@ -3545,6 +3594,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Report.Datasets(childComplexity, args["first"].(*int), args["after"].(*string)), true
+	case "Report.deprecations":
+		if e.ComplexityRoot.Report.Deprecations == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Report.Deprecations(childComplexity), true
 	case "Report.findings":
 		if e.ComplexityRoot.Report.Findings == nil {
 			break
@@ -5979,6 +6034,27 @@ extend type Column {
   history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
 }
 
+extend type Report {
+  "The deprecations that were overdue or stalled at the period's end."
+  deprecations: [LaggingDeprecation!]!
+}
+
+"A deprecation that needed a push when a report was made."
+type LaggingDeprecation @goModel(model: "github.com/downwind-data/downwind/internal/report.Deprecation") {
+  "The full name of the column or dataset."
+  name: String!
+  "Its warehouse."
+  namespace: String!
+  "Who answers for it."
+  owner: String!
+  "The removal date as it then stood."
+  removeOn: Time!
+  "OVERDUE or STALLED."
+  stage: DeprecationStage!
+  "The names of the consumers that had yet to move, the highest tier first."
+  left: [String!]!
+}
+
 "What to retire, and by when."
 input DeprecateInput {
   "A dataset or a column."
@@ -6148,7 +6224,7 @@ type Deprecation {
 }
 
 "How a deprecation is going."
-enum DeprecationStage {
+enum DeprecationStage @goModel(model: "github.com/downwind-data/downwind/impact/deprecation.Stage") {
   "None of the others."
   UNDER_WAY
   "The number left has not fallen for two weeks."
@@ -8192,6 +8268,24 @@ func (ec *executionContext) childFields_KeptReportConnection(ctx context.Context
 	return nil, fmt.Errorf("no field named %q was found under type KeptReportConnection", field.Name)
 }
 
+func (ec *executionContext) childFields_LaggingDeprecation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_LaggingDeprecation_name(ctx, field)
+	case "namespace":
+		return ec.fieldContext_LaggingDeprecation_namespace(ctx, field)
+	case "owner":
+		return ec.fieldContext_LaggingDeprecation_owner(ctx, field)
+	case "removeOn":
+		return ec.fieldContext_LaggingDeprecation_removeOn(ctx, field)
+	case "stage":
+		return ec.fieldContext_LaggingDeprecation_stage(ctx, field)
+	case "left":
+		return ec.fieldContext_LaggingDeprecation_left(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LaggingDeprecation", field.Name)
+}
+
 func (ec *executionContext) childFields_LineageConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "nodes":
@@ -8418,6 +8512,8 @@ func (ec *executionContext) childFields_Report(ctx context.Context, field graphq
 		return ec.fieldContext_Report_coverage(ctx, field)
 	case "json":
 		return ec.fieldContext_Report_json(ctx, field)
+	case "deprecations":
+		return ec.fieldContext_Report_deprecations(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Report", field.Name)
 }
@@ -14931,8 +15027,8 @@ func (ec *executionContext) _Deprecation_stage(ctx context.Context, field graphq
 			return obj.Stage(fc.Args["asOf"].(*time.Time)), nil
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v model.DeprecationStage) graphql.Marshaler {
-			return ec.marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v deprecation.Stage) graphql.Marshaler {
+			return ec.marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋdeprecationᚐStage(ctx, selections, v)
 		},
 		true,
 		true,
@@ -18449,6 +18545,144 @@ func (ec *executionContext) fieldContext_KeptReportConnection_pageInfo(_ context
 	return fc, nil
 }
 
+func (ec *executionContext) _LaggingDeprecation_name(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_name(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Name, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_name(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _LaggingDeprecation_namespace(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_namespace(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Namespace, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_namespace(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _LaggingDeprecation_owner(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_owner(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Owner, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_owner(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "String")
+}
+
+func (ec *executionContext) _LaggingDeprecation_removeOn(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_removeOn(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RemoveOn, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v time.Time) graphql.Marshaler {
+			return ec.marshalNTime2timeᚐTime(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_removeOn(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "Time")
+}
+
+func (ec *executionContext) _LaggingDeprecation_stage(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_stage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Stage, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v deprecation.Stage) graphql.Marshaler {
+			return ec.marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋdeprecationᚐStage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_stage(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "DeprecationStage")
+}
+
+func (ec *executionContext) _LaggingDeprecation_left(ctx context.Context, field graphql.CollectedField, obj *report.Deprecation) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LaggingDeprecation_left(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Left, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LaggingDeprecation_left(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LaggingDeprecation", field, false, false, "String")
+}
+
 func (ec *executionContext) _LineageConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.LineageConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -21918,6 +22152,38 @@ func (ec *executionContext) _Report_json(ctx context.Context, field graphql.Coll
 }
 func (ec *executionContext) fieldContext_Report_json(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Report", field, true, false, "String")
+}
+
+func (ec *executionContext) _Report_deprecations(ctx context.Context, field graphql.CollectedField, obj *model.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Report_deprecations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Deprecations, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []report.Deprecation) graphql.Marshaler {
+			return ec.marshalNLaggingDeprecation2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecationᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Report_deprecations(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Report",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_LaggingDeprecation(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _ReportPeriod_since(ctx context.Context, field graphql.CollectedField, obj *model.ReportPeriod) (ret graphql.Marshaler) {
@@ -32595,6 +32861,64 @@ func (ec *executionContext) _KeptReportConnection(ctx context.Context, sel ast.S
 	return out
 }
 
+var laggingDeprecationImplementors = []string{"LaggingDeprecation"}
+
+func (ec *executionContext) _LaggingDeprecation(ctx context.Context, sel ast.SelectionSet, obj *report.Deprecation) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, laggingDeprecationImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("LaggingDeprecation")
+		case "name":
+			out.Values[i] = ec._LaggingDeprecation_name(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "namespace":
+			out.Values[i] = ec._LaggingDeprecation_namespace(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "owner":
+			out.Values[i] = ec._LaggingDeprecation_owner(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "removeOn":
+			out.Values[i] = ec._LaggingDeprecation_removeOn(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "stage":
+			out.Values[i] = ec._LaggingDeprecation_stage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "left":
+			out.Values[i] = ec._LaggingDeprecation_left(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var lineageConnectionImplementors = []string{"LineageConnection"}
 
 func (ec *executionContext) _LineageConnection(ctx context.Context, sel ast.SelectionSet, obj *model.LineageConnection) graphql.Marshaler {
@@ -33597,6 +33921,11 @@ func (ec *executionContext) _Report(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "json":
 			out.Values[i] = ec._Report_json(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "deprecations":
+			out.Values[i] = ec._Report_deprecations(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -36543,14 +36872,19 @@ func (ec *executionContext) marshalNDeprecationNoticeConnection2ᚖgithubᚗcom�
 	return ec._DeprecationNoticeConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx context.Context, v any) (model.DeprecationStage, error) {
-	var res model.DeprecationStage
-	err := res.UnmarshalGQL(v)
+func (ec *executionContext) unmarshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋdeprecationᚐStage(ctx context.Context, v any) (deprecation.Stage, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := deprecation.Stage(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationStage(ctx context.Context, sel ast.SelectionSet, v model.DeprecationStage) graphql.Marshaler {
-	return v
+func (ec *executionContext) marshalNDeprecationStage2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋdeprecationᚐStage(ctx context.Context, sel ast.SelectionSet, v deprecation.Stage) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "DeprecationStage!")
+	}
+	return res
 }
 
 func (ec *executionContext) marshalNDeprecationWarning2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarningᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationWarning) graphql.Marshaler {
@@ -37054,6 +37388,26 @@ func (ec *executionContext) marshalNKeptReportConnection2ᚖgithubᚗcomᚋdownw
 		return graphql.Null
 	}
 	return ec._KeptReportConnection(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalNLaggingDeprecation2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecation(ctx context.Context, sel ast.SelectionSet, v report.Deprecation) graphql.Marshaler {
+	return ec._LaggingDeprecation(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNLaggingDeprecation2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecationᚄ(ctx context.Context, sel ast.SelectionSet, v []report.Deprecation) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLaggingDeprecation2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecation(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) marshalNLineageConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐLineageConnection(ctx context.Context, sel ast.SelectionSet, v *model.LineageConnection) graphql.Marshaler {

@@ -207,8 +207,8 @@ func newCounts(c deprecation.Count) *MigrationCounts {
 }
 
 // Stage resolves the field.
-func (d *Deprecation) Stage(asOf *time.Time) DeprecationStage {
-	return DeprecationStage(d.matrix(asOf).Stage())
+func (d *Deprecation) Stage(asOf *time.Time) deprecation.Stage {
+	return d.matrix(asOf).Stage()
 }
 
 // JudgedUntil resolves the field.

@@ -55,7 +55,8 @@ type parts struct {
 type Row struct {
 	*impact.DirectUser
 	Status Status
-	// Certain is not set when it is left only on evidence that does not settle whether it uses the old.
+	// Certain is not set when it is left only on evidence that does not settle whether it uses the old,
+	// or is quiet and may be back at a quarter's end.
 	Certain bool
 	// Tier is the highest among its own and those that it passes the old, or since moving the new, on to.
 	// It is 0 where nobody has said.
@@ -217,6 +218,7 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 		sure := newTrail(user.Ties, m.AsOf, true)
 		row.Certain = sure.exists() && m.judge.goesOn(sure, fresh)
 	}
+	row.Certain = row.Certain && (row.Left() || m.Gone(row))
 	if usesNew && fresh.pace().Recurs() && fresh.last > old.last {
 		row.Rhythm = fresh.pace()
 	}
@@ -230,7 +232,7 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 
 func (r *Row) describeUse(asOf impact.Instant) {
 	for _, tie := range r.Ties {
-		if tie.Activity != nil && len(tie.Activity.DaysBefore(asOf)) == 0 {
+		if tie.Activity != nil && len(tie.DaysBefore(asOf)) == 0 {
 			continue
 		}
 		if tie.Activity == nil && (len(tie.Basis.Live) == 0 || tie.Basis.Live[0].Since >= asOf) {

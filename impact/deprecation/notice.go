@@ -37,10 +37,13 @@ func (r *Row) Contacts() []lineage.Owner {
 	return slices.Compact(accounts)
 }
 
-// Notices gives one for each owner who has a consumer left, the most urgent first.
+// Notices gives one for each owner who has a consumer that is left or may be back, the most urgent first.
 func (m *Matrix) Notices() []*Notice {
 	byOwner := map[string]*Notice{}
-	for _, row := range m.Left() {
+	for _, row := range m.Rows {
+		if m.Gone(row) {
+			continue
+		}
 		owners := row.Contacts()
 		if len(owners) == 0 {
 			owners = []lineage.Owner{{}}
@@ -87,7 +90,9 @@ func (m *Matrix) noticeBody(rows []*Row) string {
 		if lacking := m.lacking(row.Columns); len(lacking) > 0 {
 			line += "; the replacement has no " + strings.Join(lacking, ", ")
 		}
-		if !row.Certain {
+		if row.Status == Quiet {
+			line += "; may be back at the quarter's end"
+		} else if !row.Certain {
 			line += "; may not use it at all"
 		}
 		lines = append(lines, line)

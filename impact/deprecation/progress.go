@@ -60,7 +60,7 @@ func (m *Matrix) BurnDown() []Count {
 	at, end := impact.At(m.AnnouncedAt), min(m.AsOf, m.removedAt()+week)
 	at += max(0, (end-at)/week-maxWeeks) * week
 	var counts []Count
-	for ; at < end; at += week {
+	for ; at.Day() < end.Day(); at += week {
 		counts = append(counts, m.judgeAll(m.parts, at).Count())
 	}
 	return append(counts, m.Count())

@@ -43,7 +43,7 @@ func newTrail(ties []impact.Tie, asOf impact.Instant, sure bool) trail {
 		switch {
 		case sure && !tie.Certain:
 		case tie.Activity != nil:
-			t.addReads(tie.Activity, asOf, &reads, len(ties) > 1)
+			t.addReads(tie, asOf, &reads, len(ties) > 1)
 		default:
 			t.addDeclaration(tie.Basis, asOf, &runs, sure)
 		}
@@ -54,8 +54,8 @@ func newTrail(ties []impact.Tie, asOf impact.Instant, sure bool) trail {
 	return t
 }
 
-func (t *trail) addReads(a *impact.Activity, asOf impact.Instant, all *rhythm.History, apart bool) {
-	ran := a.DaysBefore(asOf)
+func (t *trail) addReads(tie impact.Tie, asOf impact.Instant, all *rhythm.History, apart bool) {
+	ran := tie.DaysBefore(asOf)
 	if len(ran) == 0 {
 		return
 	}
@@ -69,7 +69,11 @@ func (t *trail) addReads(a *impact.Activity, asOf impact.Instant, all *rhythm.Hi
 	if r := own.Rhythm(); r.Recurs() {
 		t.statements = append(t.statements, r)
 	}
-	t.first, t.lastRead = min(t.first, ran[0].Earliest), max(t.lastRead, a.LastBefore(asOf))
+	last := ran[len(ran)-1]
+	if last.Latest >= asOf {
+		last.Latest = last.Earliest
+	}
+	t.first, t.lastRead = min(t.first, ran[0].Earliest), max(t.lastRead, last.Latest)
 }
 
 func (t *trail) addDeclaration(b *impact.Basis, asOf impact.Instant, runs *rhythm.History, sure bool) {

@@ -44,6 +44,12 @@ func (h *History) addLineage() {
 	}
 	for _, t := range turns {
 		e := &Event{Act: actAt(bases[t.dataset], t.at), Kind: t.kind, Dataset: t.dataset}
+		if past := h.graph.Timeline[t.dataset]; past != nil && e.Reference == "" {
+			// Lineage from the logs keeps no query id, and the rewrite that moved it does.
+			if i := slices.IndexFunc(past.Rewrites, func(r impact.Rewrite) bool { return r.At == t.at }); i >= 0 {
+				e.Act = past.Rewrites[i].Act
+			}
+		}
 		e.Columns, e.Summary = describeTurn(feeds[t], t.kind, t.at == first[t.dataset])
 		h.add(e)
 	}

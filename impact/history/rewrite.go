@@ -40,7 +40,11 @@ func (h *History) addRewrite(d *impact.Dataset, r impact.Rewrite) {
 		add(change.MeaningChanged, "A filter or join changed, and so every column may have.", *difference.Rows)
 	}
 	for _, column := range difference.Columns {
-		if h.bears(d, column.Name) {
+		switch {
+		case !h.bears(d, column.Name):
+		case column.Before == column.After:
+			add(change.MeaningChanged, fmt.Sprintf("%s now comes from elsewhere.", column.Name), meaning.Edit{}, column.Name)
+		default:
 			add(change.MeaningChanged, fmt.Sprintf("The expression of %s changed.", column.Name), column.Edit, column.Name)
 		}
 	}

@@ -140,7 +140,11 @@ func (r *reviewer) assess(f *Finding) error {
 		if err != nil {
 			return err
 		}
+		r.citeDeprecation(f)
 		for _, gap := range gaps {
+			if f.cleared && gap.Code == impact.GapUsedBefore {
+				continue
+			}
 			r.addGap(gap)
 			thin = thin || gap.Code.Blocking()
 		}
@@ -169,6 +173,9 @@ func (r *reviewer) assess(f *Finding) error {
 			f.Outcome = worse(f.Outcome, NeedsReview)
 		}
 		reaches = reaches || beyondTeam(f.dataset, a.Consumer)
+	}
+	if f.early {
+		f.Outcome, reaches = worse(f.Outcome, NeedsReview), true
 	}
 	f.FailsGate = f.Outcome == Breaking || f.Outcome == NeedsReview && reaches
 	f.Advice = f.advise()

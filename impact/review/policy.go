@@ -53,7 +53,7 @@ func (r *reviewer) contractFindings() (findings []*Finding) {
 		if name == "" && f.dataset != nil {
 			name = contractOf(f.dataset)
 		}
-		if name == "" || traitsOf(f.Code).bump != Major {
+		if name == "" || f.noticed || traitsOf(f.Code).bump != Major {
 			continue
 		}
 		if breaks[name] = append(breaks[name], f); !slices.ContainsFunc(contracts, func(c change.Contract) bool { return c.Name == name }) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/deprecation"
 	"github.com/downwind-data/downwind/internal/change"
 )
 
@@ -107,6 +108,7 @@ type Finding struct {
 
 	dataset *impact.Dataset
 	column  *impact.Column
+	retirement
 }
 
 // Affected is what a finding does to one consumer.
@@ -128,10 +130,11 @@ type reviewer struct {
 	window impact.Window
 	review *Review
 
-	impacts    map[impact.Place]*survey
-	dependents map[*impact.Dataset][]*dependent
-	proposal   proposal
-	texts      texts
+	impacts      map[impact.Place]*survey
+	dependents   map[*impact.Dataset][]*dependent
+	proposal     proposal
+	texts        texts
+	deprecations *deprecation.Book
 }
 
 // Run reviews a proposal. For a stated change to something that is not known, the error is an *impact.NameError,
@@ -139,6 +142,10 @@ type reviewer struct {
 func Run(ctx context.Context, g *impact.Graph, window impact.Window, request Request) (*Review, error) {
 	r := &reviewer{Request: request, ctx: ctx, g: g, window: window, review: &Review{},
 		impacts: map[impact.Place]*survey{}, dependents: map[*impact.Dataset][]*dependent{}, texts: newTexts(g)}
+	var err error
+	if r.deprecations, err = deprecation.Open(g, window.Now); err != nil {
+		return nil, err
+	}
 	r.Set = change.Set{}
 	r.Add(request.Set)
 	if r.Migration != nil {

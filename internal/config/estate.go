@@ -20,7 +20,8 @@ type Estate struct {
 	Consumers   []Consumer    `yaml:"consumers"`
 	Teams       []Team        `yaml:"teams"`
 	// ServiceAccounts match the principals with no person behind them, besides those that say so or are named so.
-	ServiceAccounts []Pattern `yaml:"service_accounts"`
+	ServiceAccounts []Pattern   `yaml:"service_accounts"`
+	Deprecations    Deprecation `yaml:"deprecations"`
 }
 
 // Warehouse describes one namespace.

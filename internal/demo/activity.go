@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -131,7 +132,9 @@ func dbtComment(target, node string) string {
 
 func (h *history) buildProduction(s *session) {
 	for _, m := range h.plan.Models {
-		h.create(s, m.table, dbtComment("prod", m.nodeID()))
+		built := *m.table
+		built.query = cmp.Or(h.queryOn(m.Earlier, s.created), built.query)
+		h.create(s, &built, dbtComment("prod", m.nodeID()))
 		if m.test != nil {
 			sql := fmt.Sprintf("select count(*) as failures from (\n%s\n) dbt_internal_test", m.test.sql)
 			h.run(s, "SELECT", sql+dbtComment("prod", m.testID()), "", reading(m.test))
@@ -178,6 +181,9 @@ func (h *history) view(s *session, d *dashboard) {
 
 func (h *history) read(s *session, r *reader) {
 	fill, queries := h.filler(s), r.queries
+	if earlier := h.queryOn(r.Earlier, s.created); earlier != nil {
+		queries = []*query{earlier}
+	}
 	if r.Pick {
 		queries = queries[h.random.IntN(len(queries)):][:1]
 		// People mistype.

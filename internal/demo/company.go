@@ -40,9 +40,10 @@ type model struct {
 	Name string `yaml:"name"`
 	SQL  string `yaml:"sql"`
 	// Key is the column that has a uniqueness test.
-	Key   string `yaml:"key"`
-	Group string `yaml:"group"`
-	Tier  int    `yaml:"tier"`
+	Key     string     `yaml:"key"`
+	Group   string     `yaml:"group"`
+	Tier    int        `yaml:"tier"`
+	Earlier []*version `yaml:"earlier"`
 
 	table *table
 	test  *query
@@ -88,13 +89,14 @@ type login struct {
 // reader is an undeclared workload. In its texts, {day} and {month} stand for the day and the first of
 // its month, {run} for a new id, and {number} for any number.
 type reader struct {
-	Login    login    `yaml:",inline"`
-	Tag      string   `yaml:"tag"`
-	Comment  string   `yaml:"comment"`
-	Unload   string   `yaml:"unload"`
-	Schedule schedule `yaml:"schedule"`
-	Pick     bool     `yaml:"pick"`
-	SQL      []string `yaml:"sql"`
+	Login    login      `yaml:",inline"`
+	Tag      string     `yaml:"tag"`
+	Comment  string     `yaml:"comment"`
+	Unload   string     `yaml:"unload"`
+	Schedule schedule   `yaml:"schedule"`
+	Pick     bool       `yaml:"pick"`
+	SQL      []string   `yaml:"sql"`
+	Earlier  []*version `yaml:"earlier"`
 
 	queries []*query
 }
@@ -133,6 +135,7 @@ func loadPlan() (*plan, error) {
 	}
 	for _, m := range p.Models {
 		m.table = p.derive(m.Name, m.SQL)
+		p.parseVersions(m.Earlier)
 		m.table.view = m.table.schema == "staging"
 		if m.Key != "" {
 			m.test = p.parse(fmt.Sprintf("select %s as unique_field, count(*) as n_records from %s group by %[1]s having count(*) > 1", m.Key, m.table.fullName()))
@@ -146,6 +149,7 @@ func loadPlan() (*plan, error) {
 	}
 	for _, r := range p.Readers {
 		r.queries = p.parseAll(r.SQL)
+		p.parseVersions(r.Earlier)
 	}
 	return p, nil
 }

@@ -37,7 +37,11 @@ groups:
 models:
   - {name: staging.stg_customers, key: customer_id, sql: "select id as customer_id, email, country_code, marketing_opt_in, created_at from shop.raw.customers where deleted_at is null"}
   - {name: staging.stg_addresses, key: address_id, sql: "select id as address_id, customer_id, city, postcode from shop.raw.addresses where is_default"}
-  - {name: staging.stg_orders, key: order_id, sql: "select id as order_id, customer_id, store_id, status, lower(source) as channel, coupon_id, placed_at from shop.raw.orders"}
+  - name: staging.stg_orders
+    key: order_id
+    sql: select id as order_id, customer_id, store_id, status, lower(source) as channel, coupon_id, placed_at from shop.raw.orders where status <> 'canceled'
+    earlier:
+      - {until: 22, sql: "select id as order_id, customer_id, store_id, status, lower(source) as channel, coupon_id, placed_at from shop.raw.orders"}
   - {name: staging.stg_order_lines, key: line_id, sql: "select id as line_id, order_id, product_id, quantity, quantity * unit_pence / 100 as net, tax_pence / 100 as tax from shop.raw.order_lines"}
   - {name: staging.stg_payments, key: payment_id, sql: "select id as payment_id, order_id, method, pence / 100 as amount, captured_at from shop.raw.payments where state = 'captured'"}
   - {name: staging.stg_refunds, sql: "select id as refund_id, payment_id, pence / 100 as amount, reason, refunded_at from shop.raw.refunds"}
@@ -80,6 +84,16 @@ models:
       from shop.staging.stg_orders o
       join shop.staging.stg_order_lines l on l.order_id = o.order_id
       group by 1, 2, 3, 4, 5, 6, 7
+  # It replaces fct_orders. stories.go has the deprecation.
+  - name: marts.fct_orders_v2
+    key: order_id
+    group: finance
+    sql: |
+      select o.order_id, o.customer_id, o.store_id, o.status, o.channel, o.coupon_id,
+        cast(o.placed_at as date) as ordered_on, sum(l.net) as revenue, sum(l.tax) as vat, sum(l.net + l.tax) as gross
+      from shop.staging.stg_orders o
+      join shop.staging.stg_order_lines l on l.order_id = o.order_id
+      group by 1, 2, 3, 4, 5, 6, 7
   - name: marts.fct_order_lines
     key: line_id
     group: finance
@@ -113,18 +127,36 @@ models:
   - name: marts.store_sales
     group: operations
     sql: |
-      select s.store_id, s.region, o.ordered_on, sum(o.net) as revenue
-      from shop.marts.fct_orders o
+      select s.store_id, s.region, o.ordered_on, sum(o.revenue) as revenue
+      from shop.marts.fct_orders_v2 o
       join shop.marts.dim_stores s on s.store_id = o.store_id
       group by 1, 2, 3
+    earlier:
+      - until: 47
+        sql: |
+          select s.store_id, s.region, o.ordered_on, sum(o.net) as revenue
+          from shop.marts.fct_orders o
+          join shop.marts.dim_stores s on s.store_id = o.store_id
+          group by 1, 2, 3
+  - {name: marts.revenue_by_region, group: operations, sql: "select region, ordered_on, sum(revenue) as revenue from shop.marts.store_sales group by 1, 2"}
   - name: marts.customer_value
     key: customer_id
     group: growth
-    sql: |
-      select customer_id, min(ordered_on) as first_order_on, max(ordered_on) as last_order_on, sum(net) as lifetime_value
-      from shop.marts.fct_orders
+    sql: &value_from_v2 |
+      select customer_id, min(ordered_on) as first_order_on, max(ordered_on) as last_order_on, sum(revenue) as lifetime_value
+      from shop.marts.fct_orders_v2
       where status = 'delivered'
       group by customer_id
+    # It moved, was rolled back, and moved again.
+    earlier:
+      - until: 40
+        sql: &value_from_v1 |
+          select customer_id, min(ordered_on) as first_order_on, max(ordered_on) as last_order_on, sum(net) as lifetime_value
+          from shop.marts.fct_orders
+          where status = 'delivered'
+          group by customer_id
+      - {until: 31, sql: *value_from_v2}
+      - {until: 19, sql: *value_from_v1}
   - name: marts.product_margin
     group: finance
     sql: |
@@ -329,6 +361,15 @@ readers:
     schedule: {days: daily, hour: 5, until_weeks_ago: 1}
     sql:
       - select carrier, avg(transit_hours) as mean_hours from shop.marts.fct_shipments where shipped_at >= '{day}' group by carrier
+  - user: STORE_BONUS
+    role: FINANCE_READER
+    service: true
+    driver: PythonConnector 3.12.0
+    schedule: {days: month-end, hour: 20}
+    sql:
+      - select store_id, sum(revenue) as total from shop.marts.fct_orders_v2 where ordered_on >= '{month}' group by store_id
+    earlier:
+      - {until: 45, sql: "select store_id, sum(net) as total from shop.marts.fct_orders where ordered_on >= '{month}' group by store_id"}
   # A monitor, which is upkeep.
   - user: MONITOR_SVC
     role: MONITOR

@@ -74,7 +74,7 @@ func Write(dir string, now time.Time) (Company, error) {
 	return company, nil
 }
 
-func firstDay(now time.Time) time.Time { return now.UTC().Truncate(24*time.Hour).AddDate(0, 0, -Days) }
+func firstDay(now time.Time) time.Time { return daysAgo(now, Days) }
 
 func play(p *plan, now time.Time) *history {
 	h := &history{plan: p, end: now.UTC()}

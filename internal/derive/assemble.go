@@ -47,7 +47,9 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 	for _, w := range b.coverage(declarations) {
 		assembler.AddWarehouse(w)
 	}
-	return assembler.Graph()
+	g := assembler.Graph()
+	g.DeprecationPolicy = b.Deprecations
+	return g
 }
 
 func finishBasis(basis *impact.Basis) {

@@ -53,7 +53,7 @@ func outlineReport(r *report.Report) reportOutline {
 		slices.SortStableFunc(group.findings, func(a, b *report.Finding) int { return stateOrder[a.State] - stateOrder[b.State] })
 		o.groups = append(o.groups, group)
 	}
-	o.tables = slices.DeleteFunc([]section{teamTable(r), acknowledgedTable(r), upkeepTable(r), silentTable(r), unusedTable(r), datasetTable(r), accountTable(r)},
+	o.tables = slices.DeleteFunc([]section{deprecationTable(r), teamTable(r), acknowledgedTable(r), upkeepTable(r), silentTable(r), unusedTable(r), datasetTable(r), accountTable(r)},
 		func(s section) bool { return len(s.rows) == 0 })
 	unseen := section{heading: "What could not be seen", list: each(r.Coverage.Gaps, func(g report.Gap) string { return g.Message })}
 	if r.Coverage.Complete {
@@ -191,6 +191,13 @@ func silentTable(r *report.Report) section {
 	return tableOf("Declared, and no longer seen", "Lineage still lists these, and the logs have stopped showing them.",
 		[]string{"Consumer", "Was", "Last seen", "Logs since", "Owner"}, r.SilentConsumers, func(s report.SilentConsumer) []string {
 			return []string{s.Workload.Name, report.RhythmWords(s.Rhythm), date(s.LastSeen), coveredWords(s.DaysCovered), some(each(s.Workload.Owners, ownerWords))}
+		})
+}
+
+func deprecationTable(r *report.Report) section {
+	return tableOf("Deprecations that need a push", "These are overdue, or the number left has not fallen for two weeks.",
+		[]string{"Deprecated", "Stage", "Remove on", "Owner", "Left"}, r.Deprecations, func(d report.Deprecation) []string {
+			return []string{d.Name, words(string(d.Stage)), date(d.RemoveOn), d.Owner, cmp.Or(some(d.Left), "nobody")}
 		})
 }
 

@@ -60,6 +60,9 @@ func Build(ctx context.Context, g *impact.Graph, request Request) (*Report, erro
 	b.addUsage(r)
 	unsettled := b.addUnused(r)
 	r.Coverage = b.coverage(r, unsettled)
+	if err := b.addDeprecations(r); err != nil {
+		return nil, err
+	}
 	r.Summary = summarise(r)
 	return r, ctx.Err()
 }

@@ -27,6 +27,7 @@ type Report struct {
 	Datasets        []DatasetUsage   `json:"datasets"`
 	SilentConsumers []SilentConsumer `json:"silentConsumers"`
 	UnusedColumns   []UnusedColumns  `json:"unusedColumns"`
+	Deprecations    []Deprecation    `json:"deprecations"`
 	// Upkeep is filled in on request.
 	Upkeep   []*Finding `json:"upkeep"`
 	Coverage Coverage   `json:"coverage"`

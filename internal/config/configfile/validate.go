@@ -44,6 +44,11 @@ func (f *File) validate(d *decoder) {
 			d.fail(place, "needs consumer or upkeep, to say what they are")
 		}
 	})
+	each(f.Deprecations.ReleaseWindows, "deprecations.release_windows", func(w *config.ReleaseWindow, place string) {
+		if err := w.Check(); err != nil {
+			d.fail(place, "%v", err)
+		}
+	})
 	each(f.Teams, "teams", func(t *config.Team, place string) {
 		if d.require(place, "name", t.Name); len(t.Principals)+len(t.Roles) == 0 {
 			d.fail(place, "needs principals or roles, to say who is in it")
