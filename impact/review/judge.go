@@ -1,8 +1,10 @@
 package review
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/change"
@@ -34,6 +36,9 @@ func (w *walk) judge(s signal, d *dependent) verdict {
 			e.linked, e.sure = true, e.sure || l.Certain
 			e.reads, e.loads = e.reads || l.Uses != lineage.UseWrite, e.loads && (l.Flags&impact.Upkeep != 0 || l.Uses == lineage.UseWrite)
 		}
+	}
+	if e.losesArbiter() {
+		return verdict{effect: Fails, reason: "Its ON CONFLICT needs the key that " + subject + " loses.", certain: true, writer: true}
 	}
 	// Only a dataset's own change can hurt those who write to it.
 	if e.loads = e.loads && e.linked; e.linked && !e.reads && (s.dataset != w.f.dataset || s.kind == stale || s.kind == moved || s.kind == repeated) {
@@ -161,6 +166,23 @@ func (e encounter) builtByDbt() bool {
 		return e.d.Dataset.Properties["dbt_node"] != ""
 	}
 	return !slices.ContainsFunc(e.whole.readers[e.d.Reading], func(r reader) bool { return r.Workload == nil || r.Workload.Tool != "dbt" })
+}
+
+var conflictTarget = regexp.MustCompile(`(?i)\bon\s+conflict\s*\(([^()]*)\)`)
+
+// losesArbiter reports whether the dependent upserts on the key that a migration or a dump drops, which PostgreSQL then refuses.
+func (e encounter) losesArbiter() bool {
+	if e.f.Code != change.KeyDropped || e.dataset != e.f.dataset || e.kind != repeated || e.f.Node != "" || e.f.Contract != "" {
+		return false
+	}
+	columns := func(list string) []string {
+		return slices.Sorted(slices.Values(strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == '"' || unicode.IsSpace(r) })))
+	}
+	return e.anyMention(func(m mention) bool {
+		target := conflictTarget.FindStringSubmatch(m.sql())
+		return target != nil && slices.Equal(columns(target[1]), columns(e.f.From)) &&
+			slices.ContainsFunc(m.Writes, func(w analyzer.Write) bool { return w.Table == m.table })
+	})
 }
 
 func (e encounter) repeated() verdict {

@@ -179,12 +179,6 @@ type InputError struct{ Message string }
 
 func (e *InputError) Error() string { return e.Message }
 
-func (r *reviewer) addGap(gap impact.Gap) {
-	if !slices.Contains(r.review.Gaps, gap) {
-		r.review.Gaps = append(r.review.Gaps, gap)
-	}
-}
-
 func (r *reviewer) conclude() {
 	review := r.review
 	review.Bump, review.Upgrade = Patch, change.AnyOrder
@@ -219,14 +213,9 @@ func (r *reviewer) conclude() {
 		return cmp.Or(falseFirst(a.Waiver != nil, b.Waiver != nil), b.Outcome.rank()-a.Outcome.rank(), falseFirst(b.FailsGate, a.FailsGate),
 			falseFirst(a.Kind == "", b.Kind == ""), strings.Compare(a.Dataset, b.Dataset))
 	})
+	r.completeGaps()
 	slices.SortStableFunc(review.Gaps, func(a, b impact.Gap) int { return falseFirst(Blocking(b.Code), Blocking(a.Code)) })
 }
-
-// GapUnknownDataset is for a dataset that the compared files describe, and nothing ingested does.
-const GapUnknownDataset impact.GapCode = "UNKNOWN_DATASET"
-
-// Blocking reports whether a gap may hide a first consumer.
-func Blocking(code impact.GapCode) bool { return code == GapUnknownDataset || code.Blocking() }
 
 func falseFirst(a, b bool) int {
 	switch {

@@ -16,12 +16,7 @@ import (
 
 // migrate finds a migration's net effect. With no namespace, it takes the one warehouse that knows its tables best.
 func (r *reviewer) migrate() (change.Set, error) {
-	var namespaces []string
-	for _, d := range r.g.Datasets(r.Namespace) {
-		if lineage.PlatformOf(d.Namespace).Dialect != "" && !slices.Contains(namespaces, d.Namespace) {
-			namespaces = append(namespaces, d.Namespace)
-		}
-	}
+	namespaces := r.warehouses()
 	if namespaces == nil {
 		namespaces = []string{cmp.Or(r.Namespace, "postgres")}
 	}
@@ -59,6 +54,9 @@ func (s *schema) Relation(name []string) (*migration.Relation, error) {
 	if refusal, ok := errors.AsType[*impact.NameError](err); ok {
 		if refusal.Name = strings.Join(name, "."); refusal.Ambiguous && len(name) == 1 && lineage.PlatformOf(s.namespace).Dialect == "postgres" {
 			d, _ = s.g.Dataset(lineage.Exact("public", name[0]), s.namespace)
+		}
+		if refusal.Ambiguous {
+			err = migration.AmbiguousError{Cause: err}
 		}
 	}
 	switch {

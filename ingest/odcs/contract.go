@@ -73,6 +73,7 @@ type Property struct {
 	KeyPosition    int              `yaml:"primaryKeyPosition"`
 	Classification Text             `yaml:"classification"`
 	TransformLogic Text             `yaml:"transformLogic"`
+	Options        map[string]any   `yaml:"logicalTypeOptions"`
 	Properties     []Property       `yaml:"properties"`
 	Items          *Property        `yaml:"items"`
 	Quality        []map[string]any `yaml:"quality"`

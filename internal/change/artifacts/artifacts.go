@@ -144,6 +144,7 @@ func readProject(ctx context.Context, files []change.File, side string) (a dbtdi
 			err = errors.New("this is a second manifest")
 		case kind == artifact.KindManifest:
 			a.Manifest, err = artifact.ReadManifest(ctx, strings.NewReader(f.Content))
+			a.Macros = dbtdiff.ReadMacros(f.Content)
 		case kind == artifact.KindCatalog:
 			a.Catalog, err = artifact.ReadCatalog(ctx, strings.NewReader(f.Content))
 		default:

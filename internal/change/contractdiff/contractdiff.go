@@ -4,7 +4,6 @@ package contractdiff
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,26 +167,6 @@ func sameWords(a, b odcs.Text) bool {
 
 func secrecy(classification odcs.Text) int {
 	return max(0, slices.Index([]string{"public", "internal", "confidential", "restricted", "secret"}, strings.ToLower(string(classification))))
-}
-
-// lostRules finds the quality rules and relationships that are gone or say something else.
-func lostRules(old, now odcs.Property, column string) (changes []change.Change) {
-	describe := func(rule map[string]any) string {
-		var parts []string
-		for _, key := range slices.Sorted(maps.Keys(rule)) {
-			if !slices.Contains([]string{"id", "name", "description", "tags", "businessImpact", "customProperties", "authoritativeDefinitions"}, key) {
-				parts = append(parts, fmt.Sprintf("%s: %v", key, rule[key]))
-			}
-		}
-		return cmp.Or(strings.Join(parts, ", "), fmt.Sprint(rule["description"]))
-	}
-	kept := slices.Concat(now.Quality, now.Relationships)
-	for _, rule := range slices.Concat(old.Quality, old.Relationships) {
-		if text := describe(rule); !slices.ContainsFunc(kept, func(other map[string]any) bool { return describe(other) == text }) {
-			changes = append(changes, change.Change{Kind: change.PromiseChanged, Code: change.ConstraintDropped, Column: column, From: text})
-		}
-	}
-	return changes
 }
 
 // release gives the part of a version that a breaking change must raise: the major one, and below 1.0 the minor too.

@@ -87,7 +87,7 @@ func weakened(old, now odcs.Promise) (code change.Code, worse bool) {
 var (
 	clockTime = regexp.MustCompile(`^T?(\d{1,2}):(\d\d)(?::\d\d)?\s*(?:([+-]\d\d):?(\d\d)?|Z|UTC)?$`)
 	quantity  = regexp.MustCompile(`^([\d.]+)\s*([a-z%]*)$`)
-	isoPeriod = regexp.MustCompile(`^p(t?)([\d.]+)([a-z])$`)
+	isoPeriod = regexp.MustCompile(`^p(?:([\d.]+)y)?(?:([\d.]+)m)?(?:([\d.]+)w)?(?:([\d.]+)d)?(?:t(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?)?$`)
 )
 
 const hour, day = 60 * 60, 24 * 60 * 60
@@ -110,9 +110,11 @@ func measure(p odcs.Promise) (float64, bool) {
 	}
 	text := strings.ToLower(p.String())
 	if m := isoPeriod.FindStringSubmatch(text); m != nil {
-		if text = m[2] + m[3]; m[1] == "" && m[3] == "m" {
-			text += "o"
+		total := 0.0
+		for i, unit := range []string{"y", "mo", "w", "d", "h", "m", "s"} {
+			total += number(m[i+1]) * seconds[unit]
 		}
+		return total, true
 	}
 	if m := quantity.FindStringSubmatch(text); m != nil {
 		unit := cmp.Or(seconds[m[2]], seconds[strings.TrimSuffix(m[2], "s")])

@@ -21,6 +21,8 @@ import (
 type Artifacts struct {
 	Manifest *artifact.Manifest
 	Catalog  *artifact.Catalog
+	// Macros gives the manifest's macros. It is called only if compiled SQL cannot be compared.
+	Macros func() Macros
 }
 
 type comparison struct {
@@ -181,17 +183,17 @@ func edited(shapes change.Comparison, d meaning.Difference) []lineage.Column {
 // logic compares what two versions of a model compute.
 func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, changed bool) {
 	was, now := c.base.sql(before), c.head.sql(after)
-	sameFile := before.FileChecksum() == after.FileChecksum()
 	switch {
 	case before.Type == artifact.TypeSource || before.Type == artifact.TypeSeed:
 		return d, false
 	case was == "" || now == "":
-		if !sameFile {
+		if changed = c.base.source(before) != c.head.source(after); changed {
 			d.Unknown = "it is not SQL, or was not compiled both before and after; use the manifests of `dbt compile` or `dbt docs generate`"
 		}
-		return d, !sameFile
+		return d, changed
 	// CI builds an incremental model afresh, and so compiles it without the filter on what it holds.
-	case was == now, sameFile && strings.Contains(was, c.base.Manifest.Relation(before)) != strings.Contains(now, c.base.Manifest.Relation(before)):
+	case was == now, strings.Contains(was, c.base.Manifest.Relation(before)) != strings.Contains(now, c.base.Manifest.Relation(before)) &&
+		c.base.source(before) == c.head.source(after):
 		return d, false
 	}
 	return c.difference(before, after), true
@@ -218,7 +220,10 @@ func (c *comparison) renames(before, after *artifact.Node) map[string]string {
 func (c *comparison) explained(before, after *artifact.Node, changes []change.Change) []change.Change {
 	for i := range changes {
 		one := &changes[i]
-		if one.Digest = after.FileChecksum(); one.FindingCode() != change.Code(change.MeaningChanged) {
+		if one.Digest = after.FileChecksum(); one.Code == change.MeaningUnknown {
+			one.Digest = c.head.source(after)
+		}
+		if one.FindingCode() != change.Code(change.MeaningChanged) {
 			continue
 		}
 		pinned := "No dbt unit test pins this definition."

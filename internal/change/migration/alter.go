@@ -13,7 +13,10 @@ import (
 
 func (r *replay) create(s *analyzer.Statement, c analyzer.Change, text statement) {
 	name := s.Tables[c.Table].Name
-	old, _ := r.find(name)
+	old, err := r.find(name)
+	if ambiguous(err) && text.has("create", "or") {
+		r.report(change.UnknownName, "Its readers cannot be found: %v", err)
+	}
 	if old != nil && (c.Conditional || s.Tables[c.Table].Temporary) {
 		return
 	}
@@ -182,12 +185,12 @@ func (r *replay) dropKey(o *object, c analyzer.Change) {
 
 // write notes a statement that rewrites what a table held. Filling a new column, or adding rows, is none.
 func (r *replay) write(name []string, write analyzer.Write) {
-	if write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteComputed || write.Kind == analyzer.WriteInsert {
+	if write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteComputed || write.Kind == analyzer.WriteInsert && r.schema == (noSchema{}) {
 		return
 	}
 	o := r.need(name)
 	switch {
-	case o == nil:
+	case o == nil, write.Kind == analyzer.WriteInsert:
 	case write.Kind == analyzer.WriteUpdate:
 		for _, output := range write.Outputs {
 			fromItself := slices.ContainsFunc(output.Sources, func(s analyzer.Source) bool { return s.Table == write.Table && s.Column == output.Name })

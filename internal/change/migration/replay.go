@@ -2,6 +2,7 @@
 package migration
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -32,6 +33,13 @@ type Schema interface {
 	// Within lists the relations of a schema or database.
 	Within(container []string, isSchema bool) []*Relation
 }
+
+// AmbiguousError is a Schema's answer for a name that fits several relations.
+type AmbiguousError struct{ Cause error }
+
+func (e AmbiguousError) Error() string { return e.Cause.Error() }
+
+func ambiguous(err error) bool { return errors.As(err, new(AmbiguousError)) }
 
 type place struct {
 	file string
@@ -244,6 +252,9 @@ func (r *replay) statement(s *analyzer.Statement, text statement) {
 // mayBeNew reports whether DROP IF EXISTS names nothing. That is a problem unless the migration goes on to make it.
 func (r *replay) mayBeNew(name []string) bool {
 	o, err := r.find(name)
+	if ambiguous(err) {
+		return false
+	}
 	if o == nil && r.schema != (noSchema{}) {
 		r.doubts = append(r.doubts, doubt{name, r.at, err})
 	}

@@ -1,0 +1,96 @@
+package review_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/downwind-data/downwind/impact/review"
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/artifacts"
+	"github.com/downwind-data/downwind/internal/testenv/scenario"
+)
+
+// edits maps the id of a node or macro to the fields that replace its own, as JSON. An empty text removes it.
+type edits map[string]string
+
+func (e edits) apply(t *testing.T, file change.File) change.File {
+	var manifest map[string]map[string]any
+	check(t, json.Unmarshal([]byte(file.Content), &manifest))
+	if manifest["macros"] == nil {
+		manifest["macros"] = map[string]any{}
+	}
+	for id, fields := range e {
+		section := manifest["nodes"]
+		if id[:5] == "macro" {
+			section = manifest["macros"]
+		}
+		entry := map[string]any{}
+		old, _ := section[id].(map[string]any)
+		maps.Copy(entry, old)
+		if delete(section, id); fields != "" {
+			check(t, json.Unmarshal([]byte(fields), &entry))
+			section[id] = entry
+		}
+	}
+	text, err := json.Marshal(manifest)
+	check(t, err)
+	return change.File{Name: file.Name, Content: string(text) + "\n"}
+}
+
+func TestDbtTerms(t *testing.T) {
+	t.Parallel()
+	const (
+		orders   = "model.shop.orders"
+		public   = `{"access": "public"}`
+		enforced = `{"contract": {"enforced": true}, "config": {"materialized": "table", "contract": {"enforced": true}}}`
+		narrower = `{"compiled_code": "select id from shop.raw.orders"}`
+		parsed   = `{"compiled_code": null, "depends_on": {"nodes": ["model.shop.inlined"], "macros": ["macro.shop.outer", "macro.dbt.own"]}}`
+	)
+	plain := project{"orders": "select id, tax from shop.raw.orders"}.manifest(t, "prod")
+	uncompiled := edits{orders: parsed, "model.shop.inlined": `{"name": "inlined", "config": {"materialized": "ephemeral"}, "checksum": {"checksum": "a"}}`,
+		"macro.shop.outer": `{"depends_on": {"macros": ["macro.shop.inner"]}}`, "macro.shop.inner": `{"macro_sql": "1"}`,
+		"macro.dbt.own": `{"package_name": "dbt", "macro_sql": "1"}`}
+	story := scenario.Parse(t, "-- file manifest.json --\n"+plain.Content)
+	world := scenario.NewWorld(t, story.Config)
+	world.Load(story.Records)
+	for _, c := range []struct {
+		title      string
+		base, head edits
+		want       string
+	}{
+		{"a protected model loses a column", nil, edits{orders: narrower}, "UNKNOWN [COLUMN_REMOVED]"},
+		{"a public one does", edits{orders: public}, edits{orders: narrower}, "NEEDS_REVIEW [COLUMN_REMOVED NOTICE_TOO_SHORT VERSION_NOT_RAISED]"},
+		{"one with a contract does", edits{orders: enforced}, edits{orders: narrower}, "NEEDS_REVIEW [COLUMN_REMOVED NOTICE_TOO_SHORT VERSION_NOT_RAISED]"},
+		{"a new version does", edits{orders: public}, edits{orders + ".v2": `{"name": "orders", "version": 2, "alias": "orders_v2",
+			"relation_name": "shop.prod.orders_v2", "compiled_code": "select id from shop.raw.orders"}`}, "SAFE [DATASET_ADDED]"},
+		{"access narrows", edits{orders: public}, edits{orders: `{"access": "private"}`}, "NEEDS_REVIEW [ACCESS_NARROWED NOTICE_TOO_SHORT VERSION_NOT_RAISED]"},
+		{"access widens", nil, edits{orders: public}, "SAFE []"},
+		{"a contract is dropped", edits{orders: enforced}, edits{orders: `{"contract": {}, "config": {"materialized": "table"}}`},
+			"NEEDS_REVIEW [CONTRACT_DROPPED NOTICE_TOO_SHORT VERSION_NOT_RAISED]"},
+		{"a week's notice", edits{orders: public}, edits{orders: `{"deprecation_date": "2027-01-08T00:00:00Z"}`}, "NEEDS_REVIEW [NOTICE_TOO_SHORT]"},
+		{"a quarter's notice", edits{orders: public}, edits{orders: `{"deprecation_date": "2027-04-01T00:00:00Z"}`}, "SAFE []"},
+		{"removed after its notice", edits{orders: `{"access": "public", "deprecation_date": "2026-06-01T00:00:00Z"}`}, edits{orders: ""}, "UNKNOWN [DATASET_REMOVED]"},
+		{"not compiled, and a macro changes", uncompiled, edits{"macro.shop.inner": `{"macro_sql": "2"}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"not compiled, and an ephemeral parent changes", uncompiled, edits{"model.shop.inlined": `{"checksum": {"checksum": "b"}}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"not compiled, and dbt is upgraded", uncompiled, edits{"macro.dbt.own": `{"macro_sql": "2"}`}, "SAFE []"},
+	} {
+		base := c.base.apply(t, plain)
+		compared, err := artifacts.Compare(t.Context(), []change.File{base}, []change.File{c.head.apply(t, base)}, artifacts.Options{Now: scenario.Now})
+		check(t, err)
+		answer, err := review.Run(t.Context(), world.Graph(), march, review.Request{Set: compared.Set})
+		check(t, err)
+		var codes []change.Code
+		for _, f := range answer.Findings {
+			codes = append(codes, f.Code)
+		}
+		if slices.Sort(codes); fmt.Sprint(answer.Outcome, " ", codes) != c.want {
+			t.Errorf("%s: got %s %s, want %s", c.title, answer.Outcome, codes, c.want)
+		}
+		if len(answer.Gaps) == 0 || answer.Gaps[0].Code != "NO_LOGS" {
+			t.Errorf("%s: no logs were read, and the gaps are %v", c.title, answer.Gaps)
+		}
+	}
+}
