@@ -56,8 +56,14 @@ func (w *Warehouse) describeMissing(missing Spans, due Span) string {
 	if w.Sampled.Overlaps(due) {
 		fix = "Sampled logs cover no time: ingest full ones."
 	}
-	return fmt.Sprintf("The logs of %s miss %s of the window's %s: %s. %s",
-		w.Namespace, duration(missing.Days()), duration(Spans{due}.Days()), firstFew(spans), fix)
+	length := Spans{due}.Days()
+	extent := "miss " + duration(missing.Days())
+	if covered := length - missing.Days(); covered*24*60 < 0.5 {
+		extent = "miss all"
+	} else if covered < length/10 {
+		extent = "miss all but " + duration(covered)
+	}
+	return fmt.Sprintf("The logs of %s %s of the window's %s: %s. %s", w.Namespace, extent, duration(length), firstFew(spans), fix)
 }
 
 func duration(days float64) string {
