@@ -27,14 +27,14 @@ type Gate struct {
 }
 
 // newGate is blocked by any obstacle, and unknown with any doubt.
-func newGate(obstacles, doubts []string, clear string) Gate {
+func newGate(obstacles, doubts []string, whyOpen string) Gate {
 	switch {
 	case len(obstacles) > 0:
 		return Gate{State: GateBlocked, Reasons: append(obstacles, doubts...)}
 	case len(doubts) > 0:
 		return Gate{State: GateUnknown, Reasons: doubts}
 	}
-	return Gate{State: GateOpen, Reasons: []string{clear}}
+	return Gate{State: GateOpen, Reasons: []string{whyOpen}}
 }
 
 // CutOver opens when every consumer of tier 1 has moved.

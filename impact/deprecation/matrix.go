@@ -47,8 +47,8 @@ type parts struct {
 	dependents []*impact.DirectUser
 	// newTies are each entity's certain ties to the replacement. One through a view is the view's, and not its reader's.
 	newTies map[*impact.Entity][]impact.Tie
-	// watchedSince is when the evidence begins.
-	watchedSince impact.Instant
+	// watchedSince is when each source's declarations of the old begin. The logs are the source with no name.
+	watchedSince map[string]impact.Instant
 }
 
 // Row is one direct consumer of the old.
@@ -115,7 +115,7 @@ func (r *Row) group() int {
 }
 
 func (d *Deprecation) parts() parts {
-	p := parts{newTies: map[*impact.Entity][]impact.Tie{}, watchedSince: impact.Forever}
+	p := parts{newTies: map[*impact.Entity][]impact.Tie{}, watchedSince: map[string]impact.Instant{"": impact.Forever}}
 	if d.Old.Dataset == nil {
 		return p
 	}
@@ -127,12 +127,16 @@ func (d *Deprecation) parts() parts {
 		}
 	}
 	if w := g.Warehouse(d.Old.Dataset.Namespace); w != nil && len(w.Covered()) > 0 {
-		p.watchedSince = w.Covered()[0].Since
+		p.watchedSince[""] = w.Covered()[0].Since
 	}
 	for _, user := range p.dependents {
 		for _, tie := range user.Ties {
-			if tie.Basis != nil && len(tie.Basis.Live) > 0 && tie.Basis.Live[0].Since != impact.Always {
-				p.watchedSince = min(p.watchedSince, tie.Basis.Live[0].Since)
+			if tie.Activity != nil || len(tie.Basis.Sightings) == 0 {
+				continue
+			}
+			first := tie.Basis.Sightings[0]
+			if since, seen := p.watchedSince[first.Source]; !seen || first.At < since {
+				p.watchedSince[first.Source] = first.At
 			}
 		}
 	}
@@ -225,8 +229,8 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 	if row.Rhythm.Recurs() && row.Status != Quiet {
 		row.NextRun = impact.Instant(row.Rhythm.Next(max(m.AsOf.Day()-1, max(old.last, fresh.last).Day()))) * impact.OneDay
 	}
-	// Whoever turns up within a cycle of the evidence's start may have been there all along.
-	row.Newcomer = old.first > announced && old.first-m.watchedSince > impact.Instant(max(1, old.slowest()))*impact.OneDay
+	// Whoever turns up within a cycle of its source's start may have been there all along.
+	row.Newcomer = old.first > announced && old.first-m.watchedSince[old.source] > impact.Instant(max(1, old.slowest()))*impact.OneDay
 	return row
 }
 

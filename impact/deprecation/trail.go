@@ -21,6 +21,8 @@ const (
 type trail struct {
 	// first and last are the times of its first and last read or declaration. last is Always if it has none.
 	first, last impact.Instant
+	// source is that of the declaration that came first, and empty if the logs did.
+	source string
 	// lastRead is that of logged reads and reported runs alone.
 	lastRead impact.Instant
 	// declared is set while a declaration or a definition is live, and ended is when the last one stopped.
@@ -73,7 +75,8 @@ func (t *trail) addReads(tie impact.Tie, asOf impact.Instant, all *rhythm.Histor
 	if last.Latest >= asOf {
 		last.Latest = last.Earliest
 	}
-	t.first, t.lastRead = min(t.first, ran[0].Earliest), max(t.lastRead, last.Latest)
+	t.begin(ran[0].Earliest, "")
+	t.lastRead = max(t.lastRead, last.Latest)
 }
 
 func (t *trail) addDeclaration(b *impact.Basis, asOf impact.Instant, runs *rhythm.History, sure bool) {
@@ -81,7 +84,8 @@ func (t *trail) addDeclaration(b *impact.Basis, asOf impact.Instant, runs *rhyth
 	if !began {
 		return
 	}
-	t.first, t.ended = min(t.first, b.Live[0].Since), max(t.ended, lastLive)
+	t.begin(b.Live[0].Since, b.SightingAt(impact.Always).Source)
+	t.ended = max(t.ended, lastLive)
 	t.declared = t.declared || lastLive == asOf-1 && (!sure || b.Job == nil || !b.Job.Dormant.Contains(lastLive))
 	for _, seen := range b.Sightings {
 		if seen.At >= asOf {
@@ -90,6 +94,12 @@ func (t *trail) addDeclaration(b *impact.Basis, asOf impact.Instant, runs *rhyth
 		if t.last = max(t.last, seen.At); b.Job != nil && strings.HasPrefix(seen.Source, "openlineage") && seen.At != impact.Always {
 			runs.Add(seen.At.Day(), 1)
 		}
+	}
+}
+
+func (t *trail) begin(at impact.Instant, source string) {
+	if at < t.first {
+		t.first, t.source = at, source
 	}
 }
 
