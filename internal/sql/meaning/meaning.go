@@ -81,10 +81,8 @@ func Compare(before, after Query) Difference {
 	var d Difference
 	d.compareColumns(a.result, b.result)
 	d.compareRows(a.result.facts, b.result.facts)
-	slices.Sort(a.modifiers)
-	slices.Sort(b.modifiers)
-	if d.Unknown == "" && d.Rows == nil && d.Grain == nil && len(d.Columns)+len(d.Added)+len(d.Removed) == 0 &&
-		!slices.Equal(a.modifiers, b.modifiers) {
+	if d.Unknown == "" && d.Rows == nil && d.Grain == nil &&
+		(unexplained(a.modifiers, b.modifiers, d.Removed != nil || d.Columns != nil) || unexplained(b.modifiers, a.modifiers, d.Added != nil || d.Columns != nil)) {
 		d.Unknown = "a clause changed that the comparison does not follow, such as a sample or IGNORE NULLS"
 	}
 	return d
@@ -122,7 +120,7 @@ type reader struct {
 	result    *relation
 	problem   string
 	matches   []Match
-	modifiers []string
+	modifiers map[modifier]int
 	// inlined holds the tables whose SQL has been read. It has nil for one that is being read.
 	inlined map[string]*relation
 	// sensitivity is the worst that repeated rows do to any statement.
@@ -130,7 +128,7 @@ type reader struct {
 }
 
 func read(q Query, repeated string) *reader {
-	r := &reader{Query: q, repeated: repeated, inlined: map[string]*relation{}}
+	r := &reader{Query: q, repeated: repeated, modifiers: map[modifier]int{}, inlined: map[string]*relation{}}
 	results := r.text(q.SQL)
 	for _, result := range results {
 		r.sensitivity = max(r.sensitivity, result.worst())
@@ -211,29 +209,6 @@ func (r *reader) table(written []string) Table {
 	}
 	t.ID = cmp.Or(t.ID, strings.Join(written, "."))
 	return t
-}
-
-// modifierWords change a result, and may leave no mark in the tree.
-var modifierWords = wordSet("ignore respect symmetric rollup cube sets ties percent offset partition asof include separator")
-
-// argumentWords are like modifierWords, and so are the constants that follow them.
-var argumentWords = wordSet("sample tablesample collate")
-
-func (r *reader) noteModifiers(sql string) {
-	const reach = 4
-	var scan lexer.Scan
-	scan.Run(sql, r.Dialect)
-	until := -1
-	for i, t := range scan.Tokens {
-		if argumentWords[t.Text] {
-			until = i + reach
-		}
-		if modifierWords[t.Text] || argumentWords[t.Text] {
-			r.modifiers = append(r.modifiers, t.Text)
-		} else if i <= until && t.Kind != lexer.Word && t.Kind != lexer.Symbol {
-			r.modifiers = append(r.modifiers, sql[t.Start:t.End])
-		}
-	}
 }
 
 func tokens(q Query) []string {

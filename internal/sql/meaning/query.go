@@ -137,7 +137,7 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 			grouping.text = wholeGroup
 		}
 		out.add(grainFact, grouping)
-		out.repeats = false
+		s.groupedRepeats, out.repeats = out.repeats, false
 	}
 	for _, condition := range having {
 		out.add(filterFact, condition.prefixed("HAVING "))

@@ -177,6 +177,8 @@ type scope struct {
 	aggregates bool
 	// readsRank is set when an expression has named a column that ranks.
 	readsRank bool
+	// groupedRepeats is set once rows that repeat are grouped. An aggregate in ORDER BY or QUALIFY still sees them.
+	groupedRepeats bool
 }
 
 type source struct {

@@ -78,7 +78,7 @@ func (s *scope) noteCall(name string, clauses *ast.CallClauses) {
 		return
 	}
 	s.aggregates = s.aggregates || clauses.Over == nil
-	if s.rows.repeats {
+	if s.rows.repeats || s.groupedRepeats && clauses.Over == nil {
 		s.rows.sensitivity = max(s.rows.sensitivity, sensitivity)
 	}
 }
