@@ -337,6 +337,8 @@ func crowd(b *tab, own *site) {
 	if got := len(b.exported("consumer")); got != 1100 {
 		b.t.Errorf("%d consumers were exported", got)
 	}
+	b.open("#/column?name=popular.id&group=DEPTH&named=reader_109")
+	b.sees("Depth 1", "11 unobserved")
 }
 
 // BenchmarkOpenCrowdedColumn times a fresh load of the page, until every part of the view is drawn.

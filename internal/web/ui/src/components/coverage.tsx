@@ -3,7 +3,7 @@ import { sentence, words } from "../lib/format";
 import { Icon } from "./icon";
 import { Badge } from "./layout";
 
-/** What an answer could not see. A gap that may hide a consumer is never folded away. */
+/** What an answer could not see. */
 export function Coverage({ coverage }: { coverage: GapsFragment }) {
   return (
     <section class="coverage" aria-label="Coverage">

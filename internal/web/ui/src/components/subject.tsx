@@ -39,7 +39,7 @@ export function Crumbs({ dataset: { namespace, schema } }: { dataset: { namespac
   );
 }
 
-export function totalOf(impact: VerdictFragment, field: keyof VerdictFragment["kinds"]["nodes"][number] = "totalCount"): number {
+export function totalOf(impact: VerdictFragment, field: `${"total" | "certain" | "upkeep" | "unobserved"}Count` = "totalCount"): number {
   return sum(impact.kinds.nodes.map((group) => group[field]));
 }
 

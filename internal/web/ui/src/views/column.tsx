@@ -6,7 +6,7 @@ import { Share } from "../components/controls";
 import { Icon } from "../components/icon";
 import { Badge, Heading } from "../components/layout";
 import { Loaded } from "../components/states";
-import { Crumbs, totalOf, VerdictPanel, WindowPicker } from "../components/subject";
+import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
 import { splitName } from "../lib/format";
 import { datasetHref, href, type Params } from "../lib/route";
 import { windowOf } from "../lib/window";
@@ -59,7 +59,7 @@ export function ColumnView({ params }: { params: Params }) {
             {deprecation && <DeprecationBanner deprecation={deprecation} />}
             <VerdictPanel impact={impact} />
             <Lineage id={id} params={params} />
-            <Consumers id={id} total={totalOf(impact)} params={params} />
+            <Consumers id={id} impact={impact} params={params} />
             <div class="split">
               <Reads id={id} namespace={namespace} span={impact.window} params={params} />
               <History id={id} params={params} />

@@ -6,12 +6,14 @@ import {
   ConsumerGroupsDocument,
   type ConsumerOrder,
   ConsumersDocument,
-  type GroupPageFragment,
+  type GroupsFragment,
+  type VerdictFragment,
 } from "../api/generated";
 import { ConsumerCell } from "../components/consumer";
 import { Select, Tabs } from "../components/controls";
 import { Badge, Card, Empty, Table } from "../components/layout";
 import { Paged } from "../components/states";
+import { totalOf } from "../components/subject";
 import { none, Owners, When } from "../components/text";
 import { count, number, words } from "../lib/format";
 import { oneOf, type Params, setParams } from "../lib/route";
@@ -101,15 +103,7 @@ function groupName(by: ConsumerGrouping, key: string | null): string {
   return by === "DEPTH" || by === "TIER" ? `${words(by)} ${key}` : key;
 }
 
-function Group({
-  question,
-  by,
-  group,
-}: {
-  question: Question;
-  by: ConsumerGrouping;
-  group: GroupPageFragment["consumerGroups"]["nodes"][number];
-}) {
+function Group({ question, by, group }: { question: Question; by: ConsumerGrouping; group: GroupsFragment["nodes"][number] }) {
   const [open, setOpen] = useState(false);
   const possible = group.totalCount - group.certainCount - group.upkeepCount;
   return (
@@ -127,20 +121,23 @@ function Group({
   );
 }
 
-function Groups({ question, by }: { question: Question; by: ConsumerGrouping }) {
+function Groups({ question, by, allByKind }: { question: Question; by: ConsumerGrouping; allByKind: GroupsFragment }) {
   const { id, window, filter } = question;
   const pager = async (page: PageRequest) => {
+    // A crowded column opens on these, and they came with its verdict.
+    if (by === "KIND" && Object.values(filter).every((value) => value === undefined)) return allByKind;
     const { node } = await ask(ConsumerGroupsDocument, { id, window, filter, by, ...page });
     return found(node && "impact" in node ? node.impact.consumerGroups : null);
   };
   return (
-    <Paged key={by} pager={pager} inputs={[id, window, filter]} empty={noMatch}>
+    <Paged key={by} pager={pager} inputs={[id, window, filter, allByKind]} empty={noMatch}>
       {(groups) => groups.map((group) => <Group key={group.key ?? ""} question={question} by={by} group={group} />)}
     </Paged>
   );
 }
 
-export function Consumers({ id, total, params }: { id: string; total: number; params: Params }) {
+export function Consumers({ id, impact, params }: { id: string; impact: VerdictFragment; params: Params }) {
+  const total = totalOf(impact);
   if (total === 0) {
     return (
       <Card title="Consumers">
@@ -179,7 +176,7 @@ export function Consumers({ id, total, params }: { id: string; total: number; pa
         <Select label="Grouping" param="group" params={{ group }} options={{ none: "No groups", ...groupings }} />
         <Select label="Order" param="order" params={params} options={{ "": "Most important first", ...orders }} />
       </div>
-      {by ? <Groups question={question} by={by} /> : <List question={question} />}
+      {by ? <Groups question={question} by={by} allByKind={impact.kinds} /> : <List question={question} />}
     </Card>
   );
 }

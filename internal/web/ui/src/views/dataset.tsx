@@ -6,7 +6,7 @@ import { Share } from "../components/controls";
 import { Icon } from "../components/icon";
 import { Badge, Card, Empty, Heading, Table } from "../components/layout";
 import { Loaded } from "../components/states";
-import { Crumbs, totalOf, VerdictPanel, WindowPicker } from "../components/subject";
+import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
 import { none, ownersInFull, When } from "../components/text";
 import { count, day, number } from "../lib/format";
 import { columnHref, href, type Params } from "../lib/route";
@@ -114,7 +114,7 @@ export function DatasetView({ params }: { params: Params }) {
             <Card title="Columns" note={`${count(dataset.columnUsage.length, "column")}, with their consumers at any depth`}>
               <Columns dataset={dataset} />
             </Card>
-            <Consumers id={id} total={totalOf(impact)} params={params} />
+            <Consumers id={id} impact={impact} params={params} />
             <History id={id} params={params} />
           </>
         );

@@ -5,7 +5,7 @@ import { Evidence } from "../components/consumer";
 import { Coverage } from "../components/coverage";
 import { Badge, Card, Empty, type Tone } from "../components/layout";
 import { Paged } from "../components/states";
-import { day, sentence } from "../lib/format";
+import { count, day, sentence } from "../lib/format";
 import { datasetHref, type Params } from "../lib/route";
 import { windowOf } from "../lib/window";
 
@@ -49,9 +49,10 @@ export function History({ id, params }: { id: string; params: Params }) {
         )}
       </Paged>
       {coverage && !coverage.complete && (
-        <div class="advice">
+        <details class="advice">
+          <summary>A change could have gone unseen: {count(coverage.gaps.length, "gap")} in coverage</summary>
           <Coverage coverage={coverage} />
-        </div>
+        </details>
       )}
     </Card>
   );

@@ -6,7 +6,6 @@ export type Subgraph = SubgraphQuery["subgraph"];
 export type GraphNode = Subgraph["nodes"][number];
 export type GraphEdge = Subgraph["edges"][number];
 
-/** The question is about consumers, so sources get less of the first picture. */
 const firstSources = 3;
 const maxNeighbors = 8;
 const anyDepth = 100;
@@ -14,19 +13,17 @@ const anyDepth = 100;
 /** An expansion is a direction and a node's id. The address holds them in order, so that the picture can be shared. */
 export const expansion = (direction: "up" | "down", id: string): string => `${direction}.${encodeURIComponent(id)}`;
 
-/** Joins the two sides of one origin. A node on a cycle is in both. */
-function join(up: Subgraph, down: Subgraph): Subgraph {
-  const hidden = new Map(up.nodes.map((node) => [node.id, node.hiddenUpstream]));
-  const downstream = new Set(down.nodes.map((node) => node.id));
-  return {
-    beyondUpstream: up.beyondUpstream,
-    beyondDownstream: down.beyondDownstream,
-    nodes: [
-      ...down.nodes.map((node) => (node.side === "ORIGIN" ? { ...node, hiddenUpstream: hidden.get(node.id) ?? 0 } : node)),
-      ...up.nodes.filter((node) => !downstream.has(node.id)),
-    ],
-    edges: [...new Map([...up.edges, ...down.edges].map((edge) => [`${edge.from} ${edge.to}`, edge])).values()],
-  };
+/** The question is about consumers, so the first picture keeps only the most important sources at each step. */
+function withFewSources(graph: Subgraph): Subgraph {
+  const kept = new Set(graph.nodes.filter((node) => node.side !== "UPSTREAM").map((node) => node.id));
+  const keptAtDepth = new Map<number, number>();
+  for (const { id, depth } of graph.nodes) {
+    const taken = keptAtDepth.get(depth) ?? 0;
+    if (kept.has(id) || taken === firstSources || !graph.edges.some((edge) => edge.from === id && kept.has(edge.to))) continue;
+    kept.add(id);
+    keptAtDepth.set(depth, taken + 1);
+  }
+  return only(graph, kept);
 }
 
 /** Takes out the nodes that nobody asked for, and counts them as hidden again. */
@@ -60,12 +57,10 @@ export async function loadLineage(
   signal: AbortSignal,
 ): Promise<Subgraph> {
   const drawn = new Set<string>();
-  const around = async (id: string, upstream: number, downstream: number, maxNodes: number, fan = maxNeighbors) =>
-    (await ask(SubgraphDocument, { id, window, upstream, downstream, maxNodes, maxNeighbors: fan, known: [...drawn] }, signal)).subgraph;
+  const around = async (id: string, upstream: number, downstream: number, maxNodes: number) =>
+    (await ask(SubgraphDocument, { id, window, upstream, downstream, maxNodes, maxNeighbors, known: [...drawn] }, signal)).subgraph;
 
-  const first = join(
-    ...(await Promise.all([around(origin, steps, 0, firstSources * steps, firstSources), around(origin, 0, steps, 10 * steps)])),
-  );
+  const first = withFewSources(await around(origin, steps, steps, 16 * steps));
   if (expansions.length === 0) return first;
   for (const node of first.nodes) drawn.add(node.id);
   for (const text of expansions) {
