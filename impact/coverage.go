@@ -145,10 +145,13 @@ type Unparsed struct {
 func (g *Graph) Unparsed() []Unparsed {
 	runs := map[Unparsed]int64{}
 	for _, w := range g.warehouses {
+		// A statement with several faults is listed by its first.
+		listed := map[*Activity]bool{}
 		for _, doubt := range w.Doubts {
-			if doubt.Code != GapUnparsed && doubt.Code != GapUnreadable {
+			if listed[doubt.Activity] || (doubt.Code != GapUnparsed && doubt.Code != GapUnreadable) {
 				continue
 			}
+			listed[doubt.Activity] = true
 			for _, day := range doubt.Days {
 				runs[Unparsed{Namespace: w.Namespace, SQL: doubt.SQL, Reason: doubt.Detail}] += day.Runs
 			}

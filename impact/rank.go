@@ -3,6 +3,7 @@ package impact
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -38,14 +39,28 @@ func (c *Consumer) class() int {
 }
 
 // CompareUnobserved puts first what would hurt most. No tier lifts a person's one-off queries above a job.
-func CompareUnobserved(a, b *UnobservedWorkload) int {
-	if order := cmp.Or(trueFirst(a.Lasting(), b.Lasting()), compareTiers(a.Tier(), b.Tier()), trueFirst(a.Rhythm.Recurs(), b.Rhythm.Recurs()),
-		trueFirst(a.Exports, b.Exports), cmp.Compare(len(b.Datasets), len(a.Datasets)), cmp.Compare(b.LastSeen.Day(), a.LastSeen.Day()),
-		cmp.Compare(b.Runs, a.Runs), cmp.Compare(b.LastSeen, a.LastSeen)); order != 0 {
+func CompareUnobserved(a, b *UnobservedWorkload) int { return a.rank().compare(b.rank()) }
+
+// unobservedRank is worked out once for a long sort. Lower weights come first.
+type unobservedRank struct {
+	weights [8]int64
+	*UnobservedWorkload
+}
+
+func (u *UnobservedWorkload) rank() unobservedRank {
+	first := func(condition bool) int64 { return int64(trueFirst(condition, false)) }
+	return unobservedRank{[8]int64{first(u.Lasting()), int64(cmp.Or(u.Tier(), math.MaxInt)), first(u.Rhythm.Recurs()), first(u.Exports),
+		-int64(len(u.Datasets)), -int64(u.LastSeen.Day()), -u.Runs, -int64(u.LastSeen)}, u}
+}
+
+func (a unobservedRank) compare(b unobservedRank) int {
+	if order := slices.Compare(a.weights[:], b.weights[:]); order != 0 {
 		return order
 	}
-	return cmp.Or(strings.Compare(a.Workload.Name, b.Workload.Name), strings.Compare(a.Workload.ID, b.Workload.ID),
-		comparePrincipals(a.Principal, b.Principal))
+	if order := strings.Compare(a.Workload.Name, b.Workload.Name); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.Workload.ID, b.Workload.ID), comparePrincipals(a.Principal, b.Principal))
 }
 
 // Lasting reports whether it is likely to outlive its reads: it recurs, exports, or is a service.

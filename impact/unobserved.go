@@ -180,7 +180,7 @@ func (s *unobservedSet) entry(a *Activity) *UnobservedWorkload {
 }
 
 func (s *unobservedSet) principals() []*UnobservedPrincipal {
-	principals := make([]*UnobservedPrincipal, 0, len(s.byPrincipal))
+	ranks := make([]unobservedRank, 0, len(s.byPrincipal))
 	for _, p := range s.byPrincipal {
 		readerReason := UnknownPrincipal
 		if slices.ContainsFunc(p.Principal.Attributed, func(a *Activity) bool { return s.counts.count(a).runs > 0 }) {
@@ -198,10 +198,12 @@ func (s *unobservedSet) principals() []*UnobservedPrincipal {
 			p.LastSeen = max(p.LastSeen, u.LastSeen)
 		}
 		slices.SortFunc(p.Workloads, CompareUnobserved)
-		principals = append(principals, p)
+		ranks = append(ranks, p.Workloads[0].rank())
 	}
-	slices.SortFunc(principals, func(a, b *UnobservedPrincipal) int {
-		return cmp.Or(CompareUnobserved(a.Workloads[0], b.Workloads[0]), comparePrincipals(a.Principal, b.Principal))
-	})
+	slices.SortFunc(ranks, unobservedRank.compare)
+	principals := make([]*UnobservedPrincipal, len(ranks))
+	for i, rank := range ranks {
+		principals[i] = s.byPrincipal[rank.Principal]
+	}
 	return principals
 }

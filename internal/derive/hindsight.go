@@ -33,10 +33,15 @@ func (b *build) reviveRead() {
 // settle decides what only hindsight can: which tables were scratch, and which statements were replaced by others.
 func (h *history) settle(tables []*table, namedScratch func(*table) bool) {
 	lasting := map[*table]bool{}
+	// A table that one statement has made twice in a row has one purpose, however its SQL changes later.
+	steady := map[*table]bool{}
 	lastFilled := map[*flow]impact.Instant{}
 	for _, t := range h.tenures {
 		for _, w := range t.data.writes {
 			lastFilled[w.flow] = max(lastFilled[w.flow], w.Since)
+		}
+		if t.next != nil && len(t.data.writes) > 0 && len(t.next.data.writes) > 0 && t.data.writes[0].flow == t.next.data.writes[0].flow {
+			steady[t.table] = true
 		}
 	}
 	for _, t := range h.tenures {
@@ -48,7 +53,7 @@ func (h *history) settle(tables []*table, namedScratch func(*table) bool) {
 		// A table that is dropped and made again at once is being rebuilt.
 		staysAway := t.next == nil || t.next.Since-t.Until > life
 		t.scratch = t.scratch || (brief && staysAway && t.data.home == t && !t.table.declared)
-		t.reused = !t.scratch && t.data.home == t && t.next != nil && t.next.data.differsFrom(t.data, lastFilled)
+		t.reused = !t.scratch && !t.table.declared && !steady[t.table] && t.data.home == t && t.next != nil && t.next.data.differsFrom(t.data, lastFilled)
 		passing := brief && (t.data.home != t || staysAway)
 		lasting[t.table] = lasting[t.table] || (!t.scratch && !passing)
 	}
