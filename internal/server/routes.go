@@ -34,8 +34,8 @@ const (
 	jsonType = "application/json"
 	// FilesType is the content type of an upload. Unlike multipart/form-data, no web form can send it.
 	FilesType = "multipart/mixed"
-	// maxRequest bounds a body that is neither an event nor an upload.
-	maxRequest = 1 << 20
+	// maxRequest bounds a body that is neither an event nor an upload. A review carries the SQL of each changed model.
+	maxRequest = 16 << 20
 )
 
 // explorerPath is the view of the page in which to try queries.
