@@ -1,6 +1,5 @@
 schema:
   - schema.graphqls
-  - graph/*.graphqls
 exec:
   package: generated
   layout: single-file
@@ -29,3 +28,36 @@ models:
   Use: *enum
   UnobservedReason: *enum
   Rhythm: *enum
+  # These are the engine's own types.
+  FindingCode:
+    model: github.com/downwind-data/downwind/internal/change.Code
+  FileInput:
+    model: github.com/downwind-data/downwind/internal/change.File
+  ChangeInput:
+    model: github.com/downwind-data/downwind/internal/change.Change
+  DefinitionInput:
+    model: github.com/downwind-data/downwind/internal/change.Definition
+  DefinitionReadInput:
+    model: github.com/downwind-data/downwind/internal/change.Read
+  ContractInput:
+    model: github.com/downwind-data/downwind/internal/change.Contract
+  ProblemInput:
+    model: github.com/downwind-data/downwind/internal/change.Problem
+  WaiverInput:
+    model: github.com/downwind-data/downwind/impact/review.Waiver
+  ChangeKind:
+    model: github.com/downwind-data/downwind/internal/change.Kind
+  Outcome:
+    model: github.com/downwind-data/downwind/impact/review.Outcome
+  VersionBump:
+    model: github.com/downwind-data/downwind/impact/review.Bump
+  UpgradeOrder:
+    model: github.com/downwind-data/downwind/internal/change.Upgrade
+  Effect:
+    model: github.com/downwind-data/downwind/impact/review.Effect
+  Waiver:
+    model: github.com/downwind-data/downwind/impact/review.Waiver
+  LaggingDeprecation:
+    model: github.com/downwind-data/downwind/internal/report.Deprecation
+  DeprecationStage:
+    model: github.com/downwind-data/downwind/impact/deprecation.Stage

@@ -950,10 +950,6 @@ type QueryResolver interface {
 	Namespaces(ctx context.Context) ([]*model.Namespace, error)
 	Node(ctx context.Context, id string) (model.Node, error)
 	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) (*model.Subgraph, error)
-	Deprecation(ctx context.Context, name string, namespace *string) (*model.Deprecation, error)
-	Deprecations(ctx context.Context, first *int, after *string) (*model.DeprecationConnection, error)
-	Restatements(ctx context.Context, name *string, namespace *string, first *int, after *string) (*model.RestatementConnection, error)
-	PreviewRestatement(ctx context.Context, input model.RestateInput) (*model.Restatement, error)
 	Report(ctx context.Context, window *model.Window, owner *string, upkeep *bool) (*model.Report, error)
 	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
 	KeptReport(ctx context.Context, id string) (*model.Report, error)
@@ -961,6 +957,10 @@ type QueryResolver interface {
 	UnusedColumns(ctx context.Context, window *model.Window, namespace *string, first *int, after *string) (*model.UnusedColumnsConnection, error)
 	Journal(ctx context.Context, kind *string, subject *string, first *int, after *string) (*model.JournalEntryConnection, error)
 	Review(ctx context.Context, input model.ReviewInput, window *model.Window) (*model.Review, error)
+	Deprecation(ctx context.Context, name string, namespace *string) (*model.Deprecation, error)
+	Deprecations(ctx context.Context, first *int, after *string) (*model.DeprecationConnection, error)
+	Restatements(ctx context.Context, name *string, namespace *string, first *int, after *string) (*model.RestatementConnection, error)
+	PreviewRestatement(ctx context.Context, input model.RestateInput) (*model.Restatement, error)
 }
 type WorkloadResolver interface {
 	Inputs(ctx context.Context, obj *model.Workload, window *model.Window, first *int, after *string) (*model.InputConnection, error)
@@ -5061,6 +5061,91 @@ type Query {
   unobservedPrincipals(window: Window, first: Int = 100, after: String, namespace: String): UnobservedPrincipalConnection!
   "What has been read, and what is wrong with it."
   status: Status!
+  """
+  Datasets, columns, workloads and principals by name, best first. Every word of ` + "`" + `query` + "`" + ` must fit a word of the name:
+  as it is, as its start, inside it, or with a typo. A column is found when at least one word fits its own name.
+  """
+  search(query: String!, kinds: [SearchKind!], namespace: String, first: Int = 100, after: String): SearchConnection!
+  "Every system that holds a dataset, a workload or a principal, by name."
+  namespaces: [Namespace!]!
+  "The dataset, column, workload or principal with an id. An unknown id is an error with code NOT_FOUND."
+  node(id: ID!): Node
+  """
+  The lineage around any node, bounded for drawing. Nearer nodes come first, and then the more important.
+  To expand a node, ask again with its id, and with what is already drawn in ` + "`" + `known` + "`" + `.
+  """
+  subgraph(
+    "A column, dataset, workload or principal."
+    id: ID!
+    "How many steps to go towards the sources, from 0 to 100."
+    upstream: Int! = 2
+    "How many steps to go towards the consumers, from 0 to 100."
+    downstream: Int! = 2
+    "The most nodes to add to the origin, from 1 to 1,000."
+    maxNodes: Int! = 100
+    "The most nodes to add from any one node in one direction, from 1 to 1,000."
+    maxNeighbors: Int! = 20
+    "Nodes that the caller has. Those that are reached are returned, and count against neither limit. At most 10,000."
+    known: [ID!]
+    "Edges are those live at its end, and reads those inside it."
+    window: Window
+  ): Subgraph!
+  """
+  Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
+  Monday to Monday; with only ` + "`" + `until` + "`" + `, the 7 days before it; with only ` + "`" + `since` + "`" + `, up to now.
+  ` + "`" + `owner` + "`" + ` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
+  """
+  report(window: Window, owner: String, upkeep: Boolean = false): Report!
+  "The reports that were made on schedule, newest first."
+  keptReports(first: Int = 100, after: String): KeptReportConnection!
+  "One report that was made on schedule, as it was then."
+  keptReport(id: ID!): Report!
+  "How far each principal's reads could be told apart, those with most left unresolved first."
+  accounts(window: Window, first: Int = 100, after: String): AccountConnection!
+  "The columns that nothing was seen to use, by dataset."
+  unusedColumns(window: Window, namespace: String, first: Int = 100, after: String): UnusedColumnsConnection!
+  "Everything that people have recorded, newest first."
+  journal(kind: String, subject: String, first: Int = 100, after: String): JournalEntryConnection!
+  """
+  Who a change hurts, and how. A stated change to a name that is not known is a NOT_FOUND error.
+  In a migration it is a finding, as is a statement that was not understood.
+  """
+  review(input: ReviewInput!, window: Window): Review!
+  "The deprecation of a column or dataset, or null if it has none. An unknown name is an error with code NOT_FOUND."
+  deprecation(name: String!, namespace: String): Deprecation
+  "Those that people recorded and those that dbt declares, in order of removal date."
+  deprecations(first: Int = 100, after: String): DeprecationConnection!
+  "Newest first. With a name, only those of that dataset."
+  restatements(name: String, namespace: String, first: Int = 100, after: String): RestatementConnection!
+  "What ` + "`" + `restate` + "`" + ` would answer. Nothing is recorded."
+  previewRestatement(input: RestateInput!): Restatement!
+}
+
+"What people can record. Each change is kept with its author and time, and applies to past evidence at once."
+type Mutation {
+  "Declares consumers, in place of any of the same names. A mistake or an unknown name refuses them all."
+  declareConsumers(consumers: [ConsumerInput!]!, author: String): [JournalEntry!]!
+  "Withdraws a declaration that ` + "`" + `declareConsumers` + "`" + ` made."
+  withdrawConsumer(name: String!, author: String): JournalEntry!
+  "Takes a finding out of the report's headlines until a time."
+  acknowledge(finding: ID!, note: String!, expires: Time!, author: String): JournalEntry!
+  "Withdraws an acknowledgement."
+  withdrawAcknowledgement(finding: ID!, author: String): JournalEntry!
+  """
+  Deprecates a column or dataset. For one that is deprecated already, it amends what it gives, and refuses another removal date.
+  Here and below, dates out of order are refused with code BAD_INPUT, names with NOT_FOUND or AMBIGUOUS, and nothing is changed.
+  """
+  deprecate(input: DeprecateInput!): Deprecation!
+  "Moves a removal to a later date, and records who was left."
+  extendDeprecation(input: ExtendDeprecationInput!): Deprecation!
+  "Lets one consumer stay past its date. A later exception for it replaces this one."
+  grantException(input: GrantExceptionInput!): Deprecation!
+  "Records that a removal goes ahead on its date with users left."
+  overrideRemoval(input: OverrideRemovalInput!): Deprecation!
+  "Ends a deprecation without a removal. Its record stays in the journal."
+  cancelDeprecation(input: CancelDeprecationInput!): DeprecationDecision!
+  "Records that a period of a dataset was corrected."
+  restate(input: RestateInput!): Restatement!
 }
 
 "Anything with a lasting identity. Its fields do not depend on how it was reached."
@@ -5101,6 +5186,10 @@ type Principal implements Node {
   name: String!
   "The warehouse."
   namespace: String!
+  "What it reads in the window, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+  "What ran under it in the window, by name."
+  workloads(window: Window, first: Int = 100, after: String): WorkloadConnection!
 }
 
 "A job, dashboard, application or reader."
@@ -5121,6 +5210,10 @@ type Workload implements Entity & Node {
   tool: String
   "Its page. Always http or https."
   url: String
+  "What it declares at the window's end or reads inside the window, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+  "The accounts that it ran under in the window, by name."
+  principals(window: Window, first: Int = 100, after: String): PrincipalConnection!
 }
 
 "A table, view, topic or file."
@@ -5149,6 +5242,22 @@ type Dataset implements Entity & Node {
   description: String
   "Its other names, from symlinks and the configuration."
   aliases: [DatasetName!]!
+  "Its name without the last part: the database and schema, or the folder. Empty when the name has one part."
+  schema: String!
+  "How many columns it has, dropped ones aside."
+  columnCount: Int!
+  "How much each of its columns is used, in the order of ` + "`" + `columns` + "`" + `. It agrees with each column's ` + "`" + `impact` + "`" + `, at far less cost."
+  columnUsage(window: Window): [ColumnUsage!]!
+  "What it is made from directly, by namespace and name."
+  inputs(window: Window, first: Int = 100, after: String): InputConnection!
+  "How well its readers are known."
+  usage(window: Window): DatasetUsage!
+  "Its own deprecation, if it has one."
+  deprecation: Deprecation
+  "The newest restatement of it or of anything upstream."
+  lastRestatement: Restatement
+  "What happened to it and to all that is upstream of it, newest first."
+  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
 }
 
 "One name of a dataset."
@@ -5181,6 +5290,12 @@ type Column implements Node {
   downstream(maxDepth: Int, window: Window, first: Int = 100, after: String): LineageConnection!
   "Columns this one is computed from."
   upstream(maxDepth: Int, window: Window, first: Int = 100, after: String): LineageConnection!
+  "The statements that use it directly, by UTC day and principal, oldest first."
+  reads(window: Window, first: Int = 100, after: String): DayOfReadsConnection!
+  "Its own deprecation, or else its dataset's."
+  deprecation: Deprecation
+  "What happened to it and to all that is upstream of it, newest first."
+  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
 }
 
 "Who is affected by a change, over the lineage live at the window's end and the reads inside the window."
@@ -5197,6 +5312,8 @@ type Impact {
   unobservedPrincipals(first: Int = 100, after: String): UnobservedPrincipalConnection!
   "What the answer could not see."
   coverage: Coverage!
+  "The consumers counted by group. Owners, namespaces and tools come largest first, and other groups in their own order."
+  consumerGroups(by: ConsumerGrouping!, filter: ConsumerFilter, first: Int = 100, after: String): ConsumerGroupConnection!
 }
 
 "A stretch of time."
@@ -5383,6 +5500,12 @@ type UnobservedWorkload {
   rhythm: Rhythm!
   "What it reads without declaring it, by name."
   datasets: [Dataset!]!
+  "The finding's id, which ` + "`" + `acknowledge` + "`" + ` takes."
+  id: ID!
+  "The start of the next UTC day on which it is due. Null for a one-off."
+  nextExpected: Time
+  "Null unless someone has acknowledged it, and that has not expired."
+  acknowledgement: Acknowledgement
 }
 
 "What the answer could and could not see."
@@ -5582,70 +5705,8 @@ type TwinConnection {
   "Where this page ends."
   pageInfo: PageInfo!
 }
-`, BuiltIn: false},
-	{Name: "../catalog.graphqls", Input: `# schema.graphqls has the arguments ` + "`" + `schema` + "`" + ` of Query.datasets, and ` + "`" + `filter` + "`" + ` and ` + "`" + `orderBy` + "`" + ` of Impact.consumers.
 
-extend type Query {
-  """
-  Datasets, columns, workloads and principals by name, best first. Every word of ` + "`" + `query` + "`" + ` must fit a word of the name:
-  as it is, as its start, inside it, or with a typo. A column is found when at least one word fits its own name.
-  """
-  search(query: String!, kinds: [SearchKind!], namespace: String, first: Int = 100, after: String): SearchConnection!
-  "Every system that holds a dataset, a workload or a principal, by name."
-  namespaces: [Namespace!]!
-  "The dataset, column, workload or principal with an id. An unknown id is an error with code NOT_FOUND."
-  node(id: ID!): Node
-  """
-  The lineage around any node, bounded for drawing. Nearer nodes come first, and then the more important.
-  To expand a node, ask again with its id, and with what is already drawn in ` + "`" + `known` + "`" + `.
-  """
-  subgraph(
-    "A column, dataset, workload or principal."
-    id: ID!
-    "How many steps to go towards the sources, from 0 to 100."
-    upstream: Int! = 2
-    "How many steps to go towards the consumers, from 0 to 100."
-    downstream: Int! = 2
-    "The most nodes to add to the origin, from 1 to 1,000."
-    maxNodes: Int! = 100
-    "The most nodes to add from any one node in one direction, from 1 to 1,000."
-    maxNeighbors: Int! = 20
-    "Nodes that the caller has. Those that are reached are returned, and count against neither limit. At most 10,000."
-    known: [ID!]
-    "Edges are those live at its end, and reads those inside it."
-    window: Window
-  ): Subgraph!
-}
-
-extend type Dataset {
-  "Its name without the last part: the database and schema, or the folder. Empty when the name has one part."
-  schema: String!
-  "How many columns it has, dropped ones aside."
-  columnCount: Int!
-  "How much each of its columns is used, in the order of ` + "`" + `columns` + "`" + `. It agrees with each column's ` + "`" + `impact` + "`" + `, at far less cost."
-  columnUsage(window: Window): [ColumnUsage!]!
-  "What it is made from directly, by namespace and name."
-  inputs(window: Window, first: Int = 100, after: String): InputConnection!
-}
-
-extend type Workload {
-  "What it declares at the window's end or reads inside the window, by namespace and name."
-  inputs(window: Window, first: Int = 100, after: String): InputConnection!
-  "The accounts that it ran under in the window, by name."
-  principals(window: Window, first: Int = 100, after: String): PrincipalConnection!
-}
-
-extend type Principal {
-  "What it reads in the window, by namespace and name."
-  inputs(window: Window, first: Int = 100, after: String): InputConnection!
-  "What ran under it in the window, by name."
-  workloads(window: Window, first: Int = 100, after: String): WorkloadConnection!
-}
-
-extend type Impact {
-  "The consumers counted by group. Owners, namespaces and tools come largest first, and other groups in their own order."
-  consumerGroups(by: ConsumerGrouping!, filter: ConsumerFilter, first: Int = 100, after: String): ConsumerGroupConnection!
-}
+# Search, browsing and drawing
 
 "What a search can find."
 enum SearchKind {
@@ -5988,642 +6049,8 @@ type ConsumerGroupConnection {
   "Where this page ends."
   pageInfo: PageInfo!
 }
-`, BuiltIn: false},
-	{Name: "../lifecycle.graphqls", Input: `extend type Query {
-  "The deprecation of a column or dataset, or null if it has none. An unknown name is an error with code NOT_FOUND."
-  deprecation(name: String!, namespace: String): Deprecation
-  "Those that people recorded and those that dbt declares, in order of removal date."
-  deprecations(first: Int = 100, after: String): DeprecationConnection!
-  "Newest first. With a name, only those of that dataset."
-  restatements(name: String, namespace: String, first: Int = 100, after: String): RestatementConnection!
-  "What ` + "`" + `restate` + "`" + ` would answer. Nothing is recorded."
-  previewRestatement(input: RestateInput!): Restatement!
-}
 
-extend type Mutation {
-  """
-  Deprecates a column or dataset. For one that is deprecated already, it amends what it gives, and refuses another removal date.
-  Here and below, dates out of order are refused with code BAD_INPUT, names with NOT_FOUND or AMBIGUOUS, and nothing is changed.
-  """
-  deprecate(input: DeprecateInput!): Deprecation!
-  "Moves a removal to a later date, and records who was left."
-  extendDeprecation(input: ExtendDeprecationInput!): Deprecation!
-  "Lets one consumer stay past its date. A later exception for it replaces this one."
-  grantException(input: GrantExceptionInput!): Deprecation!
-  "Records that a removal goes ahead on its date with users left."
-  overrideRemoval(input: OverrideRemovalInput!): Deprecation!
-  "Ends a deprecation without a removal. Its record stays in the journal."
-  cancelDeprecation(input: CancelDeprecationInput!): DeprecationDecision!
-  "Records that a period of a dataset was corrected."
-  restate(input: RestateInput!): Restatement!
-}
-
-extend type Dataset {
-  "Its own deprecation, if it has one."
-  deprecation: Deprecation
-  "The newest restatement of it or of anything upstream."
-  lastRestatement: Restatement
-  "What happened to it and to all that is upstream of it, newest first."
-  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
-}
-
-extend type Column {
-  "Its own deprecation, or else its dataset's."
-  deprecation: Deprecation
-  "What happened to it and to all that is upstream of it, newest first."
-  history(window: Window, first: Int = 100, after: String): HistoryEventConnection!
-}
-
-extend type Report {
-  "The deprecations that were overdue or stalled at the period's end."
-  deprecations: [LaggingDeprecation!]!
-}
-
-"A deprecation that needed a push when a report was made."
-type LaggingDeprecation @goModel(model: "github.com/downwind-data/downwind/internal/report.Deprecation") {
-  "The full name of the column or dataset."
-  name: String!
-  "Its warehouse."
-  namespace: String!
-  "Who answers for it."
-  owner: String!
-  "The removal date as it then stood."
-  removeOn: Time!
-  "OVERDUE or STALLED."
-  stage: DeprecationStage!
-  "The names of the consumers that had yet to move, the highest tier first."
-  left: [String!]!
-}
-
-"What to retire, and by when."
-input DeprecateInput {
-  "A dataset or a column."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "A dataset or a column, which must be known already."
-  replacement: String
-  "Dates may lie in the past, to record a deprecation already under way. By default it is now."
-  announcedAt: Time
-  "When the replacement can be used. By default it is the announcement."
-  usableFrom: Time
-  "When it is to be removed."
-  removeOn: Time!
-  "By default it is the move-by date of tier 1."
-  cutOverOn: Time
-  "By default tier 1 has half of the notice, tier 2 three quarters, and the rest all of it."
-  moveBy: [TierDateInput!]
-  "Who answers for it."
-  owner: String!
-  "Why it is retired."
-  reason: String!
-  "What the move does to the numbers."
-  effect: String
-  "By default the owner."
-  author: String
-}
-
-"When the consumers of one tier are to have moved."
-input TierDateInput {
-  "From 1, the highest."
-  tier: Int!
-  "Between the start of the notice and the removal."
-  date: Time!
-}
-
-"A later date for a removal."
-input ExtendDeprecationInput {
-  "What is deprecated."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "The new date."
-  removeOn: Time!
-  "Who decided."
-  owner: String!
-  "Why."
-  reason: String!
-  "By default now."
-  decidedAt: Time
-  "By default the owner."
-  author: String
-}
-
-"Leave for one consumer to stay."
-input GrantExceptionInput {
-  "What is deprecated."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "The id or name of a consumer in the matrix."
-  consumer: String!
-  "Why."
-  reason: String!
-  "When it stops applying."
-  expiresAt: Time!
-  "By default now."
-  grantedAt: Time
-  "By default the deprecation's owner."
-  author: String
-}
-
-"A decision to remove on time, whoever is left."
-input OverrideRemovalInput {
-  "What is deprecated."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "The kind of fault that cannot wait."
-  fault: RemovalFault!
-  "Who decided."
-  owner: String!
-  "What the fault is."
-  reason: String!
-  "By default now."
-  decidedAt: Time
-  "By default the owner."
-  author: String
-}
-
-"A decision to keep what was deprecated."
-input CancelDeprecationInput {
-  "What is deprecated."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "Who decided."
-  owner: String!
-  "Why."
-  reason: String!
-  "By default the owner."
-  author: String
-}
-
-"A ground for removing something that is still used."
-enum RemovalFault {
-  "It exposes what it must not."
-  SECURITY
-  "Its figures are wrong."
-  CORRECTNESS
-}
-
-"The retiring of a column or dataset. An ` + "`" + `asOf` + "`" + ` that is left out, or still to come, is now."
-type Deprecation {
-  "The full name of the column or dataset."
-  name: String!
-  "Its warehouse."
-  namespace: String!
-  "The column or dataset. Null if no evidence names it any more."
-  target: Node
-  "The replacement's full name."
-  replacement: String
-  "Who answers for it."
-  owner: String!
-  "Why it is retired."
-  reason: String!
-  "What the move does to the numbers."
-  effect: String
-  "Who last recorded its terms, or dbt."
-  author: String!
-  "Whether a dbt project, and no person, declared it."
-  fromDbt: Boolean!
-  "When it was announced."
-  announcedAt: Time!
-  "When the replacement can be used."
-  usableFrom: Time!
-  "The removal date, after any extensions."
-  removeOn: Time!
-  "Oldest first."
-  extensions: [DeprecationDecision!]!
-  "Decisions to remove it with users left, oldest first."
-  overrides: [DeprecationDecision!]!
-  "All that were granted, expired ones too, oldest first."
-  exceptions: [DeprecationException!]!
-  "How it is going."
-  stage(asOf: Time): DeprecationStage!
-  "The last covered time, up to which statuses are judged. Null if the logs cover none."
-  judgedUntil(asOf: Time): Time
-  "Open when every consumer of tier 1 has moved."
-  cutOver(asOf: Time): Gate!
-  "Open when nobody is left, and pulled or stated coverage is longer than the longest reporting cycle."
-  removal(asOf: Time): Gate!
-  "The migration matrix: a row for each direct consumer. Those who are left come first, the highest tier first."
-  migrations(asOf: Time, first: Int = 100, after: String): MigrationConnection!
-  "How many rows have each status."
-  counts(asOf: Time): MigrationCounts!
-  "The counts at the announcement, at each week from it (the newest 104), and at ` + "`" + `asOf` + "`" + `."
-  burnDown(asOf: Time): [MigrationCounts!]!
-  "In order of date."
-  milestones(asOf: Time): [Milestone!]!
-  "What is wrong with the dates."
-  warnings(asOf: Time): [DeprecationWarning!]!
-  "One for each owner who has a consumer left, the most urgent first."
-  notices(asOf: Time, first: Int = 100, after: String): DeprecationNoticeConnection!
-  "What the matrix could not see."
-  coverage(asOf: Time): Coverage!
-}
-
-"How a deprecation is going."
-enum DeprecationStage @goModel(model: "github.com/downwind-data/downwind/impact/deprecation.Stage") {
-  "None of the others."
-  UNDER_WAY
-  "The number left has not fallen for two weeks."
-  STALLED
-  "It is still there after its removal date, or a consumer with no exception is left after its own."
-  OVERDUE
-  "The evidence shows that it was dropped."
-  REMOVED
-}
-
-"An extension, an override or a cancellation."
-type DeprecationDecision {
-  "When it was taken."
-  decidedAt: Time!
-  "Who took it."
-  owner: String!
-  "Why."
-  reason: String!
-  "Who recorded it."
-  author: String!
-  "The date that an extension replaced."
-  previous: Time
-  "An extension's new date."
-  removeOn: Time
-  "An override's ground."
-  fault: RemovalFault
-  "Who had yet to move at the time."
-  left: [RecordedConsumer!]!
-}
-
-"A consumer as it was named when something was recorded."
-type RecordedConsumer {
-  "Its id then."
-  id: ID!
-  "Its kind."
-  kind: EntityKind!
-  "Its name then."
-  name: String!
-}
-
-"Leave for one consumer to stay past its date. It still blocks the gates."
-type DeprecationException {
-  "Who may stay."
-  consumer: RecordedConsumer!
-  "Why."
-  reason: String!
-  "When it began to apply."
-  grantedAt: Time!
-  "When it stops applying."
-  expiresAt: Time!
-  "Who recorded it."
-  author: String!
-}
-
-"Whether a step may be taken."
-enum GateState {
-  "It may."
-  OPEN
-  "A certain consumer is in the way."
-  BLOCKED
-  "A possible consumer, or something that could have hidden one, remains."
-  UNKNOWN
-}
-
-"Whether a step may be taken, and why."
-type Gate {
-  "The answer."
-  state: GateState!
-  "What is in the way, or why nothing is."
-  reasons: [String!]!
-  "Whether it is not open, and an override that names all who are left has fallen due."
-  overridden: Boolean!
-}
-
-"How far one consumer has moved."
-enum MigrationStatus {
-  "It still reads or declares only the old, or by its rhythm is due to again."
-  NOT_STARTED
-  "It reads both, or has not yet let its usual interval pass twice without the old."
-  USING_BOTH
-  "It reads the replacement, and has let its usual interval pass twice without reading the old."
-  MOVED
-  "It reads neither, and is past its rhythm."
-  QUIET
-  "It has not moved, and has an exception that has not expired."
-  EXCEPTED
-}
-
-"One row of the migration matrix."
-type Migration {
-  "Its direct use of the old, counted from 90 days before the announcement, whether or not that has ended."
-  consumer: Consumer!
-  "How far it has moved."
-  status: MigrationStatus!
-  "POSSIBLE when it is left only on evidence that does not settle whether it uses the old."
-  certainty: Certainty!
-  "Its owners, or else the accounts that it runs under."
-  contacts: [Owner!]!
-  "The highest among its own tier and those of all that it passes the old on to."
-  tier: Int
-  "What it uses the old for."
-  uses: [Use!]!
-  "The old columns that it names."
-  columns: [String!]!
-  "Its tier's date."
-  moveBy: Time!
-  "Whether it is left after that day, with no exception."
-  overdue: Boolean!
-  "Its last read or declaration of the old."
-  lastReadOld: Time
-  "Its last read or declaration of the replacement."
-  lastReadNew: Time
-  "How often it comes."
-  rhythm: Rhythm
-  "The UTC day on which it is next expected."
-  nextRun: Time
-  "Whether it first used the old after the announcement."
-  newSinceAnnouncement: Boolean!
-  "The exception in force."
-  exception: DeprecationException
-}
-
-"How many rows of the matrix had each status at a time."
-type MigrationCounts {
-  "The time."
-  asOf: Time!
-  "Those not started, using both or excepted."
-  left: Int!
-  "With status NOT_STARTED."
-  notStarted: Int!
-  "With status USING_BOTH."
-  usingBoth: Int!
-  "With status EXCEPTED."
-  excepted: Int!
-  "With status MOVED."
-  moved: Int!
-  "With status QUIET."
-  quiet: Int!
-}
-
-"A step of a deprecation."
-enum MilestoneKind {
-  "Consumers are told."
-  ANNOUNCE
-  "The replacement can be used, where that is after the announcement."
-  REPLACEMENT_USABLE
-  "The consumers of one tier have moved."
-  TIER_MOVES
-  "The replacement becomes the default."
-  CUT_OVER
-  "The old is removed."
-  RETIRE
-}
-
-"A step with its date."
-type Milestone {
-  "The step."
-  kind: MilestoneKind!
-  "The tier that moves. Null for the consumers that have none, and for other steps."
-  tier: Int
-  "When it is due."
-  date: Time!
-  "Whether it is done or, for the cut-over, its gate is open."
-  reached: Boolean!
-}
-
-"Something wrong with a deprecation's dates."
-type DeprecationWarning {
-  "SHORT_NOTICE, NOTICE_UNDER_CYCLE, OUTSIDE_RELEASE_WINDOW or NO_REMOVAL_DATE."
-  code: String!
-  "For people."
-  message: String!
-}
-
-"What to tell one owner."
-type DeprecationNotice {
-  "Null for the consumers that nobody owns."
-  owner: Owner
-  "The earliest date among its consumers."
-  moveBy: Time!
-  "One line."
-  subject: String!
-  "Plain text: what changes, why, what it does to the numbers, and by when."
-  body: String!
-  "The names of its consumers that are left."
-  consumers: [String!]!
-}
-
-"A correction of a period of a dataset."
-input RestateInput {
-  "A dataset."
-  name: String!
-  "The warehouse to look in."
-  namespace: String
-  "How far back the correction goes."
-  from: Time!
-  "The period's end, exclusive. By default it is ` + "`" + `restatedAt` + "`" + `."
-  to: Time
-  "When the figures were replaced. By default now."
-  restatedAt: Time
-  "Who answers for it."
-  owner: String!
-  "What was wrong."
-  reason: String!
-  "Whether the old figures were reported outside the company."
-  external: Boolean = false
-  "By default the owner."
-  author: String
-}
-
-"What a restatement calls for."
-enum RestatementAdvice {
-  "Tell the readers before the figures move."
-  ANNOUNCE_FIRST
-  "Recording it is enough."
-  LOG_ENTRY
-  "Recording it is enough for the readers seen, and others may have been missed."
-  UNKNOWN
-}
-
-"A period of a dataset that was corrected."
-type Restatement {
-  "Its subject in the journal."
-  id: ID!
-  "The dataset's name."
-  name: String!
-  "Null if no evidence names it any more."
-  dataset: Dataset
-  "The period's start."
-  from: Time!
-  "The period's end, exclusive."
-  to: Time!
-  "When the figures were replaced."
-  restatedAt: Time!
-  "Who answers for it."
-  owner: String!
-  "What was wrong."
-  reason: String!
-  "Whether the old figures were reported outside the company."
-  external: Boolean!
-  "Who recorded it."
-  author: String!
-  "What it calls for."
-  advice: RestatementAdvice!
-  "Why."
-  adviceReasons: [String!]!
-  "Who read it, here or downstream, from the period's start to the restatement, or holds a copy. Most important first."
-  readers(first: Int = 100, after: String): ConsumerConnection!
-  "What could not be seen of that time."
-  coverage: Coverage!
-}
-
-"A kind of event that can move a number."
-enum HistoryEventKind {
-  "A column or dataset was added, removed, renamed or retyped."
-  SCHEMA_CHANGED
-  "The SQL that makes a dataset came to mean something else."
-  SQL_CHANGED
-  "A dataset came to depend on something."
-  LINEAGE_BEGAN
-  "A dataset stopped depending on something."
-  LINEAGE_ENDED
-  "A run or statement that writes a dataset failed."
-  RUN_FAILED
-  "Someone recorded a correction."
-  RESTATED
-}
-
-"Something that happened to a dataset, and may have moved what is made from it."
-type HistoryEvent {
-  "When it happened, or was first seen."
-  at: Time!
-  "What happened."
-  kind: HistoryEventKind!
-  "How ` + "`" + `review` + "`" + ` classes it. Null for lineage, failures, and SQL that could not be compared."
-  change: ChangeKind
-  "Where it happened."
-  dataset: Dataset!
-  "How far upstream that is. 0 is the dataset asked about."
-  depth: Int!
-  "The columns concerned. Empty when all are."
-  columns: [String!]!
-  "For people."
-  summary: String!
-  "The expression, condition, type or name that was."
-  before: String
-  "What took its place."
-  after: String
-  "The run, statement or declaration that shows it."
-  evidence: Evidence
-  "The job or reader that ran it."
-  workload: Workload
-  "The account that it ran under."
-  principal: Principal
-  "Set for RESTATED."
-  restatement: Restatement
-}
-
-"A page of a list."
-type DeprecationConnection {
-  "This page."
-  nodes: [Deprecation!]!
-  "On all pages."
-  totalCount: Int!
-  "Where this page ends."
-  pageInfo: PageInfo!
-}
-
-"A page of a list."
-type MigrationConnection {
-  "This page."
-  nodes: [Migration!]!
-  "On all pages."
-  totalCount: Int!
-  "Where this page ends."
-  pageInfo: PageInfo!
-}
-
-"A page of a list."
-type DeprecationNoticeConnection {
-  "This page."
-  nodes: [DeprecationNotice!]!
-  "On all pages."
-  totalCount: Int!
-  "Where this page ends."
-  pageInfo: PageInfo!
-}
-
-"A page of a list."
-type RestatementConnection {
-  "This page."
-  nodes: [Restatement!]!
-  "On all pages."
-  totalCount: Int!
-  "Where this page ends."
-  pageInfo: PageInfo!
-}
-
-"A page of a list."
-type HistoryEventConnection {
-  "This page."
-  nodes: [HistoryEvent!]!
-  "On all pages."
-  totalCount: Int!
-  "Where this page ends."
-  pageInfo: PageInfo!
-  "Where a change could have gone unseen."
-  coverage: Coverage!
-}
-`, BuiltIn: false},
-	{Name: "../report.graphqls", Input: `extend type Query {
-  """
-  Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
-  Monday to Monday; with only ` + "`" + `until` + "`" + `, the 7 days before it; with only ` + "`" + `since` + "`" + `, up to now.
-  ` + "`" + `owner` + "`" + ` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
-  """
-  report(window: Window, owner: String, upkeep: Boolean = false): Report!
-  "The reports that were made on schedule, newest first."
-  keptReports(first: Int = 100, after: String): KeptReportConnection!
-  "One report that was made on schedule, as it was then."
-  keptReport(id: ID!): Report!
-  "How far each principal's reads could be told apart, those with most left unresolved first."
-  accounts(window: Window, first: Int = 100, after: String): AccountConnection!
-  "The columns that nothing was seen to use, by dataset."
-  unusedColumns(window: Window, namespace: String, first: Int = 100, after: String): UnusedColumnsConnection!
-  "Everything that people have recorded, newest first."
-  journal(kind: String, subject: String, first: Int = 100, after: String): JournalEntryConnection!
-}
-
-"What people can record. Each change is kept with its author and time, and applies to past evidence at once."
-type Mutation {
-  "Declares consumers, in place of any of the same names. A mistake or an unknown name refuses them all."
-  declareConsumers(consumers: [ConsumerInput!]!, author: String): [JournalEntry!]!
-  "Withdraws a declaration that ` + "`" + `declareConsumers` + "`" + ` made."
-  withdrawConsumer(name: String!, author: String): JournalEntry!
-  "Takes a finding out of the report's headlines until a time."
-  acknowledge(finding: ID!, note: String!, expires: Time!, author: String): JournalEntry!
-  "Withdraws an acknowledgement."
-  withdrawAcknowledgement(finding: ID!, author: String): JournalEntry!
-}
-
-extend type Dataset {
-  "How well its readers are known."
-  usage(window: Window): DatasetUsage!
-}
-
-extend type Column {
-  "The statements that use it directly, by UTC day and principal, oldest first."
-  reads(window: Window, first: Int = 100, after: String): DayOfReadsConnection!
-}
-
-extend type UnobservedWorkload {
-  "The finding's id, which ` + "`" + `acknowledge` + "`" + ` takes."
-  id: ID!
-  "The start of the next UTC day on which it is due. Null for a one-off."
-  nextExpected: Time
-  "Null unless someone has acknowledged it, and that has not expired."
-  acknowledgement: Acknowledgement
-}
+# Unobserved consumers and the report
 
 "A consumer that no integration reports, such as a spreadsheet or an application."
 input ConsumerInput {
@@ -6747,6 +6174,8 @@ type Report {
   coverage: Coverage!
   "All of it in one piece, as ` + "`" + `downwind report --format json` + "`" + ` gives it."
   json: String!
+  "The deprecations that were overdue or stalled at the period's end."
+  deprecations: [LaggingDeprecation!]!
 }
 
 "Counts of a report's findings and reads."
@@ -7092,20 +6521,11 @@ type JournalEntryConnection {
   "Where this page ends."
   pageInfo: PageInfo!
 }
-`, BuiltIn: false},
-	{Name: "../review.graphqls", Input: `"Binds a type to its Go type when code is generated."
-directive @goModel(model: String, models: [String!]) on OBJECT | INPUT_OBJECT | SCALAR | ENUM
+
+# Change review
 
 "A finding's code, as a string. docs/review.md lists them."
-scalar FindingCode @goModel(model: "github.com/downwind-data/downwind/internal/change.Code")
-
-extend type Query {
-  """
-  Who a change hurts, and how. A stated change to a name that is not known is a NOT_FOUND error.
-  In a migration it is a finding, as is a statement that was not understood.
-  """
-  review(input: ReviewInput!, window: Window): Review!
-}
+scalar FindingCode
 
 "A proposal. Its parts are reviewed together, and at least one must be given."
 input ReviewInput {
@@ -7138,7 +6558,7 @@ input ReviewInput {
 }
 
 "A file's content. The server opens no path."
-input FileInput @goModel(model: "github.com/downwind-data/downwind/internal/change.File") {
+input FileInput {
   "What findings call it."
   name: String!
   "Its text."
@@ -7146,7 +6566,7 @@ input FileInput @goModel(model: "github.com/downwind-data/downwind/internal/chan
 }
 
 "One thing that a proposal does to one dataset."
-input ChangeInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Change") {
+input ChangeInput {
   "What happens."
   kind: ChangeKind!
   "Any unambiguous end of the dataset's name."
@@ -7176,7 +6596,7 @@ input ChangeInput @goModel(model: "github.com/downwind-data/downwind/internal/ch
 }
 
 "A consumer as it will be after the change."
-input DefinitionInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Definition") {
+input DefinitionInput {
   "The dataset that it builds."
   dataset: String
   "Its id in dbt."
@@ -7190,7 +6610,7 @@ input DefinitionInput @goModel(model: "github.com/downwind-data/downwind/interna
 }
 
 "A dataset that a definition reads."
-input DefinitionReadInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Read") {
+input DefinitionReadInput {
   "Its name."
   dataset: String!
   "The columns read. With none, any may be."
@@ -7198,7 +6618,7 @@ input DefinitionReadInput @goModel(model: "github.com/downwind-data/downwind/int
 }
 
 "What a proposal does to the version and dates of a data contract or a public dbt model."
-input ContractInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Contract") {
+input ContractInput {
   "As the changes name it."
   name: String!
   "It gets a new major version, or a version is retired."
@@ -7216,7 +6636,7 @@ input ContractInput @goModel(model: "github.com/downwind-data/downwind/internal/
 }
 
 "A part of a proposal that could not be read."
-input ProblemInput @goModel(model: "github.com/downwind-data/downwind/internal/change.Problem") {
+input ProblemInput {
   "NOT_UNDERSTOOD or UNKNOWN_NAME."
   code: FindingCode!
   "What it is, and why."
@@ -7230,7 +6650,7 @@ input ProblemInput @goModel(model: "github.com/downwind-data/downwind/internal/c
 }
 
 "Lets one finding through."
-input WaiverInput @goModel(model: "github.com/downwind-data/downwind/impact/review.Waiver") {
+input WaiverInput {
   "The finding's id."
   finding: ID!
   "Why it is acceptable."
@@ -7242,7 +6662,7 @@ input WaiverInput @goModel(model: "github.com/downwind-data/downwind/impact/revi
 }
 
 "A kind of change."
-enum ChangeKind @goModel(model: "github.com/downwind-data/downwind/internal/change.Kind") {
+enum ChangeKind {
   "A column is added."
   COLUMN_ADDED
   "A column is removed."
@@ -7268,7 +6688,7 @@ enum ChangeKind @goModel(model: "github.com/downwind-data/downwind/internal/chan
 }
 
 "The judgement on a change. Upkeep never decides it, but for a production loader that breaks."
-enum Outcome @goModel(model: "github.com/downwind-data/downwind/impact/review.Outcome") {
+enum Outcome {
   "Nobody is hurt."
   SAFE
   "A certain consumer changes, or may."
@@ -7280,7 +6700,7 @@ enum Outcome @goModel(model: "github.com/downwind-data/downwind/impact/review.Ou
 }
 
 "The step of a semantic version that a change needs."
-enum VersionBump @goModel(model: "github.com/downwind-data/downwind/impact/review.Bump") {
+enum VersionBump {
   "Neither shape nor meaning changes."
   PATCH
   "Something is added or widened."
@@ -7290,7 +6710,7 @@ enum VersionBump @goModel(model: "github.com/downwind-data/downwind/impact/revie
 }
 
 "Who must be changed first."
-enum UpgradeOrder @goModel(model: "github.com/downwind-data/downwind/internal/change.Upgrade") {
+enum UpgradeOrder {
   "Either."
   ANY_ORDER
   "Those who read."
@@ -7302,7 +6722,7 @@ enum UpgradeOrder @goModel(model: "github.com/downwind-data/downwind/internal/ch
 }
 
 "What a change does to a consumer."
-enum Effect @goModel(model: "github.com/downwind-data/downwind/impact/review.Effect") {
+enum Effect {
   "Its statement stops running."
   FAILS
   "It keeps running and gives a different result."
@@ -7384,7 +6804,7 @@ type Finding {
 }
 
 "A waiver that is in force."
-type Waiver @goModel(model: "github.com/downwind-data/downwind/impact/review.Waiver") {
+type Waiver {
   "Why the finding is acceptable."
   reason: String!
   "Who answers for it."
@@ -7415,6 +6835,544 @@ type Affected {
   certainty: Certainty!
   "False for upkeep, which is to be changed too and decides no outcome."
   counts: Boolean!
+}
+
+# Deprecations, restatements and history
+
+"A deprecation that needed a push when a report was made."
+type LaggingDeprecation {
+  "The full name of the column or dataset."
+  name: String!
+  "Its warehouse."
+  namespace: String!
+  "Who answers for it."
+  owner: String!
+  "The removal date as it then stood."
+  removeOn: Time!
+  "OVERDUE or STALLED."
+  stage: DeprecationStage!
+  "The names of the consumers that had yet to move, the highest tier first."
+  left: [String!]!
+}
+
+"What to retire, and by when."
+input DeprecateInput {
+  "A dataset or a column."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "A dataset or a column, which must be known already."
+  replacement: String
+  "Dates may lie in the past, to record a deprecation already under way. By default it is now."
+  announcedAt: Time
+  "When the replacement can be used. By default it is the announcement."
+  usableFrom: Time
+  "When it is to be removed."
+  removeOn: Time!
+  "By default it is the move-by date of tier 1."
+  cutOverOn: Time
+  "By default tier 1 has half of the notice, tier 2 three quarters, and the rest all of it."
+  moveBy: [TierDateInput!]
+  "Who answers for it."
+  owner: String!
+  "Why it is retired."
+  reason: String!
+  "What the move does to the numbers."
+  effect: String
+  "By default the owner."
+  author: String
+}
+
+"When the consumers of one tier are to have moved."
+input TierDateInput {
+  "From 1, the highest."
+  tier: Int!
+  "Between the start of the notice and the removal."
+  date: Time!
+}
+
+"A later date for a removal."
+input ExtendDeprecationInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The new date."
+  removeOn: Time!
+  "Who decided."
+  owner: String!
+  "Why."
+  reason: String!
+  "By default now."
+  decidedAt: Time
+  "By default the owner."
+  author: String
+}
+
+"Leave for one consumer to stay."
+input GrantExceptionInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The id or name of a consumer in the matrix."
+  consumer: String!
+  "Why."
+  reason: String!
+  "When it stops applying."
+  expiresAt: Time!
+  "By default now."
+  grantedAt: Time
+  "By default the deprecation's owner."
+  author: String
+}
+
+"A decision to remove on time, whoever is left."
+input OverrideRemovalInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "The kind of fault that cannot wait."
+  fault: RemovalFault!
+  "Who decided."
+  owner: String!
+  "What the fault is."
+  reason: String!
+  "By default now."
+  decidedAt: Time
+  "By default the owner."
+  author: String
+}
+
+"A decision to keep what was deprecated."
+input CancelDeprecationInput {
+  "What is deprecated."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "Who decided."
+  owner: String!
+  "Why."
+  reason: String!
+  "By default the owner."
+  author: String
+}
+
+"A ground for removing something that is still used."
+enum RemovalFault {
+  "It exposes what it must not."
+  SECURITY
+  "Its figures are wrong."
+  CORRECTNESS
+}
+
+"The retiring of a column or dataset. An ` + "`" + `asOf` + "`" + ` that is left out, or still to come, is now."
+type Deprecation {
+  "The full name of the column or dataset."
+  name: String!
+  "Its warehouse."
+  namespace: String!
+  "The column or dataset. Null if no evidence names it any more."
+  target: Node
+  "The replacement's full name."
+  replacement: String
+  "Who answers for it."
+  owner: String!
+  "Why it is retired."
+  reason: String!
+  "What the move does to the numbers."
+  effect: String
+  "Who last recorded its terms, or dbt."
+  author: String!
+  "Whether a dbt project, and no person, declared it."
+  fromDbt: Boolean!
+  "When it was announced."
+  announcedAt: Time!
+  "When the replacement can be used."
+  usableFrom: Time!
+  "The removal date, after any extensions."
+  removeOn: Time!
+  "Oldest first."
+  extensions: [DeprecationDecision!]!
+  "Decisions to remove it with users left, oldest first."
+  overrides: [DeprecationDecision!]!
+  "All that were granted, expired ones too, oldest first."
+  exceptions: [DeprecationException!]!
+  "How it is going."
+  stage(asOf: Time): DeprecationStage!
+  "The last covered time, up to which statuses are judged. Null if the logs cover none."
+  judgedUntil(asOf: Time): Time
+  "Open when every consumer of tier 1 has moved."
+  cutOver(asOf: Time): Gate!
+  "Open when nobody is left, and pulled or stated coverage is longer than the longest reporting cycle."
+  removal(asOf: Time): Gate!
+  "The migration matrix: a row for each direct consumer. Those who are left come first, the highest tier first."
+  migrations(asOf: Time, first: Int = 100, after: String): MigrationConnection!
+  "How many rows have each status."
+  counts(asOf: Time): MigrationCounts!
+  "The counts at the announcement, at each week from it (the newest 104), and at ` + "`" + `asOf` + "`" + `."
+  burnDown(asOf: Time): [MigrationCounts!]!
+  "In order of date."
+  milestones(asOf: Time): [Milestone!]!
+  "What is wrong with the dates."
+  warnings(asOf: Time): [DeprecationWarning!]!
+  "One for each owner who has a consumer left, the most urgent first."
+  notices(asOf: Time, first: Int = 100, after: String): DeprecationNoticeConnection!
+  "What the matrix could not see."
+  coverage(asOf: Time): Coverage!
+}
+
+"How a deprecation is going."
+enum DeprecationStage {
+  "None of the others."
+  UNDER_WAY
+  "The number left has not fallen for two weeks."
+  STALLED
+  "It is still there after its removal date, or a consumer with no exception is left after its own."
+  OVERDUE
+  "The evidence shows that it was dropped."
+  REMOVED
+}
+
+"An extension, an override or a cancellation."
+type DeprecationDecision {
+  "When it was taken."
+  decidedAt: Time!
+  "Who took it."
+  owner: String!
+  "Why."
+  reason: String!
+  "Who recorded it."
+  author: String!
+  "The date that an extension replaced."
+  previous: Time
+  "An extension's new date."
+  removeOn: Time
+  "An override's ground."
+  fault: RemovalFault
+  "Who had yet to move at the time."
+  left: [RecordedConsumer!]!
+}
+
+"A consumer as it was named when something was recorded."
+type RecordedConsumer {
+  "Its id then."
+  id: ID!
+  "Its kind."
+  kind: EntityKind!
+  "Its name then."
+  name: String!
+}
+
+"Leave for one consumer to stay past its date. It still blocks the gates."
+type DeprecationException {
+  "Who may stay."
+  consumer: RecordedConsumer!
+  "Why."
+  reason: String!
+  "When it began to apply."
+  grantedAt: Time!
+  "When it stops applying."
+  expiresAt: Time!
+  "Who recorded it."
+  author: String!
+}
+
+"Whether a step may be taken."
+enum GateState {
+  "It may."
+  OPEN
+  "A certain consumer is in the way."
+  BLOCKED
+  "A possible consumer, or something that could have hidden one, remains."
+  UNKNOWN
+}
+
+"Whether a step may be taken, and why."
+type Gate {
+  "The answer."
+  state: GateState!
+  "What is in the way, or why nothing is."
+  reasons: [String!]!
+  "Whether it is not open, and an override that names all who are left has fallen due."
+  overridden: Boolean!
+}
+
+"How far one consumer has moved."
+enum MigrationStatus {
+  "It still reads or declares only the old, or by its rhythm is due to again."
+  NOT_STARTED
+  "It reads both, or has not yet let its usual interval pass twice without the old."
+  USING_BOTH
+  "It reads the replacement, and has let its usual interval pass twice without reading the old."
+  MOVED
+  "It reads neither, and is past its rhythm."
+  QUIET
+  "It has not moved, and has an exception that has not expired."
+  EXCEPTED
+}
+
+"One row of the migration matrix."
+type Migration {
+  "Its direct use of the old, counted from 90 days before the announcement, whether or not that has ended."
+  consumer: Consumer!
+  "How far it has moved."
+  status: MigrationStatus!
+  "POSSIBLE when it is left only on evidence that does not settle whether it uses the old, or is quiet and may be quarterly."
+  certainty: Certainty!
+  "Its owners, or else the accounts that it runs under."
+  contacts: [Owner!]!
+  "The highest among its own tier and those of all that it passes the old on to."
+  tier: Int
+  "What it uses the old for."
+  uses: [Use!]!
+  "The old columns that it names."
+  columns: [String!]!
+  "Its tier's date."
+  moveBy: Time!
+  "Whether it is left after that day, with no exception."
+  overdue: Boolean!
+  "Its last read or declaration of the old."
+  lastReadOld: Time
+  "Its last read or declaration of the replacement."
+  lastReadNew: Time
+  "How often it comes."
+  rhythm: Rhythm
+  "The UTC day on which it is next expected."
+  nextRun: Time
+  "Whether it first used the old after the announcement."
+  newSinceAnnouncement: Boolean!
+  "The exception in force."
+  exception: DeprecationException
+}
+
+"How many rows of the matrix had each status at a time."
+type MigrationCounts {
+  "The time."
+  asOf: Time!
+  "Those not started, using both or excepted."
+  left: Int!
+  "With status NOT_STARTED."
+  notStarted: Int!
+  "With status USING_BOTH."
+  usingBoth: Int!
+  "With status EXCEPTED."
+  excepted: Int!
+  "With status MOVED."
+  moved: Int!
+  "With status QUIET."
+  quiet: Int!
+}
+
+"A step of a deprecation."
+enum MilestoneKind {
+  "Consumers are told."
+  ANNOUNCE
+  "The replacement can be used, where that is after the announcement."
+  REPLACEMENT_USABLE
+  "The consumers of one tier have moved."
+  TIER_MOVES
+  "The replacement becomes the default."
+  CUT_OVER
+  "The old is removed."
+  RETIRE
+}
+
+"A step with its date."
+type Milestone {
+  "The step."
+  kind: MilestoneKind!
+  "The tier that moves. Null for the consumers that have none, and for other steps."
+  tier: Int
+  "When it is due."
+  date: Time!
+  "Whether it is done or, for the cut-over, its gate is open."
+  reached: Boolean!
+}
+
+"Something wrong with a deprecation's dates."
+type DeprecationWarning {
+  "SHORT_NOTICE, NOTICE_UNDER_CYCLE, OUTSIDE_RELEASE_WINDOW or NO_REMOVAL_DATE."
+  code: String!
+  "For people."
+  message: String!
+}
+
+"What to tell one owner."
+type DeprecationNotice {
+  "Null for the consumers that nobody owns."
+  owner: Owner
+  "The earliest date among its consumers."
+  moveBy: Time!
+  "One line."
+  subject: String!
+  "Plain text: what changes, why, what it does to the numbers, and by when."
+  body: String!
+  "The names of its consumers that are left."
+  consumers: [String!]!
+}
+
+"A correction of a period of a dataset."
+input RestateInput {
+  "A dataset."
+  name: String!
+  "The warehouse to look in."
+  namespace: String
+  "How far back the correction goes."
+  from: Time!
+  "The period's end, exclusive. By default it is ` + "`" + `restatedAt` + "`" + `."
+  to: Time
+  "When the figures were replaced. By default now."
+  restatedAt: Time
+  "Who answers for it."
+  owner: String!
+  "What was wrong."
+  reason: String!
+  "Whether the old figures were reported outside the company."
+  external: Boolean = false
+  "By default the owner."
+  author: String
+}
+
+"What a restatement calls for."
+enum RestatementAdvice {
+  "Tell the readers before the figures move."
+  ANNOUNCE_FIRST
+  "Recording it is enough."
+  LOG_ENTRY
+  "Recording it is enough for the readers seen, and others may have been missed."
+  UNKNOWN
+}
+
+"A period of a dataset that was corrected."
+type Restatement {
+  "Its subject in the journal."
+  id: ID!
+  "The dataset's name."
+  name: String!
+  "Null if no evidence names it any more."
+  dataset: Dataset
+  "The period's start."
+  from: Time!
+  "The period's end, exclusive."
+  to: Time!
+  "When the figures were replaced."
+  restatedAt: Time!
+  "Who answers for it."
+  owner: String!
+  "What was wrong."
+  reason: String!
+  "Whether the old figures were reported outside the company."
+  external: Boolean!
+  "Who recorded it."
+  author: String!
+  "What it calls for."
+  advice: RestatementAdvice!
+  "Why."
+  adviceReasons: [String!]!
+  "Who read it, here or downstream, from the period's start to the restatement, or holds a copy. Most important first."
+  readers(first: Int = 100, after: String): ConsumerConnection!
+  "What could not be seen of that time."
+  coverage: Coverage!
+}
+
+"A kind of event that can move a number."
+enum HistoryEventKind {
+  "A column or dataset was added, removed, renamed or retyped."
+  SCHEMA_CHANGED
+  "The SQL that makes a dataset came to mean something else."
+  SQL_CHANGED
+  "A dataset came to depend on something."
+  LINEAGE_BEGAN
+  "A dataset stopped depending on something."
+  LINEAGE_ENDED
+  "A run or statement that writes a dataset failed."
+  RUN_FAILED
+  "Someone recorded a correction."
+  RESTATED
+}
+
+"Something that happened to a dataset, and may have moved what is made from it."
+type HistoryEvent {
+  "When it happened, or was first seen."
+  at: Time!
+  "What happened."
+  kind: HistoryEventKind!
+  "How ` + "`" + `review` + "`" + ` classes it. Null for lineage, failures, and SQL that could not be compared."
+  change: ChangeKind
+  "Where it happened."
+  dataset: Dataset!
+  "How far upstream that is. 0 is the dataset asked about."
+  depth: Int!
+  "The columns concerned. Empty when all are."
+  columns: [String!]!
+  "For people."
+  summary: String!
+  "The expression, condition, type or name that was."
+  before: String
+  "What took its place."
+  after: String
+  "The run, statement or declaration that shows it."
+  evidence: Evidence
+  "The job or reader that ran it."
+  workload: Workload
+  "The account that it ran under."
+  principal: Principal
+  "Set for RESTATED."
+  restatement: Restatement
+}
+
+"A page of a list."
+type DeprecationConnection {
+  "This page."
+  nodes: [Deprecation!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type MigrationConnection {
+  "This page."
+  nodes: [Migration!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type DeprecationNoticeConnection {
+  "This page."
+  nodes: [DeprecationNotice!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type RestatementConnection {
+  "This page."
+  nodes: [Restatement!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+}
+
+"A page of a list."
+type HistoryEventConnection {
+  "This page."
+  nodes: [HistoryEvent!]!
+  "On all pages."
+  totalCount: Int!
+  "Where this page ends."
+  pageInfo: PageInfo!
+  "Where a change could have gone unseen."
+  coverage: Coverage!
 }
 `, BuiltIn: false},
 }
@@ -7528,12 +7486,12 @@ func (ec *executionContext) childFields_Column(ctx context.Context, field graphq
 		return ec.fieldContext_Column_downstream(ctx, field)
 	case "upstream":
 		return ec.fieldContext_Column_upstream(ctx, field)
+	case "reads":
+		return ec.fieldContext_Column_reads(ctx, field)
 	case "deprecation":
 		return ec.fieldContext_Column_deprecation(ctx, field)
 	case "history":
 		return ec.fieldContext_Column_history(ctx, field)
-	case "reads":
-		return ec.fieldContext_Column_reads(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Column", field.Name)
 }
@@ -7708,14 +7666,14 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_columnUsage(ctx, field)
 	case "inputs":
 		return ec.fieldContext_Dataset_inputs(ctx, field)
+	case "usage":
+		return ec.fieldContext_Dataset_usage(ctx, field)
 	case "deprecation":
 		return ec.fieldContext_Dataset_deprecation(ctx, field)
 	case "lastRestatement":
 		return ec.fieldContext_Dataset_lastRestatement(ctx, field)
 	case "history":
 		return ec.fieldContext_Dataset_history(ctx, field)
-	case "usage":
-		return ec.fieldContext_Dataset_usage(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Dataset", field.Name)
 }
@@ -11926,6 +11884,50 @@ func (ec *executionContext) fieldContext_Column_upstream(ctx context.Context, fi
 	return fc, nil
 }
 
+func (ec *executionContext) _Column_reads(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Column_reads(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Reads(ctx, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DayOfReadsConnection) graphql.Marshaler {
+			return ec.marshalNDayOfReadsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Column_reads(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Column",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DayOfReadsConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Column_reads_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Column_deprecation(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11996,50 +11998,6 @@ func (ec *executionContext) fieldContext_Column_history(ctx context.Context, fie
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Column_history_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
-func (ec *executionContext) _Column_reads(ctx context.Context, field graphql.CollectedField, obj *model.Column) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Column_reads(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return obj.Reads(ctx, fc.Args["window"].(*model.Window), fc.Args["first"].(*int), fc.Args["after"].(*string))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.DayOfReadsConnection) graphql.Marshaler {
-			return ec.marshalNDayOfReadsConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsConnection(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Column_reads(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Column",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: false,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_DayOfReadsConnection(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Column_reads_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -13618,6 +13576,50 @@ func (ec *executionContext) fieldContext_Dataset_inputs(ctx context.Context, fie
 	return fc, nil
 }
 
+func (ec *executionContext) _Dataset_usage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_usage(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return obj.Usage(ctx, fc.Args["window"].(*model.Window))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetUsage) graphql.Marshaler {
+			return ec.marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_usage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Dataset",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DatasetUsage(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Dataset_usage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Dataset_deprecation(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -13720,50 +13722,6 @@ func (ec *executionContext) fieldContext_Dataset_history(ctx context.Context, fi
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Dataset_history_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
-func (ec *executionContext) _Dataset_usage(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Dataset_usage(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return obj.Usage(ctx, fc.Args["window"].(*model.Window))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetUsage) graphql.Marshaler {
-			return ec.marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Dataset_usage(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Dataset",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: false,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_DatasetUsage(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Dataset_usage_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -20954,182 +20912,6 @@ func (ec *executionContext) fieldContext_Query_subgraph(ctx context.Context, fie
 	return fc, nil
 }
 
-func (ec *executionContext) _Query_deprecation(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Query_deprecation(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Deprecation(ctx, fc.Args["name"].(string), fc.Args["namespace"].(*string))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
-			return ec.marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
-		},
-		true,
-		false,
-	)
-}
-func (ec *executionContext) fieldContext_Query_deprecation(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Query",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: true,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_Deprecation(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Query_deprecation_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
-func (ec *executionContext) _Query_deprecations(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Query_deprecations(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Deprecations(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationConnection) graphql.Marshaler {
-			return ec.marshalNDeprecationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationConnection(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Query_deprecations(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Query",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: true,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_DeprecationConnection(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Query_deprecations_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
-func (ec *executionContext) _Query_restatements(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Query_restatements(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Restatements(ctx, fc.Args["name"].(*string), fc.Args["namespace"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.RestatementConnection) graphql.Marshaler {
-			return ec.marshalNRestatementConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementConnection(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Query_restatements(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Query",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: true,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_RestatementConnection(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Query_restatements_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
-func (ec *executionContext) _Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
-	return graphql.ResolveField(
-		ctx,
-		ec.OperationContext,
-		field,
-		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.fieldContext_Query_previewRestatement(ctx, field)
-		},
-		func(ctx context.Context) (any, error) {
-			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().PreviewRestatement(ctx, fc.Args["input"].(model.RestateInput))
-		},
-		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
-			return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
-		},
-		true,
-		true,
-	)
-}
-func (ec *executionContext) fieldContext_Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	fc = &graphql.FieldContext{
-		Object:     "Query",
-		Field:      field,
-		IsMethod:   true,
-		IsResolver: true,
-		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
-			return ec.childFields_Restatement(ctx, field)
-		},
-	}
-	defer func() {
-		if r := recover(); r != nil {
-			err = ec.Recover(ctx, r)
-			ec.Error(ctx, err)
-		}
-	}()
-	ctx = graphql.WithFieldContext(ctx, fc)
-	if fc.Args, err = ec.field_Query_previewRestatement_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
-		ec.Error(ctx, err)
-		return fc, err
-	}
-	return fc, nil
-}
-
 func (ec *executionContext) _Query_report(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -21432,6 +21214,182 @@ func (ec *executionContext) fieldContext_Query_review(ctx context.Context, field
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_review_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_deprecation(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_deprecation(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Deprecation(ctx, fc.Args["name"].(string), fc.Args["namespace"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Deprecation) graphql.Marshaler {
+			return ec.marshalODeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_deprecation(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Deprecation(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_deprecation_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_deprecations(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_deprecations(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Deprecations(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.DeprecationConnection) graphql.Marshaler {
+			return ec.marshalNDeprecationConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_deprecations(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeprecationConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_deprecations_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_restatements(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_restatements(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Restatements(ctx, fc.Args["name"].(*string), fc.Args["namespace"].(*string), fc.Args["first"].(*int), fc.Args["after"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.RestatementConnection) graphql.Marshaler {
+			return ec.marshalNRestatementConnection2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_restatements(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RestatementConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_restatements_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_previewRestatement(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().PreviewRestatement(ctx, fc.Args["input"].(model.RestateInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *model.Restatement) graphql.Marshaler {
+			return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_previewRestatement(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Restatement(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_previewRestatement_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -30444,6 +30402,12 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "reads":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Column_reads(ctx, field, obj)
+				})
 		case "deprecation":
 			out.Values[i] = ec._Column_deprecation(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -30454,12 +30418,6 @@ func (ec *executionContext) _Column(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
-		case "reads":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Column_reads(ctx, field, obj)
-				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -31015,6 +30973,12 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Dataset_inputs(ctx, field, obj)
 				})
+		case "usage":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Dataset_usage(ctx, field, obj)
+				})
 		case "deprecation":
 			out.Values[i] = ec._Dataset_deprecation(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -31030,12 +30994,6 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
-		case "usage":
-			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Dataset_usage(ctx, field, obj)
-				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -33688,30 +33646,6 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_subgraph(ctx, field)
 				})
-		case "deprecation":
-			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
-				true, false,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Query_deprecation(ctx, field)
-				})
-		case "deprecations":
-			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Query_deprecations(ctx, field)
-				})
-		case "restatements":
-			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Query_restatements(ctx, field)
-				})
-		case "previewRestatement":
-			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
-				true, true,
-				func(ctx context.Context) graphql.Marshaler {
-					return ec._Query_previewRestatement(ctx, field)
-				})
 		case "report":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, true,
@@ -33753,6 +33687,30 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_review(ctx, field)
+				})
+		case "deprecation":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_deprecation(ctx, field)
+				})
+		case "deprecations":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_deprecations(ctx, field)
+				})
+		case "restatements":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_restatements(ctx, field)
+				})
+		case "previewRestatement":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_previewRestatement(ctx, field)
 				})
 		case "__type":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {

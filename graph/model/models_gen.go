@@ -658,7 +658,7 @@ type Migration struct {
 	Consumer *Consumer `json:"consumer"`
 	// How far it has moved.
 	Status MigrationStatus `json:"status"`
-	// POSSIBLE when it is left only on evidence that does not settle whether it uses the old.
+	// POSSIBLE when it is left only on evidence that does not settle whether it uses the old, or is quiet and may be quarterly.
 	Certainty string `json:"certainty"`
 	// Its owners, or else the accounts that it runs under.
 	Contacts []*Owner `json:"contacts"`
