@@ -188,7 +188,10 @@ func showReview(review *client.Review, format string) error {
 
 // gate gives the exit code of a review.
 func gate(review *client.Review, failOn string) error {
-	breaking, unknown := review.Outcome == "BREAKING", review.Outcome == "UNKNOWN"
+	breaking := review.Outcome == "BREAKING"
+	// A finding that needs review and passes the gate must not hide one that could not be judged.
+	unknown := review.Outcome == "UNKNOWN" ||
+		slices.ContainsFunc(review.Findings, func(f client.Finding) bool { return f.Outcome == "UNKNOWN" && f.Waiver == nil })
 	fails := map[string]bool{
 		"default": review.FailsGate, "breaking": breaking, "needs-review": breaking || review.Outcome == "NEEDS_REVIEW", "unknown": review.Outcome != "SAFE",
 	}
