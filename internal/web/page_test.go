@@ -194,7 +194,7 @@ func explorer(b *tab) {
 
 func mistakes(b *tab) {
 	b.open("#/column?name=channel")
-	b.sees("Which one?")
+	b.sees("Which one?", "could be any of these")
 	b.look("ambiguous")
 	b.click(".failure a", "MARTS.FCT_ORDERS.CHANNEL")
 	b.sees("Board pack")

@@ -16,13 +16,13 @@ function candidateHref(candidate: string): string {
 
 function Failure({ error, retry }: { error: Error; retry: () => void }) {
   const { code, candidates } = error instanceof ApiError ? error : new ApiError("");
-  const asksByName = useRoute().params.name !== undefined;
+  const linked = useRoute().params.name !== undefined && candidates.length > 0;
   return (
     <div class="empty failure" role="alert">
       <Icon name="warning" />
       <strong>{titles[code] ?? "This could not be answered"}</strong>
-      <p>{sentence(error.message)}</p>
-      {asksByName &&
+      <p>{sentence(linked ? error.message.replace(candidates.join(", "), "these") : error.message)}</p>
+      {linked &&
         candidates.map((candidate) => (
           <a key={candidate} href={candidateHref(candidate)}>
             {candidate}
