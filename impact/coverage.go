@@ -30,7 +30,7 @@ func (w *Warehouse) gaps(namespace string, origin Place, window Window) []Gap {
 	} else if w.Flawed.Overlaps(due) {
 		gaps = append(gaps, Gap{GapRejected, fmt.Sprintf(
 			"Some records in the logs of %s for this window were rejected, and could have read anything. "+
-				"`downwind status` names them. Mend them, and ingest the logs again with --covers.", namespace)})
+				"`downwind status` names them. Mend them, and ingest the logs again.", namespace)})
 	}
 	if assumed := w.Stated.Missing(due).Days() - missing.Days(); assumed > 1e-9 {
 		gaps = append(gaps, Gap{GapAssumed, fmt.Sprintf(

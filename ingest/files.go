@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/downwind-data/downwind/ingest/source"
@@ -94,9 +95,9 @@ func (r *fileRun) read(ctx context.Context, input Input, outcome *Outcome) error
 		return err
 	}
 	err = guarded(func() error { return file.format.Read(ctx, file.File, options, sink) })
-	if outcome.Rejected > 0 && ctx.Err() == nil && !sink.ran.From.IsZero() {
-		flaw := &lineage.Coverage{Warehouse: options.Namespace, Span: sink.ran, Flawed: true, Assumed: true}
-		err = errors.Join(err, sink.put(0, []lineage.Fact{&lineage.Declaration{Source: "rejections", At: flaw.To, Content: lineage.Content{Coverage: flaw}}}))
+	if ctx.Err() == nil && !sink.ran.From.IsZero() {
+		read := &lineage.Coverage{Warehouse: options.Namespace, Span: sink.ran, Flawed: outcome.Rejected > 0 || err != nil, File: filepath.Base(input.Name)}
+		err = errors.Join(err, sink.put(0, []lineage.Fact{&lineage.Declaration{Source: "file", At: read.To, Content: lineage.Content{Coverage: read}}}))
 	}
 	return sink.end(err)
 }

@@ -184,7 +184,7 @@ func TestCancelKeepsWhatWasReadAndCoversNothing(t *testing.T) {
 	request := acme
 	request.Covers = &lineage.Span{From: time.Unix(0, 0), To: time.Now()}
 	report, err := f.Files(ctx, []Input{textInput("a", queryRows(0, 10)), second}, request)
-	if !errors.Is(err, context.Canceled) || report.Stored != 10 || strings.Contains(f.dump(), "coverage") {
+	if !errors.Is(err, context.Canceled) || report.Stored != 10 || strings.Contains(f.dump(), `"source":"covers"`) {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }
@@ -196,7 +196,7 @@ func TestCovers(t *testing.T) {
 		stored, declined string
 	}{
 		"whole":          {textInput("log", good), `\"warehouse\":\"snowflake://acme\",\"from\":\"2026-09-01T00:00:00Z\"`, ""},
-		"one bad record": {textInput("log", good+"{broken\n"+good), "1 of the records", ""},
+		"one bad record": {textInput("log", good+"{broken\n"+good), `\"to\":\"2026-09-02T00:00:00Z\",\"flawed\":true`, ""},
 		"cut in a line":  {textInput("log", good[:len(good)-20]), "", "ends in a broken record"},
 		"unreadable":     {cutInput("log", good), "", "not read to its end"},
 		"empty":          {textInput("log", ""), "", "no logged statement"},
@@ -208,7 +208,7 @@ func TestCovers(t *testing.T) {
 			report := f.ingest(request, c.input)
 			dump := f.dump()
 			covered := c.declined == ""
-			if strings.Contains(dump, "coverage") != covered || (report.Covered != nil) != covered ||
+			if strings.Contains(dump, `"source":"covers"`) != covered || (report.Covered != nil) != covered ||
 				!strings.Contains(dump, c.stored) || !strings.Contains(report.NotCovered, c.declined) {
 				t.Errorf("not covered: %q\n%s", report.NotCovered, dump)
 			}

@@ -60,7 +60,9 @@ func (s *sink) put(records int, facts []lineage.Fact) error {
 			if fact.Content.Coverage != nil && s.outcome.Rejected > s.accounted {
 				fact.Content.Coverage.Flawed, s.accounted = true, s.outcome.Rejected
 			}
-			s.saw(fact.At)
+			if fact.Content.Coverage == nil || fact.Content.Coverage.File == "" {
+				s.saw(fact.At)
+			}
 			err = s.batch.addDeclaration(fact, s.subject(fact), s.redactor)
 		}
 		if err != nil {

@@ -48,6 +48,7 @@ var samples = []struct{ files, namespace, column, consumer string }{
 	{"postgres/testdata/postgres-stderr.log", "postgres://db:5432", "customers.email", "analyst"},
 	{"ddl/testdata/ddl.sql", "postgres://db:5432", "sales.orders.status", "shop.sales.paid_orders"},
 	{"querylog/testdata/query-log.csv", "trino://trino:8080", "orders.status", "etl"},
+	{"odcs/testdata/*", "postgres://db:5432", "orders.status", "shop.public.paid_orders"},
 	{"toolexport/testdata/*", "trino://trino:8080", "orders.status", `bi / Looker dashboard "Weekly revenue"`},
 }
 

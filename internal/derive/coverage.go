@@ -24,30 +24,36 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		}
 		return warehouses[namespace]
 	}
-	flawed, sound := map[*impact.Warehouse][]impact.Span{}, map[*impact.Warehouse][]impact.Span{}
+	type reading struct {
+		*impact.Warehouse
+		file string
+	}
+	flawed, sound := map[reading][]impact.Span{}, map[reading][]impact.Span{}
 	for _, d := range declarations {
 		if d.Coverage == nil {
 			continue
 		}
 		w, span := get(b.namespace(d.Coverage.Warehouse)), impact.Span{Since: impact.At(d.Coverage.From), Until: impact.At(d.Coverage.To)}
-		if !b.warehouses[w.Namespace].Sampled && !d.Coverage.Assumed {
+		if !b.warehouses[w.Namespace].Sampled && d.Coverage.File == "" {
 			w.Stated = append(w.Stated, span)
 		}
-		if d.Coverage.Flawed {
-			flawed[w] = append(flawed[w], span)
+		if key := (reading{w, d.Coverage.File}); d.Coverage.Flawed {
+			flawed[key] = append(flawed[key], span)
 		} else {
-			sound[w] = append(sound[w], span)
+			sound[key] = append(sound[key], span)
 		}
 		if d.Coverage.Caveat != "" {
 			w.Caveats = append(w.Caveats, impact.Caveat{Span: span, Text: d.Coverage.Caveat})
 		}
 	}
-	for _, w := range warehouses {
-		w.Stated = impact.Union(w.Stated...)
-		mended := impact.Union(sound[w]...)
-		for _, span := range impact.Union(flawed[w]...) {
-			w.Flawed = append(w.Flawed, mended.Missing(span)...)
+	for key, spans := range flawed {
+		mended := impact.Union(slices.Concat(sound[key], sound[reading{key.Warehouse, ""}])...)
+		for _, span := range spans {
+			key.Flawed = append(key.Flawed, mended.Missing(span)...)
 		}
+	}
+	for _, w := range warehouses {
+		w.Stated, w.Flawed = impact.Union(w.Stated...), impact.Union(w.Flawed...)
 	}
 
 	type daySpans = map[int32]impact.Span

@@ -268,8 +268,9 @@ type Coverage struct {
 	Pulled bool `json:"pulled,omitempty"`
 	// Flawed is set when some records of the span were rejected. A later reading with none makes up for it.
 	Flawed bool `json:"flawed,omitempty"`
-	// Assumed is set when nobody vouches for the span, which only says where the flaw lies.
-	Assumed bool `json:"assumed,omitempty"`
+	// File is set when nobody vouches for the span, which is only that of the executions in a file of this name.
+	// It says where a flaw lies, or that the file has since been read without one.
+	File string `json:"file,omitempty"`
 	// Caveat says what the logs of this span cannot show, such as a missing access history.
 	Caveat string `json:"caveat,omitempty"`
 }

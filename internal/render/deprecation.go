@@ -171,7 +171,9 @@ func BurnDown(counts []client.MigrationCounts) View {
 	return View{value: map[string]any{"burnDown": counts}, sections: func() []section { return []section{burnDownSection(counts)} },
 		records: func() [][]string {
 			return append([][]string{{"asOf", "left", "notStarted", "usingBoth", "excepted", "moved", "quiet"}},
-				each(counts, func(c client.MigrationCounts) []string { return append([]string{instant(c.AsOf)}, migrationCells(c)...) })...)
+				each(counts, func(c client.MigrationCounts) []string {
+					return append([]string{instant(c.AsOf)}, migrationCells(c)...)
+				})...)
 		}}
 }
 
