@@ -1,7 +1,6 @@
 package impact
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -97,7 +96,10 @@ func (c *Consumer) Principals() []*Principal {
 }
 
 func comparePrincipals(a, b *Principal) int {
-	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace))
+	if order := strings.Compare(a.Name, b.Name); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Namespace, b.Namespace)
 }
 
 // Impact finds every consumer of a column or dataset. Nothing is capped.
@@ -122,7 +124,7 @@ func (g *Graph) Impact(ctx context.Context, origin Place, window Window) (*Impac
 	for _, c := range answer.Consumers {
 		s.finish(c)
 	}
-	slices.SortFunc(answer.Consumers, compareConsumers)
+	sortConsumers(answer.Consumers)
 	answer.Gaps = g.impactGaps(answer, s.earlier, omitters)
 	answer.judge()
 	return answer, nil

@@ -9,17 +9,31 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
-// compareConsumers puts first what would hurt most.
-func compareConsumers(a, b *Consumer) int {
-	if order := cmp.Compare(b.standing&^direct, a.standing&^direct); order != 0 {
-		return order
+// sortConsumers puts first what would hurt most. Each rank is worked out once, as the sort can be long.
+func sortConsumers(consumers []*Consumer) {
+	type rank struct {
+		weights  [5]int64
+		name     string
+		consumer *Consumer
 	}
-	x, y := a.Entity(), b.Entity()
-	if order := cmp.Or(compareTiers(x.Tier, y.Tier), cmp.Compare(a.class(), b.class()), cmp.Compare(a.depth, b.depth),
-		cmp.Compare(b.Runs, a.Runs)); order != 0 {
-		return order
+	ranks := make([]rank, len(consumers))
+	for i, c := range consumers {
+		e := c.Entity()
+		ranks[i] = rank{[5]int64{-int64(c.standing &^ direct), int64(cmp.Or(e.Tier, math.MaxInt)), int64(c.class()),
+			int64(c.depth), -c.Runs}, e.Name, c}
 	}
-	return cmp.Or(strings.Compare(x.Name, y.Name), strings.Compare(x.ID, y.ID))
+	slices.SortFunc(ranks, func(a, b rank) int {
+		if a.weights != b.weights {
+			return slices.Compare(a.weights[:], b.weights[:])
+		}
+		if order := strings.Compare(a.name, b.name); order != 0 {
+			return order
+		}
+		return strings.Compare(a.consumer.Entity().ID, b.consumer.Entity().ID)
+	})
+	for i := range ranks {
+		consumers[i] = ranks[i].consumer
+	}
 }
 
 // class orders kinds of consumer: those that people look at, those that no catalog would warn,

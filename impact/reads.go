@@ -134,7 +134,10 @@ func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]Day
 		days = append(days, day)
 	}
 	slices.SortFunc(days, func(a, b DayOfReads) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), comparePrincipals(a.Principal, b.Principal), trueFirst(b.Upkeep, a.Upkeep))
+		if a.Day != b.Day {
+			return cmp.Compare(a.Day, b.Day)
+		}
+		return cmp.Or(comparePrincipals(a.Principal, b.Principal), trueFirst(b.Upkeep, a.Upkeep))
 	})
 	return days, err
 }

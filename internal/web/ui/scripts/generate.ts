@@ -16,7 +16,7 @@ function read(folders: string[], extension: string): string {
     .join("\n");
 }
 
-const schema = parse(read([root, `${root}/graph`], ".graphqls"));
+const schema = parse(read([root], ".graphqls"));
 const schemaAst = buildASTSchema(schema, { assumeValidSDL: true });
 const document = parse(read(["src/api"], ".graphql"));
 
