@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -342,12 +343,17 @@ func crowd(b *tab, own *site) {
 }
 
 // BenchmarkOpenCrowdedColumn times a fresh load of the page, until every part of the view is drawn.
+// It also reports how long the verdict and the grouped consumers took, which come first.
 func BenchmarkOpenCrowdedColumn(b *testing.B) {
 	own := newSite(b)
 	loadCrowd(own, 50_000)
 	page := newTab(b).on(b, own.URL)
+	var toConsumers time.Duration
 	for b.Loop() {
-		page.open("#/column?name=popular.id")
-		page.sees("50,000 unobserved")
+		start := time.Now()
+		page.do(chromedp.Navigate("about:blank"), chromedp.Navigate(own.URL+"/#/column?name=popular.id"), chromedp.WaitVisible(".group summary"))
+		toConsumers += time.Since(start)
+		page.sees("50,000 unobserved", "Not drawn")
 	}
+	b.ReportMetric(toConsumers.Seconds()/float64(b.N), "s-to-consumers")
 }
