@@ -160,16 +160,16 @@ type countingLog struct {
 	queries atomic.Int64
 }
 
-func (l *countingLog) SplitDays(_ context.Context, activities []uint64, spans []impact.Span) (map[uint64][]impact.DayCount, error) {
+func (l *countingLog) SplitDay(_ context.Context, activities []uint64, span impact.Span) (func(uint64) impact.DayCount, error) {
 	l.queries.Add(1)
-	days := map[uint64][]impact.DayCount{}
+	days := map[uint64]impact.DayCount{}
 	for _, id := range activities {
-		days[id] = []impact.DayCount{{Runs: 2, Earliest: spans[0].Since, Latest: spans[0].Since + 1}}
+		days[id] = impact.DayCount{Runs: 2, Earliest: span.Since, Latest: span.Since + 1}
 	}
-	return days, nil
+	return func(id uint64) impact.DayCount { return days[id] }, nil
 }
 
-func (l *countingLog) Newest(context.Context, []uint64, impact.Instant, int) (map[uint64][]impact.Sighting, error) {
+func (l *countingLog) Newest(context.Context, []uint64, impact.Spans, int) (map[uint64][]impact.Sighting, error) {
 	l.queries.Add(1)
 	return map[uint64][]impact.Sighting{}, nil
 }

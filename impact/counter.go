@@ -18,7 +18,8 @@ type tally struct {
 // that ran on both sides of one of the window's ends, on that very day, needs the log.
 type counter struct {
 	window Span
-	split  map[uint64][]DayCount
+	// opening and closing count inside the window's first and last days. Each is nil unless it is needed.
+	opening, closing func(activity uint64) DayCount
 }
 
 func (s Span) splits(day DayCount) bool {
@@ -27,29 +28,47 @@ func (s Span) splits(day DayCount) bool {
 
 // daysIn gives the days on which an activity may have run inside a span.
 func (a *Activity) daysIn(s Span) []DayCount {
-	from := sort.Search(len(a.Days), func(i int) bool { return a.Days[i].Latest >= s.Since })
-	to := sort.Search(len(a.Days), func(i int) bool { return a.Days[i].Earliest >= s.Until })
-	return a.Days[from:max(from, to)]
+	days := a.Days
+	// Most spans reach past both ends, which spares the searches.
+	if len(days) > 0 && days[len(days)-1].Earliest >= s.Until {
+		days = days[:sort.Search(len(days), func(i int) bool { return days[i].Earliest >= s.Until })]
+	}
+	if len(days) > 0 && days[0].Latest < s.Since {
+		days = days[sort.Search(len(days), func(i int) bool { return days[i].Latest >= s.Since }):]
+	}
+	return days
 }
 
-// newCounter prepares to count the activities that a function lists, with at most one query.
+// firstDay is the part of a span that lies in its first day, and lastDay in its last.
+func (s Span) firstDay() Span { return Span{s.Since, min(s.Until, s.Since.dayStart()+OneDay)} }
+
+func (s Span) lastDay() Span { return Span{max(s.Since, s.end().dayStart()), s.Until} }
+
+// newCounter prepares to count the activities that a function lists, with at most one query for each end of the window.
 func (g *Graph) newCounter(ctx context.Context, window Span, activities func(visit func(*Activity))) (*counter, error) {
-	var ids []uint64
+	var opening, closing []uint64
+	secondDay := window.firstDay().Until
 	activities(func(a *Activity) {
-		if days := a.daysIn(window); len(days) > 0 && (window.splits(days[0]) || window.splits(days[len(days)-1])) {
-			ids = append(ids, a.ID)
+		days := a.daysIn(window)
+		if len(days) == 0 {
+			return
+		}
+		if window.splits(days[0]) && days[0].Earliest < secondDay {
+			opening = append(opening, a.ID)
+		}
+		if last := days[len(days)-1]; window.splits(last) && last.Earliest >= secondDay {
+			closing = append(closing, a.ID)
 		}
 	})
 	c := &counter{window: window}
-	if len(ids) == 0 {
-		return c, nil
-	}
-	spans := []Span{{window.Since, min(window.Until, window.Since.dayStart()+OneDay)}}
-	if lastDay := window.end().dayStart(); lastDay > window.Since {
-		spans = append(spans, Span{lastDay, window.Until})
-	}
 	var err error
-	if c.split, err = g.log.SplitDays(ctx, ids, spans); err != nil {
+	if len(opening) > 0 {
+		c.opening, err = g.log.SplitDay(ctx, opening, window.firstDay())
+	}
+	if len(closing) > 0 && err == nil {
+		c.closing, err = g.log.SplitDay(ctx, closing, window.lastDay())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("count the window's first and last days: %w", err)
 	}
 	return c, nil
@@ -77,8 +96,12 @@ func (c *counter) count(a *Activity) tally {
 
 // inside gives the part of a day that lies in the window.
 func (c *counter) inside(a *Activity, day DayCount) DayCount {
-	for _, part := range c.split[a.ID] {
-		if part.Earliest.dayStart() == day.Earliest.dayStart() {
+	count := c.closing
+	if day.Earliest < c.window.firstDay().Until {
+		count = c.opening
+	}
+	if count != nil {
+		if part := count(a.ID); part.Runs > 0 {
 			// The log may be newer than the snapshot.
 			return DayCount{Runs: min(part.Runs, day.Runs), Earliest: part.Earliest, Latest: min(part.Latest, day.Latest)}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -19,23 +20,16 @@ func (b *Basis) sightingsBefore(until Instant) []Sighting {
 	return b.Sightings[:sort.Search(len(b.Sightings), func(i int) bool { return b.Sightings[i].At >= until })]
 }
 
-// Evidence gives the newest evidence for each of some hops, with one query for them all.
+// Evidence gives the newest evidence for each of some hops, with at most one query for them all.
 func (a *Impact) Evidence(ctx context.Context, hops []*Hop, limit int) (map[*Hop][]Evidence, error) {
 	until := a.Window.Until
 	newest := make(map[*Hop][]*Activity, len(hops))
-	var ids []uint64
+	var activities []*Activity
 	for _, hop := range hops {
-		activities := slices.SortedFunc(slices.Values(hop.activities), func(x, y *Activity) int {
-			return cmp.Or(cmp.Compare(y.lastBefore(until), x.lastBefore(until)), cmp.Compare(x.ID, y.ID))
-		})
-		activities = slices.Compact(activities)
-		newest[hop] = activities[:min(limit, len(activities))]
-		for _, activity := range newest[hop] {
-			ids = append(ids, activity.ID)
-		}
+		newest[hop] = lastToRun(hop.activities, until, limit)
+		activities = append(activities, newest[hop]...)
 	}
-	slices.Sort(ids)
-	runs, err := a.g.log.Newest(ctx, slices.Compact(ids), until, limit)
+	runs, err := a.g.newestRuns(ctx, activities, until, limit)
 	if err != nil {
 		return nil, fmt.Errorf("read evidence: %w", err)
 	}
@@ -63,4 +57,61 @@ func (a *Impact) Evidence(ctx context.Context, hops []*Hop, limit int) (map[*Hop
 		all[hop] = found[:min(limit, len(found))]
 	}
 	return all, nil
+}
+
+// lastToRun picks up to limit activities, the last to run before a time first.
+func lastToRun(activities []*Activity, until Instant, limit int) (picked []*Activity) {
+	laterFirst := func(x, y *Activity) int {
+		return cmp.Or(cmp.Compare(y.lastBefore(until), x.lastBefore(until)), cmp.Compare(x.ID, y.ID))
+	}
+	for _, a := range activities {
+		if i, known := slices.BinarySearchFunc(picked, a, laterFirst); !known && i < limit {
+			picked = slices.Insert(picked[:min(len(picked), limit-1)], i, a)
+		}
+	}
+	return picked
+}
+
+// newestRuns gives up to limit executions of each activity before a time. The log is asked only for those
+// that the snapshot does not name, and only about the times at which they can be.
+func (g *Graph) newestRuns(ctx context.Context, activities []*Activity, until Instant, limit int) (map[uint64][]Sighting, error) {
+	runs := make(map[uint64][]Sighting, len(activities))
+	var ids []uint64
+	var spans []Span
+	for _, a := range activities {
+		days := a.daysIn(Span{Always, until})
+		if _, done := runs[a.ID]; done || len(days) == 0 {
+			continue
+		}
+		last := a.Days[len(a.Days)-1]
+		if onlyRun := len(a.Days) == 1 && last.Runs == 1; a.LastReference != "" && last.Latest < until && (limit == 1 || onlyRun) {
+			runs[a.ID] = []Sighting{{Reference: a.LastReference, At: last.Latest}}
+			continue
+		}
+		runs[a.ID], ids, spans = nil, append(ids, a.ID), append(spans, spansOfNewest(days, until, limit)...)
+	}
+	if len(ids) == 0 {
+		return runs, nil
+	}
+	logged, err := g.log.Newest(ctx, ids, Union(spans...), limit)
+	maps.Copy(runs, logged)
+	return runs, err
+}
+
+// spansOfNewest gives spans that hold the last few executions of some days, before a time. Only a day's
+// earliest and latest are sure to be there, since one record may stand for many runs.
+func spansOfNewest(days []DayCount, until Instant, wanted int) (spans []Span) {
+	for _, day := range slices.Backward(days) {
+		switch {
+		case wanted <= 0:
+			return spans
+		case day.Latest >= until:
+			spans, wanted = append(spans, Span{day.Earliest, until}), wanted-1
+		case wanted == 1 || day.Earliest == day.Latest:
+			spans, wanted = append(spans, Span{day.Latest, day.Latest + 1}), wanted-1
+		default:
+			spans, wanted = append(spans, Span{day.Earliest, day.Latest + 1}), wanted-2
+		}
+	}
+	return spans
 }

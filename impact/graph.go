@@ -60,10 +60,10 @@ const MaxTable = 63
 
 // Log answers for single executions, which a snapshot does not hold.
 type Log interface {
-	// SplitDays counts some activities' executions in spans that each lie within one day.
-	SplitDays(ctx context.Context, activities []uint64, spans []Span) (map[uint64][]DayCount, error)
-	// Newest gives up to limit executions of each activity before a time.
-	Newest(ctx context.Context, activities []uint64, before Instant, limit int) (map[uint64][]Sighting, error)
+	// SplitDay counts some activities' executions in a span that lies within one day.
+	SplitDay(ctx context.Context, activities []uint64, span Span) (func(activity uint64) DayCount, error)
+	// Newest gives up to limit executions of each activity, among those during some spans.
+	Newest(ctx context.Context, activities []uint64, during Spans, limit int) (map[uint64][]Sighting, error)
 }
 
 // Graph is a snapshot of everything known. It is safe for concurrent use.

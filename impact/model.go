@@ -149,6 +149,8 @@ type Activity struct {
 	Team, EndUser string
 	// Days is in order.
 	Days []DayCount
+	// LastReference is that of its newest execution. Where it is empty, the log is asked.
+	LastReference string
 	// Upkeep is set for a monitor's or non-production work.
 	Upkeep bool
 	// Exports is set when the client takes what it reads out of sight.

@@ -28,37 +28,36 @@ type sharedLog struct {
 	g *Graph
 }
 
-// sharedCounts is the split days of every activity, for one snapshot and window.
+// sharedCounts is the split day of every activity, for one snapshot and one end of a window.
 type sharedCounts struct {
 	asked atomic.Int64
 	once  sync.Once
 	ids   map[uint64]bool
-	days  map[uint64][]DayCount
+	count func(uint64) DayCount
 	err   error
 }
 
-func (l sharedLog) SplitDays(ctx context.Context, activities []uint64, spans []Span) (map[uint64][]DayCount, error) {
-	byWindow, _ := ctx.Value(sharedCountsKey{}).(*sync.Map)
-	if byWindow == nil || len(spans) == 0 || len(spans) > 2 {
-		return l.Log.SplitDays(ctx, activities, spans)
+func (l sharedLog) SplitDay(ctx context.Context, activities []uint64, span Span) (func(uint64) DayCount, error) {
+	bySpan, _ := ctx.Value(sharedCountsKey{}).(*sync.Map)
+	if bySpan == nil {
+		return l.Log.SplitDay(ctx, activities, span)
 	}
 	type key struct {
-		g           *Graph
-		first, last Span
+		g    *Graph
+		span Span
 	}
-	k := key{l.g, spans[0], spans[len(spans)-1]}
-	entry, _ := byWindow.LoadOrStore(k, &sharedCounts{})
+	entry, _ := bySpan.LoadOrStore(key{l.g, span}, &sharedCounts{})
 	shared := entry.(*sharedCounts)
 	if shared.asked.Add(1) > separateCounts {
 		shared.once.Do(func() {
-			shared.ids = l.g.splitActivities(Span{k.first.Since, k.last.Until})
-			shared.days, shared.err = l.Log.SplitDays(ctx, slices.Sorted(maps.Keys(shared.ids)), spans)
+			shared.ids = l.g.splitActivities(span)
+			shared.count, shared.err = l.Log.SplitDay(ctx, slices.Sorted(maps.Keys(shared.ids)), span)
 		})
 		if !slices.ContainsFunc(activities, func(id uint64) bool { return !shared.ids[id] }) {
-			return shared.days, shared.err
+			return shared.count, shared.err
 		}
 	}
-	return l.Log.SplitDays(ctx, activities, spans)
+	return l.Log.SplitDay(ctx, activities, span)
 }
 
 // splitActivities gives the activities that ran on both sides of one of a window's ends, on that day.

@@ -52,6 +52,8 @@ type record struct {
 	store.Activity
 	signature *workload.Signature
 	days      []impact.DayCount
+	// latest is its newest execution, unless that has since been regrouped into another activity.
+	latest store.Run
 }
 
 func (r *record) lastRun() impact.Instant { return r.days[len(r.days)-1].Latest }
@@ -102,7 +104,11 @@ func (e *evidence) absorb(news *store.News, rolled store.Rolled) error {
 			return err
 		}
 	}
-	return e.replaceDays(rolled.Days, news.Days)
+	if err := e.replaceDays(rolled.Days, news.Days); err != nil {
+		return err
+	}
+	e.noteLatest(news.Latest)
+	return nil
 }
 
 func (e *evidence) addActivity(a store.Activity) error {

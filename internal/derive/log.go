@@ -10,24 +10,40 @@ import (
 // executionLog is the store as an impact.Log.
 type executionLog struct{ store *store.Store }
 
-func (l executionLog) SplitDays(ctx context.Context, activities []uint64, spans []impact.Span) (map[uint64][]impact.DayCount, error) {
-	bounds := make([][2]int64, len(spans))
-	for i, span := range spans {
-		bounds[i] = [2]int64{int64(span.Since), int64(span.Until)}
-	}
-	counts, err := l.store.SplitDays(ctx, activities, bounds)
-	byActivity := map[uint64][]impact.DayCount{}
-	for _, count := range counts {
-		byActivity[count.Activity] = append(byActivity[count.Activity], dayCount(count))
-	}
-	return byActivity, err
+func (l executionLog) SplitDay(ctx context.Context, activities []uint64, span impact.Span) (func(uint64) impact.DayCount, error) {
+	count, err := l.store.SplitDay(ctx, activities, storeSpan(span))
+	return func(activity uint64) impact.DayCount { return dayCount(count(activity)) }, err
 }
 
-func (l executionLog) Newest(ctx context.Context, activities []uint64, before impact.Instant, limit int) (map[uint64][]impact.Sighting, error) {
-	runs, err := l.store.NewestRuns(ctx, activities, int64(before), limit)
+func (l executionLog) Newest(ctx context.Context, activities []uint64, during impact.Spans, limit int) (map[uint64][]impact.Sighting, error) {
+	spans := make([]store.Span, len(during))
+	for i, span := range during {
+		spans[i] = storeSpan(span)
+	}
+	runs, err := l.store.NewestRuns(ctx, activities, spans, limit)
 	byActivity := map[uint64][]impact.Sighting{}
 	for _, run := range runs {
 		byActivity[run.Activity] = append(byActivity[run.Activity], impact.Sighting{Reference: run.Reference, At: impact.Instant(run.At)})
 	}
 	return byActivity, err
+}
+
+func storeSpan(s impact.Span) store.Span {
+	return store.Span{Since: int64(s.Since), Until: int64(s.Until)}
+}
+
+// noteLatest keeps the executions that are their activities' newest, which spares most questions a look at the log.
+func (e *evidence) noteLatest(runs []store.Run) {
+	for _, run := range runs {
+		if r := e.records[run.Activity]; impact.Instant(run.At) == r.lastRun() {
+			r.latest = run
+		}
+	}
+}
+
+func (r *record) lastReference() string {
+	if impact.Instant(r.latest.At) != r.lastRun() {
+		return ""
+	}
+	return r.latest.Reference
 }

@@ -138,7 +138,7 @@ func (b *build) bindActivities() {
 		if u != nil {
 			r := records[i]
 			b.activities = append(b.activities, &activity{record: r, statement: b.bindUnit(u),
-				node: &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days}})
+				node: &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days, LastReference: r.lastReference()}})
 		}
 	}
 }

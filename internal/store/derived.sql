@@ -39,7 +39,9 @@ CREATE TABLE derived.days (
     activity UBIGINT   NOT NULL,
     runs     BIGINT    NOT NULL,
     earliest TIMESTAMP NOT NULL,
-    latest   TIMESTAMP NOT NULL
+    latest   TIMESTAMP NOT NULL,
+    -- That of the latest execution.
+    reference VARCHAR NOT NULL
 );
 
 -- The session symbols that each shape opens or touches.

@@ -59,13 +59,15 @@ type News struct {
 	Journal                           lineage.Journal
 	// Days holds every count of the days that changed.
 	Days []DayCount
+	// Latest holds each activity's newest execution on those days.
+	Latest []Run
 }
 
 // Load reads what changed after the revision `after`, up to a roll-up. With 0, it reads everything.
 func (s *Store) Load(ctx context.Context, after int64, rolled Rolled) (*News, error) {
 	const recent = " WHERE revision > $1 AND revision <= $2"
 	var news News
-	var errs [8]error
+	var errs [9]error
 	upTo := rolled.Revision
 	document := func(d *Document) []any { return []any{&d.ID, &d.Body} }
 	news.Shapes, errs[0] = collect(ctx, s.db, shapeFields, "SELECT id, dialect, text, cut FROM shapes"+recent, after, upTo)
@@ -79,6 +81,7 @@ func (s *Store) Load(ctx context.Context, after int64, rolled Rolled) (*News, er
 	news.Activities, errs[5] = s.activities(ctx, recent, after, upTo)
 	news.Days, errs[6] = s.days(ctx, after == 0, rolled.Days)
 	news.Journal, errs[7] = s.journal(ctx, recent, after, upTo)
+	news.Latest, errs[8] = s.latestRuns(ctx, after == 0, rolled.Days)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("read the store: %w", err)
 	}

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +14,16 @@ type Run struct {
 	At        int64
 	Reference string
 }
+
+// Span is the time from Since, inclusive, to Until, exclusive.
+type Span struct{ Since, Until int64 }
+
+// condition selects the log's rows. DuckDB skips the row groups outside it, as the log is in order of time.
+func (s Span) condition() string {
+	return fmt.Sprintf("started >= make_timestamp(%d) AND started < make_timestamp(%d)", s.Since, s.Until)
+}
+
+func runFields(r *Run) []any { return []any{&r.Activity, &r.At, &r.Reference} }
 
 // EachRun visits every execution of some activities, oldest first.
 // tied is set when the log does not say whether it came after the one before.
@@ -30,32 +42,54 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(act
 		})
 }
 
-// NewestRuns gives up to limit executions of each activity before a time, newest first.
-func (s *Store) NewestRuns(ctx context.Context, activities []uint64, before int64, limit int) ([]Run, error) {
-	if len(activities) == 0 {
+// latestRuns gives each activity's newest execution on some days, or on all.
+func (s *Store) latestRuns(ctx context.Context, all bool, days []Day) ([]Run, error) {
+	const query = "SELECT activity, epoch_us(max(latest)), arg_max(reference, latest) FROM derived.days %s GROUP BY activity"
+	if all {
+		return collect(ctx, s.db, runFields, fmt.Sprintf(query, ""))
+	}
+	if len(days) == 0 {
 		return nil, nil
 	}
-	return collect(ctx, s.db, func(r *Run) []any { return []any{&r.Activity, &r.At, &r.Reference} }, `
-		SELECT activity, epoch_us(started), reference FROM derived.log
-		WHERE started < make_timestamp(?) AND activity IN `+idSet+`
-		QUALIFY row_number() OVER (PARTITION BY activity ORDER BY started DESC, reference DESC) <= ?
-		ORDER BY started DESC, reference DESC`, before, activities, limit)
+	dates := make([]string, len(days))
+	for i, day := range days {
+		dates[i] = fmt.Sprintf("DATE '1970-01-01' + %d", day)
+	}
+	return collect(ctx, s.db, runFields, fmt.Sprintf(query, "WHERE day IN ("+strings.Join(dates, ", ")+")"))
 }
 
-// SplitDays counts the executions of some activities in each span, a span being part of one day.
-// Each count has the span's day.
-func (s *Store) SplitDays(ctx context.Context, activities []uint64, spans [][2]int64) ([]DayCount, error) {
-	if len(activities) == 0 {
+// mostScans bounds the branches of one query, each of which takes time to plan.
+const mostScans = 16
+
+// NewestRuns gives up to limit executions of each activity, newest first. The spans, in order and apart,
+// say where to look. It may look between them too.
+func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Span, limit int) ([]Run, error) {
+	if len(activities) == 0 || len(spans) == 0 {
 		return nil, nil
 	}
-	// One branch for each span lets DuckDB skip the row groups outside it.
-	branches := make([]string, len(spans))
-	for i, span := range spans {
-		branches[i] = fmt.Sprintf(`
-			SELECT min(started)::DATE - DATE '1970-01-01', activity, sum(runs)::BIGINT, epoch_us(min(started)), epoch_us(max(started))
-			FROM derived.log
-			WHERE started >= make_timestamp(%d) AND started < make_timestamp(%d) AND activity IN (FROM wanted)
-			GROUP BY activity`, span[0], span[1])
+	var scans []string
+	for _, span := range joinNearest(spans, mostScans) {
+		scans = append(scans, "SELECT activity, started, reference FROM derived.log WHERE activity IN (FROM wanted) AND "+span.condition())
 	}
-	return collect(ctx, s.db, dayFields, "WITH wanted AS "+idSet+strings.Join(branches, " UNION ALL "), activities)
+	return collect(ctx, s.db, runFields, "WITH wanted AS "+idSet+`
+		SELECT activity, epoch_us(started), reference FROM (`+strings.Join(scans, " UNION ALL ")+`)
+		QUALIFY row_number() OVER (PARTITION BY activity ORDER BY started DESC, reference DESC) <= ?
+		ORDER BY started DESC, reference DESC`, activities, limit)
+}
+
+// joinNearest closes the shortest gaps between spans, until there are no more than most.
+func joinNearest(spans []Span, most int) []Span {
+	starts := make([]int, len(spans)-1)
+	for i := range starts {
+		starts[i] = i + 1
+	}
+	gapBefore := func(i int) int64 { return spans[i].Since - spans[i-1].Until }
+	slices.SortFunc(starts, func(a, b int) int { return cmp.Compare(gapBefore(b), gapBefore(a)) })
+	starts = append(starts[:min(len(starts), most-1)], 0, len(spans))
+	slices.Sort(starts)
+	joined := make([]Span, len(starts)-1)
+	for i := range joined {
+		joined[i] = Span{spans[starts[i]].Since, spans[starts[i+1]-1].Until}
+	}
+	return joined
 }

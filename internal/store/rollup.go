@@ -55,6 +55,7 @@ func (s *Store) RollUp(ctx context.Context, recipe Recipe) (Rolled, error) {
 		r.tx = t
 		return r.run()
 	})
+	s.cuts.forget(r.Rolled)
 	if err == nil && r.Rebuilt {
 		// As after a migration. It fails only while another transaction runs, and DuckDB tries again later.
 		_, _ = s.db.ExecContext(ctx, "CHECKPOINT")

@@ -95,7 +95,7 @@ func (r *rollup) rollChunk(c chunk) error {
 		DELETE FROM derived.days WHERE ` + inChunk + `;
 		INSERT INTO derived.log SELECT started, sequence, activity, reference, runs, literals FROM classified ORDER BY started;
 		INSERT INTO derived.days
-			SELECT started::DATE AS day, activity, sum(runs), min(started), max(started)
+			SELECT started::DATE AS day, activity, sum(runs), min(started), max(started), arg_max(reference, (started, reference))
 			FROM classified GROUP BY day, activity ORDER BY day;
 		INSERT INTO derived.activities
 			SELECT DISTINCT ` + fmt.Sprint(r.Revision) + `, activity, ` + activityColumns + `

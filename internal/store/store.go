@@ -48,6 +48,7 @@ type Store struct {
 	tallies     atomic.Int64
 
 	deriving sync.Mutex
+	cuts     cuts
 }
 
 // Exists reports whether dir holds a store.

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// oneActivity stores runs of one statement, rolls them up, and gives their activity.
+func oneActivity(t *testing.T, s *Store, times ...int64) uint64 {
+	t.Helper()
+	batch := &Batch{}
+	for i, at := range times {
+		batch.Executions = append(batch.Executions, execution(i, fmt.Sprint("q", at), time.UnixMicro(at), "select ?"))
+	}
+	commitRecords(t, s, batch)
+	rolled, err := s.RollUp(t.Context(), setRecipe{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	news, err := s.Load(t.Context(), rolled.Revision-1, rolled)
+	if err != nil || len(news.Latest) != 1 {
+		t.Fatalf("the latest runs are %v: %v", news, err)
+	}
+	if run := news.Latest[0]; run.Reference != fmt.Sprint("q", run.At) || run.At < slices.Max(times) {
+		t.Errorf("the latest run is %+v", run)
+	}
+	return news.Latest[0].Activity
+}
+
+func TestASplitDayIsCountedAlikeFromTheLogAndFromACut(t *testing.T) {
+	s, random := openTemp(t, t.TempDir()), rand.New(rand.NewPCG(1, 2))
+	middle := noon.UnixMicro()
+	day := stepAround(middle, dayLength)
+	times := []int64{day.Since - 1, day.Since, middle - 1, middle, middle + cutWidth - 1, middle + cutWidth, day.Until - 1, day.Until}
+	for range 40 {
+		times = append(times, middle+1+random.Int64N(cutWidth-2), day.Since+random.Int64N(dayLength))
+	}
+	activity := oneActivity(t, s, times...)
+	check := func() {
+		t.Helper()
+		for _, at := range append(slices.Clone(times), middle+1) {
+			if at < middle || at > middle+cutWidth {
+				continue
+			}
+			for _, span := range []Span{{at, day.Until}, {day.Since, at}, {at, at + cutWidth}} {
+				inside := slices.DeleteFunc(slices.Clone(times), func(at int64) bool { return at < span.Since || at >= span.Until })
+				want := DayCount{day.day(), activity, int64(len(inside)), slices.Min(inside), slices.Max(inside)}
+				count, err := s.SplitDay(t.Context(), []uint64{activity}, span)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if got := count(activity); got != want || count(activity+1).Runs != 0 {
+					t.Fatalf("%v has %+v, want %+v", span, got, want)
+				}
+			}
+		}
+		if !slices.ContainsFunc(s.cuts.kept, func(c *cut) bool { return c.pieces != nil }) || len(s.cuts.kept) > mostCuts {
+			t.Errorf("the cuts kept are %v", s.cuts.kept)
+		}
+	}
+	check()
+	times = append(times, middle+77)
+	oneActivity(t, s, middle+77)
+	check()
+}
+
+func TestNewestRunsAreFoundInAnyNumberOfSpans(t *testing.T) {
+	s := openTemp(t, t.TempDir())
+	var times []int64
+	var spans []Span
+	for i := range int64(3 * mostScans) {
+		at := noon.UnixMicro() + i*i*cutWidth
+		times, spans = append(times, at), append(spans, Span{at, at + 1})
+	}
+	activity := oneActivity(t, s, times...)
+	for _, n := range []int{1, 2, mostScans, mostScans + 1, len(spans) - 1} {
+		var want []Run
+		for _, at := range slices.Backward(times[:n]) {
+			want = append(want, Run{activity, at, fmt.Sprint("q", at)})
+		}
+		for _, limit := range []int{1, n} {
+			got, err := s.NewestRuns(t.Context(), []uint64{activity}, spans[:n], limit)
+			if diff := cmp.Diff(want[:limit], got); diff != "" || err != nil {
+				t.Errorf("%d of %d spans: %v\n%s", limit, n, err, diff)
+			}
+		}
+	}
+}
