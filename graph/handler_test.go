@@ -33,8 +33,8 @@ func (b *backend) Snapshot(context.Context) (*impact.Graph, error) {
 	return b.snapshots[len(b.snapshots)-1], nil
 }
 
-func (b *backend) SnapshotAt(revision int64) (*impact.Graph, bool) {
-	i := slices.IndexFunc(b.snapshots, func(g *impact.Graph) bool { return g.Revision == revision })
+func (b *backend) SnapshotAt(edition impact.Edition) (*impact.Graph, bool) {
+	i := slices.IndexFunc(b.snapshots, func(g *impact.Graph) bool { return g.Edition == edition })
 	if i < 0 {
 		return nil, false
 	}

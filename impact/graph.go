@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/downwind-data/downwind/internal/config"
@@ -66,31 +65,26 @@ type Log interface {
 	Newest(ctx context.Context, activities []uint64, during Spans, limit int) (map[uint64][]Sighting, error)
 }
 
+// Edition tells a snapshot from every other of its store.
+type Edition struct {
+	// Revision is the store's revision that it reflects. What came after Linked has only been added provisionally.
+	Revision, Linked int64
+}
+
 // Graph is a snapshot of everything known. It is safe for concurrent use.
 type Graph struct {
-	// Revision is the store's revision that it reflects.
-	Revision int64
+	Edition
 	// Journal is all that people have recorded.
 	Journal lineage.Journal
-	// Faults are the parts of declarations that could not be applied.
-	Faults []Gap
-	// Timeline is what has happened to each dataset.
-	Timeline Timeline
 	// DeprecationPolicy is the configured one.
 	DeprecationPolicy config.Deprecation
+	content
 
-	log        Log
-	datasets   []*Dataset
-	readings   []*Reading
-	bases      []*Basis
-	workloads  []*Workload
-	warehouses map[string]*Warehouse
-	aliases    map[string]string
+	log Log
 
 	// places has an entry for each node below firstReading.
 	places       []Place
 	firstReading Node
-	edges        []Edge
 	downstream   adjacency
 	upstream     func() adjacency
 
@@ -98,6 +92,22 @@ type Graph struct {
 	byLastPart map[string][]*Dataset
 	scratch    sync.Pool
 	indexes    sync.Map
+}
+
+// content is the part of a graph that is saved. The rest is indexes, or is kept elsewhere.
+type content struct {
+	// Faults are the parts of declarations that could not be applied.
+	Faults []Gap
+	// Timeline is what has happened to each dataset.
+	Timeline Timeline
+
+	datasets   []*Dataset
+	readings   []*Reading
+	bases      []*Basis
+	workloads  []*Workload
+	warehouses map[string]*Warehouse
+	aliases    map[string]string
+	edges      []Edge
 }
 
 // Place is a column, or all of a dataset if Column is nil.
@@ -141,70 +151,6 @@ func newAdjacency(nodes int, edges []Edge, end func(*Edge) Node) adjacency {
 		*next++
 	}
 	return a
-}
-
-// Assembler puts a graph together. Ties in answers go to the edge that was added first,
-// so edges must be added in an order that depends only on the evidence.
-type Assembler struct{ g *Graph }
-
-// Assemble starts a graph from datasets that have all their columns.
-// aliases maps other spellings of namespaces to the ones in use.
-func Assemble(revision int64, log Log, datasets []*Dataset, aliases map[string]string) Assembler {
-	g := &Graph{
-		Revision: revision, datasets: datasets, aliases: aliases,
-		warehouses: map[string]*Warehouse{}, byID: make(map[string]*Dataset, len(datasets)), byLastPart: map[string][]*Dataset{},
-	}
-	g.log = sharedLog{log, g}
-	slices.SortFunc(datasets, func(a, b *Dataset) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
-	})
-	for _, d := range datasets {
-		d.node = Node(len(g.places))
-		g.places = append(g.places, Place{Dataset: d}, Place{Dataset: d})
-		for _, c := range d.Columns {
-			c.node = Node(len(g.places))
-			g.places = append(g.places, Place{d, c})
-		}
-		g.index(d)
-	}
-	g.firstReading = Node(len(g.places))
-	return Assembler{g}
-}
-
-// AddReading gives a reading its node.
-func (a Assembler) AddReading(r *Reading) Node {
-	a.g.readings = append(a.g.readings, r)
-	return a.g.firstReading + Node(len(a.g.readings)-1)
-}
-
-// AddRead adds an edge to a reading.
-func (a Assembler) AddRead(e Edge) { a.g.edges = append(a.g.edges, e) }
-
-// AddLineage adds edges between datasets that rest on one basis.
-func (a Assembler) AddLineage(basis *Basis, edges []Edge) {
-	for _, e := range edges {
-		e.basis = int32(len(a.g.bases))
-		a.g.edges = append(a.g.edges, e)
-	}
-	a.g.bases = append(a.g.bases, basis)
-}
-
-// AddWorkload makes a declared workload known, even if no edge is its own.
-func (a Assembler) AddWorkload(w *Workload) { a.g.workloads = append(a.g.workloads, w) }
-
-// AddWarehouse says what a namespace's logs cover.
-func (a Assembler) AddWarehouse(w *Warehouse) { a.g.warehouses[w.Namespace] = w }
-
-// Graph ends the assembly.
-func (a Assembler) Graph() *Graph {
-	g := a.g
-	nodes := len(g.places) + len(g.readings)
-	g.downstream = newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.From })
-	g.upstream = sync.OnceValue(func() adjacency {
-		return newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.To })
-	})
-	g.scratch.New = func() any { return &marks{seen: make([]uint8, len(g.places)), slots: make([]int32, nodes)} }
-	return g
 }
 
 // reading gives the reading at a node, or nil for any other node.

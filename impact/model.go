@@ -6,7 +6,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/internal/lineage"
-	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
 // Entity is what datasets and workloads have in common.
@@ -199,17 +198,6 @@ type Reading struct {
 	Basis    *Basis
 	// Texts is the SQL that the edges were found in, if any.
 	Texts []*Text
-}
-
-// Text is some SQL with its analysis. Graph.Table gives the datasets that the analysis names.
-type Text struct {
-	SQL, Dialect, Namespace string
-	Session                 analyzer.Session
-	Result                  *analyzer.Result
-	// Line picks out one statement of a script, by where it starts. It is 0 for all of them.
-	Line int
-	// Into is the dataset that a plain SELECT defines or fills.
-	Into *Dataset
 }
 
 // ReadTable is a dataset that a reading names.

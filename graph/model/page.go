@@ -19,10 +19,10 @@ const (
 
 // cursor is a place in one list of one snapshot.
 type cursor struct {
-	List     uint64
-	Revision int64
-	Window   impact.Window
-	Offset   int64
+	List    uint64
+	Edition impact.Edition
+	Window  impact.Window
+	Offset  int64
 }
 
 func (c cursor) encode() string {
@@ -65,14 +65,14 @@ func paginate[T any](v View, first *int, after *string, key []any, load func(Vie
 	if err != nil {
 		return page[T]{}, fmt.Errorf("name a list for its cursors: %w", err)
 	}
-	at := cursor{List: xxh3.Hash(list), Revision: v.graph.Revision, Window: v.window}
+	at := cursor{List: xxh3.Hash(list), Edition: v.graph.Edition, Window: v.window}
 	if after != nil {
 		if at, err = decodeCursor(*after, at.List); err != nil {
 			return page[T]{}, err
 		}
-		if v.window = at.Window; at.Revision != v.graph.Revision {
+		if v.window = at.Window; at.Edition != v.graph.Edition {
 			var kept bool
-			if v.graph, kept = v.request.snapshots.SnapshotAt(at.Revision); !kept {
+			if v.graph, kept = v.request.snapshots.SnapshotAt(at.Edition); !kept {
 				return page[T]{}, errCursorExpired
 			}
 		}

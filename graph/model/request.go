@@ -14,7 +14,7 @@ type Snapshots interface {
 	// Snapshot gives the current graph.
 	Snapshot(ctx context.Context) (*impact.Graph, error)
 	// SnapshotAt gives the graph that a cursor pinned, if it is still kept.
-	SnapshotAt(revision int64) (*impact.Graph, bool)
+	SnapshotAt(edition impact.Edition) (*impact.Graph, bool)
 }
 
 // Request is what the fields of one operation share: one snapshot, one clock, and each answer once.

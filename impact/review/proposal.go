@@ -137,7 +137,7 @@ func (c proposedCatalog) Resolve(written analyzer.Name, _ analyzer.Session) anal
 func (r *reviewer) link(d *redefinition, namespace string) {
 	language, _ := dialect.ByName(cmp.Or(lineage.PlatformOf(namespace).Dialect, "ansi"))
 	result := sql.Analyze(d.SQL, language, analyzer.Session{}, proposedCatalog{r, namespace})
-	text := &impact.Text{SQL: d.SQL, Dialect: language.Name, Namespace: namespace, Result: &result}
+	text := &impact.Text{Script: &impact.Script{SQL: d.SQL, Dialect: language.Name, Namespace: namespace, Analysis: impact.NewAnalysis(&result)}}
 	for i := range result.Statements {
 		s := &result.Statements[i]
 		for table, use := range s.Tables {

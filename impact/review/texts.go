@@ -16,11 +16,12 @@ import (
 type texts struct {
 	g        *impact.Graph
 	datasets map[string]*impact.Dataset
-	scripts  map[*analyzer.Result][]sql.Piece
+	scripts  map[*impact.Script][]sql.Piece
+	results  map[*impact.Script]*analyzer.Result
 }
 
 func newTexts(g *impact.Graph) texts {
-	return texts{g, map[string]*impact.Dataset{}, map[*analyzer.Result][]sql.Piece{}}
+	return texts{g, map[string]*impact.Dataset{}, map[*impact.Script][]sql.Piece{}, map[*impact.Script]*analyzer.Result{}}
 }
 
 func (t texts) dataset(namespace string, name analyzer.Name) *impact.Dataset {
@@ -43,10 +44,10 @@ func (t texts) statementText(text *impact.Text) string {
 	if text.Line == 0 {
 		return text.SQL
 	}
-	if t.scripts[text.Result] == nil {
-		t.scripts[text.Result] = sql.Split(text.SQL, dialectOf(text))
+	if t.scripts[text.Script] == nil {
+		t.scripts[text.Script] = sql.Split(text.SQL, dialectOf(text))
 	}
-	pieces := t.scripts[text.Result]
+	pieces := t.scripts[text.Script]
 	return pieces[max(0, sort.Search(len(pieces), func(i int) bool { return pieces[i].Line > text.Line })-1)].Text
 }
 
@@ -61,8 +62,11 @@ type mention struct {
 
 func (t texts) mentions(all []*impact.Text, d *impact.Dataset) (found []mention) {
 	for _, text := range all {
-		for i := range text.Result.Statements {
-			s := &text.Result.Statements[i]
+		if t.results[text.Script] == nil {
+			t.results[text.Script] = text.Analysis.Result()
+		}
+		for statements, i := t.results[text.Script].Statements, 0; i < len(statements); i++ {
+			s := &statements[i]
 			if text.Line != 0 && s.Line != text.Line && s.Routine == nil {
 				continue
 			}

@@ -26,7 +26,8 @@ func (b *build) bind(u *unit) *statement {
 	bound := binder{build: b, scope: u.scope, cut: u.cut, prepared: maps.Clone(u.prepared), hasStar: strings.Contains(u.text, "*"),
 		statement: &statement{sound: u.text != "" && !u.cut, temporary: maps.Clone(u.scope.temporary)}}
 	if u.text != "" {
-		bound.text = &impact.Text{SQL: u.text, Dialect: u.scope.dialect.Name, Namespace: u.scope.namespace, Session: u.scope.session, Result: u.result}
+		bound.text = &impact.Text{Script: &impact.Script{SQL: u.text, Dialect: u.scope.dialect.Name, Namespace: u.scope.namespace,
+			Session: u.scope.session, Analysis: impact.NewAnalysis(u.result)}}
 	}
 	if u.cut {
 		bound.addDoubt(impact.GapUnreadable, "the log cut the text short")

@@ -113,7 +113,9 @@ func (s *Service) Ready() error { return s.snapshots.ready() }
 func (s *Service) Snapshot(ctx context.Context) (*impact.Graph, error) { return s.snapshots.get(ctx) }
 
 // SnapshotAt gives an earlier graph, if it is still kept.
-func (s *Service) SnapshotAt(revision int64) (*impact.Graph, bool) { return s.snapshots.at(revision) }
+func (s *Service) SnapshotAt(edition impact.Edition) (*impact.Graph, bool) {
+	return s.snapshots.at(edition)
+}
 
 // Sources lists the configured sources, tried or not, and then whatever else has been ingested.
 func (s *Service) Sources(ctx context.Context) ([]graph.Source, error) {

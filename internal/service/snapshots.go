@@ -156,11 +156,11 @@ func (s *snapshots) keep(graph *impact.Graph) {
 	s.kept = slices.Delete(s.kept, 0, max(0, len(s.kept)-keepMost))
 }
 
-func (s *snapshots) at(revision int64) (*impact.Graph, bool) {
+func (s *snapshots) at(edition impact.Edition) (*impact.Graph, bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, k := range slices.Concat(s.kept, []kept{{graph: s.current}}) {
-		if k.graph != nil && k.graph.Revision == revision {
+		if k.graph != nil && k.graph.Edition == edition {
 			s.keep(k.graph)
 			return k.graph, true
 		}

@@ -25,7 +25,7 @@ func inWorld(t *testing.T, following bool, test func(*world)) {
 		w := &world{t: t}
 		w.snapshots = newSnapshots(w.revision.Load, func(ctx context.Context) (*impact.Graph, error) {
 			w.builds.Add(1)
-			graph := &impact.Graph{Revision: w.revision.Load()}
+			graph := &impact.Graph{Edition: impact.Edition{Revision: w.revision.Load()}}
 			if sleep(ctx, time.Duration(w.seconds.Load())*time.Second); w.broken.Load() {
 				panic("broken")
 			}
@@ -99,16 +99,16 @@ func TestSnapshotsAreKeptForCursorsWithinLimits(t *testing.T) {
 		for revision := range int64(2 * keepMost) {
 			w.revision.Store(revision)
 			w.want(revision, 0)
-			if _, ok := w.at(0); !ok {
+			if _, ok := w.at(impact.Edition{}); !ok {
 				w.t.Fatal("lost a snapshot that is being paged through")
 			}
 		}
-		if _, ok := w.at(1); ok {
+		if _, ok := w.at(impact.Edition{Revision: 1}); ok {
 			w.t.Error("kept too many")
 		}
 		time.Sleep(keepFor + time.Second)
-		_, old := w.at(0)
-		if _, current := w.at(w.revision.Load()); old || !current {
+		_, old := w.at(impact.Edition{})
+		if _, current := w.at(impact.Edition{Revision: w.revision.Load()}); old || !current {
 			w.t.Errorf("after a while, kept the old one: %t, the current one: %t", old, current)
 		}
 	})

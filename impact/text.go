@@ -1,0 +1,37 @@
+package impact
+
+import (
+	"github.com/downwind-data/downwind/internal/pack"
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+)
+
+// Text is a script, or one statement of it.
+type Text struct {
+	*Script
+	// Line picks out one statement, by where it starts. It is 0 for all of them.
+	Line int
+	// Into is the dataset that a plain SELECT defines or fills.
+	Into *Dataset
+}
+
+// Script is some SQL with its analysis. Graph.Table gives the datasets that the analysis names.
+type Script struct {
+	SQL, Dialect, Namespace string
+	Session                 analyzer.Session
+	Analysis                Analysis
+}
+
+// Analysis is an analyzer's result, packed to a tenth of its size. A graph has one for every statement, and few are ever looked at.
+type Analysis []byte
+
+// NewAnalysis packs a result.
+func NewAnalysis(result *analyzer.Result) Analysis { return pack.Marshal(result) }
+
+// Result unpacks it, anew at each call.
+func (a Analysis) Result() *analyzer.Result {
+	result := &analyzer.Result{}
+	if err := pack.Unmarshal(a, result); err != nil {
+		panic(err)
+	}
+	return result
+}
