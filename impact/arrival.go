@@ -1,6 +1,10 @@
 package impact
 
-import "github.com/downwind-data/downwind/internal/lineage"
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/lineage"
+)
 
 // standing ranks the ways of reaching a consumer. A higher one hides a lower.
 type standing uint8
@@ -61,45 +65,48 @@ type target struct {
 // arrivals walks downstream, and gives every dataset and reading reached.
 // omitters are the jobs on the way whose lineage leaves out filters.
 func (g *Graph) arrivals(origin Place, at Instant) (targets []target, omitters nameSample) {
-	g.twice(origin, walk{at: at}, func(w *walk, m *marks) {
-		w.cross = func(from, edge int32, values bool) {
-			e := &g.edges[edge]
-			a := arrival{standing: direct | working, depth: w.visits[from].depth + 1, values: values, uses: e.Uses,
-				walk: w, from: from, edge: edge, pathValues: values}
-			if w.certain {
-				a.standing |= certain
+	own, start := Index(g, newLayout).dataset(origin.Dataset.node), origin.start()
+	blamed := newBitSet(len(g.bases) + len(g.readings))
+	for w := range g.walks(walk{at: at}) {
+		w.run(origin, func(c *crossing, f footing, values bool) {
+			if f&omitsFilters != 0 && blamed.add(g.basisIndex(&c.Edge)) {
+				omitters.add(g.basisOf(&c.Edge).Job.Name)
 			}
-			basis := g.basisOf(e)
-			if e.Flags&Upkeep != 0 || (basis != nil && basis.Upkeep) {
-				a.standing &^= working
-			}
-			if e.Flags&Behind != 0 {
-				a.standing &^= direct
-				a.depth++
-			}
-			if basis != nil && basis.OmitsFilters && basis.Job != nil {
-				omitters.add(basis.Job.Name)
-			}
-
-			reached, key := target{reading: g.reading(e.To)}, e.To
-			if reached.reading == nil {
-				place := g.places[e.To]
-				if place.Dataset == origin.Dataset && (origin.Column == nil || origin.Column == place.Column) {
+			// Datasets are numbered, and then readings.
+			key := int32(len(g.datasets)) + int32(c.To-g.firstReading)
+			if c.To < g.firstReading {
+				if key = w.layout.dataset(c.To); key == own && (origin.Column == nil || c.To == start) {
 					return
 				}
-				reached.dataset, key = place.Dataset, place.Dataset.Whole()
 			}
-			i, added := m.slot(key, len(targets))
-			if added {
-				targets = append(targets, reached)
+			i, added := w.marks.slot(key, len(targets))
+			if added && c.To < g.firstReading {
+				targets = append(targets, target{dataset: g.datasets[key]})
+			} else if added {
+				targets = append(targets, target{reading: g.reading(c.To)})
 			}
-			t := &targets[i]
-			t.merge(a)
-			if a.standing&working != 0 {
-				t.tables |= 1 << e.Table
-				t.named = t.named || (w.certain && e.Flags&Named != 0)
-			}
-		}
-	})
+			targets[i].arrive(w, c, f, values)
+		})
+		// Paths are read from the visits later.
+		w.visits = slices.Clone(w.visits)
+	}
 	return targets, omitters
+}
+
+func (t *target) arrive(w *walk, c *crossing, f footing, values bool) {
+	a := arrival{standing: direct, depth: w.visits[c.visit].depth + 1, values: values, uses: c.Uses,
+		walk: w, from: c.visit, edge: c.index, pathValues: values}
+	if w.certain {
+		a.standing |= certain
+	}
+	if c.Flags&Behind != 0 {
+		a.standing &^= direct
+		a.depth++
+	}
+	if c.Flags&Upkeep == 0 && f&upkeepWork == 0 {
+		a.standing |= working
+		t.tables |= 1 << c.Table
+		t.named = t.named || (w.certain && c.Flags&Named != 0)
+	}
+	t.merge(a)
 }

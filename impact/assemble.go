@@ -75,7 +75,6 @@ func (a Assembler) Graph() *Graph {
 	g.upstream = sync.OnceValue(func() adjacency {
 		return newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.To })
 	})
-	g.scratch.New = func() any { return &marks{seen: make([]uint8, len(g.places)), slots: make([]int32, nodes)} }
 	return g
 }
 

@@ -63,7 +63,7 @@ func (w *Warehouse) describeMissing(missing Spans, due Span) string {
 	} else if covered < length/10 {
 		extent = "miss all but " + duration(covered)
 	}
-	return fmt.Sprintf("The logs of %s %s of the window's %s: %s. %s", w.Namespace, extent, duration(length), firstFew(spans), fix)
+	return fmt.Sprintf("The logs of %s %s of the window's %s: %s. %s", w.Namespace, extent, duration(length), firstFew(spans, len(spans)), fix)
 }
 
 func duration(days float64) string {

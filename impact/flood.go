@@ -10,13 +10,13 @@ func (g *Graph) flood(seeds map[Node]uint64, direction Direction, pass func(e *E
 		bits    uint64
 		waiting bool
 	}
-	m := g.scratch.Get().(*marks)
-	defer m.release(g)
+	m := g.takeMarks()
+	defer m.release()
 	var states []state
 	var queue []Node
 	var reach func(n Node, bits uint64)
 	reach = func(n Node, bits uint64) {
-		i, added := m.slot(n, len(states))
+		i, added := m.slot(int32(n), len(states))
 		if added {
 			states = append(states, state{})
 		}
@@ -50,7 +50,7 @@ func (g *Graph) flood(seeds map[Node]uint64, direction Direction, pass func(e *E
 		links = g.upstream()
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
-		i, _ := m.slot(queue[0], 0)
+		i, _ := m.slot(int32(queue[0]), 0)
 		states[i].waiting = false
 		bits := states[i].bits
 		for _, edge := range links.of(queue[0]) {

@@ -137,12 +137,22 @@ func (s *nameSample) add(name string) {
 
 func (s *nameSample) any() bool { return len(s.names) > 0 }
 
-func (s *nameSample) String() string { return firstFew(slices.Sorted(maps.Keys(s.names))) }
+func (s *nameSample) String() string {
+	var first []string
+	for name := range s.names {
+		if i, _ := slices.BinarySearch(first, name); i < namesShown {
+			first = slices.Insert(first[:min(len(first), namesShown-1)], i, name)
+		}
+	}
+	return firstFew(first, len(s.names))
+}
 
-func firstFew(items []string) string {
-	const shown = 3
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+const namesShown = 3
+
+// firstFew words a list, given at least the items to be shown.
+func firstFew(items []string, total int) string {
+	if total > namesShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:namesShown], ", "), total-namesShown)
 	}
 	if last := len(items) - 1; last > 0 {
 		return strings.Join(items[:last], ", ") + " and " + items[last]

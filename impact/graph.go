@@ -90,7 +90,6 @@ type Graph struct {
 
 	byID       map[string]*Dataset
 	byLastPart map[string][]*Dataset
-	scratch    sync.Pool
 	indexes    sync.Map
 }
 

@@ -3,6 +3,7 @@ package impact
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -22,43 +23,89 @@ type Relative struct {
 	Certain bool
 }
 
-// Lineage is the columns reached from one column, nearest first.
+// Lineage is the columns reached from one column. It is not safe for concurrent use.
 type Lineage struct {
-	Relatives []Relative
-	Gaps      []Gap
+	Gaps []Gap
+
+	g *Graph
+	// found is put in order only as far as it is asked for.
+	found []relative
+}
+
+// relative packs a depth, a node and a certainty, so that the nearest sorts first.
+type relative uint64
+
+func newRelative(v visit, certain bool) relative {
+	r := relative(v.depth)<<33 | relative(v.node)<<1
+	if certain {
+		r |= 1
+	}
+	return r
+}
+
+// Len counts the relatives.
+func (l *Lineage) Len() int { return len(l.found) }
+
+// Relatives lists them all, nearest first.
+func (l *Lineage) Relatives() []Relative { return l.Slice(0, l.Len()) }
+
+// Slice gives a part of that list.
+func (l *Lineage) Slice(start, end int) []Relative {
+	sortPart(l.found, start, end)
+	relatives := make([]Relative, end-start)
+	for i, r := range l.found[start:end] {
+		relatives[i] = Relative{l.g.places[uint32(r>>1)].Column, int(r >> 33), r&1 != 0}
+	}
+	return relatives
+}
+
+// sortPart puts from start to end what a full sort would. The values must differ.
+func sortPart[T cmp.Ordered](values []T, start, end int) {
+	switch {
+	case start >= end:
+	case len(values) <= 2*(end-start):
+		slices.Sort(values)
+	default:
+		last, less := len(values)-1, 0
+		chosen := rand.IntN(len(values))
+		pivot := values[chosen]
+		values[chosen] = values[last]
+		for i, v := range values[:last] {
+			values[i], values[less] = values[less], v
+			if v < pivot {
+				less++
+			}
+		}
+		values[last] = values[less]
+		values[less] = pivot
+		sortPart(values[:less], start, min(end, less))
+		sortPart(values[less+1:], max(0, start-less-1), end-less-1)
+	}
 }
 
 // Lineage follows the edges that compute columns. A maxDepth of 0 means no limit.
 func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, window Window) *Lineage {
+	answer := &Lineage{g: g}
 	var tableLevel nameSample
-	template := walk{at: window.end(), valuesOnly: true, upstream: bool(direction), maxDepth: int32(min(maxDepth, len(g.places)))}
-	walks := g.twice(Place{origin.Dataset, origin}, template, func(w *walk, _ *marks) {
-		w.cross = func(_, edge int32, _ bool) {
-			if e := &g.edges[edge]; g.places[e.From].Column == nil || g.places[e.To].Column == nil {
-				tableLevel.add(g.places[e.To].Dataset.Name)
+	var cut bool
+	nodes, reached, named := Index(g, newLayout), newBitSet(len(g.places)), newBitSet(len(g.datasets))
+	reached.add(int32(origin.node))
+	for w := range g.walks(walk{at: window.end(), valuesOnly: true, upstream: bool(direction), maxDepth: int32(min(maxDepth, len(g.places)))}) {
+		w.run(Place{origin.Dataset, origin}, func(c *crossing, _ footing, _ bool) {
+			if (!nodes.isColumn(c.From) || !nodes.isColumn(c.To)) && named.add(nodes.dataset(c.To)) {
+				tableLevel.add(g.datasets[nodes.dataset(c.To)].Name)
 			}
-		}
-	})
-
-	answer := &Lineage{}
-	listed := map[*Column]bool{origin: true}
-	var datasets []*Dataset
-	for _, w := range walks {
+		})
+		answer.found = slices.Grow(answer.found, max(0, len(w.visits)-len(answer.found)))
 		for _, v := range w.visits {
-			place := g.places[v.node]
-			if place.Column == nil {
-				datasets = append(datasets, place.Dataset)
-			} else if !listed[place.Column] {
-				listed[place.Column] = true
-				answer.Relatives = append(answer.Relatives, Relative{place.Column, int(v.depth), w.certain})
+			if reached.add(int32(v.node)) && nodes.isColumn(v.node) {
+				answer.found = append(answer.found, newRelative(v, w.certain))
 			}
 		}
+		cut = w.cut
 	}
-	slices.SortFunc(answer.Relatives, func(a, b Relative) int {
-		return cmp.Or(cmp.Compare(a.Depth, b.Depth), cmp.Compare(a.Column.node, b.Column.node))
-	})
 
-	if walks[len(walks)-1].cut {
+	if cut {
 		answer.Gaps = append(answer.Gaps, Gap{GapDepthLimit,
 			fmt.Sprintf("More columns lie beyond depth %d. Raise maxDepth, or leave it out.", maxDepth)})
 	}
@@ -67,6 +114,8 @@ func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, windo
 			"Some lineage into %s is known only table to table, so its columns are possible at best, and any not yet seen are missing. "+
 				"Ingest the SQL or the query logs of the jobs that write there.", tableLevel.String())})
 	}
-	answer.Gaps = append(answer.Gaps, twinGaps(datasets)...)
+	answer.Gaps = append(answer.Gaps, twinGaps(slices.DeleteFunc(slices.Clone(nodes.twinned), func(d *Dataset) bool {
+		return !reached.has(int32(d.Whole())) && !reached.has(int32(d.Any()))
+	}))...)
 	return answer
 }

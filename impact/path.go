@@ -65,9 +65,9 @@ func (c *Consumer) lastHops() []*Hop {
 func (g *Graph) lineageHop(w *walk, from, edge int32) *Hop {
 	e := &g.edges[edge]
 	hop := &Hop{From: g.places[w.entry(from).node], To: g.places[e.To]}
-	beside := g.upstream().of(e.To)
-	for _, i := range beside {
-		if other := &g.edges[i]; other.From == e.From {
+	// The edges are looked for from their source, so that no path waits for the upstream index.
+	for _, i := range g.downstream.of(e.From) {
+		if other := &g.edges[i]; other.To == e.To {
 			if live, certain := g.state(other, w.at); live {
 				basis := g.basisOf(other)
 				hop.Uses |= other.Uses

@@ -111,11 +111,7 @@ func (g *Graph) downstreamOf(ctx context.Context, origin Subject, window Window)
 		return nil, err
 	}
 	r.consumers, r.rank, r.readers = answer.Consumers, make(map[*Entity]int, len(answer.Consumers)), map[*Reading][]reader{}
-	start := origin.Place.Dataset.Whole()
-	if origin.Place.Column != nil {
-		start = origin.Place.Column.node
-	}
-	g.flood(map[Node]uint64{start: uint64(everyPath)}, Downstream, r.cross)
+	g.flood(map[Node]uint64{origin.Place.start(): uint64(everyPath)}, Downstream, r.cross)
 	for i, c := range answer.Consumers {
 		r.rank[c.Entity()] = i + 1
 		if c.Workload == nil {

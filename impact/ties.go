@@ -197,10 +197,7 @@ func (g *Graph) AsConsumers(ctx context.Context, origin Place, users []*DirectUs
 
 // addTie offers a tie as a walk of one step, taken when the tie last held.
 func (s *survey) addTie(d *DirectUser, tie Tie) {
-	start := visit{node: s.Origin.Dataset.Whole(), parent: -1, edge: noEdge, values: true}
-	if s.Origin.Column != nil {
-		start.node = s.Origin.Column.node
-	}
+	start := visit{node: s.Origin.start(), parent: -1, edge: noEdge, values: true}
 	w := &walk{g: s.g, at: s.Window.end(), visits: []visit{start}}
 	var read tally
 	if tie.Activity != nil {
@@ -247,9 +244,9 @@ func (g *Graph) TiersServed(origin Place, window Window) map[*Entity]int {
 		}
 	}
 	makers := map[*Entity][]*Entity{}
-	g.twice(origin, walk{at: window.end()}, func(w *walk, _ *marks) {
-		w.cross = func(_, edge int32, _ bool) {
-			e := &g.edges[edge]
+	for w := range g.walks(walk{at: window.end()}) {
+		w.run(origin, func(c *crossing, _ footing, _ bool) {
+			e := &c.Edge
 			from, basis := g.places[e.From].Dataset, g.basisOf(e)
 			switch r := g.reading(e.To); {
 			case e.Flags&Upkeep != 0 || (basis != nil && basis.Upkeep):
@@ -267,8 +264,8 @@ func (g *Graph) TiersServed(origin Place, window Window) map[*Entity]int {
 					}
 				}
 			}
-		}
-	})
+		})
+	}
 	slices.SortFunc(tiered, func(a, b *Entity) int { return compareTiers(a.Tier, b.Tier) })
 	served := map[*Entity]int{}
 	for _, top := range tiered {

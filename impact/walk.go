@@ -1,13 +1,10 @@
 package impact
 
-import "github.com/downwind-data/downwind/internal/lineage"
+import (
+	"iter"
 
-// marks is the memory of a walk, as large as the graph. It is pooled, and returned clean.
-type marks struct {
-	seen  []uint8
-	slots []int32
-	used  []Node
-}
+	"github.com/downwind-data/downwind/internal/lineage"
+)
 
 const (
 	seenForRows uint8 = 1 + iota
@@ -17,6 +14,9 @@ const (
 // noEdge marks a step inside one dataset: from a column to Any, or from Whole to a column.
 const noEdge = -1
 
+// walkBatch is how many visits have their edges fetched together.
+const walkBatch = 128
+
 // visit is a node as a walk reached it. Following parents gives a shortest path.
 type visit struct {
 	node   Node
@@ -25,6 +25,24 @@ type visit struct {
 	depth  int32
 	values bool
 }
+
+// crossing is an edge, with its index and the visit that it is followed from.
+type crossing struct {
+	Edge
+	index, visit int32
+}
+
+// footing is what a walk needs to know of an edge's basis. It is 0 until the basis has been looked at.
+type footing uint8
+
+const (
+	weighed footing = 1 << iota
+	ended
+	dormant
+	upkeepWork
+	// omitsFilters is set only where a declared job is to blame.
+	omitsFilters
+)
 
 // walk is a breadth-first search over the edges live at one time. It visits a node at most twice:
 // by the shortest path, and again if a longer one is the first to carry values.
@@ -37,95 +55,174 @@ type walk struct {
 	valuesOnly, upstream bool
 	// maxDepth is 0 for no limit.
 	maxDepth int32
-	// cross is told of each edge followed, whether or not its end was reached before.
-	cross func(from int32, edge int32, values bool)
 
+	layout *layout
+	// marks holds the visits too. Whoever needs them after the next walk has begun must copy them.
+	marks  *marks
 	visits []visit
 	// doubted is set when a certain walk passed over a possible edge, and cut when maxDepth stopped it.
 	doubted, cut bool
 }
 
-func (w *walk) run(m *marks, origin Place) {
-	start := origin.Dataset.Whole()
-	if origin.Column != nil {
-		start = origin.Column.node
+// walks yields a walk over certain edges for the caller to run, and then, if that passed any over, one over all edges.
+func (g *Graph) walks(template walk) iter.Seq[*walk] {
+	return func(yield func(*walk) bool) {
+		template.g, template.layout, template.marks = g, Index(g, newLayout), g.takeMarks()
+		sure, all := template, template
+		sure.certain = true
+		if yield(&sure) && sure.doubted {
+			yield(&all)
+		}
+		template.marks.release()
+		sure.marks, all.marks = nil, nil
 	}
+}
+
+// start is the node that stands for a place as an origin.
+func (p Place) start() Node {
+	if p.Column != nil {
+		return p.Column.node
+	}
+	return p.Dataset.Whole()
+}
+
+// run tells cross of each edge followed, whether or not its end was reached before.
+func (w *walk) run(origin Place, cross func(c *crossing, f footing, values bool)) {
 	links := w.g.downstream
 	if w.upstream {
 		links = w.g.upstream()
 	}
-	w.reach(m, visit{node: start, parent: -1, edge: noEdge, values: true})
-	for i := int32(0); int(i) < len(w.visits); i++ {
-		for _, edge := range links.of(w.visits[i].node) {
-			w.follow(m, i, edge)
+	m := w.marks
+	w.visits = m.visits[:0]
+	w.reach(visit{node: origin.start(), parent: -1, edge: noEdge, values: true})
+	for first := 0; first < len(w.visits); {
+		end := min(first+walkBatch, len(w.visits))
+		ahead := w.fetch(links, first, end)
+		for i := range ahead {
+			w.follow(&ahead[i], cross)
 		}
+		first = end
 	}
 	for _, v := range w.visits {
 		m.seen[v.node] = 0
 	}
+	m.visits = w.visits
 }
 
-func (w *walk) follow(m *marks, from, edge int32) {
-	e, v := &w.g.edges[edge], w.visits[from]
-	toReading := e.To >= w.g.firstReading
-	if w.valuesOnly && (toReading || e.Flags&RowsOnly != 0) {
+// fetch copies out the edges of some visits. In a large graph each read here misses the cache, and
+// loops that decide nothing on what they read let the processor wait for many at once.
+func (w *walk) fetch(links adjacency, first, end int) []crossing {
+	lists, ahead, edges := w.marks.lists[:end-first], w.marks.ahead[:0], w.g.edges
+	for i := range lists {
+		lists[i] = links.of(w.visits[first+i].node)
+	}
+	for i, list := range lists {
+		for _, index := range list {
+			ahead = append(ahead, crossing{index: index, visit: int32(first + i)})
+		}
+	}
+	for i := range ahead {
+		ahead[i].Edge = edges[ahead[i].index]
+	}
+	w.marks.ahead = ahead
+	return ahead
+}
+
+func (w *walk) follow(c *crossing, cross func(*crossing, footing, bool)) {
+	toReading := c.To >= w.g.firstReading
+	if w.valuesOnly && (toReading || c.Flags&RowsOnly != 0) {
 		return
 	}
+	v := &w.visits[c.visit]
 	// Whoever only writes a column depends on that column, and not on what else feeds it.
-	if toReading && e.Uses == lineage.UseWrite && v.depth > 0 {
+	if toReading && c.Uses == lineage.UseWrite && v.depth > 0 {
 		return
 	}
-	live, certain := w.g.state(e, w.at)
-	if !live {
+	f := &w.marks.footings[w.g.basisIndex(&c.Edge)]
+	if *f == 0 {
+		*f = w.g.basisOf(&c.Edge).footing(w.at)
+	}
+	if *f&ended != 0 {
 		return
 	}
-	if w.certain && !certain {
+	if w.certain && (c.Flags&Possible != 0 || *f&dormant != 0) {
 		w.doubted = true
 		return
 	}
-	next := e.To
-	if w.upstream {
-		next = e.From
-	}
+	next := c.end(Direction(w.upstream))
 	if w.maxDepth > 0 && v.depth >= w.maxDepth {
-		w.cut = w.cut || m.seen[next] == 0
+		w.cut = w.cut || w.marks.seen[next] == 0
 		return
 	}
-	values := v.values && e.Flags&RowsOnly == 0
-	w.cross(from, edge, values)
+	values := v.values && c.Flags&RowsOnly == 0
+	cross(c, *f, values)
 	if !toReading {
-		w.reach(m, visit{node: next, parent: from, edge: edge, depth: v.depth + 1, values: values})
+		w.reach(visit{node: next, parent: c.visit, edge: c.index, depth: v.depth + 1, values: values})
 	}
 }
 
-// reach records a visit, and those that follow from it inside its dataset at no cost.
-func (w *walk) reach(m *marks, v visit) {
-	mark := seenForRows
-	if v.values {
-		mark = seenForValues
+// basisIndex numbers the bases of lineage, and then the readings.
+func (g *Graph) basisIndex(e *Edge) int32 {
+	if e.To >= g.firstReading {
+		return int32(len(g.bases)) + int32(e.To-g.firstReading)
 	}
-	if m.seen[v.node] >= mark {
+	return e.basis
+}
+
+// footing takes a nil basis, which is a logged statement's.
+func (b *Basis) footing(at Instant) footing {
+	f := weighed
+	if b == nil {
+		return f
+	}
+	if !b.Live.Contains(at) {
+		f |= ended
+	}
+	if b.Upkeep {
+		f |= upkeepWork
+	}
+	if b.Job != nil && b.Job.Dormant.Contains(at) {
+		f |= dormant
+	}
+	if b.Job != nil && b.OmitsFilters {
+		f |= omitsFilters
+	}
+	return f
+}
+
+// reach records a visit, and those that follow from it inside its dataset at no cost.
+func (w *walk) reach(v visit) {
+	if !w.add(v) {
 		return
 	}
-	m.seen[v.node] = mark
-	w.visits = append(w.visits, v)
-
-	place := w.g.places[v.node]
-	all, some := place.Dataset.Whole(), place.Dataset.Any()
+	dataset := w.layout.dataset(v.node)
+	whole := w.layout.wholes[dataset]
+	all, some := whole, whole+1
 	if w.upstream {
 		all, some = some, all
 	}
 	inside := visit{node: some, parent: int32(len(w.visits) - 1), edge: noEdge, depth: v.depth, values: v.values}
-	switch {
-	case place.Column != nil:
-		w.reach(m, inside)
-	case v.node == all:
-		w.reach(m, inside)
-		for _, column := range place.Dataset.Columns {
-			inside.node = column.node
-			w.reach(m, inside)
+	w.add(inside)
+	if v.node == all {
+		for inside.node = whole + 2; inside.node < w.layout.wholes[dataset+1]; inside.node++ {
+			w.add(inside)
 		}
 	}
+}
+
+// add records a visit, unless its node has had one as good.
+func (w *walk) add(v visit) bool {
+	mark := seenForRows
+	if v.values {
+		mark = seenForValues
+	}
+	seen := &w.marks.seen[v.node]
+	if *seen >= mark {
+		return false
+	}
+	*seen = mark
+	w.visits = append(w.visits, v)
+	return true
 }
 
 // entry goes back from a visit to the one by which its dataset was entered.
@@ -134,41 +231,4 @@ func (w *walk) entry(i int32) visit {
 		i = w.visits[i].parent
 	}
 	return w.visits[i]
-}
-
-// twice runs a walk over certain edges, and then, if that passed any over, one over all edges.
-// setUp is called before each.
-func (g *Graph) twice(origin Place, template walk, setUp func(w *walk, m *marks)) []*walk {
-	m := g.scratch.Get().(*marks)
-	var walks []*walk
-	for _, certain := range []bool{true, false} {
-		w := template
-		w.g, w.certain = g, certain
-		setUp(&w, m)
-		w.run(m, origin)
-		walks = append(walks, &w)
-		if !w.doubted {
-			break
-		}
-	}
-	m.release(g)
-	return walks
-}
-
-// slot gives a node's place in a list that the caller keeps, adding it at next if it has none.
-func (m *marks) slot(n Node, next int) (index int, added bool) {
-	if m.slots[n] == 0 {
-		m.slots[n] = int32(next + 1)
-		m.used = append(m.used, n)
-		return next, true
-	}
-	return int(m.slots[n] - 1), false
-}
-
-func (m *marks) release(g *Graph) {
-	for _, n := range m.used {
-		m.slots[n] = 0
-	}
-	m.used = m.used[:0]
-	g.scratch.Put(m)
 }

@@ -65,14 +65,14 @@ func (c *Column) lineage(direction impact.Direction, maxDepth *int, window *Wind
 		return nil, err
 	}
 	var gaps []impact.Gap
-	p, err := paginate(v, first, after, []any{c.ID(), direction, valueOf(maxDepth)}, func(v View) ([]impact.Relative, error) {
+	p, err := paginateList(v, first, after, []any{c.ID(), direction, valueOf(maxDepth)}, func(v View) (list[impact.Relative], error) {
 		place, err := v.find(c.ID())
 		if err != nil {
 			return nil, err
 		}
 		answer := v.graph.Lineage(place.Column, direction, valueOf(maxDepth), v.window)
 		gaps = answer.Gaps
-		return answer.Relatives, nil
+		return answer, nil
 	})
 	edges := convert(p.items, func(r impact.Relative) *LineageEdge {
 		return &LineageEdge{Node: p.newColumn(r.Column), Depth: r.Depth, Certainty: certainty(r.Certain)}

@@ -54,6 +54,25 @@ type page[T any] struct {
 // paginate cuts a page from the list that load gives. With a cursor, load gets the view that the
 // cursor pinned. key tells the list from every other, so that a cursor fits only its own.
 func paginate[T any](v View, first *int, after *string, key []any, load func(View) ([]T, error)) (page[T], error) {
+	return paginateList(v, first, after, key, func(v View) (list[T], error) {
+		items, err := load(v)
+		return wholeList[T](items), err
+	})
+}
+
+// list is one that need make only the items of a page.
+type list[T any] interface {
+	Len() int
+	Slice(start, end int) []T
+}
+
+type wholeList[T any] []T
+
+func (l wholeList[T]) Len() int { return len(l) }
+
+func (l wholeList[T]) Slice(start, end int) []T { return l[start:end] }
+
+func paginateList[T any](v View, first *int, after *string, key []any, load func(View) (list[T], error)) (page[T], error) {
 	size := defaultPageSize
 	if first != nil {
 		size = *first
@@ -61,11 +80,11 @@ func paginate[T any](v View, first *int, after *string, key []any, load func(Vie
 	if size < 0 || size > maxPageSize {
 		return page[T]{}, badInput("`first` must be from 0 to %d; use `after` for more", maxPageSize)
 	}
-	list, err := json.Marshal(key)
+	name, err := json.Marshal(key)
 	if err != nil {
 		return page[T]{}, fmt.Errorf("name a list for its cursors: %w", err)
 	}
-	at := cursor{List: xxh3.Hash(list), Edition: v.graph.Edition, Window: v.window}
+	at := cursor{List: xxh3.Hash(name), Edition: v.graph.Edition, Window: v.window}
 	if after != nil {
 		if at, err = decodeCursor(*after, at.List); err != nil {
 			return page[T]{}, err
@@ -81,14 +100,14 @@ func paginate[T any](v View, first *int, after *string, key []any, load func(Vie
 	if err != nil {
 		return page[T]{}, err
 	}
-	start := int(min(at.Offset, int64(len(all))))
-	end := min(start+size, len(all))
-	info := &PageInfo{HasNextPage: end < len(all)}
+	start := int(min(at.Offset, int64(all.Len())))
+	end := min(start+size, all.Len())
+	info := &PageInfo{HasNextPage: end < all.Len()}
 	if end > start {
 		at.Offset = int64(end)
 		info.EndCursor = new(at.encode())
 	}
-	return page[T]{View: v, items: all[start:end], total: len(all), info: info}, nil
+	return page[T]{View: v, items: all.Slice(start, end), total: all.Len(), info: info}, nil
 }
 
 func convert[From, To any](items []From, to func(From) To) []To {

@@ -102,9 +102,9 @@ func checkDirectionsAgree(t *testing.T, g *impact.Graph, window impact.Window) {
 	for _, d := range g.Datasets("") {
 		for _, column := range d.Columns {
 			for _, direction := range []impact.Direction{impact.Downstream, impact.Upstream} {
-				for _, r := range g.Lineage(column, direction, 0, window).Relatives {
+				for _, r := range g.Lineage(column, direction, 0, window).Relatives() {
 					mirror := impact.Relative{Column: column, Depth: r.Depth, Certain: r.Certain}
-					if !slices.Contains(g.Lineage(r.Column, !direction, 0, window).Relatives, mirror) {
+					if !slices.Contains(g.Lineage(r.Column, !direction, 0, window).Relatives(), mirror) {
 						t.Errorf("%s reaches %s, and not the other way round", column.FullName(), r.Column.FullName())
 					}
 				}

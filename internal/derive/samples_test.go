@@ -86,7 +86,7 @@ func TestCapturedEventsGiveTheirEdges(t *testing.T) {
 				t.Fatal(err)
 			}
 			consumes := slices.ContainsFunc(answer.Consumers, func(c *impact.Consumer) bool { return c.Dataset == to.Dataset && c.Depth() == 1 && c.Certain() })
-			computed := slices.Contains(g.Lineage(from, impact.Downstream, 1, window).Relatives, impact.Relative{Column: to, Depth: 1, Certain: true})
+			computed := slices.Contains(g.Lineage(from, impact.Downstream, 1, window).Relatives(), impact.Relative{Column: to, Depth: 1, Certain: true})
 			if !consumes || computed != carriesValues {
 				t.Errorf("%s: %s -> %s: consumes %v, computed %v", folder.Name(), from.FullName(), to.FullName(), consumes, computed)
 			}
@@ -111,7 +111,7 @@ func TestDbtSamplesHaveColumnLineage(t *testing.T) {
 		edges := 0
 		for _, d := range g.Datasets(namespace) {
 			for _, column := range d.Columns {
-				for _, r := range g.Lineage(column, impact.Upstream, 1, window).Relatives {
+				for _, r := range g.Lineage(column, impact.Upstream, 1, window).Relatives() {
 					if edges++; !r.Certain {
 						t.Errorf("%s: %s -> %s is only possible", project, r.Column.FullName(), column.FullName())
 					}

@@ -45,7 +45,7 @@ func Answer(g *impact.Graph, q *Question) string {
 			}
 		}
 	case "downstream", "upstream":
-		for _, r := range g.Lineage(origin.Column, q.Words[0] == "upstream", 0, q.Window()).Relatives {
+		for _, r := range g.Lineage(origin.Column, q.Words[0] == "upstream", 0, q.Window()).Relatives() {
 			fmt.Fprintf(&out, "%d %s%s\n", r.Depth, r.Column.FullName(), when(!r.Certain, " possible"))
 		}
 	case "datasets":
