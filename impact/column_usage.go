@@ -285,7 +285,7 @@ func (p *usagePass) weighEarlier(workload *Workload, reads []usageRead) {
 				shows = append(shows, show{activity: read.activity})
 			}
 		}
-		if rhythmOf(shows, p.window.Until).DueOn(p.window.end().Day()) {
+		if rhythmOf(p.window.Until, shows).DueOn(p.window.end().Day()) {
 			for _, read := range reads {
 				p.admit(workload, read, alike&read.working(), false)
 			}

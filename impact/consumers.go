@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/downwind-data/downwind/impact/rhythm"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -16,12 +17,17 @@ type Impact struct {
 	Verdict Verdict
 	Reason  string
 	// Consumers are in order of importance.
-	Consumers  []*Consumer
-	Unobserved []*UnobservedPrincipal
-	Gaps       []Gap
+	Consumers []*Consumer
+	Gaps      []Gap
 
 	g *Graph
+	// unobserved waits to be asked for, as ranking the readers costs as much as finding them.
+	unobserved func() []*UnobservedPrincipal
+	parallel   parallelEdges
 }
+
+// Unobserved lists the principals whose reads of the origin declared lineage does not account for, the most important first.
+func (a *Impact) Unobserved() []*UnobservedPrincipal { return a.unobserved() }
 
 // Consumer is a dataset or a workload that depends on the origin.
 type Consumer struct {
@@ -50,6 +56,7 @@ type show struct {
 	*target
 	activity *Activity
 	tally
+	unobserved bool
 }
 
 // Entity is the dataset's or the workload's.
@@ -81,13 +88,15 @@ func (c *Consumer) Principals() []*Principal {
 		return nil
 	}
 	var principals []*Principal
+	// Most workloads have one account, however many statements.
+	isNew := func(a *Activity) bool { return len(principals) == 0 || principals[len(principals)-1] != a.Principal }
 	for _, s := range c.shows {
-		if s.activity != nil {
+		if s.activity != nil && isNew(s.activity) {
 			principals = append(principals, s.activity.Principal)
 		}
 	}
 	for _, a := range c.Workload.Activities {
-		if len(a.daysIn(c.impact.Window.Span)) > 0 {
+		if isNew(a) && len(a.daysIn(c.impact.Window.Span)) > 0 {
 			principals = append(principals, a.Principal)
 		}
 	}
@@ -117,13 +126,9 @@ func (g *Graph) Impact(ctx context.Context, origin Place, window Window) (*Impac
 		return nil, err
 	}
 
-	answer := &Impact{Origin: origin, Window: window, g: g}
-	s := survey{Impact: answer, counts: counts, byEntity: map[*Entity]*Consumer{}, unobserved: newUnobservedSet(counts)}
+	s := g.newSurvey(origin, window, counts, len(targets))
 	s.gather(targets)
-	answer.Unobserved = s.unobserved.principals()
-	for _, c := range answer.Consumers {
-		s.finish(c)
-	}
+	answer := s.finish()
 	sortConsumers(answer.Consumers)
 	answer.Gaps = g.impactGaps(answer, s.earlier, omitters)
 	answer.judge()
@@ -133,11 +138,32 @@ func (g *Graph) Impact(ctx context.Context, origin Place, window Window) (*Impac
 // survey turns the targets of a walk into consumers.
 type survey struct {
 	*Impact
-	counts     *counter
-	byEntity   map[*Entity]*Consumer
-	unobserved *unobservedSet
+	counts    *counter
+	reasons   reasons
+	byEntity  map[*Entity]*Consumer
+	consumers slab[Consumer]
 	// earlier are the reads before the window that named or exported the origin.
 	earlier []show
+}
+
+func (g *Graph) newSurvey(origin Place, window Window, counts *counter, size int) *survey {
+	return &survey{Impact: &Impact{Origin: origin, Window: window, g: g}, counts: counts, reasons: newReasons(counts),
+		byEntity: make(map[*Entity]*Consumer, size)}
+}
+
+// slab makes values a batch at a time.
+type slab[T any] struct {
+	spare []T
+	made  int
+}
+
+func (s *slab[T]) new() *T {
+	if len(s.spare) == 0 {
+		s.spare = make([]T, min(4+s.made, 256))
+	}
+	value := &s.spare[0]
+	s.spare, s.made = s.spare[1:], s.made+1
+	return value
 }
 
 func (s *survey) gather(targets []target) {
@@ -152,7 +178,7 @@ func (s *survey) gather(targets []target) {
 			s.admit(t.reading.Consumer, show{target: t})
 		default:
 			for _, a := range t.reading.Activities {
-				if read := (show{t, a, s.counts.count(a)}); read.runs > 0 {
+				if read := (show{target: t, activity: a, tally: s.counts.count(a)}); read.runs > 0 {
 					s.admit(a.Workload, read)
 				} else if read.last != Always {
 					if before[a.Workload] == nil {
@@ -175,7 +201,7 @@ func (s *survey) weighEarlier(workload *Workload, reads []show) {
 		c.earlier = reads
 		return
 	}
-	due := rhythmOf(reads, s.Window.Until).DueOn(s.Window.end().Day())
+	due := rhythmOf(s.Window.Until, reads).DueOn(s.Window.end().Day())
 	for _, read := range reads {
 		if due {
 			s.admit(workload, read)
@@ -197,14 +223,9 @@ func (s *survey) admit(workload *Workload, read show) {
 		a.standing &^= working
 	}
 	c := s.offer(nil, workload, a)
-	c.shows = append(c.shows, read)
-	c.Runs += read.runs
-	c.Exports = c.Exports || read.exports()
+	s.addShow(c, read, read.activity != nil && read.working())
 	if read.activity == nil {
 		return
-	}
-	if read.working() {
-		s.unobserved.add(read.activity, read.reading, read.tables, read.tally)
 	}
 	if view := read.view(s.g); view != nil {
 		a = read.arrival
@@ -213,6 +234,19 @@ func (s *survey) admit(workload *Workload, read show) {
 		c := s.offer(view, nil, a)
 		c.shows = append(c.shows, read)
 	}
+}
+
+// addShow counts a read or a declaration towards a workload. Only some reads need accounting for.
+func (s *survey) addShow(c *Consumer, read show, accountable bool) {
+	if accountable {
+		for range read.activity.undeclared(read.reading, read.tables, read.last) {
+			read.unobserved, c.Unobserved = true, s.reasons.of(read.activity)
+			break
+		}
+	}
+	c.shows = append(c.shows, read)
+	c.Runs += read.runs
+	c.Exports = c.Exports || read.exports()
 }
 
 // view is the view through which a reading is reached, where only base objects show that.
@@ -227,7 +261,8 @@ func (s *survey) offer(dataset *Dataset, workload *Workload, a arrival) *Consume
 	entity := (&Consumer{Dataset: dataset, Workload: workload}).Entity()
 	c := s.byEntity[entity]
 	if c == nil {
-		c = &Consumer{Dataset: dataset, Workload: workload, impact: s.Impact}
+		c = s.consumers.new()
+		c.Dataset, c.Workload, c.impact = dataset, workload, s.Impact
 		s.byEntity[entity] = c
 		s.Consumers = append(s.Consumers, c)
 	}
@@ -238,20 +273,35 @@ func (s *survey) offer(dataset *Dataset, workload *Workload, a arrival) *Consume
 	return c
 }
 
-func (s *survey) finish(c *Consumer) {
-	if c.Workload == nil {
-		return
+func (s *survey) finish() *Impact {
+	answer, reasons := s.Impact, s.reasons
+	for _, c := range answer.Consumers {
+		if c.Workload != nil {
+			c.Rhythm = rhythmOf(s.Window.Until, c.shows, c.earlier)
+			c.Dormant = c.Runs == 0 && c.Workload.Dormant.Contains(s.Window.end())
+		}
 	}
-	c.Rhythm = rhythmOf(slices.Concat(c.shows, c.earlier), s.Window.Until)
-	c.Dormant = c.Runs == 0 && c.Workload.Dormant.Contains(s.Window.end())
-	c.Unobserved = s.unobserved.reasons[c.Workload]
+	answer.unobserved = sync.OnceValue(func() []*UnobservedPrincipal {
+		set := newUnobservedSet(reasons)
+		for _, c := range answer.Consumers {
+			for _, read := range c.shows {
+				if read.unobserved {
+					set.add(read.activity, read.reading, read.tables, read.tally)
+				}
+			}
+		}
+		return set.principals(answer.Window.Until)
+	})
+	return answer
 }
 
-func rhythmOf(reads []show, until Instant) rhythm.Rhythm {
+func rhythmOf(until Instant, lists ...[]show) rhythm.Rhythm {
 	var history rhythm.History
-	for _, read := range reads {
-		if read.activity != nil {
-			read.activity.addDays(&history, until)
+	for _, reads := range lists {
+		for _, read := range reads {
+			if read.activity != nil {
+				read.activity.addDays(&history, until)
+			}
 		}
 	}
 	return history.Rhythm()

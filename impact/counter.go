@@ -76,12 +76,6 @@ func (g *Graph) newCounter(ctx context.Context, window Span, activities func(vis
 
 func (c *counter) count(a *Activity) tally {
 	t := tally{last: Always}
-	if before := a.daysIn(Span{Always, c.window.Since}); len(before) > 0 {
-		day := before[len(before)-1]
-		if t.last = day.Latest; t.last >= c.window.Since {
-			t.last = day.Earliest
-		}
-	}
 	for _, day := range a.daysIn(c.window) {
 		if c.window.splits(day) {
 			day = c.inside(a, day)
@@ -90,6 +84,9 @@ func (c *counter) count(a *Activity) tally {
 			t.runs += day.Runs
 			t.last = day.Latest
 		}
+	}
+	if t.runs == 0 {
+		t.last = a.lastBefore(c.window.Since)
 	}
 	return t
 }

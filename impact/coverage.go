@@ -90,8 +90,11 @@ var doubtMessages = map[GapCode]string{
 }
 
 func (w *Warehouse) doubtGaps(origin Place, window Span) []Gap {
-	runs := map[GapCode]int64{}
-	details := map[GapCode]*nameSample{}
+	type doubtSum struct {
+		runs    int64
+		details nameSample
+	}
+	sums := map[GapCode]*doubtSum{}
 	for _, doubt := range w.Doubts {
 		// Whatever the origin is a view of, that hides none of its consumers.
 		if (doubt.Code == GapUndefinedTable || doubt.Code == GapUndefinedView) && doubt.Detail == origin.Dataset.Name {
@@ -102,21 +105,28 @@ func (w *Warehouse) doubtGaps(origin Place, window Span) []Gap {
 			slices.ContainsFunc(doubt.Columns, func(name string) bool { return strings.EqualFold(name, origin.Column.Key) }) {
 			doubt.Code = GapUndefinedView
 		}
-		for _, day := range doubt.daysIn(window) {
-			runs[doubt.Code] += day.Runs
-			if details[doubt.Code] == nil {
-				details[doubt.Code] = &nameSample{}
-			}
-			if doubt.Code == GapUnparsed {
-				details[doubt.Code].add("by " + doubt.Principal.Name)
-			} else {
-				details[doubt.Code].add(doubt.Detail)
-			}
+		days := doubt.daysIn(window)
+		if len(days) == 0 {
+			continue
+		}
+		sum := sums[doubt.Code]
+		if sum == nil {
+			sum = &doubtSum{}
+			sums[doubt.Code] = sum
+		}
+		for _, day := range days {
+			sum.runs += day.Runs
+		}
+		if doubt.Code == GapUnparsed {
+			sum.details.add("by " + doubt.Principal.Name)
+		} else {
+			sum.details.add(doubt.Detail)
 		}
 	}
 	var gaps []Gap
-	for _, code := range slices.Sorted(maps.Keys(runs)) {
-		gaps = append(gaps, Gap{code, fmt.Sprintf(doubtMessages[code], count(runs[code], "statement"), w.Namespace, details[code])})
+	for _, code := range slices.Sorted(maps.Keys(sums)) {
+		sum := sums[code]
+		gaps = append(gaps, Gap{code, fmt.Sprintf(doubtMessages[code], count(sum.runs, "statement"), w.Namespace, &sum.details)})
 	}
 	return gaps
 }

@@ -2,6 +2,7 @@ package impact
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 )
@@ -19,11 +20,11 @@ type Hop struct {
 
 // Path gives one shortest, most certain way from the origin to the consumer.
 func (c *Consumer) Path() []*Hop {
-	g, w := c.impact.g, c.walk
+	w := c.walk
 	last := c.lastHops()
 	var path []*Hop
 	for v := w.entry(c.from); v.edge != noEdge; v = w.entry(v.parent) {
-		path = append(path, g.lineageHop(w, v.parent, v.edge))
+		path = append(path, c.impact.lineageHop(w, v.parent, v.edge))
 	}
 	slices.Reverse(path)
 	return append(path, last...)
@@ -35,7 +36,7 @@ func (c *Consumer) lastHops() []*Hop {
 	e := &g.edges[c.edge]
 	reading := g.reading(e.To)
 	if reading == nil {
-		return []*Hop{g.lineageHop(w, c.from, c.edge)}
+		return []*Hop{c.impact.lineageHop(w, c.from, c.edge)}
 	}
 	start := w.entry(c.from).node
 	hop := &Hop{From: g.places[start], Workload: c.Workload, Uses: c.uses}
@@ -62,11 +63,11 @@ func (c *Consumer) lastHops() []*Hop {
 }
 
 // lineageHop describes an edge between datasets, with every live edge that runs beside it.
-func (g *Graph) lineageHop(w *walk, from, edge int32) *Hop {
+func (a *Impact) lineageHop(w *walk, from, edge int32) *Hop {
+	g := a.g
 	e := &g.edges[edge]
 	hop := &Hop{From: g.places[w.entry(from).node], To: g.places[e.To]}
-	// The edges are looked for from their source, so that no path waits for the upstream index.
-	for _, i := range g.downstream.of(e.From) {
+	for _, i := range a.parallel.candidates(g, e) {
 		if other := &g.edges[i]; other.To == e.To {
 			if live, certain := g.state(other, w.at); live {
 				basis := g.basisOf(other)
@@ -78,6 +79,38 @@ func (g *Graph) lineageHop(w *walk, from, edge int32) *Hop {
 		}
 	}
 	return hop
+}
+
+// parallelEdges finds the edges that have the same ends. It starts from their source, so that no path waits
+// for a snapshot's upstream index, and so it sorts out the edges of each hub that it meets.
+type parallelEdges struct {
+	mutex sync.Mutex
+	hubs  map[Node]map[Node][]int32
+}
+
+// candidates gives edges from a lineage edge's source, among them all those to its end.
+func (p *parallelEdges) candidates(g *Graph, e *Edge) []int32 {
+	const hubDegree = 256
+	all := g.downstream.of(e.From)
+	if len(all) < hubDegree {
+		return all
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.hubs == nil {
+		p.hubs = map[Node]map[Node][]int32{}
+	}
+	byEnd := p.hubs[e.From]
+	if byEnd == nil {
+		byEnd = map[Node][]int32{}
+		for _, i := range all {
+			if to := g.edges[i].To; to < g.firstReading {
+				byEnd[to] = append(byEnd[to], i)
+			}
+		}
+		p.hubs[e.From] = byEnd
+	}
+	return byEnd[e.To]
 }
 
 // LastSeen is the newest execution or declaration, before the window's end, that makes it a consumer.

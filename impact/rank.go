@@ -9,31 +9,51 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
-// sortConsumers puts first what would hurt most. Each rank is worked out once, as the sort can be long.
+// sortByRank works out each item's rank once, as the sort can be long, and moves only indexes.
+func sortByRank[T, R any](items []T, rank func(T) R, compare func(a, b *R) int) {
+	ranks, order := make([]R, len(items)), make([]int32, len(items))
+	for i, item := range items {
+		ranks[i], order[i] = rank(item), int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int { return compare(&ranks[a], &ranks[b]) })
+	unsorted := slices.Clone(items)
+	for i, from := range order {
+		items[i] = unsorted[from]
+	}
+}
+
+// consumerRank has the lower weights first.
+type consumerRank struct {
+	weights [5]int64
+	name    string
+	entity  *Entity
+}
+
+// sortConsumers puts first what would hurt most.
 func sortConsumers(consumers []*Consumer) {
-	type rank struct {
-		weights  [5]int64
-		name     string
-		consumer *Consumer
-	}
-	ranks := make([]rank, len(consumers))
-	for i, c := range consumers {
+	sortByRank(consumers, func(c *Consumer) consumerRank {
 		e := c.Entity()
-		ranks[i] = rank{[5]int64{-int64(c.standing &^ direct), int64(cmp.Or(e.Tier, math.MaxInt)), int64(c.class()),
-			int64(c.depth), -c.Runs}, e.Name, c}
-	}
-	slices.SortFunc(ranks, func(a, b rank) int {
-		if a.weights != b.weights {
-			return slices.Compare(a.weights[:], b.weights[:])
+		return consumerRank{[5]int64{-int64(c.standing &^ direct), int64(cmp.Or(e.Tier, math.MaxInt)), int64(c.class()),
+			int64(c.depth), -c.Runs}, e.Name, e}
+	}, func(a, b *consumerRank) int {
+		if order := compareWeights(a.weights[:], b.weights[:]); order != 0 {
+			return order
 		}
 		if order := strings.Compare(a.name, b.name); order != 0 {
 			return order
 		}
-		return strings.Compare(a.consumer.Entity().ID, b.consumer.Entity().ID)
+		return strings.Compare(a.entity.ID, b.entity.ID)
 	})
-	for i := range ranks {
-		consumers[i] = ranks[i].consumer
+}
+
+// compareWeights is slices.Compare for lists of one length, and small enough to be inlined.
+func compareWeights(a, b []int64) int {
+	for i, weight := range a {
+		if weight != b[i] {
+			return trueFirst(weight < b[i], weight > b[i])
+		}
 	}
+	return 0
 }
 
 // class orders kinds of consumer: those that people look at, those that no catalog would warn,
@@ -52,26 +72,29 @@ func (c *Consumer) class() int {
 	return 4
 }
 
-// CompareUnobserved puts first what would hurt most. No tier lifts a person's one-off queries above a job.
-func CompareUnobserved(a, b *UnobservedWorkload) int { return a.rank().compare(b.rank()) }
+// SortUnobserved puts first what would hurt most. No tier lifts a person's one-off queries above a job.
+func SortUnobserved[T any](items []T, workload func(T) *UnobservedWorkload) {
+	sortByRank(items, func(item T) unobservedRank { return workload(item).rank() }, (*unobservedRank).compare)
+}
 
-// unobservedRank is worked out once for a long sort. Lower weights come first.
+// unobservedRank has the lower weights first.
 type unobservedRank struct {
 	weights [8]int64
+	name    string
 	*UnobservedWorkload
 }
 
 func (u *UnobservedWorkload) rank() unobservedRank {
 	first := func(condition bool) int64 { return int64(trueFirst(condition, false)) }
 	return unobservedRank{[8]int64{first(u.Lasting()), int64(cmp.Or(u.Tier(), math.MaxInt)), first(u.Rhythm.Recurs()), first(u.Exports),
-		-int64(len(u.Datasets)), -int64(u.LastSeen.Day()), -u.Runs, -int64(u.LastSeen)}, u}
+		-int64(len(u.Datasets)), -int64(u.LastSeen.Day()), -u.Runs, -int64(u.LastSeen)}, u.Workload.Name, u}
 }
 
-func (a unobservedRank) compare(b unobservedRank) int {
-	if order := slices.Compare(a.weights[:], b.weights[:]); order != 0 {
+func (a *unobservedRank) compare(b *unobservedRank) int {
+	if order := compareWeights(a.weights[:], b.weights[:]); order != 0 {
 		return order
 	}
-	if order := strings.Compare(a.Workload.Name, b.Workload.Name); order != 0 {
+	if order := strings.Compare(a.name, b.name); order != 0 {
 		return order
 	}
 	return cmp.Or(strings.Compare(a.Workload.ID, b.Workload.ID), comparePrincipals(a.Principal, b.Principal))

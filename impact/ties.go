@@ -181,18 +181,13 @@ func (g *Graph) AsConsumers(ctx context.Context, origin Place, users []*DirectUs
 	if err != nil {
 		return nil, err
 	}
-	s := survey{Impact: &Impact{Origin: origin, Window: window, g: g}, counts: counts,
-		byEntity: map[*Entity]*Consumer{}, unobserved: newUnobservedSet(counts)}
+	s := g.newSurvey(origin, window, counts, len(users))
 	for _, d := range users {
 		for _, tie := range d.Ties {
 			s.addTie(d, tie)
 		}
 	}
-	s.Unobserved = s.unobserved.principals()
-	for _, c := range s.Consumers {
-		s.finish(c)
-	}
-	return s.Impact, nil
+	return s.finish(), nil
 }
 
 // addTie offers a tie as a walk of one step, taken when the tie last held.
@@ -221,13 +216,10 @@ func (s *survey) addTie(d *DirectUser, tie Tie) {
 	if t.reading == nil {
 		return
 	}
-	shown := show{t, tie.Activity, read}
-	c.shows = append(c.shows, shown)
-	if d.Workload != nil {
-		c.Runs, c.Exports = c.Runs+read.runs, c.Exports || shown.exports()
-		if read.runs > 0 {
-			s.unobserved.add(tie.Activity, t.reading, t.tables, read)
-		}
+	if shown := (show{target: t, activity: tie.Activity, tally: read}); d.Workload != nil {
+		s.addShow(c, shown, read.runs > 0)
+	} else {
+		c.shows = append(c.shows, shown)
 	}
 }
 

@@ -3,6 +3,7 @@ package impact
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/downwind-data/downwind/impact/rhythm"
@@ -65,9 +66,13 @@ func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
 		if len(a.Days) < 2 {
 			continue
 		}
-		var one rhythm.History
-		a.addDays(&one, until)
-		if r := one.Rhythm(); r.StandsOutFrom(whole) && (!found.Recurs() || r.Last+2*r.Cycle > found.Last+2*found.Cycle) {
+		r := whole
+		if len(u.Activities) > 1 {
+			var one rhythm.History
+			a.addDays(&one, until)
+			r = one.Rhythm()
+		}
+		if r.StandsOutFrom(whole) && (!found.Recurs() || r.Last+2*r.Cycle > found.Last+2*found.Cycle) {
 			found = r
 		}
 	}
@@ -96,20 +101,23 @@ func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window)
 	if err != nil {
 		return nil, err
 	}
-	set := newUnobservedSet(counts)
+	set := newUnobservedSet(newReasons(counts))
+	var earlier []Read
 	each(func(a *Activity, r *Reading) {
-		if t := counts.count(a); t.runs > 0 && !a.Upkeep && !a.Workload.Upkeep {
+		switch t := counts.count(a); {
+		case a.Upkeep || a.Workload.Upkeep:
+		case t.runs > 0:
 			set.add(a, r, ^uint64(0), t)
+		default:
+			earlier = append(earlier, Read{Activity: a, Reading: r, Last: t.last})
 		}
 	})
-	each(func(a *Activity, r *Reading) {
-		if u := set.byWorkload[principalWorkload{a.Principal, a.Workload}]; u != nil && !a.Upkeep {
-			if t := counts.count(a); t.runs == 0 && len(Read{Activity: a, Reading: r, Last: t.last}.Undeclared(window.Span)) > 0 {
-				u.Activities = append(u.Activities, a)
-			}
+	for _, read := range earlier {
+		if u := set.byWorkload[principalWorkload{read.Principal, read.Workload}]; u != nil && len(read.Undeclared(window.Span)) > 0 {
+			u.Activities = append(u.Activities, read.Activity)
 		}
-	})
-	return set.principals(), nil
+	}
+	return set.principals(window.Until), nil
 }
 
 // visitWithPrincipals visits activities, and with each new principal the reads that decide its Reason.
@@ -130,31 +138,63 @@ type principalWorkload struct {
 	*Workload
 }
 
-type unobservedSet struct {
-	counts      *counter
-	byPrincipal map[*Principal]*UnobservedPrincipal
-	byWorkload  map[principalWorkload]*UnobservedWorkload
-	// reasons is filled in by principals.
-	reasons map[*Workload]Reason
+// reasons says why reads are unobserved. It remembers which accounts a declared consumer used in the window.
+type reasons struct {
+	counts *counter
+	shared map[*Principal]bool
 }
 
-func newUnobservedSet(counts *counter) *unobservedSet {
-	return &unobservedSet{counts: counts, byPrincipal: map[*Principal]*UnobservedPrincipal{},
-		byWorkload: map[principalWorkload]*UnobservedWorkload{}, reasons: map[*Workload]Reason{}}
+func newReasons(counts *counter) reasons { return reasons{counts, map[*Principal]bool{}} }
+
+func (r reasons) of(a *Activity) Reason {
+	if a.Workload.Kind != lineage.KindReader {
+		return UndeclaredRead
+	}
+	shared, known := r.shared[a.Principal]
+	if !known && len(a.Principal.Attributed) > 0 {
+		shared = slices.ContainsFunc(a.Principal.Attributed, func(other *Activity) bool { return r.counts.count(other).runs > 0 })
+		r.shared[a.Principal] = shared
+	}
+	if shared {
+		return UnknownWorkload
+	}
+	return UnknownPrincipal
+}
+
+// undeclared yields those of a reading's tables, with a bit in mask, that the workload did not declare when it last ran.
+func (a *Activity) undeclared(r *Reading, mask uint64, last Instant) iter.Seq[*Dataset] {
+	return func(yield func(*Dataset) bool) {
+		for i, table := range r.Tables {
+			if table.Upkeep || mask&(1<<min(i, MaxTable)) == 0 {
+				continue
+			}
+			if until, declared := a.Workload.Declares[table.Dataset]; (!declared || until <= last) && !yield(table.Dataset) {
+				return
+			}
+		}
+	}
+}
+
+type unobservedSet struct {
+	reasons    reasons
+	byWorkload map[principalWorkload]*UnobservedWorkload
+	// all is in the order of their first reads.
+	all       []*UnobservedWorkload
+	workloads slab[UnobservedWorkload]
+}
+
+func newUnobservedSet(reasons reasons) *unobservedSet {
+	return &unobservedSet{reasons: reasons, byWorkload: map[principalWorkload]*UnobservedWorkload{}}
 }
 
 // add counts an activity if its workload does not declare one of the reading's tables that have a bit in mask.
 func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
 	var u *UnobservedWorkload
-	for i, table := range r.Tables {
-		until, declared := a.Workload.Declares[table.Dataset]
-		if table.Upkeep || mask&(1<<min(i, MaxTable)) == 0 || (declared && until > t.last) {
-			continue
-		}
+	for d := range a.undeclared(r, mask, t.last) {
 		if u == nil {
 			u = s.entry(a)
 		}
-		u.Datasets = append(u.Datasets, table.Dataset)
+		u.Datasets = append(u.Datasets, d)
 	}
 	if u != nil {
 		u.Runs += t.runs
@@ -166,44 +206,32 @@ func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
 
 func (s *unobservedSet) entry(a *Activity) *UnobservedWorkload {
 	key := principalWorkload{a.Principal, a.Workload}
-	if u := s.byWorkload[key]; u != nil {
-		return u
+	u := s.byWorkload[key]
+	if u == nil {
+		u = s.workloads.new()
+		u.Principal, u.Workload, u.Reason, u.LastSeen = a.Principal, a.Workload, s.reasons.of(a), Always
+		s.byWorkload[key], s.all = u, append(s.all, u)
 	}
-	p := s.byPrincipal[a.Principal]
-	if p == nil {
-		p = &UnobservedPrincipal{Principal: a.Principal, LastSeen: Always}
-		s.byPrincipal[a.Principal] = p
-	}
-	u := &UnobservedWorkload{Principal: a.Principal, Workload: a.Workload, LastSeen: Always}
-	s.byWorkload[key], p.Workloads = u, append(p.Workloads, u)
 	return u
 }
 
-func (s *unobservedSet) principals() []*UnobservedPrincipal {
-	ranks := make([]unobservedRank, 0, len(s.byPrincipal))
-	for _, p := range s.byPrincipal {
-		readerReason := UnknownPrincipal
-		if slices.ContainsFunc(p.Principal.Attributed, func(a *Activity) bool { return s.counts.count(a).runs > 0 }) {
-			readerReason = UnknownWorkload
-		}
-		for _, u := range p.Workloads {
-			if u.Reason = UndeclaredRead; u.Workload.Kind == lineage.KindReader {
-				u.Reason = readerReason
-			}
-			s.reasons[u.Workload] = u.Reason
-			u.Rhythm = u.RhythmAt(s.counts.window.Until)
-			slices.SortFunc(u.Datasets, func(a, b *Dataset) int { return cmp.Compare(a.node, b.node) })
-			u.Datasets = slices.Compact(u.Datasets)
-			p.Runs += u.Runs
-			p.LastSeen = max(p.LastSeen, u.LastSeen)
-		}
-		slices.SortFunc(p.Workloads, CompareUnobserved)
-		ranks = append(ranks, p.Workloads[0].rank())
+// principals ranks each by its most important workload.
+func (s *unobservedSet) principals(until Instant) []*UnobservedPrincipal {
+	for _, u := range s.all {
+		u.Rhythm = u.RhythmAt(until)
+		slices.SortFunc(u.Datasets, func(a, b *Dataset) int { return cmp.Compare(a.node, b.node) })
+		u.Datasets = slices.Compact(u.Datasets)
 	}
-	slices.SortFunc(ranks, unobservedRank.compare)
-	principals := make([]*UnobservedPrincipal, len(ranks))
-	for i, rank := range ranks {
-		principals[i] = s.byPrincipal[rank.Principal]
+	SortUnobserved(s.all, func(u *UnobservedWorkload) *UnobservedWorkload { return u })
+	var principals []*UnobservedPrincipal
+	byPrincipal := map[*Principal]*UnobservedPrincipal{}
+	for _, u := range s.all {
+		p := byPrincipal[u.Principal]
+		if p == nil {
+			p = &UnobservedPrincipal{Principal: u.Principal, LastSeen: Always}
+			byPrincipal[u.Principal], principals = p, append(principals, p)
+		}
+		p.Runs, p.LastSeen, p.Workloads = p.Runs+u.Runs, max(p.LastSeen, u.LastSeen), append(p.Workloads, u)
 	}
 	return principals
 }

@@ -70,7 +70,7 @@ func (i *Impact) consumers(ctx context.Context, first *int, after *string, key [
 // UnobservedPrincipals resolves the field.
 func (i *Impact) UnobservedPrincipals(ctx context.Context, first *int, after *string) (*UnobservedPrincipalConnection, error) {
 	return i.view.unobserved(first, after, i.origin, func(v View) ([]*impact.UnobservedPrincipal, error) {
-		return field(ctx, &Impact{v, i.origin}, func(a *impact.Impact) []*impact.UnobservedPrincipal { return a.Unobserved })
+		return field(ctx, &Impact{v, i.origin}, (*impact.Impact).Unobserved)
 	})
 }
 

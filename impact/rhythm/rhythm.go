@@ -29,6 +29,8 @@ const (
 	regularShare = 0.7
 	// A workload with no schedule is still weekly once it has made habitVisits, most within habitGap days of the last.
 	habitVisits, habitGap = 6, 14
+	// usualDays is more than most histories have.
+	usualDays = 96
 )
 
 // Rhythm is a workload's pattern. Days count from 1970-01-01 in UTC.
@@ -55,53 +57,43 @@ func (r Rhythm) Recurs() bool { return r.Cycle > 0 }
 // DueOn reports whether, on a day, a recurring workload has not yet missed two cycles.
 func (r Rhythm) DueOn(day int32) bool { return r.Recurs() && day <= r.Last+2*r.Cycle+r.slack }
 
-// History collects the days on which a workload ran, in any order.
-type History struct {
-	days []int32
-	runs int64
-}
-
-// Add records some runs on a day.
-func (h *History) Add(day int32, runs int64) {
-	h.days = append(h.days, day)
-	h.runs += runs
-}
-
 // Rhythm finds the pattern. An empty history has no Kind.
 func (h *History) Rhythm() Rhythm {
-	if len(h.days) == 0 {
+	if !h.begun {
 		return Rhythm{}
 	}
-	slices.Sort(h.days)
-	h.days = slices.Compact(h.days)
-	last := h.days[len(h.days)-1]
+	// One question can need tens of thousands of rhythms, so the lists start on the stack.
+	var space [3][usualDays]int32
+	days := h.appendDays(space[0][:0])
+	last := days[len(days)-1]
 	r := Rhythm{Kind: OneOff, Last: last, start: last}
 
-	starts, longest := bursts(h.days)
-	r.days, r.visits = len(h.days), len(starts)
+	starts, longest := bursts(space[1][:0], days)
+	r.days, r.visits = len(days), len(starts)
 	r.atTurns = !slices.ContainsFunc(starts, func(day int32) bool { return !atMonthEnd(day) })
-	cycle := cycleOf(starts)
+	cycle := cycleOf(starts, sortedGaps(space[2][:0], starts))
+	between := sortedGaps(space[2][:0], days)
 	switch {
 	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend:
 		r.Kind, r.Cycle, r.slack = kindOf(cycle), cycle, max(1, cycle/10)
 		r.start = starts[len(starts)-1]
-	case len(h.days) >= 4 && share(gaps(h.days), func(gap int32) bool { return gap <= weekend }) >= regularShare:
-		r.Kind, r.Cycle = Daily, median(gaps(h.days))
-		if slices.Max(gaps(h.days)) > r.Cycle {
+	case len(days) >= 4 && share(between, func(gap int32) bool { return gap <= weekend }) >= regularShare:
+		r.Kind, r.Cycle = Daily, median(between)
+		if between[len(between)-1] > r.Cycle {
 			r.slack = weekend - 1
 		}
-		if h.runs >= continuousRuns*int64(len(h.days)) {
+		if h.runs >= continuousRuns*int64(len(days)) {
 			r.Kind = Continuous
 		}
-		r.workingDays = !slices.ContainsFunc(h.days, isWeekend)
-	case len(h.days) >= habitVisits && len(starts) > 2 && share(gaps(h.days), func(gap int32) bool { return gap <= habitGap }) >= regularShare:
+		r.workingDays = !slices.ContainsFunc(days, isWeekend)
+	case len(days) >= habitVisits && len(starts) > 2 && share(between, func(gap int32) bool { return gap <= habitGap }) >= regularShare:
 		r.Kind, r.Cycle, r.slack = Weekly, habitGap/2, habitGap
 	}
 	return r
 }
 
-// bursts gives the first day of each run of nearby days, and the length of the longest run.
-func bursts(days []int32) (starts []int32, longest int32) {
+// bursts appends the first day of each run of nearby days, and gives the length of the longest run.
+func bursts(starts, days []int32) (_ []int32, longest int32) {
 	for i, day := range days {
 		if i == 0 || day-days[i-1] > weekend {
 			starts = append(starts, day)
@@ -112,8 +104,7 @@ func bursts(days []int32) (starts []int32, longest int32) {
 }
 
 // cycleOf gives the regular distance between bursts, or 0.
-func cycleOf(starts []int32) int32 {
-	between := gaps(starts)
+func cycleOf(starts, between []int32) int32 {
 	if len(between) == 0 {
 		return 0
 	}
@@ -155,18 +146,16 @@ func atMonthEnd(day int32) bool {
 	return date >= 26 || date <= 5
 }
 
-func gaps(days []int32) []int32 {
-	var between []int32
+func sortedGaps(between, days []int32) []int32 {
 	for i := 1; i < len(days); i++ {
 		between = append(between, days[i]-days[i-1])
 	}
+	slices.Sort(between)
 	return between
 }
 
 // median takes the lower of two middle values, since missed runs only ever lengthen gaps.
-func median(values []int32) int32 {
-	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
-}
+func median(sorted []int32) int32 { return sorted[(len(sorted)-1)/2] }
 
 func share(values []int32, test func(int32) bool) float64 {
 	passed := 0

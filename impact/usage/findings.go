@@ -63,7 +63,7 @@ func (s *Survey) Findings() []*Finding {
 	for _, f := range findings {
 		s.finish(f, attributed[f.Principal])
 	}
-	slices.SortFunc(findings, func(a, b *Finding) int { return impact.CompareUnobserved(&a.UnobservedWorkload, &b.UnobservedWorkload) })
+	impact.SortUnobserved(findings, func(f *Finding) *impact.UnobservedWorkload { return &f.UnobservedWorkload })
 	return findings
 }
 
