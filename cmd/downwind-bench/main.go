@@ -2,8 +2,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,33 +16,53 @@ import (
 )
 
 func main() {
-	if err := command().Execute(); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := command().ExecuteContext(ctx)
+	stop()
+	if err != nil {
 		os.Exit(2)
 	}
 }
 
 func command() *cobra.Command {
-	options := estate.Options{}
-	root := &cobra.Command{Use: "downwind-bench", SilenceUsage: true}
-	flags := root.PersistentFlags()
-	flags.Float64Var(&options.Scale, "scale", 1, "the estate's size: 1 is 50,000 datasets, 1M columns, 3M edges and 10M executions")
-	flags.Float64Var(&options.Executions, "executions", 1, "multiplies the executions alone")
-	flags.Uint64Var(&options.Seed, "seed", 1, "another seed gives another estate of the same size")
-	flags.TimeVar(&options.End, "end", time.Now().UTC().Truncate(24*time.Hour), []string{time.DateOnly, time.RFC3339}, "when the logs end")
-	root.AddCommand(&cobra.Command{
+	var s settings
+	root := &cobra.Command{
+		Use:   "downwind-bench",
+		Short: "Measure downwind on a generated estate, and print a Markdown table",
+		Long: `Measure downwind on a generated estate, and print a Markdown table.
+It runs the real binary on loopback, with each baseline in the same run. The targets are for scale 1 on 2 cores.`,
+		Args: cobra.NoArgs, SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return measure(cmd.Context(), s, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	shared := root.PersistentFlags()
+	shared.Float64Var(&s.Scale, "scale", 1, "the estate's size: 1 is 50,000 datasets, 1M columns, 3M edges and 10M executions")
+	shared.Float64Var(&s.Executions, "executions", 1, "multiplies the executions alone")
+	shared.Uint64Var(&s.Seed, "seed", 1, "another seed gives another estate of the same size")
+	shared.TimeVar(&s.End, "end", time.Now().UTC().Truncate(24*time.Hour), []string{time.DateOnly, time.RFC3339}, "when the logs end")
+	flags := root.Flags()
+	flags.StringVar(&s.dir, "dir", "", "a `folder` that keeps the generated files and the loaded store for later runs")
+	flags.StringVar(&s.binary, "binary", "", "the downwind to measure (default: one built from this module)")
+	flags.StringSliceVar(&s.only, "only", nil, "the benchmarks to run, of "+strings.Join(benchmarkNames(), ", "))
+	flags.DurationVar(&s.duration, "duration", 10*time.Second, "how long each load on the server lasts")
+	root.AddCommand(generateCommand(&s))
+	root.CompletionOptions.DisableDefaultCmd = true
+	return root
+}
+
+func generateCommand(s *settings) *cobra.Command {
+	return &cobra.Command{
 		Use: "generate DIR", Short: "Write the estate's files, and measure nothing", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := estate.New(options)
+			e, err := generate(s.Options, args[0])
 			if err != nil {
 				return err
 			}
-			if err := e.Write(args[0]); err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "downwind ingest --namespace %s %s/snowflake\ndownwind ingest --namespace %s %[2]s/postgres\n", estate.Snowflake, args[0], estate.Postgres)
-			fmt.Fprintln(cmd.OutOrStdout(), "downwind consumers", e.ColumnName(e.Hubs[0]))
-			return nil
+			_, err = fmt.Fprintf(cmd.OutOrStdout(),
+				"downwind ingest --namespace %[2]s %[1]s/snowflake\ndownwind ingest --namespace %[3]s %[1]s/postgres\ndownwind consumers %[4]s\n",
+				args[0], estate.Snowflake, estate.Postgres, e.ColumnName(e.Hubs[0]))
+			return err
 		},
-	})
-	return root
+	}
 }

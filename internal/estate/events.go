@@ -20,8 +20,8 @@ func (e *Estate) Jobs() []int32 {
 	return built
 }
 
-// jobName is the DAG and the task that build a dataset.
-func (d *Dataset) jobName() (dag, task string) {
+// Job names the DAG and the task that build a dataset.
+func (d *Dataset) Job() (dag, task string) {
 	parts := strings.Split(d.Name, ".")
 	return parts[0], "build_" + parts[2]
 }
@@ -78,7 +78,7 @@ func (e *Estate) AppendComplete(b []byte, run Run) []byte {
 
 func (e *Estate) appendEventHead(b []byte, run Run, state string) []byte {
 	d := &e.Datasets[run.Dataset]
-	dag, task := d.jobName()
+	dag, task := d.Job()
 	b = fmt.Appendf(b, `{"eventType":%q,"eventTime":%q,"producer":%q,"schemaURL":"https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",`+
 		`"run":{"runId":"%08x-0000-4000-8000-%012x"},"job":{"namespace":"airflow","name":"%s.%s","facets":{"ownership":`,
 		state, run.At.UTC().Format(time.RFC3339Nano), producer, run.Dataset, run.Serial, dag, task)

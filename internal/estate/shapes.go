@@ -148,7 +148,7 @@ func (e *Estate) jobShape(dataset int32) shape {
 		reads = append(reads, e.Datasets[parent].First)
 	}
 	slices.Sort(reads)
-	dag, task := d.jobName()
+	dag, task := d.Job()
 	sh := shape{
 		sql:  fmt.Sprintf("insert into %s (%s) %s limit ", d.Name, strings.Join(names, ", "), e.definition(d)),
 		kind: "INSERT", principal: etlAccount, role: "TRANSFORMER", period: 1, at: d.buildTime(), modified: e.modified(dataset),

@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"os/user"
@@ -14,9 +15,22 @@ import (
 	"github.com/downwind-data/downwind/internal/testenv"
 )
 
-// binaries finds the folder of the server's programs. Debian keeps them off the PATH.
-func binaries(t testing.TB) string {
+// MissingError names something that the machine lacks to run PostgreSQL.
+type MissingError string
+
+func (e MissingError) Error() string { return "needs " + string(e) }
+
+func need(t testing.TB, err error) {
 	t.Helper()
+	if missing, ok := errors.AsType[MissingError](err); ok {
+		testenv.Missing(t, string(missing))
+	} else if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// binaries finds the folder of the server's programs. Debian keeps them off the PATH.
+func binaries() (string, error) {
 	var folders []string
 	if folder, err := exec.Command("pg_config", "--bindir").Output(); err == nil {
 		folders = append(folders, strings.TrimSpace(string(folder)))
@@ -28,17 +42,18 @@ func binaries(t testing.TB) string {
 	slices.Reverse(debian)
 	for _, folder := range append(folders, debian...) {
 		if _, err := os.Stat(filepath.Join(folder, "postgres")); err == nil {
-			return folder
+			return folder, nil
 		}
 	}
-	testenv.Missing(t, "PostgreSQL (Debian's postgresql package)")
-	return ""
+	return "", MissingError("PostgreSQL (Debian's postgresql package)")
 }
 
 // HasExtension reports whether an extension, such as pgaudit, is installed.
 func HasExtension(t testing.TB, name string) bool {
 	t.Helper()
-	share, err := exec.Command(filepath.Join(binaries(t), "pg_config"), "--sharedir").Output()
+	bin, err := binaries()
+	need(t, err)
+	share, err := exec.Command(filepath.Join(bin, "pg_config"), "--sharedir").Output()
 	if err != nil {
 		return false
 	}
@@ -47,16 +62,15 @@ func HasExtension(t testing.TB, name string) bool {
 }
 
 // unprivileged gives the account to run the server under, since it refuses root. Nil is the current one.
-func unprivileged(t testing.TB) *syscall.Credential {
-	t.Helper()
+func unprivileged() (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
-		return nil
+		return nil, nil
 	}
 	account, err := user.Lookup("postgres")
 	if err != nil {
-		testenv.Missing(t, "a postgres user, to run PostgreSQL from root")
+		return nil, MissingError("a postgres user, to run PostgreSQL from root")
 	}
 	uid, _ := strconv.ParseUint(account.Uid, 10, 32)
 	gid, _ := strconv.ParseUint(account.Gid, 10, 32)
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
 }

@@ -41,47 +41,90 @@ type Server struct {
 // such as "log_statement = all". The test is skipped if PostgreSQL is not installed.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, bin: binaries(t), owner: unprivileged(t)}
-	// The test's own temporary folder is closed to the postgres user.
-	dir, err := os.MkdirTemp("", "pgtest")
-	s.must(err)
-	t.Cleanup(func() { s.Stop(); os.RemoveAll(dir) })
-	if s.owner != nil {
-		s.must(os.Chown(dir, int(s.owner.Uid), int(s.owner.Gid)))
-	}
-	s.dir, s.LogDir, s.Port = dir, filepath.Join(dir, "log"), s.freePort()
+	s, err := Launch(settings...)
+	need(t, err)
+	s.t = t
+	t.Cleanup(s.Close)
+	return s
+}
 
-	data := filepath.Join(dir, "data")
-	initdb := s.command("initdb", "--pgdata", data, "--username", Superuser, "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync")
+// Launch is Start for a program that is not a test. It may use URL, and must call Close.
+func Launch(settings ...string) (s *Server, err error) {
+	s = &Server{}
+	if s.bin, err = binaries(); err != nil {
+		return nil, err
+	}
+	if s.owner, err = unprivileged(); err != nil {
+		return nil, err
+	}
+	// A test's own temporary folder is closed to the postgres user.
+	if s.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
+		return nil, err
+	}
+	if err = s.initialise(settings); err == nil {
+		err = s.run()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) data() string { return filepath.Join(s.dir, "data") }
+
+func (s *Server) initialise(settings []string) (err error) {
+	if s.owner != nil {
+		if err := os.Chown(s.dir, int(s.owner.Uid), int(s.owner.Gid)); err != nil {
+			return err
+		}
+	}
+	s.LogDir = filepath.Join(s.dir, "log")
+	if s.Port, err = freePort(); err != nil {
+		return err
+	}
+	initdb := s.command("initdb", "--pgdata", s.data(), "--username", Superuser, "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, output)
+		return fmt.Errorf("initdb: %w\n%s", err, output)
 	}
 	settings = append([]string{
 		"listen_addresses = '127.0.0.1'", "port = " + strconv.Itoa(s.Port), "unix_socket_directories = ''",
 		"fsync = off", "autovacuum = off", "shared_buffers = 16MB", "timezone = UTC", "log_timezone = UTC",
 		"logging_collector = on", "log_directory = '" + s.LogDir + "'", "log_rotation_age = 0", "log_rotation_size = 0",
 	}, settings...)
-	s.must(os.WriteFile(filepath.Join(data, "postgresql.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600))
+	return os.WriteFile(filepath.Join(s.data(), "postgresql.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600)
+}
 
-	s.server = s.command("postgres", "-D", data)
+func (s *Server) run() error {
+	s.server = s.command("postgres", "-D", s.data())
 	var output strings.Builder
 	// The logging collector inherits the pipe, so Wait returns only once the log is written out.
 	s.server.Stdout, s.server.Stderr = &output, &output
 	stopWithParent(s.server.SysProcAttr)
-	s.must(s.server.Start())
+	if err := s.server.Start(); err != nil {
+		return err
+	}
 	s.exited = make(chan struct{})
 	go func() { _ = s.server.Wait(); close(s.exited) }()
-	for deadline := time.Now().Add(patience); !ready(data); {
+	for deadline := time.Now().Add(patience); !ready(s.data()); {
 		select {
 		case <-s.exited:
-			t.Fatalf("PostgreSQL did not start:\n%s%s", output.String(), s.Log(".log"))
+			log, _ := s.readLog(".log")
+			return fmt.Errorf("PostgreSQL did not start:\n%s%s", output.String(), log)
 		case <-time.After(10 * time.Millisecond):
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("PostgreSQL did not become ready:\n%s", s.Log(".log"))
+			log, _ := s.readLog(".log")
+			return fmt.Errorf("PostgreSQL did not become ready:\n%s", log)
 		}
 	}
-	return s
+	return nil
+}
+
+// Close stops the server, and removes its files.
+func (s *Server) Close() {
+	s.Stop()
+	os.RemoveAll(s.dir)
 }
 
 // ready reads the server's status from its pid file, since a trial connection would show in the log.
@@ -151,20 +194,27 @@ func (s *Server) Client(program string, arguments ...string) string {
 
 // LogFiles lists the log files with an extension: ".log", ".csv" or ".json".
 func (s *Server) LogFiles(extension string) []string {
-	files, err := filepath.Glob(filepath.Join(s.LogDir, "*"+extension))
-	s.must(err)
+	files, _ := filepath.Glob(filepath.Join(s.LogDir, "*"+extension)) // Only a malformed pattern is an error.
 	return files
 }
 
 // Log gives the text of LogFiles.
 func (s *Server) Log(extension string) string {
+	log, err := s.readLog(extension)
+	s.must(err)
+	return log
+}
+
+func (s *Server) readLog(extension string) (string, error) {
 	var log strings.Builder
 	for _, file := range s.LogFiles(extension) {
 		text, err := os.ReadFile(file)
-		s.must(err)
+		if err != nil {
+			return "", err
+		}
 		log.Write(text)
 	}
-	return log.String()
+	return log.String(), nil
 }
 
 func (s *Server) command(program string, arguments ...string) *exec.Cmd {
@@ -174,11 +224,13 @@ func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 	return command
 }
 
-func (s *Server) freePort() int {
+func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
+	if err != nil {
+		return 0, err
+	}
 	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 func (s *Server) must(err error) {

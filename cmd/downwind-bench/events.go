@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/downwind-data/downwind/internal/estate"
+)
+
+const (
+	eventClients = 32
+	showPatience = 5 * time.Minute
+	showPoll     = 20 * time.Millisecond
+)
+
+// traffic is jobs' runs, each sent as a START and a COMPLETE.
+type traffic struct {
+	*server
+	estate *estate.Estate
+	// jobs are those that the clients run. One more, watched, is run only to time its way into the answers.
+	jobs    []int32
+	watched int32
+	// input is a column that the watched job reads.
+	input int32
+	// newLineage makes every run give its output a column that it never had.
+	newLineage bool
+	runs       atomic.Int64
+}
+
+func (b *bench) events(ctx context.Context) error {
+	s, err := b.serving(ctx)
+	if err != nil {
+		return err
+	}
+	s.written = true
+	t := &traffic{server: s, estate: b.estate}
+	t.chooseJobs()
+	for _, kind := range []string{"repeat runs", "new lineage"} {
+		figure, err := t.measure(ctx, b.duration)
+		if err != nil {
+			return fmt.Errorf("%s: %w", kind, err)
+		}
+		b.table.add(fmt.Sprintf("OpenLineage over HTTP, %d clients, %s", eventClients, kind), "2,000 events/s, each in the answers within 2 s", figure, "")
+		t.newLineage = true
+	}
+	return nil
+}
+
+// chooseJobs watches a job through an input that few others depend on, so that watching costs little.
+func (t *traffic) chooseJobs() {
+	e, truth := t.estate, t.estate.Truth()
+	t.jobs = e.Jobs()
+	fewest := len(e.Columns)
+	for _, job := range t.jobs[len(t.jobs)-min(len(t.jobs), 20):] {
+		d := &e.Datasets[job]
+		for _, input := range e.Columns[d.First+d.Width-1].Sources {
+			isKey := input == e.Datasets[e.Columns[input].Dataset].First
+			if reach := len(truth.Downstream(input)); reach < fewest && !isKey {
+				fewest, t.watched, t.input = reach, job, input
+			}
+		}
+	}
+	t.jobs = slices.DeleteFunc(t.jobs, func(job int32) bool { return job == t.watched })
+}
+
+func (t *traffic) measure(ctx context.Context, duration time.Duration) (string, error) {
+	var events, bytes atomic.Int64
+	var lags []time.Duration
+	started := time.Now()
+	end := started.Add(duration)
+	all, ctx := errgroup.WithContext(ctx)
+	var took time.Duration
+	all.Go(func() error {
+		clients, ctx := errgroup.WithContext(ctx)
+		for range eventClients {
+			clients.Go(func() error {
+				var buffer []byte
+				for first := true; first || time.Now().Before(end); first = false {
+					var err error
+					if buffer, err = t.send(ctx, buffer, t.nextRun()); err != nil {
+						return err
+					}
+					events.Add(2)
+					bytes.Add(int64(len(buffer)))
+				}
+				return nil
+			})
+		}
+		err := clients.Wait()
+		took = time.Since(started)
+		return err
+	})
+	all.Go(func() error {
+		// The last run watched is sent after the load, and so waits for all of it.
+		for last := false; !last; {
+			last = !time.Now().Before(end)
+			lag, err := t.watch(ctx)
+			if err != nil {
+				return err
+			}
+			lags = append(lags, lag)
+		}
+		return nil
+	})
+	if err := all.Wait(); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s of %.1f kB on average; in the answers after %s, at worst %s (%d timed)", rate(int(events.Load()), took, "events"),
+		float64(bytes.Load())/float64(events.Load())/1000, span(percentile(lags, 50)), span(percentile(lags, 100)), len(lags)), nil
+}
+
+func (t *traffic) nextRun() estate.Run {
+	serial := int(t.runs.Add(1))
+	run := estate.Run{Dataset: t.jobs[serial%len(t.jobs)], Serial: serial, At: time.Now().Truncate(time.Millisecond)}
+	if t.newLineage {
+		run.NewColumn = fmt.Sprint("added_", serial)
+	}
+	return run
+}
+
+// send returns once both of a run's events are acknowledged, with them in buffer.
+func (t *traffic) send(ctx context.Context, buffer []byte, run estate.Run) ([]byte, error) {
+	buffer = t.estate.AppendStart(buffer[:0], run)
+	split := len(buffer)
+	buffer = t.estate.AppendComplete(buffer, run)
+	for _, event := range [][]byte{buffer[:split], buffer[split:]} {
+		if _, err := t.request(ctx, http.MethodPost, "/api/v1/lineage", event); err != nil {
+			return nil, err
+		}
+	}
+	return buffer, nil
+}
+
+// watch runs the watched job, and gives the time from the acknowledgement until an answer shows the run.
+func (t *traffic) watch(ctx context.Context) (time.Duration, error) {
+	run := t.nextRun()
+	// Some answers give whole seconds, in which a run must not pass for the one before it.
+	time.Sleep(time.Until(run.At.Truncate(time.Second).Add(time.Second)))
+	run.Dataset, run.At = t.watched, time.Now().Truncate(time.Second)
+	if _, err := t.send(ctx, nil, run); err != nil {
+		return 0, err
+	}
+	for acknowledged := time.Now(); time.Since(acknowledged) < showPatience; time.Sleep(showPoll) {
+		if shown, err := t.shows(ctx, run); shown || err != nil {
+			return time.Since(acknowledged), err
+		}
+	}
+	return 0, fmt.Errorf("an acknowledged event was not in the answers after %v", showPatience)
+}
+
+// shows looks for the run's new column, or else for its time as its job's last.
+func (t *traffic) shows(ctx context.Context, run estate.Run) (bool, error) {
+	type named struct{ Name string }
+	var answer struct {
+		Dataset struct{ Columns []named }
+		Impact  struct {
+			Consumers struct {
+				Nodes []struct {
+					Entity   named
+					LastSeen time.Time
+				}
+			}
+		}
+	}
+	e := t.estate
+	output := &e.Datasets[run.Dataset]
+	if run.NewColumn != "" {
+		_, err := t.ask(ctx, `dataset { columns { name } }`, estate.Snowflake, e.ColumnName(output.First), &answer)
+		return slices.ContainsFunc(answer.Dataset.Columns, func(c named) bool { return strings.EqualFold(c.Name, run.NewColumn) }), err
+	}
+	if _, err := t.ask(ctx, `impact { consumers { nodes { entity { name } lastSeen } } }`, estate.Snowflake, e.ColumnName(t.input), &answer); err != nil {
+		return false, err
+	}
+	dag, task := output.Job()
+	for _, consumer := range answer.Impact.Consumers.Nodes {
+		if consumer.Entity.Name == dag+"."+task {
+			return !consumer.LastSeen.Before(run.At), nil
+		}
+	}
+	return false, errors.New("the job " + dag + "." + task + " is not among the consumers of " + e.ColumnName(t.input))
+}

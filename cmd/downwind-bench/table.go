@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// english groups digits by thousands.
+var english = message.NewPrinter(language.English)
+
+type table struct{ rows []string }
+
+func (t *table) add(work, target, figure, baseline string) {
+	t.rows = append(t.rows, fmt.Sprintf("| %s | %s | %s | %s |\n", work, target, figure, baseline))
+}
+
+func (t *table) write(w io.Writer, caption string) error {
+	_, err := fmt.Fprintf(w, "%s\n\n| Work | Target | Measured | Baseline |\n|---|---|---|---|\n%s", caption, strings.Join(t.rows, ""))
+	return err
+}
+
+func rate(count int, took time.Duration, unit string) string {
+	return english.Sprintf("%.0f %s/s", float64(count)/took.Seconds(), unit)
+}
+
+func span(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.1f s", d.Seconds())
+}
+
+func memory(bytes int64) string {
+	if bytes == 0 {
+		return "not measured on this system"
+	}
+	return megabytes(bytes)
+}
+
+func megabytes(bytes int64) string { return english.Sprintf("%d MB", (bytes+500_000)/1_000_000) }
+
+// percentile goes by nearest rank, so it is always a time that was measured.
+func percentile(times []time.Duration, p float64) time.Duration {
+	return slices.Sorted(slices.Values(times))[int(math.Ceil(p/100*float64(len(times))))-1]
+}
