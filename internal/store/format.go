@@ -7,6 +7,8 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strconv"
 )
 
@@ -29,26 +31,115 @@ func migrations() []string {
 	}
 }
 
-func (s *Store) migrate(ctx context.Context, steps []string) error {
-	format, err := s.format(ctx)
+// Format is the format that this release writes.
+func Format() int { return len(migrations()) }
+
+// stamp is what a database says of itself.
+type stamp struct {
+	format   int
+	identity string
+	revision int64
+}
+
+func readStamp(ctx context.Context, db *sql.DB, newest int) (st stamp, err error) {
+	if err := db.QueryRowContext(ctx, "SELECT value::INTEGER FROM meta WHERE key = 'format'").Scan(&st.format); err != nil {
+		return st, damaged(err)
+	}
+	if st.format > newest {
+		return st, newerFormat(st.format, newest)
+	}
+	err = db.QueryRowContext(ctx, `SELECT
+		(SELECT value FROM meta WHERE key = 'identity'), (SELECT value::BIGINT FROM meta WHERE key = 'revision')`).Scan(&st.identity, &st.revision)
+	if err != nil {
+		return st, damaged(err)
+	}
+	return st, nil
+}
+
+func newerFormat(format, newest int) error {
+	return fmt.Errorf("%w (format %d; this one reads up to %d), and has not been changed: upgrade Downwind", ErrNewerFormat, format, newest)
+}
+
+// openCurrent opens the database in the newest format.
+func (f *folder) openCurrent(ctx context.Context, steps []string) (*sql.DB, error) {
+	switch hasFile, hasLog := f.has(databaseFile), f.has(logFile); {
+	case !hasFile && hasLog:
+		return nil, damaged(fmt.Errorf("%s is there, and %s is not", logFile, databaseFile))
+	case !hasFile:
+		if err := f.migrate(ctx, 0, steps); err != nil {
+			return nil, err
+		}
+	case hasLog:
+		// Opened for writing, DuckDB cuts off what it cannot replay. So look first.
+		db, _, err := f.openSound(ctx, readOnly, len(steps))
+		if err != nil {
+			return nil, err
+		}
+		if err := db.Close(); err != nil {
+			return nil, err
+		}
+	}
+	db, format, err := f.openSound(ctx, readWrite, len(steps))
+	if err != nil || format == len(steps) {
+		return db, err
+	}
+	if err := settle(ctx, db); err != nil {
+		return nil, err
+	}
+	if err := f.migrate(ctx, format, steps); err != nil {
+		return nil, err
+	}
+	return openDatabase(ctx, f.path(databaseFile), readWrite)
+}
+
+// openSound refuses a database that is damaged, too new, or short of what it once acknowledged.
+func (f *folder) openSound(ctx context.Context, mode string, newest int) (*sql.DB, int, error) {
+	// DuckDB's word for a file that it may not open would pass for damage.
+	if err := os.Chmod(f.path(databaseFile), private); err != nil {
+		return nil, 0, err
+	}
+	db, err := openDatabase(ctx, f.path(databaseFile), mode)
+	if err != nil {
+		return nil, 0, damaged(err)
+	}
+	st, err := readStamp(ctx, db, newest)
+	if err == nil {
+		err = f.checkAcknowledged(st)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, db.Close())
+	}
+	return db, st.format, nil
+}
+
+// settle closes a database with nothing left in its log. Close alone would keep quiet about a failure.
+func settle(ctx context.Context, db *sql.DB) error {
+	_, err := db.ExecContext(ctx, "CHECKPOINT")
+	return errors.Join(err, db.Close())
+}
+
+// migrate takes a closed database from one format, which is 0 if there is none, to the newest.
+// It works on a copy, because schema changes left in the log have made DuckDB files unopenable.
+func (f *folder) migrate(ctx context.Context, format int, steps []string) error {
+	draft, discard, err := f.draft()
 	if err != nil {
 		return err
 	}
-	if format > len(steps) {
-		return fmt.Errorf("%w (format %d; this one reads up to %d): upgrade Downwind, or name another folder with --store",
-			ErrNewerFormat, format, len(steps))
+	defer discard()
+	if format > 0 {
+		if err := copyFile(f.path(databaseFile), draft); err != nil {
+			return fmt.Errorf("copy it for its upgrade: %w", err)
+		}
 	}
-	if format == len(steps) {
-		return nil
-	}
-	err = transact(ctx, s.writer, func(t tx) error {
+	err = amend(ctx, draft, func(t tx) error {
 		for i, step := range steps[format:] {
 			if err := t.exec(step); err != nil {
 				return fmt.Errorf("upgrade to format %d: %w", format+i+1, err)
 			}
 		}
 		if format == 0 {
-			if err := t.exec("INSERT INTO meta VALUES ('format', ''), ('revision', '0'), ('digest_key', ?)", rand.Text()); err != nil {
+			err := t.exec("INSERT INTO meta VALUES ('format', ''), ('revision', '0'), ('identity', ?), ('digest_key', ?)", rand.Text(), rand.Text())
+			if err != nil {
 				return err
 			}
 		}
@@ -57,34 +148,51 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 	if err != nil {
 		return err
 	}
-	// Schema changes left in the write-ahead log have made DuckDB files unopenable.
-	_, err = s.writer.ExecContext(ctx, "CHECKPOINT")
-	return err
+	return install(draft, f.path(databaseFile))
 }
 
-// format is 0 for a new database.
-func (s *Store) format(ctx context.Context) (int, error) {
-	var tables, format int
-	if err := s.db.QueryRowContext(ctx, "SELECT count(*) FROM duckdb_tables()").Scan(&tables); err != nil || tables == 0 {
-		return 0, err
+// amend runs one transaction on a draft, and leaves it closed and whole.
+func amend(ctx context.Context, draft string, work func(tx) error) error {
+	db, err := openDatabase(ctx, draft, readWrite)
+	if err != nil {
+		return err
 	}
-	if err := s.db.QueryRowContext(ctx, "SELECT value::INTEGER FROM meta WHERE key = 'format'").Scan(&format); err != nil {
-		return 0, fmt.Errorf("%s is not a Downwind store: %w", databaseFile, err)
+	conn, err := db.Conn(ctx)
+	if err == nil {
+		err = errors.Join(transact(ctx, conn, work), conn.Close())
 	}
-	return format, nil
+	if err != nil {
+		return errors.Join(err, db.Close())
+	}
+	return settle(ctx, db)
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return writeNew(to, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
 }
 
 func (s *Store) loadMeta(ctx context.Context) error {
 	var revision int64
-	var key string
+	var identity, key string
 	var lastUndated sql.NullTime
 	err := s.db.QueryRowContext(ctx, `SELECT
 		(SELECT value::BIGINT FROM meta WHERE key = 'revision'),
+		(SELECT value FROM meta WHERE key = 'identity'),
 		(SELECT value FROM meta WHERE key = 'digest_key'),
-		(SELECT max(declared) FROM declarations WHERE undated_subject IS NOT NULL)`).Scan(&revision, &key, &lastUndated)
-	s.revision.Store(revision)
+		(SELECT max(declared) FROM declarations WHERE undated_subject IS NOT NULL)`).Scan(&revision, &identity, &key, &lastUndated)
+	if err != nil {
+		return damaged(err)
+	}
 	s.digestKey, s.lastUndated = []byte(key), lastUndated.Time
-	return err
+	return s.revision.open(s.folder.path(acknowledgedFile), identity, revision)
 }
 
 func (t tx) setMeta(key, value string) error {

@@ -7,20 +7,20 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
-	"github.com/gofrs/flock"
 )
 
+// storageVersion pins DuckDB's file format, so that a new release of it changes nothing on disk.
+const storageVersion = "v2.0.0"
+
+// The modes of openDatabase.
 const (
-	databaseFile = "downwind.duckdb"
-	lockFile     = "lock"
-	lockRetry    = 50 * time.Millisecond
+	readWrite = "read_write"
+	readOnly  = "read_only"
 )
 
 // settings keep DuckDB from fetching code, and leave memory for the graph.
@@ -31,15 +31,12 @@ var settings = []string{
 	"SET memory_limit = '640MB'",
 }
 
-// ErrLocked means that another process has the store open.
-var ErrLocked = errors.New("another downwind process has it open")
-
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	lock      *flock.Flock
+	folder    *folder
 	db        *sql.DB
 	digestKey []byte
-	revision  atomic.Int64
+	revision  acknowledged
 
 	// DuckDB lets two transactions append at once, but a check for repeats must see every earlier commit.
 	writing     sync.Mutex
@@ -49,12 +46,6 @@ type Store struct {
 
 	deriving sync.Mutex
 	cuts     cuts
-}
-
-// Exists reports whether dir holds a store.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, databaseFile))
-	return err == nil
 }
 
 // Open opens the store in dir, and makes or upgrades it as needed.
@@ -71,58 +62,32 @@ func open(ctx context.Context, dir string, patience time.Duration, steps []strin
 	return s, nil
 }
 
-func (s *Store) start(ctx context.Context, dir string, patience time.Duration, steps []string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func (s *Store) start(ctx context.Context, dir string, patience time.Duration, steps []string) (err error) {
+	if s.folder, err = holdFolder(ctx, dir, patience); err != nil {
 		return err
 	}
-	if err := s.acquire(ctx, dir, patience); err != nil {
+	if s.db, err = s.folder.openCurrent(ctx, steps); err != nil {
 		return err
 	}
-	if err := s.connect(ctx, dir); err != nil {
-		return err
-	}
-	if err := s.migrate(ctx, steps); err != nil {
+	if s.writer, err = s.db.Conn(ctx); err != nil {
 		return err
 	}
 	return s.loadMeta(ctx)
 }
 
-// acquire takes a lock of our own, since DuckDB's is dropped if this process ever opens its file.
-func (s *Store) acquire(ctx context.Context, dir string, patience time.Duration) error {
-	s.lock = flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o600))
-	for deadline := time.Now().Add(patience); ; time.Sleep(lockRetry) {
-		if locked, err := s.lock.TryLock(); locked || err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%w: wait for it to end, or run `downwind serve` so that commands can share the store", ErrLocked)
-		}
-	}
-}
-
-func (s *Store) connect(ctx context.Context, dir string) error {
-	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
+// openDatabase opens one DuckDB file, and makes it if there is none.
+func openDatabase(ctx context.Context, path, mode string) (*sql.DB, error) {
+	connector, err := duckdb.NewConnector(path+"?storage_compatibility_version="+storageVersion+"&access_mode="+mode, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	connector, err := duckdb.NewConnector(path+"?storage_compatibility_version=v2.0.0", nil)
-	if err != nil {
-		return fmt.Errorf("%s is damaged, or was written by a newer Downwind; it has not been changed: %w", databaseFile, err)
-	}
-	s.db = sql.OpenDB(connector)
+	db := sql.OpenDB(connector)
 	for _, setting := range settings {
-		if _, err := s.db.ExecContext(ctx, setting); err != nil {
-			return err
+		if _, err := db.ExecContext(ctx, setting); err != nil {
+			return nil, errors.Join(err, db.Close())
 		}
 	}
-	if err := os.Chmod(path, 0o600); err != nil {
-		return err
-	}
-	s.writer, err = s.db.Conn(ctx)
-	return err
+	return db, nil
 }
 
 // Close writes everything to the main file and releases the store.
@@ -138,14 +103,19 @@ func (s *Store) Close() error {
 	if s.db != nil {
 		errs = append(errs, s.db.Close())
 	}
-	if s.lock != nil {
-		errs = append(errs, s.lock.Unlock())
+	errs = append(errs, s.revision.close())
+	if s.folder != nil {
+		errs = append(errs, s.folder.release())
 	}
 	return errors.Join(errs...)
 }
 
-// Revision counts the commits that stored something new.
+// Revision counts the commits that stored something new, or expired something old.
 func (s *Store) Revision() int64 { return s.revision.Load() }
+
+// Identity tells this store from any other. A restored store has a new one, since its revisions will
+// come to mean other evidence than they did.
+func (s *Store) Identity() string { return s.revision.identity }
 
 // DigestKey is the store's random key for digests of literals.
 func (s *Store) DigestKey() []byte { return s.digestKey }
