@@ -17,7 +17,7 @@ import (
 const (
 	fileHealthPrefix = "file:"
 	eventsHealthName = "http:openlineage"
-	resumePrefix     = "resume:"
+	resumePrefix     = store.ResumePrefix
 )
 
 // Pipeline writes to one store. It is safe for concurrent use.

@@ -103,7 +103,7 @@ func (a *app) ingestFiles(ctx context.Context, paths []string, request ingest.Re
 	if err := ingest.Check(inputs, request); err != nil {
 		return nil, err
 	}
-	return use(ctx, a, func(conn client.Conn) (*ingest.Report, error) {
+	return a.ingestAndExpire(ctx, func(conn client.Conn) (*ingest.Report, error) {
 		defer showProgress(inputs)()
 		return conn.Files(ctx, inputs, request)
 	})
@@ -113,9 +113,20 @@ func (a *app) pull(ctx context.Context) (*ingest.Report, error) {
 	if remote, err := a.remote(); err == nil && remote == nil && len(a.config.Sources) == 0 {
 		return nil, service.ErrNoSources
 	}
-	return use(ctx, a, func(conn client.Conn) (*ingest.Report, error) {
+	return a.ingestAndExpire(ctx, func(conn client.Conn) (*ingest.Report, error) {
 		defer showProgress(nil)()
 		return conn.Pull(ctx)
+	})
+}
+
+// ingestAndExpire keeps a store that is never served bounded too.
+func (a *app) ingestAndExpire(ctx context.Context, work func(client.Conn) (*ingest.Report, error)) (*ingest.Report, error) {
+	return use(ctx, a, func(conn client.Conn) (*ingest.Report, error) {
+		report, err := work(conn)
+		if local, ok := conn.(*client.Local); ok && err == nil {
+			local.ExpireIfDue(ctx)
+		}
+		return report, err
 	})
 }
 

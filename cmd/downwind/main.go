@@ -11,6 +11,7 @@ import (
 	_ "time/tzdata" // A container may have no zone files.
 
 	"github.com/downwind-data/downwind/internal/render"
+	"github.com/downwind-data/downwind/internal/store"
 )
 
 // exitCode ends a command that has already said what there is to say.
@@ -28,6 +29,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func main() { os.Exit(run()) }
 
 func run() int {
+	keepFilesPrivate()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks the command to finish. A second one ends the process.
@@ -41,5 +43,8 @@ func run() int {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(os.Stderr, "downwind:", render.PlainLines(err.Error()))
+	if advice := store.Advice(err); advice != "" {
+		say(advice)
+	}
 	return int(exitError)
 }

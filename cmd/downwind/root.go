@@ -56,6 +56,8 @@ Exit codes: 0 done, 1 a check failed, 2 wrong usage or an error, 3 could not tel
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.reviewCommands()...)
 	root.AddCommand(a.lifecycleCommands()...)
+	root.AddCommand(a.backupCommand(), a.restoreCommand(), a.compactCommand(), a.versionCommand())
+	addCompletions(root)
 	return root
 }
 

@@ -73,8 +73,12 @@ func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Li
 	log.Info("serving", "url", listener.URL, "store", a.store, "sources", len(a.config.Sources))
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	var withdrawn error
+	var withdrawn, failed error
 	running.Go(func() { s.Run(ctx) })
+	running.Go(func() {
+		defer stop()
+		failed = s.Watch(ctx)
+	})
 	running.Go(func() { sendReports(ctx) })
 	running.Go(func() {
 		// Commands that start during the drain then wait for the store, and do not call a closed port.
@@ -85,5 +89,5 @@ func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Li
 	err = server.Serve(ctx, listener, server.NewHandler(s, access, log), log)
 	stop()
 	running.Wait()
-	return errors.Join(err, withdrawn)
+	return errors.Join(failed, err, withdrawn)
 }

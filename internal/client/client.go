@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ type Conn interface {
 	GraphQL(ctx context.Context, request []byte) ([]byte, error)
 	Files(ctx context.Context, inputs []ingest.Input, request ingest.Request) (*ingest.Report, error)
 	Pull(ctx context.Context) (*ingest.Report, error)
+	Backup(ctx context.Context, w io.Writer) error
 	Close() error
 }
 

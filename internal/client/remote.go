@@ -49,7 +49,7 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("the server answered %s, which Downwind would not: check --server", r.status)
 }
 
-func (r *Remote) post(ctx context.Context, path, contentType string, body io.Reader) ([]byte, error) {
+func (r *Remote) send(ctx context.Context, path, contentType string, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base.JoinPath(path).String(), body)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,20 @@ func (r *Remote) post(ctx context.Context, path, contentType string, body io.Rea
 	if err != nil {
 		return nil, fmt.Errorf("no answer from the server at %s: %w", r, errors.Unwrap(err))
 	}
+	return response, nil
+}
+
+func (r *Remote) post(ctx context.Context, path, contentType string, body io.Reader) ([]byte, error) {
+	response, err := r.send(ctx, path, contentType, body)
+	if err != nil {
+		return nil, err
+	}
 	defer response.Body.Close()
+	return r.read(response)
+}
+
+// read gives the body of a success, and otherwise a refusal.
+func (r *Remote) read(response *http.Response) ([]byte, error) {
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, fmt.Errorf("the answer from the server at %s was cut off: %w", r, err)

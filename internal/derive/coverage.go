@@ -29,7 +29,12 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		file string
 	}
 	flawed, sound := map[reading][]impact.Span{}, map[reading][]impact.Span{}
+	horizons := map[*impact.Warehouse]horizon{}
 	for _, d := range declarations {
+		if e := d.Expired; e != nil && e.Warehouse != "" {
+			// Declarations are in order, so the last horizon is the latest.
+			horizons[get(b.namespace(e.Warehouse))] = horizon{impact.At(e.Before), e.Unbroken}
+		}
 		if d.Coverage == nil {
 			continue
 		}
@@ -65,6 +70,9 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		w := get(r.Warehouse)
 		for _, day := range r.days {
 			w.Executions += day.Runs
+			if h, expired := horizons[w]; expired && day.Earliest < h.at {
+				continue
+			}
 			if r.Sampled || b.warehouses[r.Warehouse].Sampled {
 				sampled[w] = noteDay(sampled[w], w, day)
 			} else {
@@ -75,6 +83,9 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 	for _, w := range warehouses {
 		w.Assumed, w.Sampled = bridge(seen[w]), bridge(sampled[w])
 	}
+	for w, h := range horizons {
+		h.mark(w)
+	}
 	for _, a := range b.activities {
 		for _, d := range b.doubtsOf(a) {
 			w := warehouses[a.Warehouse]
@@ -82,6 +93,25 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 		}
 	}
 	return slices.Collect(maps.Values(warehouses))
+}
+
+// horizon is the time before which a warehouse's executions have expired. The few that are left from
+// before it are no ground to assume anything, and the store has cut what was stated.
+type horizon struct {
+	at impact.Instant
+	// unbroken is set when the logs were assumed to run on through it.
+	unbroken bool
+}
+
+func (h horizon) mark(w *impact.Warehouse) {
+	if h.unbroken && len(w.Assumed) > 0 && w.Assumed[0].Since-h.at < longestSilence {
+		w.Assumed[0].Since = h.at
+	}
+	for _, span := range w.Stated.Missing(impact.Span{Since: impact.Always, Until: h.at}) {
+		w.Caveats = append(w.Caveats, impact.Caveat{Span: span, Text: "executions before " + h.at.Time().Format(time.DateOnly) +
+			" have expired, but for DDL, lineage and each workload's last reads. To ask about that time, " +
+			"raise retention in the configuration, and ingest its logs again with --covers."})
+	}
 }
 
 // noteDay widens a day's span to an activity's executions.

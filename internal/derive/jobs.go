@@ -104,11 +104,11 @@ func (b *build) declareJobs(declarations []declaration, definitions []definition
 			heartbeats[j.name.Namespace] = append(heartbeats[j.name.Namespace], d.at)
 		}
 	}
-	lists := findListings(declarations)
+	lists, thinned := findListings(declarations), findThinning(declarations)
 	claims := map[string][]*claim{}
 	for _, j := range b.jobs.all {
 		b.describeJob(j)
-		j.Dormant = dormancy(runs[j], heartbeats[j.name.Namespace])
+		j.Dormant = dormancy(thinned.consecutive(runs[j]), heartbeats[j.name.Namespace])
 		b.followRuns(j, runs[j], lists, claims)
 	}
 	b.mergeDbtJobs()

@@ -23,6 +23,7 @@ type Content struct {
 	Account  *Account  `json:"account,omitempty"`
 	Coverage *Coverage `json:"coverage,omitempty"`
 	Naming   *Naming   `json:"naming,omitempty"`
+	Expired  *Expired  `json:"expired,omitempty"`
 	// Listed names a scope that has been listed in full. A consumer or dataset of that scope ends if
 	// it was last declared before this time. Report it after the members, with the same time.
 	Listed string `json:"listed,omitempty"`
@@ -273,4 +274,13 @@ type Coverage struct {
 	File string `json:"file,omitempty"`
 	// Caveat says what the logs of this span cannot show, such as a missing access history.
 	Caveat string `json:"caveat,omitempty"`
+}
+
+// Expired is the store's own word that it has deleted old evidence.
+type Expired struct {
+	// Warehouse lost executions. It is empty when repeated runs were deleted.
+	Warehouse string    `json:"warehouse,omitempty"`
+	Before    time.Time `json:"before"`
+	// Unbroken is set when the logs were assumed to run on through that time.
+	Unbroken bool `json:"unbroken,omitempty"`
 }

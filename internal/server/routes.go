@@ -49,6 +49,7 @@ type Backend interface {
 	Files(ctx context.Context, inputs []ingest.Input, request ingest.Request) (*ingest.Report, error)
 	Pull(ctx context.Context) (*ingest.Report, error)
 	Check(ctx context.Context) []service.Check
+	Backup(ctx context.Context, w io.Writer) error
 	Healthy(ctx context.Context) error
 	Ready() error
 }
@@ -89,6 +90,7 @@ func NewHandler(backend Backend, access Access, log *slog.Logger) http.Handler {
 	post(DefaultsPath, jsonType, small(r.defaults))
 	post(PullPath, jsonType, small(r.pull))
 	post(CheckPath, jsonType, small(r.check))
+	post(BackupPath, jsonType, small(r.backup))
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")

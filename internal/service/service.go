@@ -30,6 +30,7 @@ type Service struct {
 	pipeline  *ingest.Pipeline
 	events    *ingest.Events
 	snapshots *snapshots
+	upkeep    *upkeep
 	feeds     []*feed
 }
 
@@ -45,9 +46,10 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 		return nil, err
 	}
 	pipeline := &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses, KeepLiterals: config.Privacy.KeepLiterals}
+	upkeep := newUpkeep(derive.New(st, config.Estate, tools))
 	return &Service{
 		config: config, log: log, store: st, pipeline: pipeline, events: pipeline.NewEvents(), feeds: feedsOf(config),
-		snapshots: newSnapshots(st.Revision, derive.New(st, config.Estate, tools).Build),
+		snapshots: newSnapshots(st.Revision, upkeep.build), upkeep: upkeep,
 	}, nil
 }
 
@@ -62,6 +64,7 @@ func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { s.snapshots.follow(ctx, s.log) })
+	running.Go(func() { s.expireOnSchedule(ctx) })
 	for _, f := range s.feeds {
 		running.Go(func() { s.schedule(ctx, f) })
 	}
@@ -90,7 +93,7 @@ func (s *Service) Complete(request ingest.Request) ingest.Request {
 // Files ingests the inputs, and returns when the answers include them.
 // With an error, the report is of what was done before it, or nil.
 func (s *Service) Files(ctx context.Context, inputs []ingest.Input, request ingest.Request) (*ingest.Report, error) {
-	report, err := s.pipeline.Files(ctx, inputs, request)
+	report, err := besideExpiry(ctx, s.upkeep, func() (*ingest.Report, error) { return s.pipeline.Files(ctx, inputs, request) })
 	if err != nil {
 		return report, err
 	}

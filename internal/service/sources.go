@@ -61,7 +61,7 @@ func (s *Service) pull(ctx context.Context, feeds ...*feed) (*ingest.Report, err
 			return nil, ctx.Err()
 		}
 	}
-	return s.pipeline.Pull(ctx, s.log, held...)
+	return besideExpiry(ctx, s.upkeep, func() (*ingest.Report, error) { return s.pipeline.Pull(ctx, s.log, held...) })
 }
 
 // schedule pulls a source until ctx ends.

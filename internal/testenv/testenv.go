@@ -4,6 +4,7 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -67,4 +68,10 @@ func Golden(t testing.TB, path, got string) {
 	if diff := cmp.Diff(string(want), got); diff != "" {
 		t.Errorf("%s differs (-want +got):\n%s", path, diff)
 	}
+}
+
+// Rounds gives how many seeds a random test tries: a few, or as many times that as TEST_ROUNDS says.
+func Rounds(few int) int {
+	times, _ := strconv.Atoi(os.Getenv("TEST_ROUNDS"))
+	return few * max(times, 1)
 }

@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"cmp"
+	"encoding"
 	"errors"
 	"fmt"
 	"maps"
@@ -187,6 +188,9 @@ func setScalar(node ast.Node, v reflect.Value) error {
 		text = n.Value
 	case *ast.SequenceNode, ast.MapNode:
 		return errors.New("must be a single value")
+	}
+	if target, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return target.UnmarshalText([]byte(text))
 	}
 	switch {
 	case v.Type() == reflect.TypeFor[time.Duration]():

@@ -25,10 +25,11 @@ type File struct {
 	AllowedOrigins []string `yaml:"allowed_origins"`
 
 	config.Estate `yaml:",inline"`
-	Tools         []workload.Tool `yaml:"tools"`
-	Privacy       Privacy         `yaml:"privacy"`
-	Review        config.Review   `yaml:"review"`
-	Sources       []Source        `yaml:"sources"`
+	Tools         []workload.Tool  `yaml:"tools"`
+	Privacy       Privacy          `yaml:"privacy"`
+	Retention     config.Retention `yaml:"retention"`
+	Review        config.Review    `yaml:"review"`
+	Sources       []Source         `yaml:"sources"`
 	// ConsumerFiles are files and folders whose consumers Load adds to those of the Estate.
 	ConsumerFiles []string      `yaml:"consumer_files"`
 	Report        config.Report `yaml:"report"`

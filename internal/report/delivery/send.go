@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,8 +45,11 @@ func fileName(id string, format render.Format) string {
 
 // writeFiles renames each into place, so that nobody reads half of one.
 func writeFiles(folder *config.Folder, id string, r *report.Report) error {
-	if err := os.MkdirAll(folder.Path, 0o750); err != nil {
-		return err
+	// Reports are for the user's group too, whatever the umask that keeps the store private.
+	if _, err := os.Stat(folder.Path); err != nil {
+		if err := cmp.Or(os.MkdirAll(folder.Path, 0o750), os.Chmod(folder.Path, 0o750)); err != nil {
+			return err
+		}
 	}
 	for _, format := range folder.Formats {
 		name := fileName(id, render.Format(format))
@@ -54,6 +58,8 @@ func writeFiles(folder *config.Folder, id string, r *report.Report) error {
 		if err != nil {
 			return err
 		}
+		// A mounted bucket or share may have no modes.
+		_ = file.Chmod(0o640)
 		if err := errors.Join(render.WriteReport(file, r, render.Format(format)), file.Sync(), file.Close()); err != nil {
 			return errors.Join(err, os.Remove(partial))
 		}

@@ -39,7 +39,7 @@ func eventRecords(t testing.TB, body, namespace string) []Record {
 	var events []event
 	check(t, yaml.UnmarshalWithOptions([]byte(body), &events, yaml.Strict()))
 	var records []Record
-	for _, e := range events {
+	for _, e := range repeatEvents(t, events) {
 		jobFacets, runFacets := object{}, object{}
 		maps.Copy(jobFacets, e.JobFacets)
 		maps.Copy(runFacets, e.RunFacets)

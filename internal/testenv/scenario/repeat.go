@@ -33,3 +33,14 @@ func repeatLines(t testing.TB, body string) (lines []string) {
 	}
 	return lines
 }
+
+// repeatEvents does the same for events, by their times.
+func repeatEvents(t testing.TB, events []event) (all []event) {
+	for _, e := range events {
+		for _, at := range repeatLines(t, e.At+" ") {
+			e.At = strings.TrimSpace(at)
+			all = append(all, e)
+		}
+	}
+	return all
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/ingest"
@@ -74,6 +75,14 @@ func (w *World) ingest(inputs []ingest.Input, request ingest.Request) *ingest.Re
 		}
 	}
 	return report
+}
+
+// Expire runs an expiry as at some time.
+func (w *World) Expire(retention time.Duration, now time.Time) store.Expired {
+	w.t.Helper()
+	expired, err := w.builder.Expire(w.t.Context(), retention, now)
+	check(w.t, err)
+	return expired
 }
 
 // Graph gives a snapshot of what has been loaded.
