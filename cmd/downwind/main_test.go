@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
@@ -47,6 +48,7 @@ func runScripts(t *testing.T, dir string, env ...string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "serving": serving, "request": request, "gzip": gzipFile, "dumpstore": dumpStore, "eventually": eventually,
+			"private": private,
 		},
 	})
 }
@@ -133,4 +135,16 @@ func dumpStore(ts *testscript.TestScript, _ bool, args []string) {
 	dump, err := storetest.Dump(ts.MkAbs(args[0]))
 	ts.Check(err)
 	fmt.Fprint(ts.Stdout(), dump)
+}
+
+// private PATH... requires that files, and all that is in folders, are for their user alone.
+func private(ts *testscript.TestScript, _ bool, args []string) {
+	for _, root := range args {
+		ts.Check(filepath.Walk(ts.MkAbs(root), func(path string, info fs.FileInfo, err error) error {
+			if err == nil && info.Mode().Perm()&0o077 != 0 {
+				err = fmt.Errorf("%s has the mode %v", path, info.Mode())
+			}
+			return err
+		}))
+	}
 }

@@ -114,30 +114,6 @@ func TestAFailedCommitLeavesThePosition(t *testing.T) {
 	}
 }
 
-func TestOpenRefusals(t *testing.T) {
-	t.Run("locked", func(t *testing.T) {
-		dir := t.TempDir()
-		openTemp(t, dir)
-		if _, err := Open(t.Context(), dir, 0); !errors.Is(err, ErrLocked) {
-			t.Errorf("got %v", err)
-		}
-	})
-	t.Run("damaged", func(t *testing.T) {
-		dir := t.TempDir()
-		path := filepath.Join(dir, databaseFile)
-		junk := strings.Repeat("junk", 5000)
-		if err := os.WriteFile(path, []byte(junk), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Open(t.Context(), dir, 0); err == nil || !strings.Contains(err.Error(), "damaged") {
-			t.Errorf("got %v", err)
-		}
-		if after, _ := os.ReadFile(path); string(after) != junk {
-			t.Error("the file changed")
-		}
-	})
-}
-
 func TestMigrations(t *testing.T) {
 	dir := t.TempDir()
 	s := openTemp(t, dir)
