@@ -4,6 +4,8 @@ exec:
   package: generated
   layout: single-file
   filename: graph/generated/generated.go
+  # Otherwise each item of a list gets a goroutine at once, and nested lists multiply them.
+  worker_limit: 2
 model:
   package: model
   filename: graph/model/models_gen.go

@@ -15,20 +15,14 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
-	"github.com/99designs/gqlgen/graphql/handler/lru"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
-	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/downwind-data/downwind/graph/generated"
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
-)
-
-const (
-	cachedDocuments = 256
-	// maxTokens bounds a document, and so the parser's recursion.
-	maxTokens = 50_000
+	"github.com/downwind-data/downwind/internal/auth"
+	"github.com/downwind-data/downwind/internal/config"
 )
 
 // Source is a source's health.
@@ -44,24 +38,47 @@ type Backend interface {
 	NoticeDays() int
 }
 
-// NewHandler serves GraphQL by POST and GET. GET refuses mutations.
+// NewHandler serves GraphQL to the process that has the store open, which may ask and record anything.
 func NewHandler(backend Backend) http.Handler {
+	handler := newHandler(backend, nil)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r.WithContext(auth.With(r.Context(), auth.Owner)))
+	})
+}
+
+// NewLimitedHandler serves it to others, by POST and GET. GET refuses mutations, and POST allows them to an auth.Caller with admin.
+func NewLimitedHandler(backend Backend, limits config.Limits) http.Handler {
+	return newHandler(backend, newBudget(limits))
+}
+
+func newHandler(backend Backend, budget *budget) http.Handler {
 	server := handler.New(generated.NewExecutableSchema(generated.Config{Resolvers: resolver{backend}}))
 	server.AddTransport(transport.GET{})
 	server.AddTransport(transport.POST{})
-	server.SetQueryCache(lru.New[*ast.QueryDocument](cachedDocuments))
-	server.SetParserTokenLimit(maxTokens)
+	documents := newDocuments()
+	server.SetQueryCache(documents)
+	server.Use(documents)
 	server.Use(extension.Introspection{})
-	server.SetErrorPresenter(presentError)
+	server.SetErrorPresenter(func(ctx context.Context, err error) *gqlerror.Error {
+		if !exchangeOf(ctx).admitError() {
+			return nil
+		}
+		return presentError(ctx, err)
+	})
 	server.SetRecoverFunc(func(_ context.Context, cause any) error {
 		slog.Error("a GraphQL field panicked", "cause", cause, "stack", string(debug.Stack()))
 		return fmt.Errorf("internal error: %v", cause)
 	})
+	server.AroundResponses(finish)
+	server.AroundOperations(authorize)
+	if budget != nil {
+		server.Use(budget)
+	}
 	server.AroundOperations(func(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
 		ctx = impact.ShareCounts(ctx)
 		return next(context.WithValue(ctx, requestKey{}, model.NewRequest(ctx, backend, time.Now())))
 	})
-	return server
+	return withExchange(server)
 }
 
 // presentError gives every error a code.

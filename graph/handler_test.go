@@ -19,6 +19,7 @@ import (
 	"github.com/downwind-data/downwind/graph"
 	"github.com/downwind-data/downwind/graph/generated"
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/testenv"
 	"github.com/downwind-data/downwind/internal/testenv/scenario"
 )
@@ -58,7 +59,7 @@ func post(t testing.TB, b *backend, query string, variables map[string]any) (r r
 	request := httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
 	recorder := httptest.NewRecorder()
-	graph.NewHandler(b).ServeHTTP(recorder, request)
+	graph.NewLimitedHandler(b, config.Limits{}).ServeHTTP(recorder, request)
 	if err := json.Unmarshal(recorder.Body.Bytes(), &r); err != nil {
 		t.Fatalf("%v: %s", err, recorder.Body)
 	}

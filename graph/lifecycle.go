@@ -22,6 +22,7 @@ func (resolver) Restatements(ctx context.Context, name, namespace *string, first
 }
 
 func (resolver) PreviewRestatement(ctx context.Context, input model.RestateInput) (*model.Restatement, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return ask(ctx, func(v model.View) (*model.Restatement, error) { return v.PreviewRestatement(input) })
 }
 
@@ -36,25 +37,31 @@ func decide[Input, T any](ctx context.Context, backend Backend, input Input,
 }
 
 func (r resolver) Deprecate(ctx context.Context, input model.DeprecateInput) (*model.Deprecation, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.Deprecate)
 }
 
 func (r resolver) ExtendDeprecation(ctx context.Context, input model.ExtendDeprecationInput) (*model.Deprecation, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.ExtendDeprecation)
 }
 
 func (r resolver) GrantException(ctx context.Context, input model.GrantExceptionInput) (*model.Deprecation, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.GrantException)
 }
 
 func (r resolver) OverrideRemoval(ctx context.Context, input model.OverrideRemovalInput) (*model.Deprecation, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.OverrideRemoval)
 }
 
 func (r resolver) CancelDeprecation(ctx context.Context, input model.CancelDeprecationInput) (*model.DeprecationDecision, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.CancelDeprecation)
 }
 
 func (r resolver) Restate(ctx context.Context, input model.RestateInput) (*model.Restatement, error) {
+	input.Author = authorOf(ctx, input.Author)
 	return decide(ctx, r.backend, input, model.View.Restate)
 }

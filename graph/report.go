@@ -51,24 +51,24 @@ func change[T any](ctx context.Context, backend Backend, mutation func(model.Vie
 
 func (r resolver) DeclareConsumers(ctx context.Context, consumers []*model.ConsumerInput, author *string) ([]*model.JournalEntry, error) {
 	return change(ctx, r.backend, func(v model.View) ([]*model.JournalEntry, error) {
-		return v.DeclareConsumers(ctx, r.backend, consumers, author)
+		return v.DeclareConsumers(ctx, r.backend, consumers, authorOf(ctx, author))
 	})
 }
 
 func (r resolver) WithdrawConsumer(ctx context.Context, name string, author *string) (*model.JournalEntry, error) {
 	return change(ctx, r.backend, func(v model.View) (*model.JournalEntry, error) {
-		return v.WithdrawConsumer(ctx, r.backend, name, author)
+		return v.WithdrawConsumer(ctx, r.backend, name, authorOf(ctx, author))
 	})
 }
 
 func (r resolver) Acknowledge(ctx context.Context, finding, note string, expires time.Time, author *string) (*model.JournalEntry, error) {
 	return change(ctx, r.backend, func(v model.View) (*model.JournalEntry, error) {
-		return v.Acknowledge(ctx, r.backend, finding, note, expires, author)
+		return v.Acknowledge(ctx, r.backend, finding, note, expires, authorOf(ctx, author))
 	})
 }
 
 func (r resolver) WithdrawAcknowledgement(ctx context.Context, finding string, author *string) (*model.JournalEntry, error) {
 	return change(ctx, r.backend, func(v model.View) (*model.JournalEntry, error) {
-		return v.WithdrawAcknowledgement(ctx, r.backend, finding, author)
+		return v.WithdrawAcknowledgement(ctx, r.backend, finding, authorOf(ctx, author))
 	})
 }

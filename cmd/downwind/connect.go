@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"strings"
 	"time"
 
+	"github.com/downwind-data/downwind/internal/certs"
 	"github.com/downwind-data/downwind/internal/client"
 	"github.com/downwind-data/downwind/internal/server"
 	"github.com/downwind-data/downwind/internal/service"
@@ -13,19 +17,53 @@ import (
 )
 
 const (
-	lockPatience = 10 * time.Second
-	lockRetry    = 50 * time.Millisecond
+	tokenVariable = "DOWNWIND_TOKEN"
+	lockPatience  = 10 * time.Second
+	lockRetry     = 50 * time.Millisecond
 )
 
 // remote gives the server that was named or that holds the store, or else nil.
 func (a *app) remote() (*client.Remote, error) {
 	if a.server != "" {
-		return client.NewRemote(a.server)
+		return a.namedServer()
 	}
-	if url, ok := server.Announced(a.store); ok {
-		return client.NewRemote(url)
+	url, ok := server.Announced(a.store)
+	if !ok {
+		return nil, nil
 	}
-	return nil, nil
+	pass, err := server.ReadPass(a.store)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	transport, err := certs.LocalTransport(pass.Certificate)
+	if err != nil {
+		return nil, err
+	}
+	return client.NewTrustedRemote(url, pass.Token, transport)
+}
+
+// namedServer takes no token from a flag, which other users of the machine could see.
+func (a *app) namedServer() (*client.Remote, error) {
+	token, from := strings.TrimSpace(os.Getenv(tokenVariable)), tokenVariable
+	if a.tokenFile != "" {
+		content, err := os.ReadFile(a.tokenFile)
+		if err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+		if token, from = strings.TrimSpace(string(content)), a.tokenFile; token == "" {
+			return nil, fmt.Errorf("--token-file: %s is empty", a.tokenFile)
+		}
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("%s must hold one token and nothing else", from)
+	}
+	transport, err := certs.Transport(a.caFile)
+	if err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
+	}
+	return client.NewTrustedRemote(a.server, token, transport)
 }
 
 // connect goes through a server if there is one, and otherwise opens the store, making it if need be.

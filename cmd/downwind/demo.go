@@ -44,9 +44,9 @@ The store is removed at the end, unless --store names a new folder for it.`,
 			} else if entries, err := os.ReadDir(a.store); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf("%s is not an empty folder, and the sample data must not mix with yours: name a new one", a.store)
 			}
-			var listener *server.Listener
+			var listener *door
 			if !noServe {
-				if listener, err = demoListener(listen); err != nil {
+				if listener, err = a.demoDoor(listen); err != nil {
 					return err
 				}
 				defer listener.Close()
@@ -77,13 +77,14 @@ The store is removed at the end, unless --store names a new folder for it.`,
 	return cmd
 }
 
-// demoListener takes any free port when none was named and the usual one is taken, as it is on macOS.
-func demoListener(listen listenFlags) (*server.Listener, error) {
-	listener, err := server.Listen(cmp.Or(listen.address, defaultListen), listen.allowUnauthenticated)
+// demoDoor takes any free port when none was named and the usual one is taken, as it is on macOS.
+func (a *app) demoDoor(listen listenFlags) (*door, error) {
+	opened, err := a.openDoor(listen)
 	if err != nil && listen.address == "" {
-		return server.Listen("127.0.0.1:0", false)
+		listen.address = "127.0.0.1:0"
+		return a.openDoor(listen)
 	}
-	return listener, err
+	return opened, err
 }
 
 // loadDemo ingests the company from files in dir, shows one answer, and gives the column that it is about.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -25,7 +24,8 @@ const (
 type app struct {
 	store, configPath, server string
 	format                    render.Format
-	verbose                   bool
+	tokenFile, caFile         string
+	logging                   logFlags
 	// config is set by configure.
 	config *configfile.File
 }
@@ -49,10 +49,13 @@ Exit codes: 0 done, 1 a check failed, 2 wrong usage or an error, 3 could not tel
 	flags.StringVar(&a.configPath, "config", "", "the configuration `file` (default "+defaultConfig+", if there is one)")
 	flags.StringVar(&a.server, "server", "", "go through the server at this `URL`")
 	flags.Var(&a.format, "format", "table, json, csv or markdown")
-	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log what live sources are reading")
+	flags.StringVar(&a.tokenFile, "token-file", "", "the `file` with a token for --server (default the variable "+tokenVariable+")")
+	flags.StringVar(&a.caFile, "ca-file", "", "a PEM `file` of authorities to trust for --server, besides the system's")
+	a.logging.add(flags)
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(a.demoCommand(), a.ingestCommand(), a.serveCommand(), a.consumersCommand(), a.unobservedCommand(),
 		a.statusCommand(), a.queryCommand(), a.analyzeCommand())
+	root.AddCommand(a.tokenCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.reviewCommands()...)
 	root.AddCommand(a.lifecycleCommands()...)
@@ -105,14 +108,6 @@ func (a *app) configure() (err error) {
 	}
 	a.store = cmp.Or(a.store, a.config.Store, defaultStore)
 	return nil
-}
-
-func (a *app) log() *slog.Logger {
-	options := &slog.HandlerOptions{}
-	if a.verbose {
-		options.Level = slog.LevelDebug
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 func (a *app) show(view render.View) error { return view.Write(os.Stdout, a.format) }

@@ -5,11 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/downwind-data/downwind/internal/auth"
+	"github.com/downwind-data/downwind/internal/certs"
 	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/metrics"
 	"github.com/downwind-data/downwind/internal/server"
 	"github.com/downwind-data/downwind/internal/service"
 )
@@ -18,12 +23,64 @@ import (
 type listenFlags struct {
 	address              string
 	allowUnauthenticated bool
+	tls                  config.TLS
 }
 
 func (l *listenFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.address, "listen", "", "the `HOST:PORT` to serve on (default "+defaultListen+")")
 	cmd.Flags().BoolVar(&l.allowUnauthenticated, "allow-unauthenticated", false,
-		"listen beyond loopback, although anyone who can connect may then read and write")
+		"listen beyond loopback with no token made and no auth configured, although anyone who can connect may then read and write")
+	cmd.Flags().StringVar(&l.tls.CertFile, "tls-cert-file", "", "serve TLS with the certificate chain in this PEM `file`, which is read again when it changes")
+	cmd.Flags().StringVar(&l.tls.KeyFile, "tls-key-file", "", "the PEM `file` with that certificate's key")
+}
+
+// door is an address, with what decides who gets in there.
+type door struct {
+	*server.Listener
+	auth *auth.Authenticator
+	// certificate is nil without TLS.
+	certificate *certs.Server
+}
+
+// openDoor finds every mistake in the server's settings before the store is opened.
+func (a *app) openDoor(listen listenFlags) (*door, error) {
+	settings, err := a.config.Authentication()
+	if err != nil {
+		return nil, err
+	}
+	var d door
+	if d.auth, err = auth.New(settings, a.store, a.log()); err != nil {
+		return nil, err
+	}
+	options := server.ListenOptions{MayExpose: d.auth.Required() || listen.allowUnauthenticated, Connections: a.config.Limits.Connections}
+	if files := cmp.Or(listen.tls, a.config.TLS); files != (config.TLS{}) {
+		if files.CertFile == "" || files.KeyFile == "" {
+			return nil, errors.New("give both --tls-cert-file and --tls-key-file, or neither")
+		}
+		if d.certificate, err = certs.Load(files.CertFile, files.KeyFile, a.log()); err != nil {
+			return nil, err
+		}
+		options.TLS = d.certificate.Config()
+	}
+	d.Listener, err = server.Listen(cmp.Or(listen.address, a.config.Listen, defaultListen), options)
+	return &d, err
+}
+
+func (d *door) pass() server.Pass {
+	pass := server.Pass{Token: d.auth.OwnerToken()}
+	if d.certificate != nil {
+		pass.Certificate = d.certificate.Local
+	}
+	return pass
+}
+
+func (d *door) warn(log *slog.Logger) {
+	switch {
+	case d.Exposed && !d.auth.Required():
+		log.Warn("anyone who can connect may read and write")
+	case d.Exposed && d.certificate == nil:
+		log.Warn("tokens cross the network as plain text, unless a proxy in front has TLS")
+	}
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -32,13 +89,14 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve GraphQL, take OpenLineage events, and pull the configured sources",
 		Long: `Serve GraphQL at /graphql, take OpenLineage events at /api/v1/lineage, and pull the configured sources.
-Other commands on the same store go through the server while it runs.`,
+Other commands on the same store go through the server while it runs.
+Once the store has a token, or the configuration has auth, every other caller needs a token.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.configure(); err != nil {
 				return err
 			}
-			listener, err := server.Listen(cmp.Or(listen.address, a.config.Listen, defaultListen), listen.allowUnauthenticated)
+			listener, err := a.openDoor(listen)
 			if err != nil {
 				return err
 			}
@@ -60,17 +118,19 @@ Other commands on the same store go through the server while it runs.`,
 }
 
 // serve runs until ctx ends.
-func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Listener) error {
+func (a *app) serve(ctx context.Context, s *service.Service, listener *door) error {
 	sendReports, err := a.reportSchedule(s)
 	if err != nil {
 		return err
 	}
-	withdraw, err := server.Announce(a.store, listener.URL)
+	withdraw, err := server.Announce(a.store, listener.URL, listener.pass())
 	if err != nil {
 		return err
 	}
 	log := a.log()
-	log.Info("serving", "url", listener.URL, "store", a.store, "sources", len(a.config.Sources))
+	slog.SetDefault(log)
+	log.Info("serving", "url", listener.URL, "store", a.store, "sources", len(a.config.Sources), "authentication", listener.auth.Required())
+	listener.warn(log)
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	var withdrawn, failed error
@@ -79,14 +139,17 @@ func (a *app) serve(ctx context.Context, s *service.Service, listener *server.Li
 		defer stop()
 		failed = s.Watch(ctx)
 	})
+	running.Go(func() { listener.auth.Run(ctx) })
 	running.Go(func() { sendReports(ctx) })
 	running.Go(func() {
 		// Commands that start during the drain then wait for the store, and do not call a closed port.
 		<-ctx.Done()
 		withdrawn = withdraw()
 	})
-	access := server.Access{AllowedHosts: a.config.AllowedHosts, AllowedOrigins: a.config.AllowedOrigins, Exposed: listener.Exposed}
-	err = server.Serve(ctx, listener, server.NewHandler(s, access, log), log)
+	access := server.Access{Auth: listener.auth, AllowedHosts: a.config.AllowedHosts, AllowedOrigins: a.config.AllowedOrigins, Exposed: listener.Exposed}
+	state := metrics.State{Service: s, Store: a.store, Auth: listener.auth, Certificate: listener.certificate, Connections: listener.Connections}
+	handler := server.NewHandler(s, access, log, server.WithLimits(a.config.Limits), server.WithMetrics(state.Collectors()...))
+	err = server.Serve(ctx, listener.Listener, handler, log)
 	stop()
 	running.Wait()
 	return errors.Join(failed, err, withdrawn)

@@ -5033,7 +5033,7 @@ var sources = []*ast.Source{
 	{Name: "../../schema.graphqls", Input: `# Downwind's API. docs/rules.md explains how answers are worked out.
 # Lists are Relay connections in a stable order, up to 1,000 a page, and totalCount is the true total.
 # A cursor keeps to the snapshot and window that gave it. Once that snapshot is gone, it is refused
-# with the code CURSOR_EXPIRED. Other error codes: NOT_FOUND, AMBIGUOUS, BAD_INPUT, INTERNAL.
+# with the code CURSOR_EXPIRED. docs/api.md lists the other error codes.
 
 "An instant in RFC 3339 form."
 scalar Time
@@ -5121,7 +5121,10 @@ type Query {
   previewRestatement(input: RestateInput!): Restatement!
 }
 
-"What people can record. Each change is kept with its author and time, and applies to past evidence at once."
+"""
+What people can record. Each change is kept with its author and time, and applies to past evidence at once.
+Where the server asks for tokens, a change needs the scope admin, and the caller's name takes the place of ` + "`" + `author` + "`" + `.
+"""
 type Mutation {
   "Declares consumers, in place of any of the same names. A mistake or an unknown name refuses them all."
   declareConsumers(consumers: [ConsumerInput!]!, author: String): [JournalEntry!]!
@@ -36160,7 +36163,7 @@ func (ec *executionContext) ___Type(ctx context.Context, sel ast.SelectionSet, o
 // region    ***************************** type.gotpl *****************************
 
 func (ec *executionContext) marshalNAccount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccountᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Account) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAccount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAccount(ctx, sel, v[i])
@@ -36192,7 +36195,7 @@ func (ec *executionContext) marshalNAccountConnection2ᚖgithubᚗcomᚋdownwind
 }
 
 func (ec *executionContext) marshalNAffected2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffectedᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Affected) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAffected2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAffected(ctx, sel, v[i])
@@ -36239,7 +36242,7 @@ func (ec *executionContext) marshalNAttribution2githubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNAttributionCount2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCountᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.AttributionCount) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNAttributionCount2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐAttributionCount(ctx, sel, v[i])
@@ -36316,7 +36319,7 @@ func (ec *executionContext) marshalNChangeKind2githubᚗcomᚋdownwindᚑdataᚋ
 }
 
 func (ec *executionContext) marshalNColumn2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Column) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumn(ctx, sel, v[i])
@@ -36340,7 +36343,7 @@ func (ec *executionContext) marshalNColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋd
 }
 
 func (ec *executionContext) marshalNColumnUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsageᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.ColumnUsage) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNColumnUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐColumnUsage(ctx, sel, v[i])
@@ -36364,7 +36367,7 @@ func (ec *executionContext) marshalNColumnUsage2ᚖgithubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Consumer) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumer(ctx, sel, v[i])
@@ -36396,7 +36399,7 @@ func (ec *executionContext) marshalNConsumerConnection2ᚖgithubᚗcomᚋdownwin
 }
 
 func (ec *executionContext) marshalNConsumerGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.ConsumerGroup) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNConsumerGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐConsumerGroup(ctx, sel, v[i])
@@ -36480,7 +36483,7 @@ func (ec *executionContext) marshalNCoverage2ᚖgithubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNCoverageGap2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverageGapᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.CoverageGap) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNCoverageGap2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoverageGap(ctx, sel, v[i])
@@ -36504,7 +36507,7 @@ func (ec *executionContext) marshalNCoverageGap2ᚖgithubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNCoveredSpan2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoveredSpanᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.CoveredSpan) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNCoveredSpan2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐCoveredSpan(ctx, sel, v[i])
@@ -36528,7 +36531,7 @@ func (ec *executionContext) marshalNCoveredSpan2ᚖgithubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNDataset2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Dataset) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDataset2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDataset(ctx, sel, v[i])
@@ -36560,7 +36563,7 @@ func (ec *executionContext) marshalNDatasetConnection2ᚖgithubᚗcomᚋdownwind
 }
 
 func (ec *executionContext) marshalNDatasetName2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetNameᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetName) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDatasetName2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetName(ctx, sel, v[i])
@@ -36584,7 +36587,7 @@ func (ec *executionContext) marshalNDatasetName2ᚖgithubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNDatasetSchema2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchemaᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetSchema) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDatasetSchema2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetSchema(ctx, sel, v[i])
@@ -36616,7 +36619,7 @@ func (ec *executionContext) marshalNDatasetSchemaConnection2ᚖgithubᚗcomᚋdo
 }
 
 func (ec *executionContext) marshalNDatasetUsage2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsageᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DatasetUsage) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDatasetUsage2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDatasetUsage(ctx, sel, v[i])
@@ -36648,7 +36651,7 @@ func (ec *executionContext) marshalNDatasetUsageConnection2ᚖgithubᚗcomᚋdow
 }
 
 func (ec *executionContext) marshalNDayOfReads2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReadsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DayOfReads) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDayOfReads2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDayOfReads(ctx, sel, v[i])
@@ -36690,7 +36693,7 @@ func (ec *executionContext) unmarshalNDefinitionReadInput2githubᚗcomᚋdownwin
 }
 
 func (ec *executionContext) marshalNDelivery2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeliveryᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Delivery) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDelivery2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDelivery(ctx, sel, v[i])
@@ -36719,7 +36722,7 @@ func (ec *executionContext) unmarshalNDeprecateInput2githubᚗcomᚋdownwindᚑd
 }
 
 func (ec *executionContext) marshalNDeprecation2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Deprecation) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDeprecation2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecation(ctx, sel, v[i])
@@ -36751,7 +36754,7 @@ func (ec *executionContext) marshalNDeprecationConnection2ᚖgithubᚗcomᚋdown
 }
 
 func (ec *executionContext) marshalNDeprecationDecision2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecisionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationDecision) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDeprecationDecision2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationDecision(ctx, sel, v[i])
@@ -36775,7 +36778,7 @@ func (ec *executionContext) marshalNDeprecationDecision2ᚖgithubᚗcomᚋdownwi
 }
 
 func (ec *executionContext) marshalNDeprecationException2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationExceptionᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationException) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDeprecationException2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationException(ctx, sel, v[i])
@@ -36799,7 +36802,7 @@ func (ec *executionContext) marshalNDeprecationException2ᚖgithubᚗcomᚋdownw
 }
 
 func (ec *executionContext) marshalNDeprecationNotice2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNoticeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationNotice) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDeprecationNotice2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationNotice(ctx, sel, v[i])
@@ -36846,7 +36849,7 @@ func (ec *executionContext) marshalNDeprecationStage2githubᚗcomᚋdownwindᚑd
 }
 
 func (ec *executionContext) marshalNDeprecationWarning2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarningᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.DeprecationWarning) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDeprecationWarning2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐDeprecationWarning(ctx, sel, v[i])
@@ -36907,7 +36910,7 @@ func (ec *executionContext) marshalNEntityKind2string(ctx context.Context, sel a
 }
 
 func (ec *executionContext) marshalNEvidence2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEvidenceᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Evidence) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNEvidence2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEvidence(ctx, sel, v[i])
@@ -36941,7 +36944,7 @@ func (ec *executionContext) unmarshalNFileInput2githubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Finding) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFinding(ctx, sel, v[i])
@@ -36988,7 +36991,7 @@ func (ec *executionContext) marshalNFindingConnection2ᚖgithubᚗcomᚋdownwind
 }
 
 func (ec *executionContext) marshalNFindingGroup2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroupᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.FindingGroup) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNFindingGroup2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingGroup(ctx, sel, v[i])
@@ -37016,7 +37019,7 @@ func (ec *executionContext) marshalNFindingRead2githubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNFindingRead2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingReadᚄ(ctx context.Context, sel ast.SelectionSet, v []model.FindingRead) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNFindingRead2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐFindingRead(ctx, sel, v[i])
@@ -37084,7 +37087,7 @@ func (ec *executionContext) unmarshalNGrantExceptionInput2githubᚗcomᚋdownwin
 }
 
 func (ec *executionContext) marshalNHistoryEvent2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEventᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.HistoryEvent) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNHistoryEvent2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHistoryEvent(ctx, sel, v[i])
@@ -37126,7 +37129,7 @@ func (ec *executionContext) marshalNHistoryEventKind2githubᚗcomᚋdownwindᚑd
 }
 
 func (ec *executionContext) marshalNHop2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHopᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Hop) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNHop2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐHop(ctx, sel, v[i])
@@ -37201,7 +37204,7 @@ func (ec *executionContext) marshalNImpact2ᚖgithubᚗcomᚋdownwindᚑdataᚋd
 }
 
 func (ec *executionContext) marshalNInput2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Input) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInput(ctx, sel, v[i])
@@ -37225,7 +37228,7 @@ func (ec *executionContext) marshalNInput2ᚖgithubᚗcomᚋdownwindᚑdataᚋdo
 }
 
 func (ec *executionContext) marshalNInputColumn2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumnᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.InputColumn) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNInputColumn2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐInputColumn(ctx, sel, v[i])
@@ -37285,7 +37288,7 @@ func (ec *executionContext) marshalNInt2int64(ctx context.Context, sel ast.Selec
 }
 
 func (ec *executionContext) marshalNJournalEntry2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntryᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.JournalEntry) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNJournalEntry2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐJournalEntry(ctx, sel, v[i])
@@ -37317,7 +37320,7 @@ func (ec *executionContext) marshalNJournalEntryConnection2ᚖgithubᚗcomᚋdow
 }
 
 func (ec *executionContext) marshalNKeptReport2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReportᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.KeptReport) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNKeptReport2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐKeptReport(ctx, sel, v[i])
@@ -37353,7 +37356,7 @@ func (ec *executionContext) marshalNLaggingDeprecation2githubᚗcomᚋdownwind�
 }
 
 func (ec *executionContext) marshalNLaggingDeprecation2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecationᚄ(ctx context.Context, sel ast.SelectionSet, v []report.Deprecation) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNLaggingDeprecation2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋinternalᚋreportᚐDeprecation(ctx, sel, v[i])
@@ -37377,7 +37380,7 @@ func (ec *executionContext) marshalNLineageConnection2ᚖgithubᚗcomᚋdownwind
 }
 
 func (ec *executionContext) marshalNLineageEdge2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐLineageEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.LineageEdge) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNLineageEdge2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐLineageEdge(ctx, sel, v[i])
@@ -37406,7 +37409,7 @@ func (ec *executionContext) unmarshalNMatchInput2ᚖgithubᚗcomᚋdownwindᚑda
 }
 
 func (ec *executionContext) marshalNMigration2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Migration) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMigration2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigration(ctx, sel, v[i])
@@ -37438,7 +37441,7 @@ func (ec *executionContext) marshalNMigrationConnection2ᚖgithubᚗcomᚋdownwi
 }
 
 func (ec *executionContext) marshalNMigrationCounts2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCountsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.MigrationCounts) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMigrationCounts2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMigrationCounts(ctx, sel, v[i])
@@ -37472,7 +37475,7 @@ func (ec *executionContext) marshalNMigrationStatus2githubᚗcomᚋdownwindᚑda
 }
 
 func (ec *executionContext) marshalNMilestone2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestoneᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Milestone) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNMilestone2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐMilestone(ctx, sel, v[i])
@@ -37506,7 +37509,7 @@ func (ec *executionContext) marshalNMilestoneKind2githubᚗcomᚋdownwindᚑdata
 }
 
 func (ec *executionContext) marshalNNamespace2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespaceᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Namespace) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNNamespace2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNamespace(ctx, sel, v[i])
@@ -37558,7 +37561,7 @@ func (ec *executionContext) unmarshalNOverrideRemovalInput2githubᚗcomᚋdownwi
 }
 
 func (ec *executionContext) marshalNOwner2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwnerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Owner) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNOwner2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐOwner(ctx, sel, v[i])
@@ -37590,7 +37593,7 @@ func (ec *executionContext) marshalNPageInfo2ᚖgithubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNPrincipal2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipalᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Principal) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐPrincipal(ctx, sel, v[i])
@@ -37646,7 +37649,7 @@ func (ec *executionContext) unmarshalNReadInput2ᚖgithubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNRecordedConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.RecordedConsumer) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRecordedConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRecordedConsumer(ctx, sel, v[i])
@@ -37692,7 +37695,7 @@ func (ec *executionContext) marshalNReportPeriod2githubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNReportPeriod2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriodᚄ(ctx context.Context, sel ast.SelectionSet, v []model.ReportPeriod) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNReportPeriod2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐReportPeriod(ctx, sel, v[i])
@@ -37721,7 +37724,7 @@ func (ec *executionContext) unmarshalNRestateInput2githubᚗcomᚋdownwindᚑdat
 }
 
 func (ec *executionContext) marshalNRestatement2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatementᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Restatement) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNRestatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐRestatement(ctx, sel, v[i])
@@ -37808,7 +37811,7 @@ func (ec *executionContext) marshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋ
 }
 
 func (ec *executionContext) marshalNSearchResult2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResultᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SearchResult) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSearchResult2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchResult(ctx, sel, v[i])
@@ -37832,7 +37835,7 @@ func (ec *executionContext) marshalNSearchResult2ᚖgithubᚗcomᚋdownwindᚑda
 }
 
 func (ec *executionContext) marshalNSilentConsumer2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumerᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SilentConsumer) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSilentConsumer2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSilentConsumer(ctx, sel, v[i])
@@ -37864,7 +37867,7 @@ func (ec *executionContext) marshalNSilentConsumerConnection2ᚖgithubᚗcomᚋd
 }
 
 func (ec *executionContext) marshalNSourceStatus2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSourceStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SourceStatus) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSourceStatus2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSourceStatus(ctx, sel, v[i])
@@ -37888,7 +37891,7 @@ func (ec *executionContext) marshalNSourceStatus2ᚖgithubᚗcomᚋdownwindᚑda
 }
 
 func (ec *executionContext) marshalNSpan2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSpanᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Span) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSpan2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSpan(ctx, sel, v[i])
@@ -37979,7 +37982,7 @@ func (ec *executionContext) marshalNSubgraph2ᚖgithubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNSubgraphEdge2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdgeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SubgraphEdge) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSubgraphEdge2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphEdge(ctx, sel, v[i])
@@ -38003,7 +38006,7 @@ func (ec *executionContext) marshalNSubgraphEdge2ᚖgithubᚗcomᚋdownwindᚑda
 }
 
 func (ec *executionContext) marshalNSubgraphNode2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNodeᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.SubgraphNode) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSubgraphNode2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSubgraphNode(ctx, sel, v[i])
@@ -38041,7 +38044,7 @@ func (ec *executionContext) marshalNTeamSummary2githubᚗcomᚋdownwindᚑdata�
 }
 
 func (ec *executionContext) marshalNTeamSummary2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummaryᚄ(ctx context.Context, sel ast.SelectionSet, v []model.TeamSummary) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTeamSummary2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTeamSummary(ctx, sel, v[i])
@@ -38076,7 +38079,7 @@ func (ec *executionContext) marshalNTime2timeᚐTime(ctx context.Context, sel as
 }
 
 func (ec *executionContext) marshalNTwin2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTwinᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Twin) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNTwin2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐTwin(ctx, sel, v[i])
@@ -38108,7 +38111,7 @@ func (ec *executionContext) marshalNTwinConnection2ᚖgithubᚗcomᚋdownwindᚑ
 }
 
 func (ec *executionContext) marshalNUnobservedFinding2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFindingᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnobservedFinding) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUnobservedFinding2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedFinding(ctx, sel, v[i])
@@ -38140,7 +38143,7 @@ func (ec *executionContext) marshalNUnobservedFindingConnection2ᚖgithubᚗcom�
 }
 
 func (ec *executionContext) marshalNUnobservedPrincipal2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedPrincipalᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnobservedPrincipal) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUnobservedPrincipal2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedPrincipal(ctx, sel, v[i])
@@ -38186,7 +38189,7 @@ func (ec *executionContext) marshalNUnobservedReason2string(ctx context.Context,
 }
 
 func (ec *executionContext) marshalNUnobservedWorkload2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedWorkloadᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnobservedWorkload) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUnobservedWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnobservedWorkload(ctx, sel, v[i])
@@ -38218,7 +38221,7 @@ func (ec *executionContext) marshalNUnobservedWorkloadConnection2ᚖgithubᚗcom
 }
 
 func (ec *executionContext) marshalNUnparsedStatement2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnparsedStatementᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnparsedStatement) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUnparsedStatement2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnparsedStatement(ctx, sel, v[i])
@@ -38250,7 +38253,7 @@ func (ec *executionContext) marshalNUnparsedStatementConnection2ᚖgithubᚗcom�
 }
 
 func (ec *executionContext) marshalNUnusedColumns2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumnsᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.UnusedColumns) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUnusedColumns2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐUnusedColumns(ctx, sel, v[i])
@@ -38325,7 +38328,7 @@ func (ec *executionContext) unmarshalNUse2ᚕstringᚄ(ctx context.Context, v an
 }
 
 func (ec *executionContext) marshalNUse2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUse2string(ctx, sel, v[i])
@@ -38360,7 +38363,7 @@ func (ec *executionContext) unmarshalNWaiverInput2githubᚗcomᚋdownwindᚑdata
 }
 
 func (ec *executionContext) marshalNWarehouseStatus2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWarehouseStatusᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.WarehouseStatus) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNWarehouseStatus2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWarehouseStatus(ctx, sel, v[i])
@@ -38384,7 +38387,7 @@ func (ec *executionContext) marshalNWarehouseStatus2ᚖgithubᚗcomᚋdownwind�
 }
 
 func (ec *executionContext) marshalNWorkload2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkloadᚄ(ctx context.Context, sel ast.SelectionSet, v []*model.Workload) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNWorkload2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWorkload(ctx, sel, v[i])
@@ -38420,7 +38423,7 @@ func (ec *executionContext) marshalN__Directive2githubᚗcomᚋ99designsᚋgqlge
 }
 
 func (ec *executionContext) marshalN__Directive2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirectiveᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Directive) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Directive2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐDirective(ctx, sel, v[i])
@@ -38464,7 +38467,7 @@ func (ec *executionContext) unmarshalN__DirectiveLocation2ᚕstringᚄ(ctx conte
 }
 
 func (ec *executionContext) marshalN__DirectiveLocation2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__DirectiveLocation2string(ctx, sel, v[i])
@@ -38492,7 +38495,7 @@ func (ec *executionContext) marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlg
 }
 
 func (ec *executionContext) marshalN__InputValue2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValueᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.InputValue) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -38520,7 +38523,7 @@ func (ec *executionContext) marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋg
 }
 
 func (ec *executionContext) marshalN__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐTypeᚄ(ctx context.Context, sel ast.SelectionSet, v []introspection.Type) graphql.Marshaler {
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])
@@ -38764,7 +38767,7 @@ func (ec *executionContext) marshalOEntityKind2ᚕstringᚄ(ctx context.Context,
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNEntityKind2string(ctx, sel, v[i])
@@ -39112,7 +39115,7 @@ func (ec *executionContext) marshalOSearchKind2ᚕgithubᚗcomᚋdownwindᚑdata
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNSearchKind2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐSearchKind(ctx, sel, v[i])
@@ -39279,7 +39282,7 @@ func (ec *executionContext) marshalOUse2ᚕstringᚄ(ctx context.Context, sel as
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNUse2string(ctx, sel, v[i])
@@ -39356,7 +39359,7 @@ func (ec *executionContext) marshalO__EnumValue2ᚕgithubᚗcomᚋ99designsᚋgq
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__EnumValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐEnumValue(ctx, sel, v[i])
@@ -39375,7 +39378,7 @@ func (ec *executionContext) marshalO__Field2ᚕgithubᚗcomᚋ99designsᚋgqlgen
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Field2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐField(ctx, sel, v[i])
@@ -39394,7 +39397,7 @@ func (ec *executionContext) marshalO__InputValue2ᚕgithubᚗcomᚋ99designsᚋg
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__InputValue2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐInputValue(ctx, sel, v[i])
@@ -39413,7 +39416,7 @@ func (ec *executionContext) marshalO__Type2ᚕgithubᚗcomᚋ99designsᚋgqlgen�
 	if v == nil {
 		return graphql.Null
 	}
-	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalN__Type2githubᚗcomᚋ99designsᚋgqlgenᚋgraphqlᚋintrospectionᚐType(ctx, sel, v[i])

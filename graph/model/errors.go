@@ -9,6 +9,12 @@ const (
 	CodeBadInput      = "BAD_INPUT"
 	CodeCursorExpired = "CURSOR_EXPIRED"
 	CodeInternal      = "INTERNAL"
+	CodeForbidden     = "FORBIDDEN"
+	CodeTooLarge      = "TOO_LARGE"
+	CodeTooComplex    = "TOO_COMPLEX"
+	CodeTooCostly     = "TOO_COSTLY"
+	CodeTimeout       = "TIMEOUT"
+	CodeUnavailable   = "UNAVAILABLE"
 )
 
 // Error is a refusal that the caller can act on.

@@ -84,7 +84,12 @@ func (v View) impact(ctx context.Context, id string) (*impact.Impact, error) {
 		if err != nil {
 			return nil, err
 		}
-		return v.graph.Impact(ctx, place, v.window)
+		answer, err := v.graph.Impact(ctx, place, v.window)
+		if err == nil {
+			// The request keeps every consumer, however few it shows.
+			charge(ctx, len(answer.Consumers))
+		}
+		return answer, err
 	}))
 	return answer.(func() (*impact.Impact, error))()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/server"
@@ -17,10 +16,6 @@ func (r *Remote) Backup(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		_, err := r.read(response)
-		return err
-	}
 	if _, err := io.Copy(w, response.Body); err != nil {
 		return fmt.Errorf("receive the backup from %s: %w", r, err)
 	}

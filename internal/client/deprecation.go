@@ -12,7 +12,7 @@ import (
 var lifecycleOperations string
 
 func operate[T any](ctx context.Context, conn Conn, operation string, v variables) (data T, err error) {
-	response, err := Run(ctx, conn, Request{Query: lifecycleOperations, OperationName: operation, Variables: v})
+	response, err := runPage(ctx, conn, Request{Query: lifecycleOperations, OperationName: operation, Variables: v})
 	if err == nil {
 		err = response.Err()
 	}

@@ -29,7 +29,7 @@ func (v variables) with(others variables) variables {
 }
 
 func ask[T any](ctx context.Context, conn Conn, operation string, v variables) (*T, error) {
-	response, err := Run(ctx, conn, Request{Query: questions, OperationName: operation, Variables: v})
+	response, err := runPage(ctx, conn, Request{Query: questions, OperationName: operation, Variables: v})
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +38,18 @@ func ask[T any](ctx context.Context, conn Conn, operation string, v variables) (
 	}
 	data := new(T)
 	return data, json.Unmarshal(response.Data, data)
+}
+
+// runPage asks for a smaller page if the server finds one too costly. The cursor leads to the rest as it would have.
+func runPage(ctx context.Context, conn Conn, request Request) (*Response, error) {
+	for {
+		response, err := Run(ctx, conn, request)
+		size, _ := request.Variables["first"].(int)
+		if err != nil || size <= 1 || len(response.Errors) == 0 || response.Errors[0].Extensions.Code != model.CodeTooCostly {
+			return response, err
+		}
+		request.Variables = variables(request.Variables).with(variables{"first": max(1, size/5)})
+	}
 }
 
 type page[T any] struct {

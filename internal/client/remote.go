@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,19 +12,32 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/server"
 	"github.com/downwind-data/downwind/internal/service"
 )
 
-const jsonType = "application/json"
+const (
+	jsonType = "application/json"
+	// busyAttempts bounds how often a request is sent to a server that says it is overloaded.
+	busyAttempts = 5
+	longestRetry = 30 * time.Second
+)
 
 // Remote is a running server.
-type Remote struct{ base *url.URL }
+type Remote struct {
+	base   *url.URL
+	token  string
+	client *http.Client
+}
 
 // NewRemote takes the server's URL, or its HOST:PORT.
-func NewRemote(address string) (*Remote, error) {
+func NewRemote(address string) (*Remote, error) { return NewTrustedRemote(address, "", nil) }
+
+// NewTrustedRemote is NewRemote with a bearer token, which may be empty, and a transport that knows whom to trust.
+func NewTrustedRemote(address, token string, transport http.RoundTripper) (*Remote, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
@@ -32,34 +46,59 @@ func NewRemote(address string) (*Remote, error) {
 		return nil, errors.New("--server must be a URL such as http://127.0.0.1:5000")
 	}
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), server.GraphQLPath)
-	return &Remote{base}, nil
+	// A redirect could take the token elsewhere, and would turn a POST into a GET.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Remote{base, token, &http.Client{Transport: transport, CheckRedirect: stay}}, nil
 }
 
 // refusal is a response that is not a success.
 type refusal struct {
 	server.Failure
-	status string
+	status int
+	header http.Header
 	body   []byte
 }
 
 func (r *refusal) Error() string {
-	if r.Failure.Error != "" {
+	switch {
+	case r.Failure.Error != "":
 		return r.Failure.Error
+	case r.header.Get("Location") != "":
+		return fmt.Sprintf("the server answered with a redirect to %.200q: check --server", r.header.Get("Location"))
+	case r.status == http.StatusBadRequest && bytes.Contains(r.body, []byte("HTTPS")):
+		return "the server speaks TLS: start --server with https://"
 	}
-	return fmt.Sprintf("the server answered %s, which Downwind would not: check --server", r.status)
+	return fmt.Sprintf("the server answered %d %s, which Downwind would not: check --server", r.status, http.StatusText(r.status))
 }
 
+// send makes one request. The caller closes the body of a success.
 func (r *Remote) send(ctx context.Context, path, contentType string, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base.JoinPath(path).String(), body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", contentType)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
+	if r.token != "" {
+		request.Header.Set("Authorization", "Bearer "+r.token)
+	}
+	response, err := r.client.Do(request)
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return nil, fmt.Errorf("the certificate of %s is from an authority that is not known here: name it with --ca-file", r)
+	} else if err != nil {
 		return nil, fmt.Errorf("no answer from the server at %s: %w", r, errors.Unwrap(err))
 	}
-	return response, nil
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	defer response.Body.Close()
+	refused := &refusal{status: response.StatusCode, header: response.Header}
+	// Any other body leaves the status to tell what happened.
+	refused.body, _ = io.ReadAll(response.Body)
+	_ = json.Unmarshal(refused.body, &refused.Failure)
+	if refused.Code == server.CodeUnauthenticated && r.token == "" {
+		refused.Failure.Error = fmt.Sprintf("the server at %s needs a token: set DOWNWIND_TOKEN, or name a file with --token-file", r)
+	}
+	return nil, refused
 }
 
 func (r *Remote) post(ctx context.Context, path, contentType string, body io.Reader) ([]byte, error) {
@@ -68,22 +107,31 @@ func (r *Remote) post(ctx context.Context, path, contentType string, body io.Rea
 		return nil, err
 	}
 	defer response.Body.Close()
-	return r.read(response)
-}
-
-// read gives the body of a success, and otherwise a refusal.
-func (r *Remote) read(response *http.Response) ([]byte, error) {
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, fmt.Errorf("the answer from the server at %s was cut off: %w", r, err)
 	}
-	if response.StatusCode != http.StatusOK {
-		refused := &refusal{status: response.Status, body: answer}
-		// Any other body leaves the status to tell what happened.
-		_ = json.Unmarshal(answer, &refused.Failure)
-		return nil, refused
-	}
 	return answer, nil
+}
+
+// postJSON tries again when the server asks for that, which it does only if it has changed nothing.
+func (r *Remote) postJSON(ctx context.Context, path string, body []byte) ([]byte, error) {
+	for attempt := 1; ; attempt++ {
+		answer, err := r.post(ctx, path, jsonType, bytes.NewReader(body))
+		refused, ok := errors.AsType[*refusal](err)
+		if !ok || refused.status != http.StatusServiceUnavailable || attempt == busyAttempts {
+			return answer, err
+		}
+		wait, unstated := time.ParseDuration(refused.header.Get("Retry-After") + "s")
+		if unstated != nil {
+			return nil, err
+		}
+		select {
+		case <-time.After(min(wait*time.Duration(attempt), longestRetry)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 func (r *Remote) call(ctx context.Context, path string, input, output any) error {
@@ -91,7 +139,7 @@ func (r *Remote) call(ctx context.Context, path string, input, output any) error
 	if err != nil {
 		return err
 	}
-	if body, err = r.post(ctx, path, jsonType, bytes.NewReader(body)); err != nil {
+	if body, err = r.postJSON(ctx, path, body); err != nil {
 		return err
 	}
 	return json.Unmarshal(body, output)
@@ -99,7 +147,7 @@ func (r *Remote) call(ctx context.Context, path string, input, output any) error
 
 // GraphQL implements Conn.
 func (r *Remote) GraphQL(ctx context.Context, request []byte) ([]byte, error) {
-	body, err := r.post(ctx, server.GraphQLPath, jsonType, bytes.NewReader(request))
+	body, err := r.postJSON(ctx, server.GraphQLPath, request)
 	var response Response
 	if refused, ok := errors.AsType[*refusal](err); ok && json.Unmarshal(refused.body, &response) == nil && response.Errors != nil {
 		// A document that is not valid gets a GraphQL response, under a status of failure.
@@ -122,7 +170,7 @@ func (r *Remote) Check(ctx context.Context) (checks []service.Check, err error) 
 
 // Pull implements Conn.
 func (r *Remote) Pull(ctx context.Context) (*ingest.Report, error) {
-	return reportOf(r.post(ctx, server.PullPath, jsonType, strings.NewReader("{}")))
+	return reportOf(r.postJSON(ctx, server.PullPath, []byte("{}")))
 }
 
 // Files implements Conn. It streams the files as they are on disk, compressed or not.
@@ -181,7 +229,10 @@ func reportOf(body []byte, err error) (*ingest.Report, error) {
 }
 
 // Close implements Conn.
-func (r *Remote) Close() error { return nil }
+func (r *Remote) Close() error {
+	r.client.CloseIdleConnections()
+	return nil
+}
 
 // String gives the server's URL, without any password.
 func (r *Remote) String() string { return r.base.Redacted() }

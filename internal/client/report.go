@@ -22,7 +22,7 @@ type ReportQuestion struct {
 }
 
 func runReportOperation(ctx context.Context, conn Conn, operation string, v variables, data any) error {
-	response, err := Run(ctx, conn, Request{Query: reportOperations, OperationName: operation, Variables: v})
+	response, err := runPage(ctx, conn, Request{Query: reportOperations, OperationName: operation, Variables: v})
 	if err == nil {
 		err = response.Err()
 	}

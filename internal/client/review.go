@@ -72,7 +72,7 @@ func AskReview(ctx context.Context, conn Conn, q Question, input model.ReviewInp
 	run := func(operation string, v variables) (reviewData, error) {
 		var data struct{ Review reviewData }
 		v = v.with(variables{"input": input, "window": q.variables()["window"]})
-		response, err := Run(ctx, conn, Request{Query: reviewDocument, OperationName: operation, Variables: v})
+		response, err := runPage(ctx, conn, Request{Query: reviewDocument, OperationName: operation, Variables: v})
 		if err == nil {
 			err = response.Err()
 		}

@@ -7,10 +7,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/downwind-data/downwind/internal/auth"
 )
 
-// Access keeps web pages on other sites from using a browser to read or write.
+// Access says who is let in. Whatever it holds, it keeps pages on other sites from using a browser to read or write.
 type Access struct {
+	// Auth is nil for a server that never asks for a token.
+	Auth *auth.Authenticator
 	// AllowedHosts are the names that the server may be reached by, besides localhost and IP addresses.
 	AllowedHosts []string
 	// AllowedOrigins are the other sites whose pages may ask questions, spelled as a browser sends them.
@@ -34,6 +38,7 @@ func (a Access) share(contentType string, next http.Handler) http.Handler {
 			w.Header().Set("Access-Control-Allow-Origin", origin)
 			// A proxy in front may want its cookie.
 			w.Header().Set("Access-Control-Allow-Credentials", "true")
+			w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		}
 		guarded.ServeHTTP(w, r)
 	})
@@ -62,7 +67,8 @@ func (a Access) admit(guests []string, contentType string, next http.Handler) ht
 		foreign := (origin != "" && !a.isOwn(origin, r.Host)) || site == "cross-site" || site == "same-site"
 		sent, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 		switch {
-		case !program && !a.knows(r.Host):
+		// A page that has pointed its own name at us has no token, and gets none of our cookies.
+		case !program && !a.knows(r.Host) && !a.Auth.Required():
 			fail(w, http.StatusForbidden, "this server is not known as %q: add the name to allowed_hosts in its configuration", hostName(r.Host))
 		case foreign && !slices.Contains(guests, origin):
 			fail(w, http.StatusForbidden, "pages on other sites may not use this server, but those in allowed_origins may ask it questions")

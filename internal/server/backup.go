@@ -1,9 +1,6 @@
 package server
 
-import (
-	"net/http"
-	"time"
-)
+import "net/http"
 
 // BackupPath streams a backup of the store.
 const BackupPath = "/api/v1/backup"
@@ -11,11 +8,9 @@ const BackupPath = "/api/v1/backup"
 // BackupType is the content type of a backup.
 const BackupType = "application/zstd"
 
-// downloadIdle is how long a client may take nothing, while its copy holds space beside the store.
-const downloadIdle = 5 * time.Minute
-
 func (rt *routes) backup(w http.ResponseWriter, r *http.Request) {
-	out := &download{response: w, control: unhurried(w)}
+	unhurried(w)
+	out := &download{response: w}
 	err := rt.backend.Backup(r.Context(), out)
 	if err == nil {
 		rt.log.Info("sent a backup", "bytes", out.sent)
@@ -32,7 +27,6 @@ func (rt *routes) backup(w http.ResponseWriter, r *http.Request) {
 // download starts a success only at its first byte.
 type download struct {
 	response http.ResponseWriter
-	control  *http.ResponseController
 	sent     int
 }
 
@@ -40,7 +34,6 @@ func (d *download) Write(p []byte) (int, error) {
 	if d.sent == 0 {
 		d.response.Header().Set("Content-Type", BackupType)
 	}
-	_ = d.control.SetWriteDeadline(time.Now().Add(downloadIdle))
 	d.sent += len(p)
 	return d.response.Write(p)
 }

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,16 +13,21 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// lease is one request's share of the bytes that all may hold at once. A nil one is unlimited.
+const (
+	// maxRequest bounds a body that is neither an event nor an upload. A review carries the SQL of each changed model.
+	maxRequest = 16 << 20
+	// requestMemory bounds all such bodies together, with bytesPerValue for what each JSON value becomes.
+	requestMemory = 192 << 20
+	bytesPerValue = 128
+)
+
+// lease is one request's share of the bytes that all may hold at once.
 type lease struct {
 	budget *semaphore.Weighted
 	held   int64
 }
 
 func (l *lease) grow(bytes int) bool {
-	if l == nil {
-		return true
-	}
 	ok := l.budget.TryAcquire(int64(bytes))
 	if ok {
 		l.held += int64(bytes)
@@ -60,7 +67,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int, memory *lease) 
 		if len(body) == cap(body) {
 			more := min(max(firstSize, len(body)), limit+1-len(body))
 			if !memory.grow(more) {
-				fail(w, http.StatusServiceUnavailable, "too many events are waiting: send this again shortly")
+				fail(w, http.StatusServiceUnavailable, "too many requests are in hand: send this again shortly")
 				return nil, false
 			}
 			body = slices.Grow(body, more)[: len(body) : len(body)+more]
@@ -72,9 +79,33 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int, memory *lease) 
 			return tooLarge()
 		case errors.Is(err, io.EOF):
 			return body, true
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			fail(w, http.StatusRequestTimeout, "the body did not arrive within %s", bodyTime)
+			return nil, false
 		case err != nil:
 			fail(w, http.StatusBadRequest, "the body could not be read to its end: %v", err)
 			return nil, false
+		}
+	}
+}
+
+// withJSON reads the body within the limits, before the handler sees it.
+func (rt *routes) withJSON(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		memory := &lease{budget: rt.requestBytes}
+		defer memory.release()
+		body, ok := readBody(w, r, maxRequest, memory)
+		if !ok {
+			return
+		}
+		values, err := measureJSON(body, maxNesting)
+		if err != nil {
+			fail(w, statusOfBadJSON(err), "%v", err)
+		} else if !memory.grow(values * bytesPerValue) {
+			fail(w, http.StatusServiceUnavailable, "too many requests are in hand: send this again shortly")
+		} else {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			next(w, r)
 		}
 	}
 }

@@ -3,7 +3,9 @@ package server
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"time"
 
@@ -11,8 +13,10 @@ import (
 )
 
 const (
-	maxUploads  = 2
-	maxManifest = 128 << 20
+	maxUploads     = 2
+	waitingUploads = 64
+	uploadPatience = 24 * time.Hour
+	maxManifest    = 64 << 20
 	// uploadIdle is how long an upload may send nothing. Its input can be a slow export in a pipe.
 	uploadIdle = 15 * time.Minute
 )
@@ -35,24 +39,20 @@ func (rt *routes) defaults(w http.ResponseWriter, r *http.Request) {
 func (rt *routes) files(w http.ResponseWriter, r *http.Request) {
 	control := unhurried(w)
 	// Each upload holds batches in memory, so the others wait their turn.
-	select {
-	case rt.uploads <- struct{}{}:
-		defer func() { <-rt.uploads }()
-	case <-r.Context().Done():
+	leave, err := rt.uploads.Enter(r.Context())
+	if err != nil {
+		fail(w, http.StatusServiceUnavailable, "too many uploads are waiting: send this again later")
 		return
 	}
+	defer leave()
 	r.Body = idleLimited{r.Body, control}
-	parts, err := r.MultipartReader()
-	var first io.Reader
-	if err == nil {
-		first, err = parts.NextRawPart()
-	}
 	var manifest Manifest
+	parts, err := r.MultipartReader()
 	if err == nil {
-		err = json.NewDecoder(io.LimitReader(first, maxManifest)).Decode(&manifest)
+		manifest, err = readManifest(parts)
 	}
 	if err != nil {
-		fail(w, http.StatusBadRequest, "the upload does not start with a manifest: %v", err)
+		fail(w, statusOfBadJSON(err), "the upload's manifest cannot be read: %v", err)
 		return
 	}
 	for i := range manifest.Inputs {
@@ -66,6 +66,23 @@ func (rt *routes) files(w http.ResponseWriter, r *http.Request) {
 	}
 	report, err := rt.backend.Files(r.Context(), manifest.Inputs, manifest.Request)
 	rt.replyReport(w, report, err)
+}
+
+func readManifest(parts *multipart.Reader) (manifest Manifest, err error) {
+	first, err := parts.NextRawPart()
+	if err != nil {
+		return manifest, err
+	}
+	text, err := io.ReadAll(io.LimitReader(first, maxManifest+1))
+	if err != nil {
+		return manifest, err
+	}
+	if _, err := measureJSON(text, maxNesting); len(text) > maxManifest || errors.Is(err, errTooLarge) {
+		return manifest, fmt.Errorf("%w: ingest fewer files at a time", errTooLarge)
+	} else if err != nil {
+		return manifest, err
+	}
+	return manifest, json.Unmarshal(text, &manifest)
 }
 
 // unhurried lifts the server's timeouts, for work that takes as long as its input is large.

@@ -18,7 +18,7 @@ const (
 )
 
 func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
-	memory := &lease{budget: rt.memory}
+	memory := &lease{budget: rt.eventBytes}
 	defer memory.release()
 	body, ok := readBody(w, r, maxEvents, memory)
 	if !ok {
@@ -27,7 +27,7 @@ func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
 	facts, err := parseEvent(body)
 	if err != nil {
 		if rt.store(w, r, nil, []error{err}) {
-			fail(w, http.StatusBadRequest, "%v", err)
+			fail(w, statusOfBadJSON(err), "%v", err)
 		}
 	} else if rt.store(w, r, [][]lineage.Fact{facts}, nil) {
 		w.WriteHeader(http.StatusCreated)
@@ -37,6 +37,9 @@ func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
 func parseEvent(event []byte) ([]lineage.Fact, error) {
 	if isArray(event) {
 		return nil, errors.New("an event is a JSON object: send an array of them to /api/v1/lineage/batch")
+	}
+	if _, err := measureJSON(event, maxEventNesting); err != nil {
+		return nil, err
 	}
 	return openlineage.Parse(event)
 }
@@ -73,7 +76,7 @@ type failedEvent struct {
 }
 
 func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request) {
-	memory := &lease{budget: rt.memory}
+	memory := &lease{budget: rt.eventBytes}
 	defer memory.release()
 	body, ok := readBody(w, r, maxEvents, memory)
 	if !ok {

@@ -2,21 +2,24 @@
 package server
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/downwind-data/downwind/graph"
 	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/internal/auth"
+	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/marquezapi"
+	"github.com/downwind-data/downwind/internal/queue"
 	"github.com/downwind-data/downwind/internal/service"
 	"github.com/downwind-data/downwind/internal/web"
 )
@@ -34,12 +37,9 @@ const (
 	jsonType = "application/json"
 	// FilesType is the content type of an upload. Unlike multipart/form-data, no web form can send it.
 	FilesType = "multipart/mixed"
-	// maxRequest bounds a body that is neither an event nor an upload. A review carries the SQL of each changed model.
-	maxRequest = 16 << 20
+	// explorerPath is the view of the page in which to try queries.
+	explorerPath = "/#/explorer"
 )
-
-// explorerPath is the view of the page in which to try queries.
-const explorerPath = "/#/explorer"
 
 // Backend is what the routes need of a service.Service.
 type Backend interface {
@@ -54,48 +54,120 @@ type Backend interface {
 	Ready() error
 }
 
+// route is one line of the table. Left at their zero values, scope lets in only admin, and pages no other site.
+type route struct {
+	pattern string
+	scope   auth.Scope
+	pages   pages
+	// contentType is required of the request, unless it is empty.
+	contentType string
+	handler     http.HandlerFunc
+}
+
+// anyone is the scope of a route that needs no token.
+const anyone auth.Scope = "none"
+
+// pages says whose pages may use a route through a browser.
+type pages int
+
+const (
+	ownPage pages = iota
+	// listedPages are those of allowed_origins too.
+	listedPages
+	// anyPage is for what tells nothing of the data, and must work from any link and under any name.
+	anyPage
+)
+
+func (rt *routes) table() []route {
+	questions := rt.inTurn(graph.NewLimitedHandler(rt.backend, rt.limits))
+	return []route{
+		{"GET /healthz", anyone, anyPage, "", probe(rt.backend.Healthy)},
+		{"GET /readyz", anyone, anyPage, "", probe(func(context.Context) error { return rt.backend.Ready() })},
+		{"GET /", anyone, anyPage, "", web.Handler().ServeHTTP},
+
+		{"GET /session", anyone, ownPage, "", rt.session},
+		{"POST /session", anyone, ownPage, jsonType, rt.signIn},
+		{"DELETE /session", anyone, ownPage, "", rt.signOut},
+		{"POST /session/oidc", anyone, ownPage, jsonType, rt.startSignOn},
+
+		// A mutation also needs admin, which package graph sees to.
+		{"GET " + GraphQLPath, auth.Read, listedPages, "", withVariables(questions)},
+		{"POST " + GraphQLPath, auth.Read, listedPages, jsonType, rt.withJSON(questions)},
+		{"GET /api/v1/lineage", auth.Read, listedPages, "", rt.inTurn(marquezapi.Lineage(rt.backend.Snapshot))},
+		{"GET /api/v1/column-lineage", auth.Read, listedPages, "", rt.inTurn(marquezapi.ColumnLineage(rt.backend.Snapshot))},
+		{"GET /metrics", auth.Read, ownPage, "", rt.metrics.handler(rt.log)},
+
+		{"POST /api/v1/lineage", auth.Ingest, ownPage, jsonType, rt.event},
+		{"POST /api/v1/lineage/batch", auth.Ingest, ownPage, jsonType, rt.eventBatch},
+		{"POST " + FilesPath, auth.Ingest, ownPage, FilesType, rt.files},
+		{"POST " + DefaultsPath, auth.Ingest, ownPage, jsonType, rt.withJSON(rt.defaults)},
+		{"POST " + PullPath, auth.Ingest, ownPage, jsonType, rt.withJSON(rt.pull)},
+
+		{"POST " + CheckPath, auth.Admin, ownPage, jsonType, rt.withJSON(rt.check)},
+		{"POST " + BackupPath, auth.Admin, ownPage, jsonType, rt.withJSON(rt.backup)},
+	}
+}
+
 type routes struct {
 	backend Backend
+	access  Access
 	log     *slog.Logger
-	memory  *semaphore.Weighted
-	uploads chan struct{}
+	limits  config.Limits
+	metrics *requestMetrics
+
+	eventBytes, requestBytes, answerBytes *semaphore.Weighted
+	questions, uploads, signIns           *queue.Queue
+}
+
+// Option changes a default of NewHandler.
+type Option func(*routes)
+
+// WithLimits moves the limits on questions.
+func WithLimits(limits config.Limits) Option { return func(rt *routes) { rt.limits = limits } }
+
+// WithMetrics adds to what /metrics tells of requests.
+func WithMetrics(collectors ...prometheus.Collector) Option {
+	return func(rt *routes) { rt.metrics.registry.MustRegister(collectors...) }
+}
+
+func newRoutes(backend Backend, access Access, log *slog.Logger, options ...Option) *routes {
+	rt := &routes{
+		backend: backend, access: access, log: log, metrics: newRequestMetrics(),
+		eventBytes: semaphore.NewWeighted(eventMemory), requestBytes: semaphore.NewWeighted(requestMemory), answerBytes: semaphore.NewWeighted(answerMemory),
+		uploads: queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
+	}
+	for _, option := range options {
+		option(rt)
+	}
+	running := cmp.Or(rt.limits.Questions, defaultQuestions)
+	rt.questions = queue.New(running, running*waitingPerQuestion, turnPatience)
+	return rt
 }
 
 // NewHandler serves every route.
-func NewHandler(backend Backend, access Access, log *slog.Logger) http.Handler {
-	r := &routes{backend: backend, log: log, memory: semaphore.NewWeighted(eventMemory), uploads: make(chan struct{}, maxUploads)}
-	questions := graph.NewHandler(backend)
+func NewHandler(backend Backend, access Access, log *slog.Logger, options ...Option) http.Handler {
+	rt := newRoutes(backend, access, log, options...)
 	mux := http.NewServeMux()
-	// A probe tells nothing of the data, and comes under whatever name the prober has for us.
-	mux.HandleFunc("GET /healthz", probe(backend.Healthy))
-	mux.HandleFunc("GET /readyz", probe(func(context.Context) error { return backend.Ready() }))
-	// Nor does the page, which must open from a link on any site.
-	mux.Handle("GET /", web.Handler())
-	mux.Handle("GET "+GraphQLPath, orExplorer(access.share("", questions)))
-	mux.Handle("POST "+GraphQLPath, access.share(jsonType, small(questions.ServeHTTP)))
-	mux.Handle("OPTIONS "+GraphQLPath, access.preflight("GET, POST"))
-	for path, handler := range map[string]http.Handler{
-		"/api/v1/lineage":        marquezapi.Lineage(backend.Snapshot),
-		"/api/v1/column-lineage": marquezapi.ColumnLineage(backend.Snapshot),
-	} {
-		mux.Handle("GET "+path, access.share("", handler))
-		mux.Handle("OPTIONS "+path, access.preflight("GET"))
+	shared := map[string][]string{}
+	for _, r := range rt.table() {
+		handler := rt.authorize(cmp.Or(r.scope, auth.Admin), r.handler)
+		switch r.pages {
+		case ownPage:
+			handler = access.guard(r.contentType, handler)
+		case listedPages:
+			handler = access.share(r.contentType, handler)
+			method, path, _ := strings.Cut(r.pattern, " ")
+			shared[path] = append(shared[path], method)
+		}
+		if r.pattern == "GET "+GraphQLPath {
+			handler = orExplorer(handler)
+		}
+		mux.Handle(r.pattern, handler)
 	}
-	post := func(path, contentType string, handler http.HandlerFunc) {
-		mux.Handle("POST "+path, access.guard(contentType, handler))
+	for path, methods := range shared {
+		mux.Handle("OPTIONS "+path, access.preflight(strings.Join(methods, ", ")))
 	}
-	post("/api/v1/lineage", jsonType, r.event)
-	post("/api/v1/lineage/batch", jsonType, r.eventBatch)
-	post(FilesPath, FilesType, r.files)
-	post(DefaultsPath, jsonType, small(r.defaults))
-	post(PullPath, jsonType, small(r.pull))
-	post(CheckPath, jsonType, small(r.check))
-	post(BackupPath, jsonType, small(r.backup))
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		mux.ServeHTTP(w, request)
-	})
+	return rt.observe(mux)
 }
 
 // orExplorer sends on a person who opens the route in a browser.
@@ -120,34 +192,4 @@ func probe(check func(context.Context) error) http.HandlerFunc {
 		}
 		fmt.Fprintln(w, "ok")
 	}
-}
-
-func small(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if body, ok := readBody(w, r, maxRequest, nil); ok {
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			next(w, r)
-		}
-	}
-}
-
-// Failure is the body of a response that is not a success.
-type Failure struct {
-	Error string `json:"error"`
-	// Report says what an ingest had done before it failed.
-	Report *ingest.Report `json:"report,omitempty"`
-}
-
-func fail(w http.ResponseWriter, status int, format string, args ...any) {
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	reply(w, status, Failure{Error: fmt.Sprintf(format, args...)})
-}
-
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", jsonType)
-	w.WriteHeader(status)
-	// The only failure is a client that has gone.
-	_ = json.NewEncoder(w).Encode(body)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -116,14 +117,14 @@ func TestAFailingStoreAcknowledgesNothing(t *testing.T) {
 
 func TestOverloadAsksForARetryAndRecovers(t *testing.T) {
 	const size = 1 << 20
-	r := &routes{backend: &eventStore{}, log: quiet, memory: semaphore.NewWeighted(size)}
+	r := &routes{backend: &eventStore{}, log: quiet, eventBytes: semaphore.NewWeighted(size)}
 	post := func() *httptest.ResponseRecorder { return send(http.HandlerFunc(r.event), "POST /", event) }
-	r.memory.TryAcquire(size)
+	r.eventBytes.TryAcquire(size)
 	if got := post(); got.Code != http.StatusServiceUnavailable || got.Header().Get("Retry-After") == "" {
 		t.Errorf("got %d %v", got.Code, got.Header())
 	}
-	r.memory.Release(size)
-	if got := post(); got.Code != http.StatusCreated || !r.memory.TryAcquire(size) {
+	r.eventBytes.Release(size)
+	if got := post(); got.Code != http.StatusCreated || !r.eventBytes.TryAcquire(size) {
 		t.Errorf("got %d, or the request kept its memory", got.Code)
 	}
 }
@@ -177,22 +178,23 @@ func TestWhoIsLetIn(t *testing.T) {
 
 func TestListenRefusesOtherMachinesUnlessTold(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := Listen(address, false); err == nil || !strings.Contains(err.Error(), "--allow-unauthenticated") {
+		if _, err := Listen(address, ListenOptions{}); err == nil || !strings.Contains(err.Error(), "--allow-unauthenticated") {
 			t.Errorf("%s gave %v", address, err)
 		}
 	}
 }
 
 func TestStopLetsARequestFinish(t *testing.T) {
-	listener, err := Listen("127.0.0.1:0", false)
+	listener, err := Listen("127.0.0.1:0", ListenOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	closed := make(chan struct{})
+	listener.Listener = notifying{listener.Listener, closed}
 	served := make(chan error)
 	go func() {
-		served <- Serve(ctx, notifying{listener, closed}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		served <- Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			stop()
 			<-closed
 			if r.Context().Err() == nil {
@@ -211,7 +213,7 @@ func TestStopLetsARequestFinish(t *testing.T) {
 }
 
 type notifying struct {
-	*Listener
+	net.Listener
 	closed chan struct{}
 }
 
@@ -228,7 +230,7 @@ func TestOnlyALivingServerIsFound(t *testing.T) {
 	if url, ok := Announced(dir); ok {
 		t.Errorf("found %s in a file that was left behind", url)
 	}
-	withdraw, err := Announce(dir, "http://127.0.0.1:2")
+	withdraw, err := Announce(dir, "http://127.0.0.1:2", Pass{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,6 +32,7 @@ type Service struct {
 	snapshots *snapshots
 	upkeep    *upkeep
 	feeds     []*feed
+	builds    *builds
 }
 
 // Open opens the store in dir, and makes it if there is none. If another process holds it,
@@ -46,10 +47,10 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 		return nil, err
 	}
 	pipeline := &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses, KeepLiterals: config.Privacy.KeepLiterals}
-	upkeep := newUpkeep(derive.New(st, config.Estate, tools))
+	upkeep, builds := newUpkeep(derive.New(st, config.Estate, tools)), &builds{}
 	return &Service{
 		config: config, log: log, store: st, pipeline: pipeline, events: pipeline.NewEvents(), feeds: feedsOf(config),
-		snapshots: newSnapshots(st.Revision, upkeep.build), upkeep: upkeep,
+		snapshots: newSnapshots(st.Revision, builds.timed(upkeep.build)), upkeep: upkeep, builds: builds,
 	}, nil
 }
 
@@ -125,6 +126,11 @@ func (s *Service) Sources(ctx context.Context) ([]graph.Source, error) {
 	if err := s.events.Note(ctx); err != nil {
 		return nil, err
 	}
+	return s.NotedSources(ctx)
+}
+
+// NotedSources is Sources without a write, so its counts of events can be a few seconds old.
+func (s *Service) NotedSources(ctx context.Context) ([]graph.Source, error) {
 	tried, err := s.pipeline.Sources(ctx)
 	if err != nil {
 		return nil, err

@@ -139,6 +139,9 @@ func (d *decoder) value(node ast.Node, v reflect.Value, place string) {
 	case *Source:
 		d.source(node, target, place)
 		return
+	case *time.Time:
+		*target = d.instant(node, place)
+		return
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -160,6 +163,17 @@ func (d *decoder) value(node ast.Node, v reflect.Value, place string) {
 			d.fail(place, "%v", err)
 		}
 	}
+}
+
+// instant refuses an age, which would mean another time at each start.
+func (d *decoder) instant(node ast.Node, place string) time.Time {
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if at, err := time.Parse(layout, node.GetToken().Value); err == nil {
+			return at
+		}
+	}
+	d.fail(place, "must be a date or a time, such as 2026-09-01 or 2026-09-01T08:00:00Z")
+	return time.Time{}
 }
 
 // list takes a single value as a list of one.

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/downwind-data/downwind/internal/auth"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/workload"
 )
@@ -24,6 +25,11 @@ type File struct {
 	// AllowedOrigins are the other sites whose pages may ask questions, spelled as a browser sends them.
 	AllowedOrigins []string `yaml:"allowed_origins"`
 
+	Auth   auth.Settings `yaml:"auth"`
+	TLS    config.TLS    `yaml:"tls"`
+	Limits config.Limits `yaml:"limits"`
+	Log    config.Log    `yaml:"log"`
+
 	config.Estate `yaml:",inline"`
 	Tools         []workload.Tool  `yaml:"tools"`
 	Privacy       Privacy          `yaml:"privacy"`
@@ -34,7 +40,7 @@ type File struct {
 	ConsumerFiles []string      `yaml:"consumer_files"`
 	Report        config.Report `yaml:"report"`
 
-	// The report's destinations are decoded anew when they are used, which is when their secrets are fetched.
+	// The report's destinations and auth are decoded anew when they are used, which is when their secrets are fetched.
 	root    ast.Node
 	decoder *decoder
 }
@@ -62,7 +68,7 @@ func Load(path string) (*File, error) {
 		file.validate(d)
 		inConsumerFiles = file.loadConsumers(d)
 	}
-	if len(file.Report.Destinations) > 0 {
+	if len(file.Report.Destinations) > 0 || file.Auth.OIDC != nil {
 		file.root, file.decoder = root, d
 	}
 	file.Store = d.beside(file.Store)

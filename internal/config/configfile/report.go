@@ -14,13 +14,8 @@ func (f *File) Destinations() ([]config.Destination, error) {
 	if len(f.Report.Destinations) == 0 || f.decoder == nil {
 		return f.Report.Destinations, nil
 	}
-	d := &decoder{path: f.decoder.path, anchors: f.decoder.anchors, lines: map[string]int{}, reveal: true}
 	var report config.Report
-	for _, e := range d.entries(d.plain(f.root, ""), "") {
-		if e.key == "report" {
-			d.into(e.value, &report, e.place)
-		}
-	}
+	d := f.reveal("report", &report)
 	validateReport(d, &report)
 	return report.Destinations, d.err()
 }

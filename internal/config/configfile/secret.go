@@ -50,3 +50,14 @@ func (d *decoder) secret(node ast.Node, place string) source.Secret {
 	d.secrets = append(d.secrets, source.Secret(value))
 	return source.Secret(value)
 }
+
+// reveal decodes one of the file's keys again, with its secrets.
+func (f *File) reveal(key string, target any) *decoder {
+	d := &decoder{path: f.decoder.path, anchors: f.decoder.anchors, lines: map[string]int{}, reveal: true}
+	for _, e := range d.entries(d.plain(f.root, ""), "") {
+		if e.key == key {
+			d.into(e.value, target, e.place)
+		}
+	}
+	return d
+}

@@ -23,6 +23,7 @@ func (f *File) validate(d *decoder) {
 		d.fail("listen", "must be HOST:PORT, such as 127.0.0.1:5000")
 	}
 	each(f.AllowedOrigins, "allowed_origins", func(origin *string, place string) { validateOrigin(d, origin, place) })
+	f.validateServer(d)
 	namespaces := map[string]string{}
 	each(f.Warehouses, "warehouses", func(w *config.Warehouse, place string) { validateWarehouse(d, w, place, namespaces) })
 	each(f.DatasetAliases, "dataset_aliases", func(a *config.DatasetAlias, place string) {

@@ -1,5 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { may, useSession } from "./api/session";
+import { Caller } from "./components/caller";
 import { Icon } from "./components/icon";
 import { Empty } from "./components/layout";
 import { SearchBox } from "./components/search";
@@ -12,6 +14,7 @@ import { DeprecationsView } from "./views/deprecations";
 import { ExplorerView } from "./views/explorer";
 import { ReaderView } from "./views/reader";
 import { ReviewView } from "./views/review";
+import { SignInView } from "./views/signin";
 import { SourcesView } from "./views/sources";
 import { UnobservedView } from "./views/unobserved";
 
@@ -42,6 +45,12 @@ function Content({ view, params }: { view: string; params: Params }) {
 }
 
 export function App() {
+  const { session, problem } = useSession();
+  if (may(session, "read")) return <Shell />;
+  return session || problem ? <SignInView session={session} problem={problem} /> : null;
+}
+
+function Shell() {
   const { view, params } = useRoute();
   const main = useRef<HTMLElement>(null);
   const section = views.get(view)?.label ? view : "";
@@ -73,6 +82,7 @@ export function App() {
           <button type="button" class="quiet" aria-label="Switch between light and dark" onClick={toggleTheme}>
             <Icon name="theme" />
           </button>
+          <Caller />
         </div>
       </header>
       <main ref={main} tabIndex={-1}>

@@ -1,3 +1,6 @@
+import { ApiError, call } from "./http";
+import { refresh } from "./session";
+
 /** A GraphQL document, with the types of its answer and variables. */
 export type Operation<Data, Variables> = string & { readonly types?: (variables: Variables) => Data };
 
@@ -11,29 +14,12 @@ export interface Reply<Data> {
   errors?: Fault[];
 }
 
-export class ApiError extends Error {
-  constructor(
-    message: string,
-    readonly code = "",
-    readonly candidates: string[] = [],
-  ) {
-    super(message);
-  }
-}
-
 /** Gives the server's reply as it came, errors and all. */
 export async function send<Data>(query: string, variables: unknown, signal?: AbortSignal): Promise<Reply<Data>> {
-  const response = await fetch("graphql", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ query, variables }),
-    signal,
-  }).catch(() => {
-    throw new ApiError("The server did not answer. Is downwind serve still running?");
-  });
-  const body: (Reply<Data> & { error?: string }) | null = await response.json().catch(() => null);
+  const { body, failure } = await call<Reply<Data>>("POST", "graphql", { query, variables }, signal);
   if (body?.data || body?.errors) return body;
-  throw new ApiError(body?.error ?? `The server answered with status ${response.status}.`);
+  if (failure.code === "UNAUTHENTICATED") await refresh("Your sign-in has ended.");
+  throw failure;
 }
 
 /** Any error fails the whole request, since part of an answer would look like all of it. */
@@ -64,12 +50,22 @@ export type Pager<Item> = (page: PageRequest) => Promise<Page<Item>>;
 
 const largestPage = 1000;
 
+/** Asks for a smaller page if the server finds one too costly. */
+async function affordable<Item>(pager: Pager<Item>, { first, after }: PageRequest): Promise<Page<Item>> {
+  try {
+    return await pager({ first, after });
+  } catch (error) {
+    if (first === 1 || !(error instanceof ApiError && error.code === "TOO_COSTLY")) throw error;
+    return affordable(pager, { first: Math.ceil(first / 5), after });
+  }
+}
+
 /** Reads a list to its end. */
 export async function everything<Item>(pager: Pager<Item>): Promise<Item[]> {
   const items: Item[] = [];
   let after: string | null = null;
   do {
-    const { nodes, pageInfo }: Page<Item> = await pager({ first: largestPage, after });
+    const { nodes, pageInfo }: Page<Item> = await affordable(pager, { first: largestPage, after });
     items.push(...nodes);
     after = pageInfo.hasNextPage ? pageInfo.endCursor : null;
   } while (after);

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { ApiError, type Page, type Pager } from "../api/client";
+import type { Page, Pager } from "../api/client";
 import { type Answer, useAction, useAnswer } from "../api/hooks";
+import { ApiError } from "../api/http";
 import { number, sentence } from "../lib/format";
 import { hrefWith, useRoute } from "../lib/route";
 import { Icon } from "./icon";

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { ask } from "../api/client";
 import { DeprecateDocument, type NoticeFragment } from "../api/generated";
+import { ForAdmins } from "../components/caller";
 import { Dialog, Field, Form } from "../components/controls";
 import { Banner } from "../components/layout";
 import { day, dayLength, isoDay, sentence } from "../lib/format";
@@ -33,28 +34,30 @@ export function DeprecateButton({ subject }: { subject?: Named }) {
       </button>
       {open && (
         <Dialog title="Deprecate a column or dataset" onClose={() => setOpen(false)}>
-          <Form submit="Record the deprecation" onSubmit={submit}>
-            <Field label="Column or dataset">
-              <input name="name" defaultValue={subject?.name} required autofocus />
-            </Field>
-            <Field label="Replacement, if any">
-              <input name="replacement" />
-            </Field>
-            <div class="fields">
-              <Field label="Remove on">
-                <input name="removeOn" type="date" defaultValue={isoDay(Date.now() + 90 * dayLength)} required />
+          <ForAdmins>
+            <Form submit="Record the deprecation" onSubmit={submit}>
+              <Field label="Column or dataset">
+                <input name="name" defaultValue={subject?.name} required autofocus />
               </Field>
-              <Field label="Owner">
-                <input name="owner" required />
+              <Field label="Replacement, if any">
+                <input name="replacement" />
               </Field>
-            </div>
-            <Field label="Reason">
-              <input name="reason" required />
-            </Field>
-            <Field label="What the move does to the numbers">
-              <input name="effect" />
-            </Field>
-          </Form>
+              <div class="fields">
+                <Field label="Remove on">
+                  <input name="removeOn" type="date" defaultValue={isoDay(Date.now() + 90 * dayLength)} required />
+                </Field>
+                <Field label="Owner">
+                  <input name="owner" required />
+                </Field>
+              </div>
+              <Field label="Reason">
+                <input name="reason" required />
+              </Field>
+              <Field label="What the move does to the numbers">
+                <input name="effect" />
+              </Field>
+            </Form>
+          </ForAdmins>
         </Dialog>
       )}
     </>

@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import { ask } from "../api/client";
 import { AcknowledgeDocument, DeclareDocument, type FindingFragment, WithdrawAcknowledgementDocument } from "../api/generated";
+import { AuthorField, ForAdmins } from "../components/caller";
 import { Dialog, Field, Form } from "../components/controls";
 import { Badge, Facts } from "../components/layout";
 import { NodeName } from "../components/node";
@@ -62,26 +63,26 @@ function Acknowledge({ finding, onRecorded }: Props) {
     onRecorded(`${finding.workload.name} is acknowledged until ${day(expires)}.`);
   }
   return (
-    <Form submit="Acknowledge" onSubmit={submit}>
-      <p class="muted">It stays unobserved, and leaves the headlines until the date.</p>
-      <Field label="Note">
-        <input name="note" placeholder="Why no reminder is wanted" required autofocus />
-      </Field>
-      <div class="fields">
-        <Field label="Until">
-          <input
-            name="expires"
-            type="date"
-            min={isoDay(Date.now() + dayLength)}
-            defaultValue={isoDay(Date.now() + 90 * dayLength)}
-            required
-          />
+    <ForAdmins>
+      <Form submit="Acknowledge" onSubmit={submit}>
+        <p class="muted">It stays unobserved, and leaves the headlines until the date.</p>
+        <Field label="Note">
+          <input name="note" placeholder="Why no reminder is wanted" required autofocus />
         </Field>
-        <Field label="Your name">
-          <input name="author" />
-        </Field>
-      </div>
-    </Form>
+        <div class="fields">
+          <Field label="Until">
+            <input
+              name="expires"
+              type="date"
+              min={isoDay(Date.now() + dayLength)}
+              defaultValue={isoDay(Date.now() + 90 * dayLength)}
+              required
+            />
+          </Field>
+          <AuthorField />
+        </div>
+      </Form>
+    </ForAdmins>
   );
 }
 
@@ -91,9 +92,11 @@ function Withdraw({ finding, onRecorded }: Props) {
     onRecorded(`${finding.workload.name} is no longer acknowledged.`);
   }
   return (
-    <Form submit="Withdraw the acknowledgement" onSubmit={submit}>
-      <p>{finding.acknowledgement?.note}</p>
-    </Form>
+    <ForAdmins>
+      <Form submit="Withdraw the acknowledgement" onSubmit={submit}>
+        <p>{finding.acknowledgement?.note}</p>
+      </Form>
+    </ForAdmins>
   );
 }
 
@@ -116,44 +119,44 @@ function Declare({ finding: { workload, principal, datasets, exports }, onRecord
     onRecorded(`${name} is declared, and its reads are now accounted for.`);
   }
   return (
-    <Form submit="Declare" onSubmit={submit}>
-      <p class="muted">
-        {isReader ? "It becomes a known consumer of" : "It is declared already, and this adds"}{" "}
-        {datasets.map((read) => read.name).join(", ")}.
-      </p>
-      <Field label="Name">
-        <input name="name" defaultValue={workload.name} required autofocus />
-      </Field>
-      {isReader && (
-        <>
-          <div class="fields">
-            <Field label="Kind">
-              <select name="kind">
-                {Object.entries(declarable).map(([value, label]) => (
-                  <option key={value} value={value} selected={value === (workload.url ? "DASHBOARD" : "APPLICATION")}>
-                    {label}
-                  </option>
-                ))}
-              </select>
-            </Field>
-            <Field label="Tier, from 1, the highest">
-              <input name="tier" type="number" min={1} />
-            </Field>
-          </div>
-          <div class="fields">
-            <Field label="Owner">
-              <input name="owner" required />
-            </Field>
-            <Field label="Owner's address or channel">
-              <input name="contact" />
-            </Field>
-          </div>
-        </>
-      )}
-      <Field label="Your name">
-        <input name="author" />
-      </Field>
-    </Form>
+    <ForAdmins>
+      <Form submit="Declare" onSubmit={submit}>
+        <p class="muted">
+          {isReader ? "It becomes a known consumer of" : "It is declared already, and this adds"}{" "}
+          {datasets.map((read) => read.name).join(", ")}.
+        </p>
+        <Field label="Name">
+          <input name="name" defaultValue={workload.name} required autofocus />
+        </Field>
+        {isReader && (
+          <>
+            <div class="fields">
+              <Field label="Kind">
+                <select name="kind">
+                  {Object.entries(declarable).map(([value, label]) => (
+                    <option key={value} value={value} selected={value === (workload.url ? "DASHBOARD" : "APPLICATION")}>
+                      {label}
+                    </option>
+                  ))}
+                </select>
+              </Field>
+              <Field label="Tier, from 1, the highest">
+                <input name="tier" type="number" min={1} />
+              </Field>
+            </div>
+            <div class="fields">
+              <Field label="Owner">
+                <input name="owner" required />
+              </Field>
+              <Field label="Owner's address or channel">
+                <input name="contact" />
+              </Field>
+            </div>
+          </>
+        )}
+        <AuthorField />
+      </Form>
+    </ForAdmins>
   );
 }
 

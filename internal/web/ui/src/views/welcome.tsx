@@ -1,3 +1,4 @@
+import { useSession } from "../api/session";
 import { Card, Heading } from "../components/layout";
 
 const ingest = `downwind ingest --server ${location.origin} --namespace snowflake://acme`;
@@ -21,14 +22,21 @@ const steps = [
   { title: "Or look around first", text: "The demo serves a sample company from a store of its own.", command: "downwind demo" },
 ];
 
+const tokenStep = {
+  title: "Get a token that may ingest",
+  text: "Make it on the server's machine. Commands and producers then send it.",
+  command: "downwind token create loader --scope ingest\nexport DOWNWIND_TOKEN=… OPENLINEAGE_API_KEY=…",
+};
+
 export function Welcome() {
+  const { session } = useSession();
   return (
     <div class="narrow stack">
       <Heading
         title="This store is empty"
         lead="Downwind joins declared lineage with query logs, to say who is affected if a column changes."
       />
-      {steps.map(({ title, text, command }) => (
+      {(session?.required ? [tokenStep, ...steps] : steps).map(({ title, text, command }) => (
         <Card key={title} title={title} note={text}>
           <div class="pad">
             <pre>{command}</pre>

@@ -1,0 +1,136 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/downwind-data/downwind/graph"
+)
+
+// answerPiece is how much of a response a client must take in each answerTime.
+const answerPiece = 1 << 20
+
+// record is a response, with what the log and the metrics are to say of it. It never holds a request's
+// address, headers or body, which can have secrets and SQL in them.
+type record struct {
+	http.ResponseWriter
+	status, bytes int
+	caller, code  string
+	// refusal is why the caller was not let in.
+	refusal  string
+	question graph.Outcome
+}
+
+// recordOf looks through the writers that handlers have put around it.
+func recordOf(w http.ResponseWriter) *record {
+	for {
+		switch inner := w.(type) {
+		case *record:
+			return inner
+		case interface{ Unwrap() http.ResponseWriter }:
+			w = inner.Unwrap()
+		default:
+			return &record{}
+		}
+	}
+}
+
+func (r *record) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+func (r *record) WriteHeader(status int) {
+	r.status = cmp.Or(r.status, status)
+	r.allowForAnswer()
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// Write asks the client for progress and not for an end by some time, since a backup can be of any size.
+func (r *record) Write(p []byte) (written int, err error) {
+	r.status = cmp.Or(r.status, http.StatusOK)
+	for err == nil && written < len(p) {
+		r.allowForAnswer()
+		var n int
+		n, err = r.ResponseWriter.Write(p[written:min(len(p), written+answerPiece)])
+		written += n
+	}
+	r.bytes += written
+	return written, err
+}
+
+func (r *record) allowForAnswer() {
+	// A connection that has no deadlines has no slow client either.
+	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(answerTime))
+}
+
+// observe logs and counts every request, whatever becomes of it.
+func (rt *routes) observe(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		started := time.Now()
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		allowForBody(w, r, strangerTime)
+		response := &record{ResponseWriter: w}
+		r = r.WithContext(graph.WithOutcome(r.Context(), &response.question))
+		rt.metrics.inFlight.Inc()
+		defer func() {
+			fault := recover()
+			if fault != nil {
+				response.status = http.StatusInternalServerError
+			}
+			rt.metrics.inFlight.Dec()
+			rt.note(r, response, time.Since(started))
+			if fault == nil {
+				return
+			}
+			if fault != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so.
+				rt.log.Error("a request panicked", "cause", fmt.Sprint(fault), "stack", string(debug.Stack()))
+			}
+			panic(http.ErrAbortHandler)
+		}()
+		mux.ServeHTTP(response, r)
+	})
+}
+
+func (rt *routes) note(r *http.Request, response *record, took time.Duration) {
+	// The pattern is one of ours, so a client cannot add to the labels.
+	method, route, matched := strings.Cut(r.Pattern, " ")
+	if !matched {
+		method, route = "other", "other"
+	}
+	status := cmp.Or(response.status, http.StatusOK)
+	rt.metrics.observe(method, route, status, response.question.Code, took)
+	level := response.level(method, route, status)
+	if !rt.log.Enabled(r.Context(), level) {
+		return
+	}
+	attributes := []slog.Attr{slog.String("method", method), slog.String("route", route), slog.Int("status", status),
+		slog.Float64("seconds", took.Round(10*time.Microsecond).Seconds()), slog.Int("bytes", response.bytes), slog.String("remote", r.RemoteAddr)}
+	for _, optional := range [][2]string{{"caller", response.caller}, {"fields", response.question.Fields},
+		{"code", cmp.Or(response.code, response.question.Code)}, {"error", response.refusal}} {
+		if optional[1] != "" {
+			attributes = append(attributes, slog.String(optional[0], optional[1]))
+		}
+	}
+	rt.log.LogAttrs(r.Context(), level, "request", attributes...)
+}
+
+// level keeps for debug what is routine and can come thousands of times a second.
+func (r *record) level(method, route string, status int) slog.Level {
+	switch {
+	case route == "/" || route == "/healthz" || route == "/readyz":
+		return slog.LevelDebug
+	case status == http.StatusInternalServerError:
+		return slog.LevelError
+	case status >= http.StatusBadRequest && status != http.StatusNotFound:
+		return slog.LevelWarn
+	case r.question.Mutation:
+		return slog.LevelInfo
+	case method == http.MethodGet, method == http.MethodOptions, route == GraphQLPath, route == DefaultsPath, strings.HasPrefix(route, "/api/v1/lineage"):
+		return slog.LevelDebug
+	}
+	return slog.LevelInfo
+}

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"net/http"
+	"time"
+)
+
+const (
+	defaultQuestions   = 16
+	waitingPerQuestion = 16
+	turnPatience       = 10 * time.Second
+	// answerMemory bounds the answers that are made, and that their clients have yet to take.
+	answerMemory = 128 << 20
+)
+
+// inTurn bounds the questions that are worked on at once.
+func (rt *routes) inTurn(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		leave, err := rt.questions.Enter(r.Context())
+		if err != nil {
+			fail(w, http.StatusServiceUnavailable, "too many questions are waiting: ask again shortly")
+			return
+		}
+		defer leave()
+		answer := &answerWriter{ResponseWriter: w, leave: leave, memory: lease{budget: rt.answerBytes}}
+		defer answer.memory.release()
+		next.ServeHTTP(answer, r)
+	}
+}
+
+// answerWriter trades a question's turn for the memory of its answer, so that a slow reader holds up nobody.
+// When there is none to be had it keeps the turn, which bounds the answers in hand all the same.
+type answerWriter struct {
+	http.ResponseWriter
+	leave  func()
+	memory lease
+}
+
+func (a *answerWriter) Write(p []byte) (int, error) {
+	if a.memory.grow(len(p)) {
+		a.leave()
+	}
+	return a.ResponseWriter.Write(p)
+}
+
+func (a *answerWriter) Unwrap() http.ResponseWriter { return a.ResponseWriter }
