@@ -31,7 +31,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 			if lines {
 				return analyzeLines(cmd.Context(), args[0], request)
 			}
-			if request.SQL, err = readText(cmd.Context(), args[0]); err != nil {
+			if request.SQL, err = readText(cmd.Context(), args[0], maxText); err != nil {
 				return err
 			}
 			response := batch.Analyze(request)

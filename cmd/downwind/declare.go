@@ -51,7 +51,7 @@ The report suggests a declaration for each finding. To keep them in git instead,
 			if journal.withdraw {
 				return a.change(cmd, "Withdrawn.", func(conn client.Conn) error { return client.WithdrawConsumer(ctx, conn, args[0], journal.author) })
 			}
-			text, err := readText(ctx, args[0])
+			text, err := readText(ctx, args[0], maxText)
 			if err != nil {
 				return err
 			}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/ingest/decode"
@@ -40,11 +42,23 @@ func withText(ctx context.Context, path string, work func(io.Reader) error) erro
 	return work(file.Body)
 }
 
-func readText(ctx context.Context, path string) (text string, err error) {
-	err = withText(ctx, path, func(r io.Reader) error {
-		content, err := io.ReadAll(r)
-		text = string(content)
-		return err
+// The most that is read whole, after decompression. A large dbt project's manifest has hundreds of MiB.
+const (
+	maxArtifact = 1 << 30
+	maxText     = 64 << 20
+)
+
+func readText(ctx context.Context, path string, limit int64) (string, error) {
+	var text strings.Builder
+	err := withText(ctx, path, func(r io.Reader) error {
+		size, err := io.Copy(&text, io.LimitReader(r, limit+1))
+		if size > limit {
+			err = fmt.Errorf("it is larger than %d MiB", limit>>20)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
 	})
-	return text, err
+	return text.String(), err
 }

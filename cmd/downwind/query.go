@@ -24,7 +24,7 @@ func (a *app) queryCommand() *cobra.Command {
 			if err := json.Unmarshal([]byte(variables), &request.Variables); err != nil {
 				return fmt.Errorf("--variables must be a JSON object: %w", err)
 			}
-			if request.Query, err = readText(cmd.Context(), args[0]); err != nil {
+			if request.Query, err = readText(cmd.Context(), args[0], maxText); err != nil {
 				return err
 			}
 			response, err := ask(cmd.Context(), a, func(conn client.Conn) (*client.Response, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/odcs"
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/yamllimit"
 )
 
 // statedFlag is a flag that states a change. A kind is empty where the flag does not apply.
@@ -124,7 +125,7 @@ func readFiles(ctx context.Context, paths []string, wanted func(name string, inF
 		return nil, fmt.Errorf("there is no file to review in %s", strings.Join(paths, ", "))
 	}
 	for _, path := range chosen {
-		text, err := readText(ctx, path)
+		text, err := readText(ctx, path, maxArtifact)
 		if err != nil {
 			return nil, err
 		}
@@ -140,7 +141,13 @@ func readWaivers(ctx context.Context, path string) (waivers []review.Waiver, err
 	var file struct {
 		Waivers []struct{ Finding, Reason, Owner, Expires odcs.Text }
 	}
-	err = withText(ctx, path, func(r io.Reader) error { return yaml.NewDecoder(r, yaml.Strict()).Decode(&file) })
+	err = withText(ctx, path, func(r io.Reader) error {
+		text, err := yamllimit.Read(r)
+		if err != nil {
+			return err
+		}
+		return yaml.UnmarshalWithOptions(text, &file, yaml.Strict())
+	})
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
 	}

@@ -49,7 +49,11 @@ func (r *reader) eachSection(ctx context.Context, body io.Reader) error {
 			continue
 		}
 		line := lines.Text()
-		target, copies := connect.FindStringSubmatch(line), copyStart.MatchString(line)
+		var target []string
+		if strings.Contains(line, `\c`) {
+			target = connect.FindStringSubmatch(line)
+		}
+		copies := copyStart.MatchString(line)
 		if (target == nil && !copies) || !r.dialect.ClientCommands || r.endsInQuote(section.String()) {
 			if section.WriteString(line + "\n"); section.Len() > maxSection {
 				return errTooLarge

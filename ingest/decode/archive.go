@@ -17,6 +17,9 @@ const (
 	// Log shippers do compress what is compressed already, but an archive can also contain itself.
 	maxLayers     = 4
 	maxZstdWindow = 256 << 20
+	// Past freeGrowth, content may be maxRatio times its archive. Logs reach a few hundred, and one gzip at most 1,032.
+	freeGrowth = 64 << 20
+	maxRatio   = 2_000
 )
 
 var unreadable = []struct{ magic, advice string }{
@@ -39,11 +42,13 @@ func (c closers) Close() error {
 
 // decompress removes each layer of compression, and also gives the first bytes of what is inside.
 func decompress(r io.Reader) (content io.Reader, start []byte, opened closers, err error) {
+	packed := &counted{Reader: r}
+	r = packed
 	for range maxLayers + 1 {
 		if start, r, err = peek(r, sniffSize); err != nil {
 			return nil, nil, opened, err
 		}
-		layer := archive{kind: compression(start)}
+		layer := &archive{kind: compression(start), packed: packed}
 		switch layer.kind {
 		case "":
 			return r, start, opened, refuse(start)
@@ -98,21 +103,40 @@ func refuse(start []byte) error {
 	return nil
 }
 
+type counted struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *counted) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+var errBomb = fmt.Errorf("it unpacks to more than %d times its size: if that is meant, unpack it first", maxRatio)
+
 // archive words a decompressor's errors for the person who made the file.
 type archive struct {
 	io.ReadCloser
 	kind string
+	// packed is the outermost layer, so that no nesting multiplies the ratio.
+	packed   *counted
+	unpacked int64
 }
 
-func (a archive) Read(p []byte) (int, error) {
+func (a *archive) Read(p []byte) (int, error) {
 	n, err := a.ReadCloser.Read(p)
+	if a.unpacked += int64(n); a.unpacked > freeGrowth+maxRatio*a.packed.bytes {
+		n, err = 0, errBomb
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = a.explain(err)
 	}
 	return n, err
 }
 
-func (a archive) explain(err error) error {
+func (a *archive) explain(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the %s archive is cut short, so its end is missing: copy or export it again", a.kind)
 	}

@@ -1,6 +1,7 @@
 package odcs
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/yamllimit"
 )
 
 // Text is a scalar as it was written, so that version 1.10 is not 1.1.
@@ -132,8 +134,12 @@ func (t *Team) UnmarshalYAML(unmarshal func(any) error) error {
 
 // Parse reads each contract of a file, in YAML or JSON.
 func Parse(r io.Reader) ([]*Contract, error) {
+	text, err := yamllimit.Read(r)
+	if err != nil {
+		return nil, err
+	}
 	var contracts []*Contract
-	for decoder := yaml.NewDecoder(r); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		c := &Contract{}
 		switch err := decoder.Decode(c); {
 		case errors.Is(err, io.EOF) && contracts != nil:

@@ -65,3 +65,23 @@ func outline(t *testing.T, body []byte) string {
 	}
 	return text.String()
 }
+
+func FuzzNodeID(f *testing.F) {
+	story := scenario.Read(f, "testdata/shop.txt")
+	world := scenario.NewWorld(f, story.Config)
+	world.Load(story.Records)
+	g := world.Graph()
+	snapshot := func(context.Context) (*impact.Graph, error) { return g, nil }
+	for _, q := range story.Questions {
+		f.Add(q.Words[1], q.Options["depth"])
+	}
+	f.Fuzz(func(t *testing.T, id, depth string) {
+		for _, route := range []http.Handler{marquezapi.Lineage(snapshot), marquezapi.ColumnLineage(snapshot)} {
+			response := httptest.NewRecorder()
+			route.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/?"+url.Values{"nodeId": {id}, "depth": {depth}}.Encode(), nil))
+			if response.Code >= http.StatusInternalServerError || !json.Valid(response.Body.Bytes()) {
+				t.Errorf("%d %s", response.Code, response.Body)
+			}
+		}
+	})
+}

@@ -118,12 +118,12 @@ func (m Manifest) unpack(w io.Writer, r io.Reader) error {
 	defer decompressor.Close()
 	sum := sha256.New()
 	// The one byte more reads on to the stream's end.
-	_, err = io.Copy(io.MultiWriter(w, sum), io.LimitReader(decompressor, m.DatabaseBytes+1))
+	size, err := io.Copy(io.MultiWriter(w, sum), io.LimitReader(decompressor, m.DatabaseBytes+1))
 	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile || errors.Is(err, context.Canceled) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("it is damaged or cut short: %w", err)
-	} else if hex.EncodeToString(sum.Sum(nil)) != m.SHA256 {
+	} else if size != m.DatabaseBytes || hex.EncodeToString(sum.Sum(nil)) != m.SHA256 {
 		return errors.New("it is damaged or cut short: its checksum does not match")
 	}
 	return nil

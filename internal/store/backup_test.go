@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 func count(t *testing.T, s *Store, table string) (rows int64) {
@@ -167,4 +169,25 @@ func TestOldReportsExpireButTheNewest(t *testing.T) {
 	if due(week, now) || !due(week, now.Add(24*time.Hour)) {
 		t.Error("an expiry is due once a day")
 	}
+}
+
+// FuzzCheckBackup requires that whatever passes for a backup holds the database that its manifest names.
+func FuzzCheckBackup(f *testing.F) {
+	var seed bytes.Buffer
+	if err := writeBackup(&seed, Manifest{StoreFormat: 1}, strings.NewReader(strings.Repeat("database", 100))); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed.Bytes())
+	f.Fuzz(func(t *testing.T, backup []byte) {
+		manifest, err := CheckBackup(bytes.NewReader(backup))
+		if err != nil {
+			return
+		}
+		decoder, err := zstd.NewReader(nil)
+		must(t, err)
+		defer decoder.Close()
+		if database, err := decoder.DecodeAll(backup, nil); err != nil || int64(len(database)) != manifest.DatabaseBytes {
+			t.Errorf("plain zstd gives %d bytes of %d, and %v", len(database), manifest.DatabaseBytes, err)
+		}
+	})
 }

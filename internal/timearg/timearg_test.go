@@ -36,3 +36,23 @@ func TestPastEndsNoLaterThanNow(t *testing.T) {
 		}
 	}
 }
+
+func FuzzTimes(f *testing.F) {
+	for _, text := range []string{"2026-09-01T08:00:00+02:00", "2026-09-01 08:30..now", "30d..1h30m", "2w"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if d, err := Duration(text); err == nil && d < 0 {
+			t.Errorf("a duration of %s", d)
+		}
+		if span, err := Past(text, now); err == nil && span.To.After(now) {
+			t.Errorf("a span that ends at %s", span.To)
+		}
+		// A time goes to a server as JSON.
+		if at, err := Time(text, now); err == nil {
+			if _, err := at.MarshalJSON(); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}

@@ -1,7 +1,9 @@
 package avro_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/downwind-data/downwind/internal/change"
@@ -66,4 +68,40 @@ func TestLogicalTypeIsOnlyAWarning(t *testing.T) {
 	if has(t, change.AvroIncompatible, "FULL", before, after) || !has(t, change.LogicalTypeChanged, "FULL", before, after) {
 		t.Error("want a changed logical type, and no incompatibility")
 	}
+}
+
+// Each level uses the one below twice, so the innermost field is reached in 2^30 ways.
+func TestAReusedTypeIsComparedOnce(t *testing.T) {
+	nested := func(innermost string) change.File {
+		schema := `{"type":"record","name":"L0","fields":[` + typed(innermost) + `]}`
+		for i := range 30 {
+			schema = fmt.Sprintf(`{"type":"record","name":"L%d","fields":[{"name":"a","type":%s},{"name":"b","type":"L%d"}]}`, i+1, schema, i)
+		}
+		return change.File{Name: "s.avsc", Content: schema}
+	}
+	set, err := avro.Compare([]change.File{nested(`"int"`)}, nested(`"string"`), "BACKWARD", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	faults := slices.DeleteFunc(set.Changes, func(c change.Change) bool { return c.Code != change.AvroIncompatible })
+	if want := "b" + strings.Repeat(".a", 30); len(faults) != 31 || faults[30].Column != want {
+		t.Errorf("got %d faults, ending in %+v", len(faults), faults[len(faults)-1])
+	}
+}
+
+// FuzzCompare requires that no schema has a field that another lacks, when the two are the same.
+func FuzzCompare(f *testing.F) {
+	f.Add(record(typed(`["null","R",{"type":"map","values":{"type":"enum","name":"n.E","symbols":["X"],"default":"X"}}]`)).Content,
+		record(`{"name":"b","aliases":["a"],"default":0,"type":{"type":"array","items":{"type":"fixed","name":"F","size":4,"logicalType":"decimal"}}}`).Content)
+	f.Add(`{"subject":"t-value","version":2,"schema":"\"int\""}`, `["long","string"]`)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		base := []change.File{{Content: before}}
+		if _, err := avro.Compare(base, change.File{Content: after}, "FULL", ""); err != nil {
+			return
+		}
+		same, err := avro.Compare(base, base[0], "FULL", "")
+		if err != nil || slices.ContainsFunc(same.Changes, func(c change.Change) bool { return c.Kind == change.ColumnAdded }) {
+			t.Errorf("against itself: %+v, %v", same.Changes, err)
+		}
+	})
 }

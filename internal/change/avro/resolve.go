@@ -13,20 +13,27 @@ var promotions = map[string][]string{
 	"int": {"long", "float", "double"}, "long": {"float", "double"}, "float": {"double"}, "string": {"bytes"}, "bytes": {"string"},
 }
 
-// resolver applies Avro's rules of schema resolution. It holds the pairs that are being compared, which count as compatible.
-type resolver map[[2]*schema]bool
+// resolver applies Avro's rules of schema resolution. It holds the first fault of each pair that has been compared.
+// One that is still being compared counts as compatible.
+type resolver map[[2]*schema]*fault
 
 func reads(reader, writer *schema) bool { return resolver{}.faults(reader, writer, "") == nil }
 
 func (r resolver) faults(reader, writer *schema, path string) []fault {
 	pair := [2]*schema{reader, writer}
-	if r[pair] {
+	switch first, compared := r[pair]; {
+	case first != nil:
+		// Each further use of a type gets one fault. Listing all would double them at each level of reuse.
+		return []fault{{strings.TrimSuffix(inside(path, first.path), "."), first.kind, first.detail}}
+	case compared:
 		return nil
 	}
-	r[pair] = true
+	r[pair] = nil
 	faults := r.compare(reader, writer, path)
-	// A pair that is compatible stays marked, so that a type used in many places is compared once.
-	r[pair] = faults == nil
+	if faults != nil {
+		within := strings.TrimPrefix(strings.TrimPrefix(faults[0].path, path), ".")
+		r[pair] = &fault{within, faults[0].kind, faults[0].detail}
+	}
 	return faults
 }
 
@@ -76,8 +83,13 @@ func (r resolver) compare(reader, writer *schema, path string) (faults []fault) 
 }
 
 // among finds a reader's field in a writer's, by its name or its aliases.
-func (f field) among(fields []field) []field {
-	return slices.DeleteFunc(slices.Clone(fields), func(other field) bool { return other.name != f.name && !slices.Contains(f.aliases, other.name) })
+func (f field) among(fields []field) (found []field) {
+	for i := range fields {
+		if name := fields[i].name; name == f.name || slices.Contains(f.aliases, name) {
+			found = append(found, fields[i])
+		}
+	}
+	return found
 }
 
 func inside(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }

@@ -33,6 +33,12 @@ type field struct {
 	hasDefault bool
 }
 
+// Each level of a schema is decoded again, so the cost is the product of these.
+const (
+	maxBytes = 1 << 20
+	maxDepth = 100
+)
+
 var primitives = []string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}
 
 // written is a schema or a field as JSON has it.
@@ -53,14 +59,35 @@ type registered struct {
 
 func parse(text string) (*schema, registered, error) {
 	var entry registered
+	if len(text) > maxBytes {
+		return nil, entry, fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
+	}
 	if json.Unmarshal([]byte(text), &entry) == nil && entry.Schema != "" {
 		if entry.SchemaType != "" && entry.SchemaType != "AVRO" {
 			return nil, entry, fmt.Errorf("only Avro schemas can be compared, and this is %s", entry.SchemaType)
 		}
 		text = entry.Schema
 	}
+	if nestsTooDeep(text) {
+		return nil, entry, fmt.Errorf("it is nested more than %d levels deep", maxDepth)
+	}
 	s, err := names{}.parse(json.RawMessage(strings.TrimSpace(text)), "")
 	return s, entry, err
+}
+
+func nestsTooDeep(text string) bool {
+	depth := 0
+	for tokens := json.NewDecoder(strings.NewReader(text)); depth <= maxDepth; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return false
+		case token == json.Delim('{') || token == json.Delim('['):
+			depth++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			depth--
+		}
+	}
+	return true
 }
 
 // names holds the named types so far.

@@ -69,7 +69,7 @@ func (f *File) loadConsumers(d *decoder) error {
 			case err != nil || hidden || entry.IsDir() || (path != root && !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path))):
 				return err
 			}
-			text, err := os.ReadFile(path)
+			text, err := readSome(path)
 			if err != nil {
 				return fmt.Errorf("read the consumers: %w", err)
 			}

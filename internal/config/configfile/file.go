@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/goccy/go-yaml"
@@ -14,6 +15,7 @@ import (
 	"github.com/downwind-data/downwind/internal/auth"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/workload"
+	"github.com/downwind-data/downwind/internal/yamllimit"
 )
 
 // File is the configuration. Its zero value is that of having none.
@@ -52,7 +54,7 @@ type Privacy struct {
 
 // Load reads a file. The error lists each mistake as "path:line: cause".
 func Load(path string) (*File, error) {
-	text, err := os.ReadFile(path)
+	text, err := readSome(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
@@ -78,8 +80,21 @@ func Load(path string) (*File, error) {
 	return &file, nil
 }
 
+// readSome reads no more of a file than shows it to be too large.
+func readSome(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, yamllimit.MaxBytes+1))
+}
+
 // parse gives nil for a file with no settings.
 func parse(path string, text []byte) (ast.Node, error) {
+	if err := yamllimit.Check(text); err != nil {
+		return nil, yamllimit.Locate(path, err)
+	}
 	parsed, err := parser.ParseBytes(bytes.TrimPrefix(text, []byte("\ufeff")), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		// The library's own wording quotes nearby lines, which may hold a secret.

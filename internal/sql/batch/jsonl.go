@@ -30,14 +30,18 @@ type Summary struct {
 
 // line is one line of input, and what became of it.
 type line struct {
-	number   int
+	number int
+	// text is nil for one that is too long.
 	text     []byte
 	output   []byte
 	status   Status
 	rejected bool
 }
 
-const bufferSize = 1 << 20
+const (
+	bufferSize = 1 << 20
+	maxLine    = 64 << 20
+)
 
 // RunJSONL answers each line of r with one line on w, in order. Blank lines are passed over. A bad line gets a
 // failed response, and never stops the run. defaults fills in what a line leaves out.
@@ -51,9 +55,11 @@ func RunJSONL(r io.Reader, w io.Writer, defaults Request) (Summary, error) {
 		var readErr error
 		for size := 0; readErr == nil && size < bufferSize && (group == nil || holdsLine(reader)); {
 			var text []byte
-			text, readErr = reader.ReadBytes('\n')
+			text, readErr = readLine(reader)
 			number, size = number+1, size+len(text)
-			if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 {
+			if len(text) > maxLine {
+				group = append(group, line{number: number})
+			} else if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 {
 				group = append(group, line{number: number, text: text})
 			}
 		}
@@ -72,6 +78,17 @@ func RunJSONL(r io.Reader, w io.Writer, defaults Request) (Summary, error) {
 			return summary, fmt.Errorf("reading line %d: %w", number, readErr)
 		}
 	}
+}
+
+// readLine passes over all but the start of a line that is too long, and gives a little more than maxLine of it.
+func readLine(reader *bufio.Reader) (text []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		if part, err = reader.ReadSlice('\n'); len(text) <= maxLine {
+			text = append(text, part...)
+		}
+	}
+	return text, err
 }
 
 func holdsLine(reader *bufio.Reader) bool {
@@ -135,6 +152,9 @@ func (w *worker) respond(text []byte, defaults Request) Response {
 		DefaultSchema string          `json:"default_schema"`
 		Schema        json.RawMessage `json:"schema"`
 		SQL           string          `json:"sql"`
+	}
+	if text == nil {
+		return rejection(nil, fmt.Sprintf("longer than %d MiB", maxLine>>20))
 	}
 	if fastjson.Unmarshal(text, &in) != nil {
 		return diagnose(text)
