@@ -52,6 +52,7 @@ func (s *Store) Expire(ctx context.Context, recipe Recipe, plan Expiry) (Expired
 		e.tx, e.roll.tx = t, t
 		return e.run()
 	})
+	s.cuts.forget(Rolled{Rebuilt: true})
 	if err != nil {
 		return Expired{}, fmt.Errorf("expire old evidence: %w", err)
 	}

@@ -67,6 +67,15 @@ func TestASplitDayIsCountedAlikeFromTheLogAndFromACut(t *testing.T) {
 	times = append(times, middle+77)
 	oneActivity(t, s, middle+77)
 	check()
+
+	expired, err := s.Expire(t.Context(), setRecipe{}, Expiry{Revision: s.Revision(), Now: noon,
+		Horizons: map[string]Horizon{"w": {Before: time.UnixMicro(day.Until)}}, Passing: []uint64{activity}})
+	if err != nil || expired.Executions == 0 {
+		t.Fatalf("expired %+v: %v", expired, err)
+	}
+	if count, err := s.SplitDay(t.Context(), []uint64{activity}, Span{middle, day.Until}); err != nil || count(activity).Runs != 0 {
+		t.Errorf("an expired day has %+v: %v", count(activity), err)
+	}
 }
 
 func TestNewestRunsAreFoundInAnyNumberOfSpans(t *testing.T) {
