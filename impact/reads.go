@@ -96,14 +96,42 @@ func (r Read) Undeclared(window Span) (datasets []*Dataset) {
 	return datasets
 }
 
-// ColumnsRead visits what a read uses. The place has no column for a star, or where any may be used.
-func (g *Graph) ColumnsRead(r Read, visit func(place Place, certain bool)) {
-	for _, i := range g.upstream().of(r.node) {
-		e := &g.edges[i]
-		if place := g.places[e.From]; e.From != place.Dataset.Whole() && e.Flags&Upkeep == 0 {
-			visit(place, e.Flags&Possible == 0)
+// UsedColumns is what some reads use of one dataset.
+type UsedColumns struct {
+	Columns []*Column
+	// Star is set when all of them are used, and Unknown when any may be.
+	Star, Unknown bool
+}
+
+// ColumnsRead says what some reads use of each of some datasets, which must be in the graph's order.
+func (g *Graph) ColumnsRead(datasets []*Dataset, reads []Read) []UsedColumns {
+	// Each is a node, doubled, and one more if it is only possibly read.
+	var sources []Node
+	links := g.upstream()
+	for _, r := range reads {
+		for _, i := range links.of(r.node) {
+			switch e := &g.edges[i]; e.Flags & (Upkeep | Possible) {
+			case 0:
+				sources = append(sources, 2*e.From)
+			case Possible:
+				sources = append(sources, 2*e.From+1)
+			}
 		}
 	}
+	slices.Sort(sources)
+	all := make([]UsedColumns, len(datasets))
+	for i, d := range datasets {
+		used, last := &all[i], d.Any()
+		for ; len(sources) > 0 && sources[0]/2 <= d.Any()+Node(len(d.Columns)); sources = sources[1:] {
+			switch n, possible := sources[0]/2, sources[0]%2 == 1; {
+			case n == d.Any():
+				used.Star, used.Unknown = used.Star || !possible, used.Unknown || possible
+			case n > last:
+				used.Columns, last = append(used.Columns, d.Columns[n-d.Any()-1]), n
+			}
+		}
+	}
+	return all
 }
 
 // DayOfReads counts one principal's reads on one UTC day.
@@ -117,28 +145,34 @@ type DayOfReads struct {
 // ReadsByDay counts the statements that use a column or dataset, oldest day first.
 func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]DayOfReads, error) {
 	reads, counts, err := g.readsAt(ctx, g.readingsOf(place), window)
-	runs := map[DayOfReads]int64{}
+	all := make([]DayOfReads, 0, len(reads))
 	for _, read := range reads {
 		for _, day := range read.daysIn(window) {
 			if window.splits(day) {
 				day = counts.inside(read.Activity, day)
 			}
 			if day.Runs > 0 {
-				runs[DayOfReads{Day: day.Earliest.dayStart(), Principal: read.Principal, Upkeep: read.IsUpkeep()}] += day.Runs
+				all = append(all, DayOfReads{Day: day.Earliest.dayStart(), Principal: read.Principal, Upkeep: read.IsUpkeep(), Runs: day.Runs})
 			}
 		}
 	}
-	days := make([]DayOfReads, 0, len(runs))
-	for day, n := range runs {
-		day.Runs = n
-		days = append(days, day)
-	}
-	slices.SortFunc(days, func(a, b DayOfReads) int {
-		if a.Day != b.Day {
+	slices.SortFunc(all, func(a, b DayOfReads) int {
+		switch {
+		case a.Day != b.Day:
 			return cmp.Compare(a.Day, b.Day)
+		case a.Principal != b.Principal:
+			return comparePrincipals(a.Principal, b.Principal)
 		}
-		return cmp.Or(comparePrincipals(a.Principal, b.Principal), trueFirst(b.Upkeep, a.Upkeep))
+		return trueFirst(b.Upkeep, a.Upkeep)
 	})
+	days := all[:0]
+	for _, day := range all {
+		if last := len(days) - 1; last >= 0 && days[last].Day == day.Day && days[last].Principal == day.Principal && days[last].Upkeep == day.Upkeep {
+			days[last].Runs += day.Runs
+		} else {
+			days = append(days, day)
+		}
+	}
 	return days, err
 }
 

@@ -2,8 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,36 +50,15 @@ func sample(sql string) string {
 	return sql
 }
 
-// reads gives the columns that some reads use of each dataset.
+// reads gives the columns that some reads use of each of some datasets, which are in the graph's order.
 func (b *builder) reads(datasets []*impact.Dataset, reads []impact.Read) []Read {
-	type used struct {
-		columns       map[*impact.Column]bool
-		star, unknown bool
-	}
-	of := make(map[*impact.Dataset]*used, len(datasets))
-	for _, d := range datasets {
-		of[d] = &used{columns: map[*impact.Column]bool{}}
-	}
-	for _, r := range reads {
-		b.graph.ColumnsRead(r, func(place impact.Place, certain bool) {
-			switch u := of[place.Dataset]; {
-			case u == nil:
-			case place.Column != nil:
-				u.columns[place.Column] = true
-			case certain:
-				u.star = true
-			default:
-				u.unknown = true
-			}
-		})
-	}
 	shown := make([]Read, len(datasets))
-	for i, d := range datasets {
-		shown[i] = Read{Name: d.Name, Namespace: d.Namespace}
-		if u := of[d]; u.star {
+	for i, used := range b.graph.ColumnsRead(datasets, reads) {
+		shown[i] = Read{Name: datasets[i].Name, Namespace: datasets[i].Namespace}
+		if used.Star {
 			shown[i].Columns = []string{"*"}
-		} else if !u.unknown {
-			shown[i].Columns = columnNames(slices.SortedFunc(maps.Keys(u.columns), func(a, b *impact.Column) int { return cmp.Compare(a.Node(), b.Node()) }))
+		} else if !used.Unknown {
+			shown[i].Columns = columnNames(used.Columns)
 		}
 	}
 	return shown

@@ -14,9 +14,8 @@ import (
 )
 
 var (
-	plainScalar = regexp.MustCompile(`^[A-Za-z][\w.]*( [\w./()-]+)*$`)
-	// keyword matches the plain words that some version of YAML takes for other than text.
-	keyword = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null|nan|inf)$`)
+	// keywords are the plain words that some version of YAML takes for other than text.
+	keywords = strings.Fields("y n yes no on off true false null nan inf")
 	// dbt renders its YAML as a template.
 	templateMark = regexp.MustCompile(`\{+`)
 	notForName   = regexp.MustCompile(`[^a-z0-9]+`)
@@ -24,10 +23,29 @@ var (
 
 // scalar writes text so that YAML reads it back as the same text, on one line.
 func scalar(text string) string {
-	if plainScalar.MatchString(text) && !keyword.MatchString(text) {
+	if isPlain(text) && !slices.ContainsFunc(keywords, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) }) {
 		return text
 	}
 	return strconv.Quote(text)
+}
+
+// isPlain takes a name that starts with a letter, and any more words after single spaces.
+// A report asks it of millions of names, which is too many for a regular expression.
+func isPlain(text string) bool {
+	laterWord := false
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z':
+		case i == 0:
+			return false
+		case c >= '0' && c <= '9', c == '_', c == '.':
+		case c == ' ' && text[i-1] != ' ' && i < len(text)-1:
+			laterWord = true
+		case !laterWord || !strings.ContainsRune("/()-", rune(c)):
+			return false
+		}
+	}
+	return text != ""
 }
 
 func suggestedName(f *usage.Finding) string {
@@ -44,9 +62,14 @@ func suffix(f *usage.Finding) string { return f.ID[len(f.ID)-6:] }
 // and matches by the reader's id, since no pattern can say "and nothing else on this account".
 func (b *builder) declaration(f *usage.Finding, ask []Owner) string {
 	var out strings.Builder
+	write := func(texts ...string) {
+		for _, text := range texts {
+			out.WriteString(text)
+		}
+	}
 	field := func(indent, key, value string) {
 		if value != "" {
-			fmt.Fprintf(&out, "%s%s: %s\n", indent, key, scalar(value))
+			write(indent, key, ": ", scalar(value), "\n")
 		}
 	}
 	name := suggestedName(f)
@@ -79,10 +102,11 @@ func (b *builder) declaration(f *usage.Finding, ask []Owner) string {
 			for i, column := range read.Columns {
 				read.Columns[i] = scalar(column)
 			}
-			fmt.Fprintf(&out, "      columns: [%s]\n", strings.Join(read.Columns, ", "))
+			write("      columns: [", strings.Join(read.Columns, ", "), "]\n")
 		}
 	}
-	return out.String()
+	// The report would otherwise hold on to the builder's spare room.
+	return strings.Clone(out.String())
 }
 
 // exposure gives an item for a dbt project's exposures, where its URL alone would match the reader and dbt builds all that it reads.
