@@ -67,7 +67,7 @@ type target struct {
 func (g *Graph) arrivals(origin Place, at Instant) (targets []target, omitters nameSample) {
 	own, start := Index(g, newLayout).dataset(origin.Dataset.node), origin.start()
 	blamed := newBitSet(len(g.bases) + len(g.readings))
-	for w := range g.walks(walk{at: at}) {
+	for w := range g.walks(at) {
 		w.run(origin, func(c *crossing, f footing, values bool) {
 			if f&omitsFilters != 0 && blamed.add(g.basisIndex(&c.Edge)) {
 				omitters.add(g.basisOf(&c.Edge).Job.Name)
@@ -80,6 +80,10 @@ func (g *Graph) arrivals(origin Place, at Instant) (targets []target, omitters n
 				}
 			}
 			i, added := w.marks.slot(key, len(targets))
+			if added && len(targets) == cap(targets) {
+				// append would grow a long list by only a quarter each time.
+				targets = slices.Grow(targets, len(targets))
+			}
 			if added && c.To < g.firstReading {
 				targets = append(targets, target{dataset: g.datasets[key]})
 			} else if added {
@@ -94,19 +98,21 @@ func (g *Graph) arrivals(origin Place, at Instant) (targets []target, omitters n
 }
 
 func (t *target) arrive(w *walk, c *crossing, f footing, values bool) {
-	a := arrival{standing: direct, depth: w.visits[c.visit].depth + 1, values: values, uses: c.Uses,
-		walk: w, from: c.visit, edge: c.index, pathValues: values}
-	if w.certain {
-		a.standing |= certain
-	}
+	rank, depth := direct, w.visits[c.visit].depth+1
 	if c.Flags&Behind != 0 {
-		a.standing &^= direct
-		a.depth++
+		rank, depth = 0, depth+1
+	}
+	if w.certain {
+		rank |= certain
 	}
 	if c.Flags&Upkeep == 0 && f&upkeepWork == 0 {
-		a.standing |= working
+		rank |= working
 		t.tables |= 1 << c.Table
 		t.named = t.named || (w.certain && c.Flags&Named != 0)
 	}
-	t.merge(a)
+	// Most edges are one more way to somewhere, and no better than the first.
+	if t.walk != nil && rank == t.standing && (!values || t.pathValues) && (depth > t.depth || (depth == t.depth && c.Uses&^t.uses == 0)) {
+		return
+	}
+	t.merge(arrival{standing: rank, depth: depth, values: values, uses: c.Uses, walk: w, from: c.visit, edge: c.index, pathValues: values})
 }

@@ -116,9 +116,8 @@ func newDirectory(g *Graph) *directory {
 			}
 		}
 	}
-	slices.SortFunc(d.actors, func(a, b *actor) int {
-		return cmp.Or(strings.Compare(a.Namespace(), b.Namespace()), strings.Compare(a.FullName(), b.FullName()), strings.Compare(a.ID(), b.ID()))
-	})
+	sortByRank(d.actors, func(a *actor) [3]string { return [3]string{a.Namespace(), a.FullName(), a.ID()} },
+		func(a, b *[3]string) int { return slices.Compare(a[:], b[:]) })
 	return d
 }
 
@@ -206,15 +205,32 @@ type Schema struct {
 }
 
 // Namespaces lists every system that holds a dataset, a workload, a principal or logs, by name.
-func (g *Graph) Namespaces() []*Namespace { return Index(g, newShelves).namespaces }
+func (g *Graph) Namespaces() []*Namespace { return Index(g, newNamespaces) }
 
-// SchemaOf gives the schema that lists a dataset.
-func (g *Graph) SchemaOf(d *Dataset) *Schema { return Index(g, newShelves).schemas[d.schemaKey()] }
+// SchemaName gives the name of the schema that lists a dataset, as the first dataset in it spells it.
+func (g *Graph) SchemaName(d *Dataset) string {
+	name, _ := Index(g, newSchemaHeads)[d.schemaKey()].SplitName()
+	return name
+}
 
-// shelves arranges a snapshot for browsing.
-type shelves struct {
-	namespaces []*Namespace
-	schemas    map[schemaKey]*Schema
+// schemaHeads has the first dataset of each schema.
+type schemaHeads map[schemaKey]*Dataset
+
+func newSchemaHeads(g *Graph) schemaHeads {
+	heads := schemaHeads{}
+	for i, d := range g.datasets {
+		if i == 0 || !d.besides(g.datasets[i-1]) {
+			key := d.schemaKey()
+			heads[key] = cmp.Or(heads[key], d)
+		}
+	}
+	return heads
+}
+
+// besides reports whether two tables are plainly in one schema, as neighbours in the graph's order mostly are.
+func (d *Dataset) besides(other *Dataset) bool {
+	a, b := d.Names[0].Parts, other.Names[0].Parts
+	return d.Namespace == other.Namespace && len(a) > 0 && len(b) > 0 && slices.Equal(a[:len(a)-1], b[:len(b)-1])
 }
 
 // schemaKey is folded, since sources spell one schema in several ways.
@@ -228,7 +244,7 @@ func (d *Dataset) schemaKey() schemaKey {
 	return schemaKey{d.Namespace, folder}
 }
 
-func newShelves(g *Graph) shelves {
+func newNamespaces(g *Graph) []*Namespace {
 	byName := map[string]*Namespace{}
 	namespace := func(name string) *Namespace {
 		if byName[name] == nil {
@@ -262,7 +278,7 @@ func newShelves(g *Graph) shelves {
 	for _, n := range byName {
 		slices.SortFunc(n.Schemas, func(a, b *Schema) int { return strings.Compare(a.Name, b.Name) })
 	}
-	return shelves{slices.SortedFunc(maps.Values(byName), func(a, b *Namespace) int { return strings.Compare(a.Name, b.Name) }), schemas}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *Namespace) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // DatasetsIn lists the datasets of the schemas with a name, in one namespace or in all.

@@ -40,19 +40,10 @@ func (l *layout) dataset(n Node) int32 {
 	return b.before + int32(bits.OnesCount64(b.starts<<(63-uint32(n)%64))) - 1
 }
 
-func (l *layout) isColumn(n Node) bool { return n >= l.wholes[l.dataset(n)]+2 }
-
-// bitSet is a set of small numbers.
-type bitSet []uint64
-
-func newBitSet(size int) bitSet { return make(bitSet, size/64+1) }
-
-// add reports whether the number is new.
-func (s bitSet) add(n int32) bool {
-	word, bit := &s[uint32(n)/64], uint64(1)<<(uint32(n)%64)
-	isNew := *word&bit == 0
-	*word |= bit
-	return isNew
+// bounds gives the first node of a place's dataset, and the one after its last.
+func (l *layout) bounds(n Node) (whole, end Node) {
+	i := l.dataset(n)
+	return l.wholes[i], l.wholes[i+1]
 }
 
-func (s bitSet) has(n int32) bool { return s[uint32(n)/64]&(1<<(uint32(n)%64)) != 0 }
+func (l *layout) isColumn(n Node) bool { return n >= l.wholes[l.dataset(n)]+2 }

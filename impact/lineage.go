@@ -35,8 +35,8 @@ type Lineage struct {
 // relative packs a depth, a node and a certainty, so that the nearest sorts first.
 type relative uint64
 
-func newRelative(v visit, certain bool) relative {
-	r := relative(v.depth)<<33 | relative(v.node)<<1
+func newRelative(n Node, depth int, certain bool) relative {
+	r := relative(depth)<<33 | relative(n)<<1
 	if certain {
 		r |= 1
 	}
@@ -85,27 +85,31 @@ func sortPart[T cmp.Ordered](values []T, start, end int) {
 
 // Lineage follows the edges that compute columns. A maxDepth of 0 means no limit.
 func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, window Window) *Lineage {
-	answer := &Lineage{g: g}
-	var tableLevel nameSample
-	var cut bool
-	nodes, reached, named := Index(g, newLayout), newBitSet(len(g.places)), newBitSet(len(g.datasets))
+	answer, nodes := &Lineage{g: g}, Index(g, newLayout)
+	reached, tableLevelInto := newBitSet(len(g.places)), newBitSet(len(g.datasets))
 	reached.add(int32(origin.node))
-	for w := range g.walks(walk{at: window.end(), valuesOnly: true, upstream: bool(direction), maxDepth: int32(min(maxDepth, len(g.places)))}) {
-		w.run(Place{origin.Dataset, origin}, func(c *crossing, _ footing, _ bool) {
-			if (!nodes.isColumn(c.From) || !nodes.isColumn(c.To)) && named.add(nodes.dataset(c.To)) {
-				tableLevel.add(g.datasets[nodes.dataset(c.To)].Name)
-			}
-		})
-		answer.found = slices.Grow(answer.found, max(0, len(w.visits)-len(answer.found)))
-		for _, v := range w.visits {
-			if reached.add(int32(v.node)) && nodes.isColumn(v.node) {
-				answer.found = append(answer.found, newRelative(v, w.certain))
+	var s *sweep
+	for _, certain := range []bool{true, false} {
+		s = &sweep{g: g, nodes: nodes, links: g.computations(direction), at: window.end(), certain: certain, tableLevelInto: tableLevelInto}
+		s.run(origin.node, maxDepth)
+		answer.found = slices.Grow(answer.found, max(0, len(s.queue)-len(answer.found)))
+		for depth, level := range s.levels() {
+			for _, n := range level {
+				if reached.add(int32(n)) && nodes.isColumn(n) {
+					answer.found = append(answer.found, newRelative(n, depth, certain))
+				}
 			}
 		}
-		cut = w.cut
+		if !s.doubted {
+			break
+		}
+	}
+	var tableLevel nameSample
+	for i := range tableLevelInto.all() {
+		tableLevel.add(g.datasets[i].Name)
 	}
 
-	if cut {
+	if s.cut {
 		answer.Gaps = append(answer.Gaps, Gap{GapDepthLimit,
 			fmt.Sprintf("More columns lie beyond depth %d. Raise maxDepth, or leave it out.", maxDepth)})
 	}

@@ -51,3 +51,73 @@ func TestAHopFromAHubHasEveryEdgeBesideIt(t *testing.T) {
 		t.Error("the graph has no hub")
 	}
 }
+
+// naiveLineage relaxes every edge until nothing changes. It gives the depth of each node reached.
+func naiveLineage(g *Graph, origin Node, direction Direction, at Instant, certainOnly bool) map[Node]int {
+	depths := map[Node]int{origin: 0}
+	for changed := true; changed; {
+		changed = false
+		step := func(from, to Node, length int) {
+			depth, reached := depths[from]
+			if old, known := depths[to]; reached && (!known || depth+length < old) {
+				depths[to], changed = depth+length, true
+			}
+		}
+		follow := func(e Edge, length int) { step(e.end(!direction), e.end(direction), length) }
+		for _, e := range g.edges {
+			if live, certain := g.state(&e, at); live && (certain || !certainOnly) && e.To < g.firstReading && e.Flags&RowsOnly == 0 {
+				follow(e, 1)
+			}
+		}
+		for _, d := range g.datasets {
+			follow(Edge{From: d.Whole(), To: d.Any()}, 0)
+			for _, c := range d.Columns {
+				follow(Edge{From: d.Whole(), To: c.node}, 0)
+				follow(Edge{From: c.node, To: d.Any()}, 0)
+			}
+		}
+	}
+	return depths
+}
+
+func TestLineageEqualsANaiveSearch(t *testing.T) {
+	compared := 0
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		g := randomGraph(random, 10, 4, 20+int(seed), 3)
+		for _, basis := range g.bases[:5] {
+			basis.Live = Spans{{Always, 110 * OneDay}, {130 * OneDay, Forever}}
+			basis.Job = &Workload{Dormant: Spans{{135 * OneDay, []Instant{160 * OneDay, Forever}[random.IntN(2)]}}}
+		}
+		for _, origin := range g.places {
+			if origin.Column == nil {
+				continue
+			}
+			direction, maxDepth := Direction(random.IntN(2) == 0), random.IntN(4)
+			window := Window{Span: Span{0, Instant(100+random.IntN(100)) * OneDay}}
+			sure, all := naiveLineage(g, origin.start(), direction, window.end(), true), naiveLineage(g, origin.start(), direction, window.end(), false)
+			want, beyond := []Relative{}, false
+			for n, place := range g.places {
+				depth, certain := sure[Node(n)]
+				if certain = certain && (maxDepth == 0 || depth <= maxDepth); !certain {
+					depth = all[Node(n)]
+				}
+				if maxDepth > 0 && depth > maxDepth {
+					beyond = true
+				} else if depth > 0 && place.Column != nil {
+					want = append(want, Relative{place.Column, depth, certain})
+				}
+			}
+			slices.SortStableFunc(want, func(a, b Relative) int { return a.Depth - b.Depth })
+			got := g.Lineage(origin.Column, direction, maxDepth, window)
+			cut := slices.ContainsFunc(got.Gaps, func(gap Gap) bool { return gap.Code == GapDepthLimit })
+			if !slices.Equal(got.Relatives(), want) || cut != beyond {
+				t.Fatalf("seed %d, from %s: %v, cut %v, want %v, cut %v", seed, origin.FullName(), got.Relatives(), cut, want, beyond)
+			}
+			compared += len(want)
+		}
+	}
+	if compared < 1000 {
+		t.Errorf("only %d relatives were compared", compared)
+	}
+}

@@ -106,7 +106,7 @@ func (g *Graph) downstreamOf(ctx context.Context, origin Subject, window Window)
 	if origin.Place.Dataset == nil {
 		return r, nil
 	}
-	answer, err := g.Impact(ctx, origin.Place, window)
+	answer, err := g.SharedImpact(ctx, origin.Place, window)
 	if err != nil {
 		return nil, err
 	}

@@ -236,7 +236,7 @@ func (g *Graph) TiersServed(origin Place, window Window) map[*Entity]int {
 		}
 	}
 	makers := map[*Entity][]*Entity{}
-	for w := range g.walks(walk{at: window.end()}) {
+	for w := range g.walks(window.end()) {
 		w.run(origin, func(c *crossing, _ footing, _ bool) {
 			e := &c.Edge
 			from, basis := g.places[e.From].Dataset, g.basisOf(e)

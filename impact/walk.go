@@ -44,30 +44,26 @@ const (
 	omitsFilters
 )
 
-// walk is a breadth-first search over the edges live at one time. It visits a node at most twice:
+// walk is a breadth-first search downstream, over the edges live at one time. It visits a node at most twice:
 // by the shortest path, and again if a longer one is the first to carry values.
 type walk struct {
 	g  *Graph
 	at Instant
 	// certain walks follow only certain edges.
 	certain bool
-	// valuesOnly walks follow only edges that compute a column, and may go upstream.
-	valuesOnly, upstream bool
-	// maxDepth is 0 for no limit.
-	maxDepth int32
 
 	layout *layout
 	// marks holds the visits too. Whoever needs them after the next walk has begun must copy them.
 	marks  *marks
 	visits []visit
-	// doubted is set when a certain walk passed over a possible edge, and cut when maxDepth stopped it.
-	doubted, cut bool
+	// doubted is set when a certain walk passed over a possible edge.
+	doubted bool
 }
 
 // walks yields a walk over certain edges for the caller to run, and then, if that passed any over, one over all edges.
-func (g *Graph) walks(template walk) iter.Seq[*walk] {
+func (g *Graph) walks(at Instant) iter.Seq[*walk] {
 	return func(yield func(*walk) bool) {
-		template.g, template.layout, template.marks = g, Index(g, newLayout), g.takeMarks()
+		template := walk{g: g, at: at, layout: Index(g, newLayout), marks: g.takeMarks()}
 		sure, all := template, template
 		sure.certain = true
 		if yield(&sure) && sure.doubted {
@@ -88,16 +84,12 @@ func (p Place) start() Node {
 
 // run tells cross of each edge followed, whether or not its end was reached before.
 func (w *walk) run(origin Place, cross func(c *crossing, f footing, values bool)) {
-	links := w.g.downstream
-	if w.upstream {
-		links = w.g.upstream()
-	}
 	m := w.marks
 	w.visits = m.visits[:0]
-	w.reach(visit{node: origin.start(), parent: -1, edge: noEdge, values: true})
+	w.reach(origin.start(), -1, noEdge, 0, seenForValues)
 	for first := 0; first < len(w.visits); {
 		end := min(first+walkBatch, len(w.visits))
-		ahead := w.fetch(links, first, end)
+		ahead := w.fetch(first, end)
 		for i := range ahead {
 			w.follow(&ahead[i], cross)
 		}
@@ -111,10 +103,10 @@ func (w *walk) run(origin Place, cross func(c *crossing, f footing, values bool)
 
 // fetch copies out the edges of some visits. In a large graph each read here misses the cache, and
 // loops that decide nothing on what they read let the processor wait for many at once.
-func (w *walk) fetch(links adjacency, first, end int) []crossing {
+func (w *walk) fetch(first, end int) []crossing {
 	lists, ahead, edges := w.marks.lists[:end-first], w.marks.ahead[:0], w.g.edges
 	for i := range lists {
-		lists[i] = links.of(w.visits[first+i].node)
+		lists[i] = w.g.downstream.of(w.visits[first+i].node)
 	}
 	for i, list := range lists {
 		for _, index := range list {
@@ -130,9 +122,6 @@ func (w *walk) fetch(links adjacency, first, end int) []crossing {
 
 func (w *walk) follow(c *crossing, cross func(*crossing, footing, bool)) {
 	toReading := c.To >= w.g.firstReading
-	if w.valuesOnly && (toReading || c.Flags&RowsOnly != 0) {
-		return
-	}
 	v := &w.visits[c.visit]
 	// Whoever only writes a column depends on that column, and not on what else feeds it.
 	if toReading && c.Uses == lineage.UseWrite && v.depth > 0 {
@@ -149,15 +138,13 @@ func (w *walk) follow(c *crossing, cross func(*crossing, footing, bool)) {
 		w.doubted = true
 		return
 	}
-	next := c.end(Direction(w.upstream))
-	if w.maxDepth > 0 && v.depth >= w.maxDepth {
-		w.cut = w.cut || w.marks.seen[next] == 0
-		return
+	values, mark := false, seenForRows
+	if v.values && c.Flags&RowsOnly == 0 {
+		values, mark = true, seenForValues
 	}
-	values := v.values && c.Flags&RowsOnly == 0
 	cross(c, *f, values)
-	if !toReading {
-		w.reach(visit{node: next, parent: c.visit, edge: c.index, depth: v.depth + 1, values: values})
+	if !toReading && w.marks.seen[c.To] < mark {
+		w.reach(c.To, c.visit, c.index, v.depth+1, mark)
 	}
 }
 
@@ -191,38 +178,22 @@ func (b *Basis) footing(at Instant) footing {
 }
 
 // reach records a visit, and those that follow from it inside its dataset at no cost.
-func (w *walk) reach(v visit) {
-	if !w.add(v) {
-		return
-	}
-	dataset := w.layout.dataset(v.node)
-	whole := w.layout.wholes[dataset]
-	all, some := whole, whole+1
-	if w.upstream {
-		all, some = some, all
-	}
-	inside := visit{node: some, parent: int32(len(w.visits) - 1), edge: noEdge, depth: v.depth, values: v.values}
-	w.add(inside)
-	if v.node == all {
-		for inside.node = whole + 2; inside.node < w.layout.wholes[dataset+1]; inside.node++ {
-			w.add(inside)
+func (w *walk) reach(n Node, parent, edge, depth int32, mark uint8) {
+	entered, seen := int32(len(w.visits)), w.marks.seen
+	add := func(n Node, parent, edge int32) {
+		if seen[n] < mark {
+			seen[n] = mark
+			w.visits = append(w.visits, visit{n, parent, edge, depth, mark == seenForValues})
 		}
 	}
-}
-
-// add records a visit, unless its node has had one as good.
-func (w *walk) add(v visit) bool {
-	mark := seenForRows
-	if v.values {
-		mark = seenForValues
+	add(n, parent, edge)
+	whole, end := w.layout.bounds(n)
+	add(whole+1, entered, noEdge)
+	if n == whole {
+		for column := whole + 2; column < end; column++ {
+			add(column, entered, noEdge)
+		}
 	}
-	seen := &w.marks.seen[v.node]
-	if *seen >= mark {
-		return false
-	}
-	*seen = mark
-	w.visits = append(w.visits, v)
-	return true
 }
 
 // entry goes back from a visit to the one by which its dataset was entered.

@@ -98,7 +98,7 @@ func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection
 }
 
 // Schema resolves the field.
-func (d *Dataset) Schema() string { return d.view.graph.SchemaOf(d.dataset).Name }
+func (d *Dataset) Schema() string { return d.view.graph.SchemaName(d.dataset) }
 
 // ColumnCount resolves the field.
 func (d *Dataset) ColumnCount() int { return d.dataset.ColumnCount() }

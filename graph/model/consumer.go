@@ -39,9 +39,12 @@ func (b *pathBatch) path(c *impact.Consumer) []*impact.Hop {
 type evidenceByHop = map[*impact.Hop][]impact.Evidence
 
 func (b *pathBatch) loadEvidence(ctx context.Context, last int) (evidenceByHop, error) {
-	load, _ := b.evidence.LoadOrStore(last, sync.OnceValues(func() (evidenceByHop, error) {
-		return b.answer.Evidence(ctx, b.hops, last)
-	}))
+	load, ok := b.evidence.Load(last)
+	if !ok {
+		load, _ = b.evidence.LoadOrStore(last, sync.OnceValues(func() (evidenceByHop, error) {
+			return b.answer.Evidence(ctx, b.hops, last)
+		}))
+	}
 	return load.(func() (evidenceByHop, error))()
 }
 

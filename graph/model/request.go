@@ -84,7 +84,7 @@ func (v View) impact(ctx context.Context, id string) (*impact.Impact, error) {
 		if err != nil {
 			return nil, err
 		}
-		answer, err := v.graph.Impact(ctx, place, v.window)
+		answer, err := v.graph.SharedImpact(ctx, place, v.window)
 		if err == nil {
 			// The request keeps every consumer, however few it shows.
 			charge(ctx, len(answer.Consumers))

@@ -30,7 +30,7 @@ func (v View) UnobservedPrincipals(ctx context.Context, window *Window, first *i
 		return nil, err
 	}
 	return v.unobserved(first, after, valueOf(namespace), func(v View) ([]*impact.UnobservedPrincipal, error) {
-		return v.graph.Unobserved(ctx, valueOf(namespace), v.window)
+		return v.graph.SharedUnobserved(ctx, valueOf(namespace), v.window)
 	})
 }
 
