@@ -25,7 +25,7 @@ const (
 
 // companions match the files that belong to one database, and would mislead another.
 // The folder may hold a person's files too, so nothing else in it is ever removed.
-var companions = []string{logFile + "*", databaseFile + ".tmp", acknowledgedFile, "snapshot*"}
+var companions = []string{logFile + "*", databaseFile + ".tmp", acknowledgedFile, "snapshot", "snapshot.*", "address", "address.*"}
 
 const (
 	private       = 0o600

@@ -90,7 +90,7 @@ func openDatabase(ctx context.Context, path, mode string) (*sql.DB, error) {
 	return db, nil
 }
 
-// Close writes everything to the main file and releases the store.
+// Close writes everything to the main file and releases the store. A second call does nothing.
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -98,7 +98,9 @@ func (s *Store) Close() error {
 	defer s.deriving.Unlock()
 	var errs []error
 	if s.writer != nil {
-		errs = append(errs, s.writer.Close())
+		if err := s.writer.Close(); !errors.Is(err, sql.ErrConnDone) {
+			errs = append(errs, err)
+		}
 	}
 	if s.db != nil {
 		errs = append(errs, s.db.Close())

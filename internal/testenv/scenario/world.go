@@ -27,8 +27,11 @@ type World struct {
 }
 
 // NewWorld opens an empty store, which closes when the test ends.
-func NewWorld(t testing.TB, config *configfile.File) *World {
-	st, err := store.Open(t.Context(), t.TempDir(), 0)
+func NewWorld(t testing.TB, config *configfile.File) *World { return OpenWorld(t, config, t.TempDir()) }
+
+// OpenWorld is NewWorld for the store in dir.
+func OpenWorld(t testing.TB, config *configfile.File, dir string) *World {
+	st, err := store.Open(t.Context(), dir, 0)
 	check(t, err)
 	t.Cleanup(func() { check(t, st.Close()) })
 	tools, err := workload.NewTools(config.Tools)
