@@ -63,7 +63,7 @@ type parser struct {
 }
 
 func (p *parser) parse(text []byte) ([]lineage.Fact, error) {
-	if err := json.Unmarshal(text, &p.event); err != nil {
+	if err := decodeEvent(text, &p.event); err != nil {
 		return nil, explain(err)
 	}
 	if err := p.validate(); err != nil {

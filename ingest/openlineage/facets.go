@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
@@ -20,7 +21,13 @@ func (f *facets) UnmarshalJSON(text []byte) error {
 	if text[0] != '{' {
 		return nil
 	}
-	return json.Unmarshal(text, (*map[string]json.RawMessage)(f))
+	if *f == nil {
+		*f = facets{}
+	}
+	for key, value := range jsonstream.Members(bytes.Clone(text)) {
+		(*f)[string(key)] = value
+	}
+	return nil
 }
 
 type facetState int
@@ -46,7 +53,7 @@ func facet[T any](p *parser, from facets, key string) (T, facetState) {
 			return none, deleted
 		}
 	}
-	if json.Unmarshal(text, &value) != nil {
+	if decode(text, &value) != nil {
 		p.unread = append(p.unread, key)
 		return none, unreadable
 	}
