@@ -1,17 +1,14 @@
 package ingest
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/store"
 )
 
 // A batch ends at either limit. At most three exist at once: being filled, waiting and being committed.
 const (
-	batchRows  = 40_000
-	batchBytes = 32 << 20
+	batchRows  = store.RowGroup
+	batchBytes = 48 << 20
 )
 
 // batch is a store.Batch in the making, with what is needed to count its records afterwards.
@@ -21,7 +18,8 @@ type batch struct {
 	groups   []group
 	shapes   map[uint64]struct{}
 	accesses map[*lineage.Access]uint64
-	bytes    int
+	// bytes is the size of the shapes and documents.
+	bytes int
 	// done, if set, is closed once the batch has been dealt with.
 	done chan struct{}
 }
@@ -40,10 +38,14 @@ func newBatch(tally *store.Tally) *batch {
 }
 
 func (b *batch) rows() int {
-	return len(b.Executions) + len(b.Sessions) + len(b.Declarations) + len(b.Passed)
+	executions, _ := b.Packed()
+	return executions + len(b.Sessions) + len(b.Declarations) + len(b.Passed)
 }
 
-func (b *batch) full(rows int) bool { return b.rows() >= rows || b.bytes >= batchBytes }
+func (b *batch) full(rows int) bool {
+	_, packed := b.Packed()
+	return b.rows() >= rows || b.bytes+packed >= batchBytes
+}
 
 // settle counts each group as stored if any of its rows was new, and otherwise as a duplicate.
 func (b *batch) settle(fresh []int) {
@@ -71,22 +73,23 @@ func (b *batch) addExecution(e *lineage.Execution, r *redactor) error {
 		row.Shape, row.Comment, row.Literals = s.shape, s.comment, s.literals
 		if _, ok := b.shapes[s.shape.ID]; !ok && s.shape.ID != 0 {
 			b.shapes[s.shape.ID] = struct{}{}
-			b.Shapes = append(b.Shapes, s.shape)
+			b.Shapes, b.bytes = append(b.Shapes, s.shape), b.bytes+len(s.shape.Text)
 		}
 	}
 	if e.Access != nil {
 		id, ok := b.accesses[e.Access]
 		if !ok {
-			var err error
-			if id, err = b.addDocument(&b.Accesses, e.Access); err != nil {
+			document, err := r.access(e.Access)
+			if err != nil {
 				return err
 			}
-			b.accesses[e.Access] = id
+			id, b.accesses[e.Access] = document.ID, document.ID
+			b.Accesses, b.bytes = append(b.Accesses, document), b.bytes+len(document.Body)
 		}
 		row.AccessID = id
 	}
-	b.bytes += len(e.SQL) + len(e.Tag)
 	b.Executions = append(b.Executions, row)
+	b.Pack()
 	return nil
 }
 
@@ -96,11 +99,12 @@ func (b *batch) addSession(s *lineage.Session, r *redactor) {
 }
 
 func (b *batch) addDeclaration(d *lineage.Declaration, subject string, r *redactor) error {
-	id, err := b.addDocument(&b.Contents, r.content(d.Content))
+	content, err := store.Encode(r.content(d.Content))
 	if err != nil {
 		return err
 	}
-	row := store.Declaration{Record: len(b.groups) - 1, Content: id, Source: d.Source, At: d.At, Subject: subject}
+	b.Contents, b.bytes = append(b.Contents, content), b.bytes+len(content.Body)
+	row := store.Declaration{Record: len(b.groups) - 1, Content: content.ID, Source: d.Source, At: d.At, Subject: subject}
 	if d.Run != nil {
 		row.Run = *d.Run
 		row.Run.QuerySource = r.warehouse(d.Run.QuerySource).namespace
@@ -110,16 +114,4 @@ func (b *batch) addDeclaration(d *lineage.Declaration, subject string, r *redact
 	}
 	b.Declarations = append(b.Declarations, row)
 	return nil
-}
-
-// addDocument encodes with the standard library, whose output, and so each id, never varies.
-func (b *batch) addDocument(to *[]store.Document, value any) (uint64, error) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return 0, fmt.Errorf("encode a record for the store: %w", err)
-	}
-	document := store.NewDocument(body)
-	*to = append(*to, document)
-	b.bytes += len(body)
-	return document.ID, nil
 }

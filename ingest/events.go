@@ -10,7 +10,7 @@ import (
 )
 
 // gatherTime lets the senders that were just answered join the next commit, rather than wait it out.
-const gatherTime = 3 * time.Millisecond
+const gatherTime = 6 * time.Millisecond
 
 // Events stores the OpenLineage events that arrive as requests. A commit costs about the same
 // whatever it holds, so those that arrive during one go into the next together.
@@ -23,8 +23,8 @@ type Events struct {
 	// committing is held by the caller that commits for all who wait, and guards the fields below.
 	committing chan struct{}
 	redactor   *redactor
-	// crowded is set when the last commit was for several requests.
-	crowded bool
+	// crowd is how many requests the last commit answered, and how many were waiting at its end.
+	crowd int
 	// unnoted is what has happened since Note.
 	unnoted *Outcome
 }
@@ -54,21 +54,33 @@ func (e *Events) Store(ctx context.Context, events [][]lineage.Fact, rejected []
 	}
 	defer func() { <-e.committing }()
 	if len(d.done) == 0 {
-		if e.crowded {
-			time.Sleep(gatherTime)
-		}
+		e.gather()
 		e.mutex.Lock()
 		deliveries := e.waiting
 		e.waiting = nil
 		e.mutex.Unlock()
-		e.crowded = len(deliveries) > 1
 		// The commit is for others too, so it outlasts this caller.
 		err := guarded(func() error { return e.commit(context.WithoutCancel(ctx), deliveries) })
+		e.crowd = len(deliveries) + e.queued()
 		for _, delivered := range deliveries {
 			delivered.done <- err
 		}
 	}
 	return <-d.done
+}
+
+// gather waits until the senders are back, or for gatherTime. A lone sender never waits.
+func (e *Events) gather() {
+	const looks = 6
+	for i := 0; i < looks && e.queued() < e.crowd; i++ {
+		time.Sleep(gatherTime / looks)
+	}
+}
+
+func (e *Events) queued() int {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return len(e.waiting)
 }
 
 func (e *Events) commit(ctx context.Context, deliveries []*delivery) error {

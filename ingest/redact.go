@@ -18,9 +18,11 @@ import (
 
 const (
 	fallbackDialect = "ansi"
-	// The cache of statements is emptied when it holds this much.
-	cacheEntries = 1 << 15
+	// The cache of statements has so many places, and is emptied when it holds so many bytes.
+	cacheEntries = 1 << 14
 	cacheBytes   = 16 << 20
+	// The cache of accesses is emptied when their JSON would be this long.
+	accessCacheBytes = 48 << 20
 )
 
 // redactor removes literals and comments from logged SQL. It is used by one goroutine.
@@ -31,9 +33,13 @@ type redactor struct {
 
 	mac        hash.Hash
 	warehouses map[string]warehouse
-	// statements is keyed by a hash, so that it holds neither literals nor a reader's buffers.
-	statements map[xxh3.Uint128]statement
+	// statements is placed by a hash, so that it holds neither literals nor a reader's buffers.
+	// Most texts have new literals, and a miss costs far less here than in a map.
+	statements []statement
 	cached     int
+	// accesses has the ids of those that a source may report again, and accessBytes their size as JSON.
+	accesses    map[*lineage.Access]uint64
+	accessBytes int
 }
 
 type warehouse struct {
@@ -44,6 +50,7 @@ type warehouse struct {
 
 // statement is what is stored of a logged text.
 type statement struct {
+	key      xxh3.Uint128
 	shape    store.Shape
 	comment  string
 	literals uint64
@@ -52,7 +59,7 @@ type statement struct {
 func newRedactor(p *Pipeline) *redactor {
 	return &redactor{
 		Pipeline: p, mac: hmac.New(sha256.New, p.Store.DigestKey()),
-		warehouses: map[string]warehouse{}, statements: map[xxh3.Uint128]statement{},
+		warehouses: map[string]warehouse{}, accesses: map[*lineage.Access]uint64{},
 	}
 }
 
@@ -88,11 +95,15 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 		seed++
 	}
 	key := xxh3.HashString128Seed(sql, seed)
-	if known, ok := r.statements[key]; ok {
-		return known
+	if r.statements == nil {
+		r.statements = make([]statement, cacheEntries)
+	}
+	known := &r.statements[key.Lo%cacheEntries]
+	if known.key == key {
+		return *known
 	}
 	s := shape.Of(sql, w.dialect)
-	result := statement{literals: r.digest(s.Literals)}
+	result := statement{key: key, literals: r.digest(s.Literals)}
 	if len(s.Comments) > 0 {
 		result.comment = r.Tools.KeepComments(s.Comments)
 	}
@@ -102,12 +113,29 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 		}
 		result.shape = store.NewShape(w.dialect.Name, s.Text, cut || s.Cut)
 	}
-	if r.cached += len(s.Text) + len(result.comment); r.cached > cacheBytes || len(r.statements) >= cacheEntries {
+	if r.cached += result.size() - known.size(); r.cached > cacheBytes {
 		clear(r.statements)
-		r.cached = 0
+		r.cached = result.size()
 	}
-	r.statements[key] = result
+	*known = result
 	return result
+}
+
+func (s *statement) size() int { return len(s.shape.Text) + len(s.comment) }
+
+func (r *redactor) access(access *lineage.Access) (store.Document, error) {
+	if id, ok := r.accesses[access]; ok {
+		return store.Again(id, access), nil
+	}
+	document, err := store.Encode(access)
+	if r.accessBytes += len(document.Body); r.accessBytes > accessCacheBytes {
+		clear(r.accesses)
+		r.accessBytes = len(document.Body)
+	}
+	if err == nil {
+		r.accesses[access] = document.ID
+	}
+	return document, err
 }
 
 // digest is keyed, so that it cannot be matched against guesses without the store's key.

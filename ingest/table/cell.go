@@ -24,6 +24,9 @@ func (c cell) verbatim() []byte {
 
 // text is nil for every spelling of null.
 func (c cell) text() []byte {
+	if len(c.data) == 0 {
+		return nil
+	}
 	text := bytes.TrimSpace(c.verbatim())
 	if len(text) > 0 && text[len(text)-1] == 0 {
 		text = bytes.TrimRight(text, "\x00 ")
@@ -42,7 +45,7 @@ func (r *Row) cell(heading string) cell {
 			return r.cells[slot]
 		}
 	}
-	slot := r.slot(heading)
+	slot := r.askedSlot(heading)
 	return r.cells[slot]
 }
 

@@ -33,6 +33,9 @@ type Row struct {
 	mapped map[string]int
 	// columns gives the slot of each cell of a record.
 	columns []int
+	// asked has the headings that were asked for, in order, which the next row nearly always repeats.
+	asked []askedFor
+	asks  int
 
 	fault    error
 	rejected bool
@@ -123,7 +126,7 @@ func (r *Row) WarnOnce(message string) {
 func (r *Row) Whole() bool { return !r.rejected }
 
 func (r *Row) reset(line int) {
-	r.Line, r.fault = line, nil
+	r.Line, r.fault, r.asks = line, nil, 0
 	clear(r.cells)
 }
 
@@ -150,6 +153,23 @@ func (r *Row) headingSlot(heading string) int {
 		return slot
 	}
 	return noSlot
+}
+
+type askedFor struct {
+	heading string
+	slot    int
+}
+
+// askedSlot is slot for a getter's heading. It spares most look-ups.
+func (r *Row) askedSlot(heading string) int {
+	if r.asks == len(r.asked) {
+		r.asked = append(r.asked, askedFor{heading, r.slot(heading)})
+	}
+	ask := &r.asked[r.asks]
+	if r.asks++; ask.heading != heading {
+		*ask = askedFor{heading, r.slot(heading)}
+	}
+	return ask.slot
 }
 
 func (r *Row) slot(heading string) int {

@@ -2,6 +2,8 @@ package store
 
 import (
 	"encoding/binary"
+	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -24,6 +26,8 @@ type Batch struct {
 	Tally *Tally
 	// Passed are the ids of executions that were stored before, for the Tally to count as well.
 	Passed []string
+
+	packed packed
 }
 
 // Shape is a statement without its literals and comments.
@@ -53,6 +57,27 @@ func (s Shape) rank() uint32 {
 type Document struct {
 	ID   uint64
 	Body string
+	// value stands for Body in a document that is likely to be stored already.
+	value any
+}
+
+// Encode makes a document with the standard library, whose output, and so each id, never varies.
+func Encode(value any) (Document, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return Document{}, fmt.Errorf("encode a record for the store: %w", err)
+	}
+	return NewDocument(body), nil
+}
+
+// Again gives the document for a value that Encode once gave this id. It is encoded only if the store lacks it.
+func Again(id uint64, value any) Document { return Document{ID: id, value: value} }
+
+func (d *Document) encode() (err error) {
+	if d.value != nil {
+		*d, err = Encode(d.value)
+	}
+	return err
 }
 
 // NewDocument gives a body its id.

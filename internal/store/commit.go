@@ -12,6 +12,7 @@ import (
 // Commit stores a batch durably, leaving out the rows that are already there.
 // It returns the Record of each row that was new, in no order and with repeats.
 func (s *Store) Commit(ctx context.Context, batch *Batch) ([]int, error) {
+	batch.Pack()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	c := commit{revision: s.Revision() + 1, lastUndated: s.lastUndated}
@@ -58,38 +59,8 @@ func (c *commit) write(batch *Batch) error {
 	return c.setMeta("revision", strconv.FormatInt(c.revision, 10))
 }
 
-type identified[T any] struct {
-	id  uint64
-	row *T
-}
-
-// unstored gives the rows whose ids the query does not find, once each. Its last parameter is the ids.
-func unstored[T any](t tx, rows []T, idOf func(*T) uint64, query string, args ...any) ([]identified[T], error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
-	ids := make([]uint64, len(rows))
-	for i := range rows {
-		ids[i] = idOf(&rows[i])
-	}
-	seen := make(map[uint64]struct{}, len(rows))
-	var id uint64
-	err := each(t.ctx, t.conn, query, append(args, ids), []any{&id}, func() error {
-		seen[id] = struct{}{}
-		return nil
-	})
-	fresh := make([]identified[T], 0, len(rows)-len(seen))
-	for i, id := range ids {
-		if _, ok := seen[id]; !ok {
-			seen[id] = struct{}{}
-			fresh = append(fresh, identified[T]{id, &rows[i]})
-		}
-	}
-	return fresh, err
-}
-
 func (c *commit) shapes(shapes []Shape) error {
-	fresh, err := unstored(c.tx, shapes, func(s *Shape) uint64 { return s.ID }, "SELECT id FROM shapes WHERE id IN "+idSet)
+	fresh, err := unstored(c.tx, shapes, func(s *Shape) uint64 { return s.ID }, stored{table: "shapes", id: "id"})
 	if err != nil {
 		return err
 	}
@@ -99,9 +70,14 @@ func (c *commit) shapes(shapes []Shape) error {
 }
 
 func (c *commit) documents(table string, documents []Document) error {
-	fresh, err := unstored(c.tx, documents, func(d *Document) uint64 { return d.ID }, "SELECT id FROM "+table+" WHERE id IN "+idSet)
+	fresh, err := unstored(c.tx, documents, func(d *Document) uint64 { return d.ID }, stored{table: table, id: "id"})
 	if err != nil {
 		return err
+	}
+	for _, d := range fresh {
+		if err := d.row.encode(); err != nil {
+			return err
+		}
 	}
 	return appendRows(c.tx, table, fresh, func(row []driver.Value, d *identified[Document]) []driver.Value {
 		return append(row, c.revision, d.id, text(d.row.Body))
@@ -109,36 +85,36 @@ func (c *commit) documents(table string, documents []Document) error {
 }
 
 func (c *commit) executions(batch *Batch) error {
-	if len(batch.Executions) == 0 {
+	p := &batch.packed
+	if len(p.rows) == 0 {
 		return nil
 	}
-	// A repeat has the same time, which spares a scan of the whole table.
-	byTime := func(a, b Execution) int { return a.At.Compare(b.At) }
-	from, to := slices.MinFunc(batch.Executions, byTime).At, slices.MaxFunc(batch.Executions, byTime).At
-	fresh, err := unstored(c.tx, batch.Executions, func(e *Execution) uint64 { return e.hash(&c.hasher) },
-		"SELECT DISTINCT record FROM executions WHERE started BETWEEN make_timestamp(?) AND make_timestamp(?) AND record IN "+idSet,
-		from.UnixMicro(), to.UnixMicro())
+	place := between("executions", "started", p.rows, func(e *packedRow) int64 { return e.started })
+	// Another view of the same executions, such as their access history, holds no repeat.
+	if source := p.rows[0].texts[sourceText]; !slices.ContainsFunc(p.rows, func(e packedRow) bool { return e.texts[sourceText] != source }) {
+		place.near, place.args = place.near+" AND source = ?", []any{p.texts[source]}
+	}
+	fresh, err := unstored(c.tx, p.rows, func(e *packedRow) uint64 { return e.id }, place)
 	if err != nil {
 		return err
 	}
-	return appendRows(c.tx, "executions", fresh, func(row []driver.Value, item *identified[Execution]) []driver.Value {
+	c.fresh = slices.Grow(c.fresh, len(fresh))
+	revision, references := driver.Value(c.revision), p.references.String()
+	return appendRows(c.tx, "executions", fresh, func(row []driver.Value, item *identified[packedRow]) []driver.Value {
 		e := item.row
-		c.fresh = append(c.fresh, e.Record)
-		var rank uint32
-		if e.Shape.ID != 0 {
-			rank = e.Shape.rank()
-		}
-		return append(row, c.revision, item.id, keyOf(e.ID), e.At.UTC(), text(e.Warehouse), text(e.ID), e.Source,
-			idOrNull(keyOf(e.ParentID)), idOrNull(keyOf(e.RootID)), textOrNull(e.Principal), textOrNull(e.Role),
-			textOrNull(e.Session), e.Sequence, textOrNull(e.Client), textOrNull(e.Tag), textOrNull(e.Comment),
-			textOrNull(e.Database), textOrNull(e.Schema), idOrNull(e.Shape.ID), rank, idOrNull(e.Literals),
-			idOrNull(e.AccessID), e.Failed, e.Wrapper, e.Sampled, max(e.Runs, 1))
+		c.fresh = append(c.fresh, e.record)
+		text := func(column int) driver.Value { return p.texts[e.texts[column]] }
+		return append(row, revision, e.id, e.key, time.UnixMicro(e.started).UTC(), text(warehouseText),
+			references[e.referenceStart:e.referenceEnd], text(sourceText), idOrNull(e.parent), idOrNull(e.root),
+			text(principalText), text(roleText), text(sessionText), e.sequence, text(clientText),
+			text(tagText), text(commentText), text(databaseText), text(schemaText), idOrNull(e.shape), e.rank, idOrNull(e.literals),
+			idOrNull(e.access), e.failed, e.wrapper, e.sampled, e.runs)
 	})
 }
 
 func (c *commit) sessions(batch *Batch) error {
 	fresh, err := unstored(c.tx, batch.Sessions, func(s *Session) uint64 { return c.text(s.Warehouse, s.ID, s.Client).sum() },
-		"SELECT record FROM sessions WHERE record IN "+idSet)
+		stored{table: "sessions", id: "record"})
 	if err != nil {
 		return err
 	}
@@ -149,8 +125,14 @@ func (c *commit) sessions(batch *Batch) error {
 }
 
 func (c *commit) declarations(batch *Batch) error {
-	fresh, err := unstored(c.tx, batch.Declarations, func(d *Declaration) uint64 { return d.hash(&c.hasher) },
-		"SELECT DISTINCT record FROM declarations WHERE record IN "+idSet)
+	if len(batch.Declarations) == 0 {
+		return nil
+	}
+	place := between("declarations", "declared", batch.Declarations, func(d *Declaration) int64 { return d.At.UnixMicro() })
+	if slices.ContainsFunc(batch.Declarations, func(d Declaration) bool { return d.At.IsZero() }) {
+		place.near = ""
+	}
+	fresh, err := unstored(c.tx, batch.Declarations, func(d *Declaration) uint64 { return d.hash(&c.hasher) }, place)
 	if err != nil {
 		return err
 	}

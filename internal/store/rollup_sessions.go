@@ -65,7 +65,7 @@ func (r *rollup) followSessions(c chunk) error {
 		return err
 	}
 	fresh, err := unstored(r.tx, states, func(d *Document) uint64 { return d.ID },
-		"SELECT id FROM derived.session_states WHERE id IN "+idSet)
+		stored{table: "derived.session_states", id: "id"})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"slices"
 )
 
 // Tally counts the distinct executions in any number of batches.
@@ -21,18 +20,21 @@ func (t *Tally) create() string {
 }
 
 func (c *commit) tally(batch *Batch) error {
-	if batch.Tally == nil || len(batch.Executions)+len(batch.Passed) == 0 {
+	if batch.Tally == nil || len(batch.packed.rows)+len(batch.Passed) == 0 {
 		return nil
 	}
 	if err := c.exec(batch.Tally.create()); err != nil {
 		return err
 	}
-	ids := slices.Grow(slices.Clone(batch.Passed), len(batch.Executions))
-	for i := range batch.Executions {
-		ids = append(ids, batch.Executions[i].ID)
+	keys := make([]uint64, 0, len(batch.Passed)+len(batch.packed.rows))
+	for _, id := range batch.Passed {
+		keys = append(keys, keyOf(id))
 	}
-	return appendRows(c.tx, "temp.main."+batch.Tally.table, ids, func(row []driver.Value, id *string) []driver.Value {
-		return append(row, keyOf(*id))
+	for i := range batch.packed.rows {
+		keys = append(keys, batch.packed.rows[i].key)
+	}
+	return appendRows(c.tx, "temp.main."+batch.Tally.table, keys, func(row []driver.Value, key *uint64) []driver.Value {
+		return append(row, *key)
 	})
 }
 

@@ -1,0 +1,68 @@
+package store
+
+import "fmt"
+
+type identified[T any] struct {
+	id  uint64
+	row *T
+}
+
+// stored is where a repeat of some rows would be.
+type stored struct {
+	table, id string
+	// near, if set, is a condition that every repeat meets, and that DuckDB can skip most of the table by.
+	near string
+	args []any
+}
+
+// between narrows the search to the span of some rows, since a repeat has the same time.
+func between[T any](table, column string, rows []T, microsOf func(*T) int64) stored {
+	from, to := microsOf(&rows[0]), microsOf(&rows[0])
+	for i := range rows {
+		micros := microsOf(&rows[i])
+		from, to = min(from, micros), max(to, micros)
+	}
+	return stored{table: table, id: "record", near: fmt.Sprintf("%s BETWEEN make_timestamp(%d) AND make_timestamp(%d)", column, from, to)}
+}
+
+// unstored gives the rows whose ids are not stored, once each.
+func unstored[T any](t tx, rows []T, idOf func(*T) uint64, place stored) ([]identified[T], error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
+	ids := make([]uint64, len(rows))
+	for i := range rows {
+		ids[i] = idOf(&rows[i])
+	}
+	found, err := place.find(t, ids)
+	if err != nil {
+		return nil, err
+	}
+	seen := make(map[uint64]struct{}, len(ids))
+	for _, id := range found {
+		seen[id] = struct{}{}
+	}
+	fresh := make([]identified[T], 0, len(rows))
+	for i, id := range ids {
+		before := len(seen)
+		if seen[id] = struct{}{}; len(seen) > before {
+			fresh = append(fresh, identified[T]{id, &rows[i]})
+		}
+	}
+	return fresh, nil
+}
+
+// find gives stored ids, among them all those asked for. Sending DuckDB an id costs several times
+// as much as reading one from it, so where few rows are near, as in a log that is in order, it reads them all.
+func (s stored) find(t tx, ids []uint64) ([]uint64, error) {
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE ", s.id, s.table)
+	if s.near != "" {
+		few := max(2*len(ids), 256)
+		found, err := collect(t.ctx, t.conn, itself[uint64], fmt.Sprint(query, s.near, " LIMIT ", few), s.args...)
+		if err != nil || len(found) < few {
+			return found, err
+		}
+		query += s.near + " AND "
+	}
+	return collect(t.ctx, t.conn, itself[uint64], query+s.id+" IN "+idSet, append(s.args, ids)...)
+}
