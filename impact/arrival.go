@@ -85,7 +85,7 @@ func (g *Graph) arrivals(origin Place, at Instant) (targets []target, omitters n
 				targets = slices.Grow(targets, len(targets))
 			}
 			if added && c.To < g.firstReading {
-				targets = append(targets, target{dataset: g.datasets[key]})
+				targets = append(targets, target{dataset: w.layout.datasets[key]})
 			} else if added {
 				targets = append(targets, target{reading: g.reading(c.To)})
 			}

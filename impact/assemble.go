@@ -22,25 +22,32 @@ func Assemble(revision int64, log Log, datasets []*Dataset, aliases map[string]s
 		byID: make(map[string]*Dataset, len(datasets)), byLastPart: make(map[string][]*Dataset, len(datasets)),
 	}
 	g.log = sharedLog{log, g}
-	slices.SortFunc(datasets, func(a, b *Dataset) int {
-		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(datasets, compareDatasets)
 	nodes := 0
 	for _, d := range datasets {
 		nodes += 2 + len(d.Columns)
 	}
 	g.places = make([]Place, 0, nodes)
 	for _, d := range datasets {
-		d.node = Node(len(g.places))
-		g.places = append(g.places, Place{Dataset: d}, Place{Dataset: d})
-		for _, c := range d.Columns {
-			c.node = Node(len(g.places))
-			g.places = append(g.places, Place{d, c})
-		}
-		g.index(d)
+		g.place(d)
 	}
 	g.firstReading = Node(len(g.places))
 	return Assembler{g}
+}
+
+func compareDatasets(a, b *Dataset) int {
+	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
+}
+
+// place gives a dataset and its columns the next nodes.
+func (g *Graph) place(d *Dataset) {
+	d.node = Node(len(g.places))
+	g.places = append(g.places, Place{Dataset: d}, Place{Dataset: d})
+	for _, c := range d.Columns {
+		c.node = Node(len(g.places))
+		g.places = append(g.places, Place{d, c})
+	}
+	g.index(d)
 }
 
 // AddReading gives a reading its node.
@@ -75,6 +82,7 @@ func (a Assembler) Graph() *Graph {
 	g.upstream = sync.OnceValue(func() adjacency {
 		return newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.To })
 	})
+	g.indexes = &sync.Map{}
 	return g
 }
 

@@ -27,6 +27,7 @@ const (
 	GapHiddenRoutine  GapCode = "UNDEFINED_ROUTINES"
 	GapTwin           GapCode = "LIKELY_TWIN"
 	GapUsedBefore     GapCode = "USED_BEFORE_WINDOW"
+	GapBacklog        GapCode = "EVIDENCE_NOT_LINKED"
 
 	GapAssumed        GapCode = "COVERAGE_ASSUMED"
 	GapCaveat         GapCode = "LOG_CAVEAT"
@@ -37,12 +38,13 @@ const (
 	GapTableLevel     GapCode = "TABLE_LEVEL_LINEAGE"
 	GapDepthLimit     GapCode = "DEPTH_LIMIT"
 	GapDeclaration    GapCode = "DECLARATION_NOT_APPLIED"
+	GapRecent         GapCode = "NEWER_EVIDENCE"
 )
 
 // Blocking reports whether such a gap may hide a first consumer, and so rules out NoUseSeen.
 func (c GapCode) Blocking() bool {
 	switch c {
-	case GapNoLogs, GapLogsIncomplete, GapRejected, GapUnreadable, GapUndefinedView, GapHiddenRoutine, GapTwin, GapUsedBefore:
+	case GapNoLogs, GapLogsIncomplete, GapRejected, GapUnreadable, GapUndefinedView, GapHiddenRoutine, GapTwin, GapUsedBefore, GapBacklog:
 		return true
 	}
 	return false
@@ -73,6 +75,7 @@ func (g *Graph) impactGaps(a *Impact, earlier []show, omitters nameSample) []Gap
 	}
 	gaps = append(gaps, twinGaps(datasets)...)
 	gaps = append(gaps, usedBeforeGaps(earlier)...)
+	gaps = append(gaps, g.ProvisionalGaps()...)
 	if exporters.any() {
 		gaps = append(gaps, Gap{GapExported, fmt.Sprintf(
 			"Sight ends at the exports by %s. Ask their owners what reads the copies.", exporters.String())})
@@ -84,6 +87,18 @@ func (g *Graph) impactGaps(a *Impact, earlier []show, omitters nameSample) []Gap
 	}
 	slices.SortStableFunc(gaps, func(x, y Gap) int { return trueFirst(x.Code.Blocking(), y.Code.Blocking()) })
 	return gaps
+}
+
+// ProvisionalGaps says, where it is so, that the store holds evidence which the graph has not taken in fully.
+func (g *Graph) ProvisionalGaps() []Gap {
+	switch g.Pending {
+	case Recent:
+		return []Gap{{GapRecent, "The newest evidence is still being linked: its logs are not counted, " +
+			"and lineage that it replaces still shows. Ask again in a few minutes."}}
+	case Backlog:
+		return []Gap{{GapBacklog, "Logs or declarations have been stored and are not linked yet, so this answer lacks them. Ask again in a few minutes."}}
+	}
+	return nil
 }
 
 func usedBeforeGaps(earlier []show) []Gap {

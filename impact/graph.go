@@ -71,9 +71,23 @@ type Edition struct {
 	Revision, Linked int64
 }
 
+// Pending says how far the evidence after Linked may yet change a graph's answers.
+type Pending uint8
+
+// The degrees, least first.
+const (
+	// Settled is for nothing but runs that repeat what is known.
+	Settled Pending = iota
+	// Recent is for declarations that have been added, and logs no older than a warehouse's own delay.
+	Recent
+	// Backlog is for older logs, and declarations that have not been added.
+	Backlog
+)
+
 // Graph is a snapshot of everything known. It is safe for concurrent use.
 type Graph struct {
 	Edition
+	Pending Pending
 	// Journal is all that people have recorded.
 	Journal lineage.Journal
 	// DeprecationPolicy is the configured one.
@@ -90,7 +104,13 @@ type Graph struct {
 
 	byID       map[string]*Dataset
 	byLastPart map[string][]*Dataset
-	indexes    sync.Map
+	indexes    *sync.Map
+
+	// An amended or extended graph shares most of its parent's memory. added holds the new columns of shared datasets.
+	parent   *Graph
+	amended  bool
+	ownBytes int
+	added    map[*Dataset][]*Column
 }
 
 // content is the part of a graph that is saved. The rest is indexes, or is kept elsewhere.

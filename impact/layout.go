@@ -6,8 +6,11 @@ import "math/bits"
 // it is small enough to stay in the processor's cache while a walk jumps about the graph.
 type layout struct {
 	blocks []block
-	// wholes has each dataset's first node, and then the node after them all.
-	wholes []Node
+	// datasets is in the order of their nodes. wholes has each one's first node, and then the node after them all.
+	datasets []*Dataset
+	wholes   []Node
+	// owners gives the dataset of each later place, which is a column that an extension added.
+	owners []int32
 	// twinned are the datasets that have twins.
 	twinned []*Dataset
 }
@@ -19,23 +22,32 @@ type block struct {
 }
 
 func newLayout(g *Graph) *layout {
-	l := &layout{blocks: make([]block, len(g.places)/64+1), wholes: make([]Node, 0, len(g.datasets)+1)}
-	for _, d := range g.datasets {
+	l := &layout{blocks: make([]block, len(g.places)/64+1), datasets: make([]*Dataset, 0, len(g.datasets)), wholes: make([]Node, 0, len(g.datasets)+1)}
+	var next Node
+	for range g.datasets {
+		d := g.places[next].Dataset
+		l.datasets, next = append(l.datasets, d), next+2+Node(len(d.Columns))
 		l.blocks[d.node/64].starts |= 1 << (d.node % 64)
 		l.wholes = append(l.wholes, d.node)
 		if len(d.Twins) > 0 {
 			l.twinned = append(l.twinned, d)
 		}
 	}
-	l.wholes = append(l.wholes, g.firstReading)
+	l.wholes = append(l.wholes, next)
 	for i, b := range l.blocks[:len(l.blocks)-1] {
 		l.blocks[i+1].before = b.before + int32(bits.OnesCount64(b.starts))
+	}
+	for _, added := range g.places[next:] {
+		l.owners = append(l.owners, l.dataset(added.Dataset.node))
 	}
 	return l
 }
 
-// dataset gives the index in Graph.datasets of a place's dataset.
+// dataset gives the index in datasets of a place's dataset.
 func (l *layout) dataset(n Node) int32 {
+	if end := l.wholes[len(l.wholes)-1]; n >= end {
+		return l.owners[n-end]
+	}
 	b := &l.blocks[uint32(n)/64]
 	return b.before + int32(bits.OnesCount64(b.starts<<(63-uint32(n)%64))) - 1
 }

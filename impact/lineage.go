@@ -106,7 +106,7 @@ func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, windo
 	}
 	var tableLevel nameSample
 	for i := range tableLevelInto.all() {
-		tableLevel.add(g.datasets[i].Name)
+		tableLevel.add(nodes.datasets[i].Name)
 	}
 
 	if s.cut {
@@ -121,5 +121,6 @@ func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, windo
 	answer.Gaps = append(answer.Gaps, twinGaps(slices.DeleteFunc(slices.Clone(nodes.twinned), func(d *Dataset) bool {
 		return !reached.has(int32(d.Whole())) && !reached.has(int32(d.Any()))
 	}))...)
+	answer.Gaps = append(answer.Gaps, g.ProvisionalGaps()...)
 	return answer
 }

@@ -49,7 +49,7 @@ func (g *Graph) index(d *Dataset) {
 	for _, name := range d.Names {
 		key := lastPart(name.Text)
 		if same := g.byLastPart[key]; len(same) == 0 || same[len(same)-1] != d {
-			g.byLastPart[key] = append(same, d)
+			g.byLastPart[key] = append(slices.Clip(same), d)
 		}
 	}
 }
@@ -61,11 +61,12 @@ func (g *Graph) Find(id string) (Place, bool) {
 	if d == nil || !isColumn {
 		return Place{Dataset: d}, d != nil
 	}
-	i := slices.IndexFunc(d.Columns, func(c *Column) bool { return c.ID() == id })
+	columns := g.columnsOf(d)
+	i := slices.IndexFunc(columns, func(c *Column) bool { return c.ID() == id })
 	if i < 0 {
 		return Place{}, false
 	}
-	return Place{d, d.Columns[i]}, true
+	return Place{d, columns[i]}, true
 }
 
 // Table gives the dataset of a name that the analyzer completed, or nil.
@@ -106,7 +107,7 @@ func (g *Graph) Column(name, namespace string) (*Column, error) {
 	// A column's own name may hold dots, so any of them may be the one after the dataset's.
 	for dot := range len(name) {
 		if name[dot] == '.' {
-			matches = append(matches, matchColumns(g.matchDatasets(name[:dot], namespace), name[dot+1:])...)
+			matches = append(matches, g.matchColumns(g.matchDatasets(name[:dot], namespace), name[dot+1:])...)
 		}
 	}
 	if len(matches) == 0 {
@@ -114,7 +115,7 @@ func (g *Graph) Column(name, namespace string) (*Column, error) {
 		for _, d := range g.Datasets(namespace) {
 			all = append(all, match{Place: Place{Dataset: d}, exact: true})
 		}
-		matches = matchColumns(all, name)
+		matches = g.matchColumns(all, name)
 	}
 	place, err := choose(matches, name, "column", func() []Place { return g.similarColumns(name, namespace) })
 	return place.Column, err
@@ -160,11 +161,11 @@ func (n Name) endsWith(suffix string) (fits, whole, exact bool) {
 	return true, skipped == 0, exact
 }
 
-func matchColumns(datasets []match, name string) []match {
+func (g *Graph) matchColumns(datasets []match, name string) []match {
 	part := lineage.ColumnPart(name)
 	var matches []match
 	for _, m := range datasets {
-		for _, c := range m.Dataset.Columns {
+		for _, c := range g.columnsOf(m.Dataset) {
 			if strings.EqualFold(c.Key, part.Text) {
 				exact := m.exact && c.Key == lineage.PlatformOf(m.Dataset.Namespace).Columns.Fold(part)
 				matches = append(matches, match{Place{m.Dataset, c}, m.whole, exact})

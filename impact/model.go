@@ -1,7 +1,9 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -168,7 +170,9 @@ type Basis struct {
 	Activities []*Activity
 	// Sightings are the runs and declarations that state the edges, oldest first.
 	Sightings []Sighting
-	SQL       string
+	// Contents are the store's ids of what a job's runs said in stating the edges, first the one that began them.
+	Contents []uint64
+	SQL      string
 	// Texts is the SQL that the edges were found in, if any.
 	Texts []*Text
 	// Job is the declared job that makes the edges, if any. They are in doubt while it is dormant.
@@ -183,6 +187,11 @@ type Basis struct {
 type Sighting struct {
 	Source, Reference string
 	At                Instant
+}
+
+// SortSightings puts the oldest first.
+func SortSightings(sightings []Sighting) {
+	slices.SortStableFunc(sightings, func(a, b Sighting) int { return cmp.Compare(a.At, b.At) })
 }
 
 // Reading is what one logged statement, or one declaration, consumes. Edges lead to it from columns.

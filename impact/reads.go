@@ -216,7 +216,7 @@ func (g *Graph) DeclaredWorkloads() []*Workload {
 
 // Gaps says what a namespace's logs could not show of a window.
 func (g *Graph) Gaps(namespace string, window Window) []Gap {
-	return g.warehouses[namespace].gaps(namespace, Place{Dataset: &Dataset{}}, window)
+	return append(g.warehouses[namespace].gaps(namespace, Place{Dataset: &Dataset{}}, window), g.ProvisionalGaps()...)
 }
 
 // Workloads gives, by id, each that has ever read anything or declared that it does.

@@ -88,7 +88,7 @@ func (g *Graph) Resolve(ref Ref) Place {
 	if ref.Column == "" {
 		return matches[0].Place
 	}
-	columns := narrow(matchColumns(matches, ref.Column), func(m match) bool { return m.Column.Name == ref.Column })
+	columns := narrow(g.matchColumns(matches, ref.Column), func(m match) bool { return m.Column.Name == ref.Column })
 	if len(columns) == 0 {
 		return Place{}
 	}

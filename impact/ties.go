@@ -299,5 +299,5 @@ func (g *Graph) Warehouse(namespace string) *Warehouse { return g.warehouses[nam
 // DirectGaps says what could hide a direct consumer of a place in a window.
 func (g *Graph) DirectGaps(origin Place, window Window) []Gap {
 	d := origin.Dataset
-	return append(g.warehouses[d.Namespace].gaps(d.Namespace, origin, window), twinGaps([]*Dataset{d})...)
+	return slices.Concat(g.warehouses[d.Namespace].gaps(d.Namespace, origin, window), twinGaps([]*Dataset{d}), g.ProvisionalGaps())
 }

@@ -2,15 +2,17 @@ package derive
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
-	"github.com/goccy/go-json"
 	"github.com/zeebo/xxh3"
 
+	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/pack"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/store"
@@ -23,22 +25,33 @@ type analyses struct {
 	byKey map[uint64][]*analysis
 }
 
-type analysis struct {
-	// Key stands for the text, the dialect, the session and the analyzer's version.
-	Key     uint64          `json:"key"`
-	Lookups []lookup        `json:"lookups,omitempty"`
-	Result  analyzer.Result `json:"result"`
+func newAnalyses() *analyses { return &analyses{byKey: map[uint64][]*analysis{}} }
 
+type analysis struct {
+	premises
+	result impact.Analysis
 	// id is 0 until it is stored.
 	id   uint64
 	used atomic.Bool
 }
 
-type lookup struct {
-	Written analyzer.Name    `json:"written"`
-	Session analyzer.Session `json:"session"`
-	Answer  uint64           `json:"answer"`
+// premises is what a build must know of an analysis before it has a use for the result.
+type premises struct {
+	lookups []lookup
+	// teaches is set unless every table was known in full, and every column found in one.
+	teaches bool
 }
+
+type lookup struct {
+	written analyzer.Name
+	session analyzer.Session
+	answer  uint64
+}
+
+// analysisVersion changes whenever a kept analysis would be wrong, or be read wrongly.
+var analysisVersion = fmt.Sprint(sql.Version, pack.Layout[premises](), pack.Layout[analyzer.Result]())
+
+var noAnalysis = &analysis{result: impact.NewAnalysis(&analyzer.Result{})}
 
 // digest hashes lists of strings so that no two differ only in where they are cut.
 type digest struct{ buf []byte }
@@ -75,25 +88,35 @@ func (r *recorder) Resolve(written analyzer.Name, session analyzer.Session) anal
 	return answer
 }
 
-func (a *analyses) analyze(text string, s *scope) *analyzer.Result {
-	key := new(digest).add(strconv.Itoa(sql.Version), s.dialect.Name, s.session.Database, text).add(s.session.SearchPath...).sum()
+func (a *analyses) analyze(text string, s *scope) *analysis {
+	if text == "" {
+		return noAnalysis
+	}
+	key := new(digest).add(analysisVersion, s.dialect.Name, s.session.Database, text).add(s.session.SearchPath...).sum()
 	a.mu.Lock()
 	kept := a.byKey[key]
 	a.mu.Unlock()
 	for _, old := range kept {
-		if !slices.ContainsFunc(old.Lookups, func(l lookup) bool { return fingerprint(s.Resolve(l.Written, l.Session)) != l.Answer }) {
+		if !slices.ContainsFunc(old.lookups, func(l lookup) bool { return fingerprint(s.Resolve(l.written, l.session)) != l.answer }) {
 			old.used.Store(true)
-			return &old.Result
+			return old
 		}
 	}
 	catalog := &recorder{catalog: s}
-	fresh := &analysis{Key: key, Result: sql.Analyze(text, s.dialect, s.session, catalog)}
-	fresh.Lookups = catalog.lookups
+	result := sql.Analyze(text, s.dialect, s.session, catalog)
+	fresh := &analysis{premises: premises{catalog.lookups, slices.ContainsFunc(result.Statements, teaches)}, result: impact.NewAnalysis(&result)}
 	fresh.used.Store(true)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.byKey[key] = append(a.byKey[key], fresh)
-	return &fresh.Result
+	return fresh
+}
+
+func (a *analysis) statements() []analyzer.Statement { return a.result.Result().Statements }
+
+func teaches(s analyzer.Statement) bool {
+	return s.Status != analyzer.Complete || slices.ContainsFunc(s.Reads, func(r analyzer.Read) bool { return r.Possible }) ||
+		slices.ContainsFunc(s.Tables, func(t analyzer.TableUse) bool { return !t.Known || !t.Complete || t.Candidates != nil })
 }
 
 // inParallel calls work for each index below n, on every core.
@@ -115,17 +138,14 @@ func loadAnalyses(ctx context.Context, st *store.Store) (*analyses, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoded := make([]analysis, len(stored))
-	inParallel(len(stored), func(i int) {
-		// One that cannot be read keeps the key 0, which nothing asks for, and so is dropped and made again.
-		if json.Unmarshal(stored[i].Body, &decoded[i]) != nil {
-			decoded[i].Key = 0
+	a := newAnalyses()
+	for _, kept := range stored {
+		one := &analysis{id: kept.ID, result: kept.Result}
+		// One that cannot be read gets the key 0, which nothing asks for, and so is dropped and made again.
+		if pack.Unmarshal(kept.Premises, &one.premises) != nil {
+			kept.Key = 0
 		}
-		decoded[i].id = stored[i].ID
-	})
-	a := &analyses{byKey: make(map[uint64][]*analysis, len(stored))}
-	for i := range decoded {
-		a.byKey[decoded[i].Key] = append(a.byKey[decoded[i].Key], &decoded[i])
+		a.byKey[kept.Key] = append(a.byKey[kept.Key], one)
 	}
 	return a, nil
 }
@@ -138,9 +158,9 @@ func (a *analyses) save(ctx context.Context, st *store.Store) error {
 		a.byKey[key] = slices.DeleteFunc(kept, func(one *analysis) bool {
 			used := one.used.Swap(false)
 			if used && one.id == 0 {
-				body := []byte(encode(one))
-				one.id = xxh3.Hash(body)
-				add = append(add, store.Analysis{ID: one.id, Body: body})
+				packed := pack.Marshal(&one.premises)
+				one.id = xxh3.HashSeed(packed, key)
+				add = append(add, store.Analysis{ID: one.id, Key: key, Premises: packed, Result: one.result})
 			} else if !used {
 				drop = append(drop, one.id)
 			}

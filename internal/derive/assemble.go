@@ -54,7 +54,7 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 
 func finishBasis(basis *impact.Basis) {
 	basis.Live = impact.Union(basis.Live...)
-	slices.SortStableFunc(basis.Sightings, func(a, b impact.Sighting) int { return cmp.Compare(a.At, b.At) })
+	impact.SortSightings(basis.Sightings)
 	if len(basis.Activities) > 0 && !slices.ContainsFunc(basis.Activities, func(a *impact.Activity) bool { return !a.Upkeep }) {
 		basis.Upkeep = true
 	}

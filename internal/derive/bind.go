@@ -27,12 +27,12 @@ func (b *build) bind(u *unit) *statement {
 		statement: &statement{sound: u.text != "" && !u.cut, temporary: maps.Clone(u.scope.temporary)}}
 	if u.text != "" {
 		bound.text = &impact.Text{Script: &impact.Script{SQL: u.text, Dialect: u.scope.dialect.Name, Namespace: u.scope.namespace,
-			Session: u.scope.session, Analysis: impact.NewAnalysis(u.result)}}
+			Session: u.scope.session, Analysis: u.analysis.result}}
 	}
 	if u.cut {
 		bound.addDoubt(impact.GapUnreadable, "the log cut the text short")
 	}
-	bound.addAll(u.result.Statements)
+	bound.addAll(u.analysis.statements())
 	bound.reads = distinct(bound.reads)
 	if len(bound.steps) > 0 {
 		bound.fedBy = feederShapes(bound.usesTemporary)
@@ -125,7 +125,7 @@ func (b *binder) followEffects(s *analyzer.Statement) {
 		}
 		inner := *b
 		inner.executing, inner.hasStar = true, strings.Contains(text, "*")
-		inner.addAll(b.analyses.analyze(text, b.scope).Statements)
+		inner.addAll(b.analyses.analyze(text, b.scope).statements())
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/downwind-data/downwind/internal/workload"
 )
 
-// Builder makes snapshots. Between them it keeps the evidence that it has read and the analyses that it
-// has made, so that each costs only the new days, the new shapes, and linking. Use it from one goroutine.
+// Builder makes snapshots. Between small ones it keeps the evidence that it has read, which for a large one
+// would double the memory in use. Use it from one goroutine.
 type Builder struct {
 	store    *store.Store
 	settings *settings
@@ -35,23 +35,31 @@ func New(st *store.Store, estate config.Estate, tools *workload.Tools) *Builder 
 
 // Build gives a snapshot of all that is stored.
 func (b *Builder) Build(ctx context.Context) (*impact.Graph, error) {
-	g, err := b.build(ctx)
+	g, err := guarded(func() (*impact.Graph, error) { return b.build(ctx) })
 	if err != nil {
 		// The store may have moved on without us, so the next build starts by reading everything.
-		b.evidence, b.analyses, b.last = nil, nil, nil
+		b.forget()
 		return nil, fmt.Errorf("build the graph: %w", err)
 	}
-	b.last = g
+	if b.last = g; g.Large() {
+		b.forget()
+	}
 	return g, nil
 }
 
-func (b *Builder) build(ctx context.Context) (g *impact.Graph, err error) {
-	// A fault here must not take down a server that can still answer from its last snapshot, and still store events.
+func (b *Builder) forget() { b.evidence, b.analyses, b.last = nil, nil, nil }
+
+// guarded keeps a fault from taking down a server that can still answer from its last snapshot, and still store events.
+func guarded[T any](work func() (T, error)) (result T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	return work()
+}
+
+func (b *Builder) build(ctx context.Context) (*impact.Graph, error) {
 	rolled, err := b.rollUp(ctx)
 	if err != nil {
 		return nil, err
@@ -64,14 +72,10 @@ func (b *Builder) build(ctx context.Context) (g *impact.Graph, err error) {
 	} else if rolled.Revision == b.last.Revision {
 		return b.last, nil
 	}
-	news, err := b.store.Load(ctx, b.evidence.revision, rolled)
-	if err != nil {
+	if err := b.evidence.catchUp(ctx, b.store, rolled); err != nil {
 		return nil, err
 	}
-	if err := b.evidence.absorb(news, rolled); err != nil {
-		return nil, err
-	}
-	g, err = newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
+	g, err := newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
 	if err != nil {
 		return nil, err
 	}

@@ -2,14 +2,9 @@ package derive
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-json"
-	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -27,13 +22,13 @@ type evidence struct {
 	signatures    map[string]*workload.Signature
 	declarations  []declaration
 	records       map[uint64]*record
-	ranOn         map[store.Day][]*record
 	journal       lineage.Journal
 }
 
 // content is what a declaration states.
 type content struct {
 	lineage.Content
+	id uint64
 	// order settles ties between declarations of one time, in the same way in every store.
 	order uint64
 }
@@ -52,6 +47,8 @@ type record struct {
 	store.Activity
 	signature *workload.Signature
 	days      []impact.DayCount
+	// edited is the revision whose load made days, and may go on adding to them.
+	edited int64
 	// latest is its newest execution, unless that has since been regrouped into another activity.
 	latest store.Run
 }
@@ -61,102 +58,8 @@ func (r *record) lastRun() impact.Instant { return r.days[len(r.days)-1].Latest 
 func newEvidence() *evidence {
 	return &evidence{
 		shapes: map[uint64]store.Shape{}, accesses: map[uint64]*lineage.Access{}, contents: map[uint64]*content{},
-		sessionStates: map[uint64]*sessionState{}, signatures: map[string]*workload.Signature{},
-		records: map[uint64]*record{}, ranOn: map[store.Day][]*record{},
+		sessionStates: map[uint64]*sessionState{}, signatures: map[string]*workload.Signature{}, records: map[uint64]*record{},
 	}
-}
-
-func decodeInto[T any](into map[uint64]*T, documents []store.Document) error {
-	for _, document := range documents {
-		value := new(T)
-		if err := json.Unmarshal([]byte(document.Body), value); err != nil {
-			return fmt.Errorf("stored document %d: %w", document.ID, err)
-		}
-		into[document.ID] = value
-	}
-	return nil
-}
-
-// keyedDigest matches the one part of a content that differs between stores.
-var keyedDigest = regexp.MustCompile(`"digest":"[^"]*"`)
-
-func (e *evidence) absorb(news *store.News, rolled store.Rolled) error {
-	e.revision, e.journal = rolled.Revision, slices.Concat(e.journal, news.Journal)
-	for _, shape := range news.Shapes {
-		e.shapes[shape.ID] = shape
-	}
-	if err := cmp.Or(decodeInto(e.accesses, news.Accesses), decodeInto(e.contents, news.Contents),
-		decodeInto(e.sessionStates, news.SessionStates)); err != nil {
-		return err
-	}
-	for _, document := range news.Contents {
-		e.contents[document.ID].order = xxh3.HashString(keyedDigest.ReplaceAllString(document.Body, ""))
-	}
-	for _, d := range news.Declarations {
-		content := e.contents[d.Content]
-		if content == nil {
-			return fmt.Errorf("the store lacks content %d, which a declaration names", d.Content)
-		}
-		e.declarations = append(e.declarations, declaration{content, d.Source, impact.Instant(d.At), d.Undated, d.RunID, d.RunState})
-	}
-	for _, a := range news.Activities {
-		if err := e.addActivity(a); err != nil {
-			return err
-		}
-	}
-	if err := e.replaceDays(rolled.Days, news.Days); err != nil {
-		return err
-	}
-	e.noteLatest(news.Latest)
-	return nil
-}
-
-func (e *evidence) addActivity(a store.Activity) error {
-	signature := e.signatures[a.Signature]
-	if signature == nil {
-		signature = &workload.Signature{}
-		if err := json.Unmarshal([]byte(a.Signature), signature); err != nil {
-			return fmt.Errorf("stored signature: %w", err)
-		}
-		e.signatures[a.Signature] = signature
-	}
-	if e.records[a.ID] == nil {
-		e.records[a.ID] = &record{Activity: a, signature: signature}
-	}
-	return nil
-}
-
-func (e *evidence) replaceDays(stale []store.Day, counts []store.DayCount) error {
-	isStale := map[store.Day]bool{}
-	for _, day := range stale {
-		isStale[day] = true
-	}
-	changed := map[*record]bool{}
-	edit := func(r *record) {
-		if !changed[r] {
-			changed[r] = true
-			r.days = slices.DeleteFunc(slices.Clone(r.days), func(d impact.DayCount) bool { return isStale[store.Day(d.Earliest.Day())] })
-		}
-	}
-	for _, day := range stale {
-		for _, r := range e.ranOn[day] {
-			edit(r)
-		}
-		delete(e.ranOn, day)
-	}
-	for _, count := range counts {
-		r := e.records[count.Activity]
-		if r == nil {
-			return fmt.Errorf("the store lacks activity %d, which a day names", count.Activity)
-		}
-		edit(r)
-		r.days = append(r.days, dayCount(count))
-		e.ranOn[count.Day] = append(e.ranOn[count.Day], r)
-	}
-	for r := range changed {
-		slices.SortFunc(r.days, func(a, b impact.DayCount) int { return cmp.Compare(a.Earliest, b.Earliest) })
-	}
-	return nil
 }
 
 func dayCount(d store.DayCount) impact.DayCount {

@@ -23,8 +23,8 @@ const keptVisits = 32
 // It costs a whole build, and so does the next snapshot.
 func (b *Builder) Expire(ctx context.Context, retention time.Duration, now time.Time) (store.Expired, error) {
 	// What a builder keeps only ever grows, so it starts again.
-	*b = Builder{store: b.store, settings: b.settings, recipe: b.recipe}
-	plan, err := b.planExpiry(ctx, retention, now)
+	b.forget()
+	plan, err := guarded(func() (store.Expiry, error) { return b.planExpiry(ctx, retention, now) })
 	if err != nil {
 		return store.Expired{}, fmt.Errorf("find what has expired: %w", err)
 	}
@@ -63,11 +63,6 @@ func (b *Builder) planExpiry(ctx context.Context, retention time.Duration, now t
 
 // buildWhole makes a snapshot from nothing but the store, and gives its working too.
 func (b *Builder) buildWhole(ctx context.Context) (whole *build, g *impact.Graph, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
-		}
-	}()
 	rolled, err := b.rollUp(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -76,12 +71,8 @@ func (b *Builder) buildWhole(ctx context.Context) (whole *build, g *impact.Graph
 	if err != nil {
 		return nil, nil, err
 	}
-	news, err := b.store.Load(ctx, 0, rolled)
-	if err != nil {
-		return nil, nil, err
-	}
 	evidence := newEvidence()
-	if err := evidence.absorb(news, rolled); err != nil {
+	if err := evidence.catchUp(ctx, b.store, rolled); err != nil {
 		return nil, nil, err
 	}
 	whole = newBuild(b.settings, evidence, analyses)

@@ -72,6 +72,8 @@ type run struct {
 	// first and last are the times of the first and last events that state lineage.
 	first, last      impact.Instant
 	failed, finished bool
+	// content is the id of what the last of those events said.
+	content uint64
 }
 
 func statesLineage(c *lineage.Consumer) bool {
@@ -135,7 +137,7 @@ func (b *build) mergeDbtJobs() {
 func (r *run) add(d declaration) {
 	r.events = append(r.events, d)
 	if statesLineage(d.Consumer) {
-		r.first, r.last = min(r.first, d.at), d.at
+		r.first, r.last, r.content = min(r.first, d.at), d.at, d.id
 	}
 	switch d.runState {
 	case lineage.RunFail, lineage.RunAbort:

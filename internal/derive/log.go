@@ -35,7 +35,7 @@ func storeSpan(s impact.Span) store.Span {
 // noteLatest keeps the executions that are their activities' newest, which spares most questions a look at the log.
 func (e *evidence) noteLatest(runs []store.Run) {
 	for _, run := range runs {
-		if r := e.records[run.Activity]; impact.Instant(run.At) == r.lastRun() {
+		if r := e.records[run.Activity]; run.At >= r.latest.At {
 			r.latest = run
 		}
 	}

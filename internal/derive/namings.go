@@ -37,7 +37,7 @@ func (o *opaqueIDs) catchUp(ctx context.Context, st *store.Store, revision int64
 		return false, err
 	}
 	contents := map[uint64]*lineage.Content{}
-	if err := decodeInto(contents, documents); err != nil {
+	if err := decodeInto(contents, documents, newVocabulary()); err != nil {
 		return false, err
 	}
 	before := o.digest

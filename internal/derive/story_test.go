@@ -12,7 +12,7 @@ import (
 	"github.com/downwind-data/downwind/internal/testenv/scenario"
 )
 
-// TestStories checks each story's answers, and that they are the same when its evidence arrives
+// TestStories checks each story's answers, and that they are the same from a saved graph, and when its evidence arrives
 // shuffled, repeated and a little at a time.
 func TestStories(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
@@ -28,9 +28,11 @@ func TestStories(t *testing.T) {
 			}
 			world := scenario.NewWorld(t, story.Config)
 			world.Load(story.Records)
-			if check(world.Graph()); t.Failed() || testenv.Updating() {
+			built := world.Graph()
+			if check(built); t.Failed() || testenv.Updating() {
 				return
 			}
+			check(world.Reloaded(built))
 			check(loadInDisorder(t, story, rand.New(rand.NewPCG(uint64(i), 1))).Graph())
 		})
 	}

@@ -136,7 +136,7 @@ func (b *build) recall(u *unit, state *sessionState) {
 	}
 	ids := map[string]string{}
 	for texts := []string{u.text}; len(texts) > 0; texts = texts[1:] {
-		for _, s := range b.analyses.analyze(texts[0], u.scope).Statements {
+		for _, s := range b.analyses.analyze(texts[0], u.scope).statements() {
 			for _, use := range s.Tables {
 				for _, key := range temporaryKeys(u.scope.platform.Dialect, writtenName(use), u.scope.session) {
 					ids[key] = b.sessions().entry(state, key)

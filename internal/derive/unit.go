@@ -20,8 +20,8 @@ type unit struct {
 	accesses []*lineage.Access
 	prepared map[string]string
 
-	result *analyzer.Result
-	bound  *statement
+	analysis *analysis
+	bound    *statement
 }
 
 type unitKey struct {
@@ -98,13 +98,7 @@ func (b *build) queryUnit(q *lineage.Query, expected []*table) *unit {
 }
 
 func (b *build) analyzeUnits(units []*unit) {
-	inParallel(len(units), func(i int) {
-		if u := units[i]; u.text == "" {
-			u.result = &analyzer.Result{}
-		} else {
-			u.result = b.analyses.analyze(u.text, u.scope)
-		}
-	})
+	inParallel(len(units), func(i int) { units[i].analysis = b.analyses.analyze(units[i].text, units[i].scope) })
 }
 
 func (b *build) bindUnit(u *unit) *statement {
@@ -113,6 +107,7 @@ func (b *build) bindUnit(u *unit) *statement {
 		if len(u.accesses) > 0 {
 			b.reconcile(u)
 		}
+		u.scope, u.accesses = nil, nil
 	}
 	return u.bound
 }
@@ -157,8 +152,11 @@ func (b *build) forgetUnits() {
 
 // learnFrom notes the tables and columns that a unit names beyond doubt. It reports whether that is all of them.
 func (b *build) learnFrom(u *unit) (settled bool) {
+	if !u.analysis.teaches && !u.cut {
+		return true
+	}
 	settled = true
-	for _, s := range u.result.Statements {
+	for _, s := range u.analysis.statements() {
 		if s.Status == analyzer.Failed || u.cut {
 			settled = false
 			continue

@@ -60,6 +60,9 @@ func (j *job) state(claims []*claim, r *run, sighting impact.Sighting) {
 		}
 		if v := j.current[c.slot()]; v != nil {
 			v.basis.Sightings = append(v.basis.Sightings, sighting)
+			if r.content != 0 && !slices.Contains(v.basis.Contents, r.content) {
+				v.basis.Contents = append(v.basis.Contents, r.content)
+			}
 		}
 	}
 	// A listing or a definition is the whole truth. A run may write only some of a job's outputs,

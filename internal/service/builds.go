@@ -1,52 +1,30 @@
 package service
 
-import (
-	"context"
-	"sync"
-	"time"
+import "time"
 
-	"github.com/downwind-data/downwind/impact"
-)
-
-// Builds tells how the making of snapshots has gone since the process started.
+// Builds tells how the making of snapshots has gone since the process started. Amendments are not counted.
 type Builds struct {
 	Succeeded, Failed int
-	// Started and Took are of the build that gave the current snapshot.
+	// Started and Took are of the build, or the loading, that gave the current snapshot.
 	Started time.Time
 	Took    time.Duration
-	// Behind is set when the store has evidence that the snapshot lacks.
+	// Behind is set when the store has evidence that the snapshot has not linked in full.
 	Behind bool
 }
 
-type builds struct {
-	mutex    sync.Mutex
-	sofar    Builds
-	revision int64
-}
-
-func (b *builds) timed(build func(context.Context) (*impact.Graph, error)) func(context.Context) (*impact.Graph, error) {
-	return func(ctx context.Context) (built *impact.Graph, err error) {
-		started := time.Now()
-		// A build that panics is counted too.
-		defer func() {
-			b.mutex.Lock()
-			defer b.mutex.Unlock()
-			if built == nil || err != nil {
-				b.sofar.Failed++
-				return
-			}
-			b.sofar.Succeeded++
-			b.sofar.Started, b.sofar.Took, b.revision = started, time.Since(started), built.Revision
-		}()
-		return build(ctx)
+func (b *Builds) count(t *task) {
+	if t.err != nil {
+		b.Failed++
+		return
 	}
+	b.Succeeded, b.Started, b.Took = b.Succeeded+1, t.started, time.Since(t.started)
 }
 
 // Builds is for metrics.
 func (s *Service) Builds() Builds {
-	s.builds.mutex.Lock()
-	defer s.builds.mutex.Unlock()
-	builds := s.builds.sofar
-	builds.Behind = builds.Succeeded == 0 || s.builds.revision < s.store.Revision()
+	s.snapshots.mutex.Lock()
+	defer s.snapshots.mutex.Unlock()
+	builds, base := s.snapshots.builds, s.snapshots.base
+	builds.Behind = base == nil || base.Revision < s.store.Revision()
 	return builds
 }

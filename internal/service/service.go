@@ -32,7 +32,6 @@ type Service struct {
 	snapshots *snapshots
 	upkeep    *upkeep
 	feeds     []*feed
-	builds    *builds
 }
 
 // Open opens the store in dir, and makes it if there is none. If another process holds it,
@@ -47,10 +46,13 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 		return nil, err
 	}
 	pipeline := &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses, KeepLiterals: config.Privacy.KeepLiterals}
-	upkeep, builds := newUpkeep(derive.New(st, config.Estate, tools)), &builds{}
+	builder := derive.New(st, config.Estate, tools)
+	upkeep := newUpkeep(builder)
+	graphs := makers{revision: st.Revision, build: upkeep.build, amend: builder.NewAmender().Amend,
+		saved: builder.Saved, save: builder.Save, large: (*impact.Graph).Large}
 	return &Service{
 		config: config, log: log, store: st, pipeline: pipeline, events: pipeline.NewEvents(), feeds: feedsOf(config),
-		snapshots: newSnapshots(st.Revision, builds.timed(upkeep.build)), upkeep: upkeep, builds: builds,
+		snapshots: newSnapshots(graphs, log), upkeep: upkeep,
 	}, nil
 }
 
@@ -64,7 +66,7 @@ func (s *Service) Close() error {
 func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { s.snapshots.follow(ctx, s.log) })
+	running.Go(func() { s.snapshots.follow(ctx) })
 	running.Go(func() { s.expireOnSchedule(ctx) })
 	for _, f := range s.feeds {
 		running.Go(func() { s.schedule(ctx, f) })
@@ -104,6 +106,7 @@ func (s *Service) Files(ctx context.Context, inputs []ingest.Input, request inge
 // StoreEvents returns once OpenLineage events, each given as its facts, are durable.
 // It also counts those that could not be read.
 func (s *Service) StoreEvents(ctx context.Context, events [][]lineage.Fact, rejected []error) error {
+	defer s.snapshots.promise()
 	return s.events.Store(ctx, events, rejected)
 }
 

@@ -12,103 +12,197 @@ import (
 	"github.com/downwind-data/downwind/impact"
 )
 
-// world is a store and a builder on the fake clock of a synctest bubble.
+// world is a store and its makers of graphs on the fake clock of a synctest bubble.
 type world struct {
 	*snapshots
-	t                         *testing.T
-	revision, builds, seconds atomic.Int64
-	broken                    atomic.Bool
+	t                        *testing.T
+	revision, begun, seconds atomic.Int64
+	broken, large, repeats   atomic.Bool
+	disk                     atomic.Pointer[impact.Graph]
 }
 
-func inWorld(t *testing.T, following bool, test func(*world)) {
+func built(revision int64) *impact.Graph {
+	return &impact.Graph{Edition: impact.Edition{Revision: revision, Linked: revision}}
+}
+
+const amendTime = 50 * time.Millisecond
+
+func inWorld(t *testing.T, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t}
-		w.snapshots = newSnapshots(w.revision.Load, func(ctx context.Context) (*impact.Graph, error) {
-			w.builds.Add(1)
-			graph := &impact.Graph{Edition: impact.Edition{Revision: w.revision.Load()}}
-			if sleep(ctx, time.Duration(w.seconds.Load())*time.Second); w.broken.Load() {
-				panic("broken")
-			}
-			return graph, nil
-		})
+		w.snapshots = newSnapshots(makers{
+			revision: w.revision.Load,
+			large:    func(*impact.Graph) bool { return w.large.Load() },
+			build: func(ctx context.Context) (*impact.Graph, error) {
+				w.begun.Add(1)
+				graph := built(w.revision.Load())
+				if sleep(ctx, time.Duration(w.seconds.Load())*time.Second); w.broken.Load() {
+					panic("broken")
+				}
+				return graph, nil
+			},
+			amend: func(ctx context.Context, base *impact.Graph) (*impact.Graph, error) {
+				graph := built(base.Revision)
+				if graph.Revision = w.revision.Load(); graph.Revision > graph.Linked {
+					if !w.repeats.Load() {
+						graph.Pending = impact.Recent
+					}
+					sleep(ctx, amendTime)
+				}
+				return graph, nil
+			},
+			saved: func(_ context.Context, stale bool) (*impact.Graph, error) {
+				if g := w.disk.Load(); g != nil && (stale || g.Revision == w.revision.Load()) {
+					return g, nil
+				}
+				return nil, nil
+			},
+			save: func(_ context.Context, g *impact.Graph) error {
+				w.disk.Store(g)
+				return nil
+			},
+		}, slog.New(slog.DiscardHandler))
 		defer w.close()
-		if following {
-			go w.follow(t.Context(), slog.New(slog.DiscardHandler))
-			synctest.Wait()
-		}
 		test(w)
 	})
 }
 
-func (w *world) want(revision int64, wait time.Duration) {
+func (w *world) serve() {
+	go w.follow(w.t.Context())
+	synctest.Wait()
+}
+
+func (w *world) event() {
+	w.revision.Add(1)
+	w.promise()
+}
+
+func (w *world) want(revision, linked int64, wait time.Duration) {
 	w.t.Helper()
 	started := time.Now()
 	graph, err := w.get(w.t.Context())
-	if err != nil || graph.Revision != revision || time.Since(started) != wait {
-		w.t.Fatalf("got %v, %v after %s; want revision %d after %s", graph, err, time.Since(started), revision, wait)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	if want := (impact.Edition{Revision: revision, Linked: linked}); graph.Edition != want || time.Since(started) != wait {
+		w.t.Fatalf("got %+v after %s; want %+v after %s", graph.Edition, time.Since(started), want, wait)
 	}
 }
 
-func TestOneShotBuildsOnceHoweverLongItTakes(t *testing.T) {
-	inWorld(t, false, func(w *world) {
+func (w *world) wantBuilds(n int64) {
+	w.t.Helper()
+	if got := w.begun.Load(); got != n {
+		w.t.Fatalf("%d builds, want %d", got, n)
+	}
+}
+
+func TestOneShotBuildsOnceHoweverLongItTakesAndSaves(t *testing.T) {
+	inWorld(t, func(w *world) {
 		w.seconds.Store(60)
-		w.revision.Store(1)
+		w.large.Store(true)
+		w.disk.Store(built(1))
+		w.revision.Store(2)
 		if !errors.Is(w.ready(), errLoading) {
 			w.t.Error("ready before any build")
 		}
-		w.want(1, time.Minute)
-		w.want(1, 0)
-		if w.builds.Load() != 1 || w.ready() != nil {
-			w.t.Errorf("%d builds; ready: %v", w.builds.Load(), w.ready())
+		w.want(2, 2, time.Minute)
+		w.want(2, 2, 0)
+		w.wantBuilds(1)
+		if w.close(); w.ready() != nil || w.disk.Load().Revision != 2 {
+			w.t.Errorf("saved %+v; ready: %v", w.disk.Load().Edition, w.ready())
 		}
 	})
 }
 
-func TestQuestionSeesAWriteUnlessBuildsAreSlow(t *testing.T) {
-	inWorld(t, true, func(w *world) {
-		w.seconds.Store(1)
-		w.revision.Store(1)
-		w.want(1, time.Second)
-
+func TestAServerStartsFromALargeSavedGraphThatIsBehind(t *testing.T) {
+	inWorld(t, func(w *world) {
 		w.seconds.Store(30)
-		w.revision.Store(2)
-		w.want(1, patience)
-
+		w.large.Store(true)
+		w.disk.Store(built(1))
+		w.revision.Store(5)
+		w.serve()
+		w.want(5, 1, amendTime)
 		time.Sleep(time.Minute)
-		w.revision.Store(3)
-		w.want(2, 0)
-		time.Sleep(2 * time.Minute)
-		w.want(3, 0)
+		w.want(5, 5, 0)
 	})
 }
 
+func TestAQuestionSeesAnEventByABuildOrElseByAnAmendment(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.serve()
+		w.seconds.Store(1)
+		w.event()
+		w.want(1, 1, time.Second)
+
+		w.seconds.Store(30)
+		w.event()
+		w.want(2, 1, slowBuild+streamCheck+amendTime)
+
+		// The build ends with less than has been shown, and must not take that back.
+		w.event()
+		w.want(3, 1, amendTime)
+		time.Sleep(30 * time.Second)
+		w.want(3, 2, 0)
+		time.Sleep(2 * time.Minute)
+		w.want(3, 3, 0)
+	})
+}
+
+func TestAStreamOfEventsHoldsUpNoQuestionAndStartsFewBuilds(t *testing.T) {
+	for repeats, builds := range map[bool]int64{true: 1, false: 3} {
+		inWorld(t, func(w *world) {
+			w.large.Store(true)
+			w.repeats.Store(repeats)
+			w.serve()
+			w.seconds.Store(20)
+			const interval = 2 * time.Millisecond
+			go func() {
+				for sleep(w.t.Context(), interval) {
+					w.event()
+				}
+			}()
+			for range 300 {
+				time.Sleep(time.Second)
+				started := time.Now()
+				g, err := w.get(w.t.Context())
+				if lag := time.Duration(w.revision.Load()-g.Revision) * interval; err != nil || lag > time.Second || time.Since(started) > streamCheck {
+					w.t.Fatalf("an answer took %s, and was %s behind: %v", time.Since(started), lag, err)
+				}
+			}
+			w.wantBuilds(builds)
+		})
+	}
+}
+
 func TestFailedBuildIsAnErrorAndNotAnOldAnswer(t *testing.T) {
-	inWorld(t, true, func(w *world) {
+	inWorld(t, func(w *world) {
+		w.serve()
 		w.broken.Store(true)
-		w.revision.Store(1)
+		w.event()
 		if graph, err := w.get(w.t.Context()); err == nil || w.ready() == nil {
 			w.t.Errorf("got %v", graph)
 		}
 		w.broken.Store(false)
-		w.want(1, 0)
+		w.want(1, 1, 0)
 	})
 }
 
 func TestSnapshotsAreKeptForCursorsWithinLimits(t *testing.T) {
-	inWorld(t, true, func(w *world) {
+	inWorld(t, func(w *world) {
+		w.serve()
 		for revision := range int64(2 * keepMost) {
-			w.revision.Store(revision)
-			w.want(revision, 0)
-			if _, ok := w.at(impact.Edition{}); !ok {
+			w.want(revision, revision, 0)
+			if _, ok := w.at(built(0).Edition); !ok {
 				w.t.Fatal("lost a snapshot that is being paged through")
 			}
+			w.event()
 		}
-		if _, ok := w.at(impact.Edition{Revision: 1}); ok {
+		if _, ok := w.at(built(1).Edition); ok {
 			w.t.Error("kept too many")
 		}
 		time.Sleep(keepFor + time.Second)
-		_, old := w.at(impact.Edition{})
-		if _, current := w.at(impact.Edition{Revision: w.revision.Load()}); old || !current {
+		_, old := w.at(built(0).Edition)
+		if _, current := w.at(built(w.revision.Load()).Edition); old || !current {
 			w.t.Errorf("after a while, kept the old one: %t, the current one: %t", old, current)
 		}
 	})

@@ -7,13 +7,14 @@ import (
 
 // Analysis is a kept analysis of SQL, in an encoding that is its maker's business.
 type Analysis struct {
-	ID   uint64
-	Body []byte
+	ID, Key          uint64
+	Premises, Result []byte
 }
 
 // Analyses reads every kept analysis. A roll-up must have run.
 func (s *Store) Analyses(ctx context.Context) ([]Analysis, error) {
-	return collect(ctx, s.db, func(a *Analysis) []any { return []any{&a.ID, &a.Body} }, "SELECT id, body FROM derived.analyses")
+	return collect(ctx, s.db, func(a *Analysis) []any { return []any{&a.ID, &a.Key, &a.Premises, &a.Result} },
+		"SELECT id, key, premises, result FROM derived.analyses")
 }
 
 // KeepAnalyses deletes the analyses with the ids in drop, and then adds others.
@@ -28,7 +29,7 @@ func (s *Store) KeepAnalyses(ctx context.Context, drop []uint64, add []Analysis)
 			}
 		}
 		return appendRows(t, "derived.analyses", add, func(row []driver.Value, a *Analysis) []driver.Value {
-			return append(row, a.ID, a.Body)
+			return append(row, a.ID, a.Key, a.Premises, a.Result)
 		})
 	})
 }

@@ -67,7 +67,7 @@ func (s *Store) readPieces(ctx context.Context, selection string, args ...any) (
 }
 
 func (d *dayPieces) count(activity uint64, span Span) DayCount {
-	sum := DayCount{Day: span.day(), Activity: activity, Earliest: span.Until, Latest: span.Since}
+	sum := DayCount{Activity: activity, Earliest: span.Until, Latest: span.Since}
 	for i := d.last[activity]; i > 0; i = d.pieces[i-1].previous {
 		if p := &d.pieces[i-1]; p.earliest >= span.Since && p.latest < span.Until {
 			sum.Runs, sum.Earliest, sum.Latest = sum.Runs+p.runs, min(sum.Earliest, p.earliest), max(sum.Latest, p.latest)

@@ -49,4 +49,7 @@ CREATE TABLE derived.symbols (shape UBIGINT NOT NULL, symbol VARCHAR NOT NULL, o
 
 CREATE TABLE derived.session_states (revision BIGINT NOT NULL, id UBIGINT NOT NULL, body VARCHAR NOT NULL);
 
-CREATE TABLE derived.analyses (id UBIGINT NOT NULL, body BLOB NOT NULL);
+CREATE TABLE derived.analyses (id UBIGINT NOT NULL, key UBIGINT NOT NULL, premises BLOB NOT NULL, result BLOB NOT NULL);
+
+-- The file of a saved snapshot counts only if its checksum is here.
+CREATE TABLE derived.snapshot (revision BIGINT NOT NULL, maker VARCHAR NOT NULL, checksum BIGINT NOT NULL);

@@ -37,14 +37,14 @@ func (s *Store) Record(ctx context.Context, entries ...lineage.Entry) error {
 	return nil
 }
 
-func (s *Store) journal(ctx context.Context, where string, args ...any) (lineage.Journal, error) {
-	return collect(ctx, s.db, func(e *lineage.Entry) []any { return []any{&e.Kind, &e.Subject, &e.Author, &e.At, (*[]byte)(&e.Body)} },
-		"SELECT kind, subject, author, recorded, body FROM journal"+where+" ORDER BY revision, position", args...)
+func readJournal(ctx context.Context, q querier, condition string) (lineage.Journal, error) {
+	return collect(ctx, q, func(e *lineage.Entry) []any { return []any{&e.Kind, &e.Subject, &e.Author, &e.At, (*[]byte)(&e.Body)} },
+		"SELECT kind, subject, author, recorded, body FROM journal WHERE "+condition+" ORDER BY revision, position")
 }
 
 // ContentsFrom gives what one source declared after a revision, and up to another.
 func (s *Store) ContentsFrom(ctx context.Context, source string, after, upTo int64) ([]Document, error) {
-	return collect(ctx, s.db, func(d *Document) []any { return []any{&d.ID, &d.Body} }, `
+	return collect(ctx, s.db, documentFields, `
 		SELECT id, body FROM contents WHERE revision > $2 AND revision <= $3
 		AND id IN (SELECT content FROM declarations WHERE source = $1 AND revision > $2)`, source, after, upTo)
 }

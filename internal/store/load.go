@@ -2,10 +2,11 @@ package store
 
 import (
 	"context"
-	"errors"
+	"database/sql"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 )
@@ -33,7 +34,6 @@ type Claim struct {
 
 // DayCount sums up one activity's executions on one day. Times are microseconds from 1970.
 type DayCount struct {
-	Day              Day
 	Activity         uint64
 	Runs             int64
 	Earliest, Latest int64
@@ -50,76 +50,193 @@ type Declared struct {
 	RunState lineage.RunState
 }
 
-// News is what a graph is built from, or the part of it that a reader does not have yet.
+// News is some of what a graph is built from.
 type News struct {
 	Shapes                            []Shape
 	Accesses, Contents, SessionStates []Document
 	Declarations                      []Declared
 	Activities                        []Activity
 	Journal                           lineage.Journal
-	// Days holds every count of the days that changed.
+	// Days holds counts of the days that changed.
 	Days []DayCount
-	// Latest holds each activity's newest execution on those days.
+	// Latest holds activities' newest executions on those days.
 	Latest []Run
 }
 
+// The rows to read at once, since DuckDB holds the whole of a result. A content can be as large as an event.
+const (
+	pageRows    = 64 << 10
+	contentRows = 1 << 10
+)
+
 // Load reads what changed after the revision `after`, up to a roll-up. With 0, it reads everything.
-func (s *Store) Load(ctx context.Context, after int64, rolled Rolled) (*News, error) {
-	const recent = " WHERE revision > $1 AND revision <= $2"
-	var news News
-	var errs [9]error
-	upTo := rolled.Revision
-	document := func(d *Document) []any { return []any{&d.ID, &d.Body} }
-	news.Shapes, errs[0] = collect(ctx, s.db, shapeFields, "SELECT id, dialect, text, cut FROM shapes"+recent, after, upTo)
-	news.Accesses, errs[1] = collect(ctx, s.db, document, "SELECT id, body FROM accesses"+recent, after, upTo)
-	news.Contents, errs[2] = collect(ctx, s.db, document, "SELECT id, body FROM contents"+recent, after, upTo)
-	news.SessionStates, errs[3] = collect(ctx, s.db, document, "SELECT id, body FROM derived.session_states"+recent, after, upTo)
-	news.Declarations, errs[4] = collect(ctx, s.db,
-		func(d *Declared) []any { return []any{&d.Content, &d.Source, &d.At, &d.Undated, &d.RunID, &d.RunState} },
-		`SELECT content, source, epoch_us(declared), undated_subject IS NOT NULL, coalesce(run_id, ''), coalesce(run_state, '')
-		FROM declarations`+recent, after, upTo)
-	news.Activities, errs[5] = s.activities(ctx, recent, after, upTo)
-	news.Days, errs[6] = s.days(ctx, after == 0, rolled.Days)
-	news.Journal, errs[7] = s.journal(ctx, recent, after, upTo)
-	news.Latest, errs[8] = s.latestRuns(ctx, after == 0, rolled.Days)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("read the store: %w", err)
+// It comes in parts, in the order of News' fields, so each refers only to earlier ones.
+func (s *Store) Load(ctx context.Context, after int64, rolled Rolled, absorb func(*News) error) error {
+	return s.load(ctx, after, rolled.Revision, absorb, func(l loader) []func() error {
+		steps := []func() error{l.shapes, l.accesses, l.contents, l.sessionStates, l.declarations, l.activities, l.journal}
+		if after > 0 && len(rolled.Days) == 0 {
+			return steps
+		}
+		days := "true"
+		if after > 0 {
+			days = onDays(rolled.Days)
+		}
+		return append(steps, func() error { return l.days(days) }, func() error { return l.latest(days) })
+	})
+}
+
+// LoadDeclared is Load for the contents, declarations and journal alone, which need no roll-up.
+func (s *Store) LoadDeclared(ctx context.Context, after, upTo int64, absorb func(*News) error) error {
+	return s.load(ctx, after, upTo, absorb, func(l loader) []func() error { return []func() error{l.contents, l.declarations, l.journal} })
+}
+
+// Journal gives all that was recorded up to a revision.
+func (s *Store) Journal(ctx context.Context, upTo int64) (lineage.Journal, error) {
+	return readJournal(ctx, s.db, fmt.Sprint("revision <= ", upTo))
+}
+
+// Contents gives the contents with some ids.
+func (s *Store) Contents(ctx context.Context, ids []uint64) ([]Document, error) {
+	return collect(ctx, s.db, documentFields, "SELECT id, body FROM contents WHERE id IN "+idSet, ids)
+}
+
+// OldestLoggedAfter gives the time of the oldest log record that was stored after a revision, if any was.
+func (s *Store) OldestLoggedAfter(ctx context.Context, revision int64) (oldest time.Time, logged bool, err error) {
+	var found sql.NullTime
+	err = s.db.QueryRowContext(ctx, fmt.Sprint("SELECT min(started) FROM executions WHERE revision > ", revision)).Scan(&found)
+	return found.Time, found.Valid, err
+}
+
+// loader reads in one transaction, which holds the rows' numbers still.
+type loader struct {
+	tx
+	// recent is the condition on revisions.
+	recent string
+	absorb func(*News) error
+}
+
+func (s *Store) load(ctx context.Context, after, upTo int64, absorb func(*News) error, steps func(loader) []func() error) error {
+	conn, err := s.db.Conn(ctx)
+	if err == nil {
+		defer conn.Close()
+		err = transact(ctx, conn, func(t tx) error {
+			for _, step := range steps(loader{t, fmt.Sprintf("revision > %d AND revision <= %d", after, upTo), absorb}) {
+				if err := step(); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
-	return &news, nil
+	if err != nil {
+		return fmt.Errorf("read the store: %w", err)
+	}
+	return nil
+}
+
+// inPages gives some columns of a table's rows that meet a condition, a page at a time.
+func inPages[T any](t tx, columns, table, condition string, rows int64, fields func(*T) []any, visit func([]T) error) error {
+	from := " FROM " + table + " WHERE " + condition
+	var first, last int64
+	if err := t.conn.QueryRowContext(t.ctx, "SELECT coalesce(min(rowid), 0), coalesce(max(rowid), -1)"+from).Scan(&first, &last); err != nil {
+		return err
+	}
+	for ; first <= last; first += rows {
+		page, err := collect(t.ctx, t.conn, fields, fmt.Sprintf("SELECT %s%s AND rowid >= %d AND rowid < %d", columns, from, first, first+rows))
+		if err == nil {
+			err = visit(page)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func shapeFields(s *Shape) []any { return []any{&s.ID, &s.Dialect, &s.Text, &s.Cut} }
 
-func dayFields(d *DayCount) []any { return []any{&d.Day, &d.Activity, &d.Runs, &d.Earliest, &d.Latest} }
+func documentFields(d *Document) []any { return []any{&d.ID, &d.Body} }
 
-func (s *Store) activities(ctx context.Context, where string, args ...any) ([]Activity, error) {
-	var all []Activity
-	var a Activity
-	var claims, accesses string
-	fields := []any{&a.ID, &a.Warehouse, &a.Source, &a.Principal, &a.Role, &a.Signature, &claims, &a.Database, &a.Schema,
-		&a.SessionState, &a.Shape, &accesses, &a.Failed, &a.Wrapper, &a.Sampled}
-	err := each(ctx, s.db, "SELECT id, "+activityColumns+" FROM derived.activities"+where, args, fields, func() (err error) {
-		a.Claims = parseClaims(claims)
-		a.Accesses, err = parseIDs(accesses)
-		all = append(all, a)
-		return err
-	})
-	return all, err
+func (l loader) shapes() error {
+	return inPages(l.tx, "id, dialect, text, cut", "shapes", l.recent, pageRows, shapeFields,
+		func(page []Shape) error { return l.absorb(&News{Shapes: page}) })
 }
 
-func (s *Store) days(ctx context.Context, all bool, days []Day) ([]DayCount, error) {
-	query := "SELECT day - DATE '1970-01-01' AS number, activity, runs, epoch_us(earliest), epoch_us(latest) FROM derived.days"
-	if all {
-		return collect(ctx, s.db, dayFields, query)
+func (l loader) accesses() error {
+	return inPages(l.tx, "id, body", "accesses", l.recent, pageRows/4, documentFields,
+		func(page []Document) error { return l.absorb(&News{Accesses: page}) })
+}
+
+func (l loader) contents() error {
+	return inPages(l.tx, "id, body", "contents", l.recent, contentRows, documentFields,
+		func(page []Document) error { return l.absorb(&News{Contents: page}) })
+}
+
+func (l loader) sessionStates() error {
+	return inPages(l.tx, "id, body", "derived.session_states", l.recent, pageRows, documentFields,
+		func(page []Document) error { return l.absorb(&News{SessionStates: page}) })
+}
+
+func (l loader) declarations() error {
+	return inPages(l.tx, "content, source, epoch_us(declared), undated_subject IS NOT NULL, coalesce(run_id, ''), coalesce(run_state, '')",
+		"declarations", l.recent, pageRows,
+		func(d *Declared) []any { return []any{&d.Content, &d.Source, &d.At, &d.Undated, &d.RunID, &d.RunState} },
+		func(page []Declared) error { return l.absorb(&News{Declarations: page}) })
+}
+
+func (l loader) activities() error {
+	type row struct {
+		Activity
+		claims, accesses string
 	}
-	if len(days) == 0 {
-		return nil, nil
+	fields := func(a *row) []any {
+		return []any{&a.ID, &a.Warehouse, &a.Source, &a.Principal, &a.Role, &a.Signature, &a.claims, &a.Database, &a.Schema,
+			&a.SessionState, &a.Shape, &a.accesses, &a.Failed, &a.Wrapper, &a.Sampled}
 	}
-	numbers := make([]int32, len(days))
+	return inPages(l.tx, "id, "+activityColumns, "derived.activities", l.recent, pageRows, fields, func(page []row) (err error) {
+		activities := make([]Activity, len(page))
+		for i, a := range page {
+			if a.Accesses, err = parseIDs(a.accesses); err != nil {
+				return err
+			}
+			a.Claims = parseClaims(a.claims)
+			activities[i] = a.Activity
+		}
+		return l.absorb(&News{Activities: activities})
+	})
+}
+
+func (l loader) journal() error {
+	journal, err := readJournal(l.ctx, l.conn, l.recent)
+	if err != nil {
+		return err
+	}
+	return l.absorb(&News{Journal: journal})
+}
+
+func onDays(days []Day) string {
+	dates := make([]string, len(days))
 	for i, day := range days {
-		numbers[i] = int32(day)
+		dates[i] = fmt.Sprintf("DATE '1970-01-01' + %d", day)
 	}
-	return collect(ctx, s.db, dayFields, query+" WHERE number IN (SELECT unnest(?::INTEGER[]))", numbers)
+	return "day IN (" + strings.Join(dates, ", ") + ")"
+}
+
+func (l loader) days(condition string) error {
+	return inPages(l.tx, "activity, runs, epoch_us(earliest), epoch_us(latest)", "derived.days", condition, pageRows,
+		func(d *DayCount) []any { return []any{&d.Activity, &d.Runs, &d.Earliest, &d.Latest} },
+		func(page []DayCount) error { return l.absorb(&News{Days: page}) })
+}
+
+func (l loader) latest(condition string) error {
+	runs, err := collect(l.ctx, l.conn, runFields, `
+		SELECT activity, epoch_us(latest), reference FROM derived.days
+		SEMI JOIN (SELECT activity, max(latest) AS latest FROM derived.days WHERE `+condition+` GROUP BY activity) USING (activity, latest)
+		WHERE `+condition)
+	if err != nil {
+		return err
+	}
+	return l.absorb(&News{Latest: runs})
 }
 
 func parseIDs(list string) ([]uint64, error) {

@@ -42,22 +42,6 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(act
 		})
 }
 
-// latestRuns gives each activity's newest execution on some days, or on all.
-func (s *Store) latestRuns(ctx context.Context, all bool, days []Day) ([]Run, error) {
-	const query = "SELECT activity, epoch_us(max(latest)), arg_max(reference, latest) FROM derived.days %s GROUP BY activity"
-	if all {
-		return collect(ctx, s.db, runFields, fmt.Sprintf(query, ""))
-	}
-	if len(days) == 0 {
-		return nil, nil
-	}
-	dates := make([]string, len(days))
-	for i, day := range days {
-		dates[i] = fmt.Sprintf("DATE '1970-01-01' + %d", day)
-	}
-	return collect(ctx, s.db, runFields, fmt.Sprintf(query, "WHERE day IN ("+strings.Join(dates, ", ")+")"))
-}
-
 // mostScans bounds the branches of one query, each of which takes time to plan.
 const mostScans = 16
 

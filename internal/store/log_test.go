@@ -22,7 +22,11 @@ func oneActivity(t *testing.T, s *Store, times ...int64) uint64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	news, err := s.Load(t.Context(), rolled.Revision-1, rolled)
+	var news News
+	err = s.Load(t.Context(), rolled.Revision-1, rolled, func(part *News) error {
+		news.Latest = append(news.Latest, part.Latest...)
+		return nil
+	})
 	if err != nil || len(news.Latest) != 1 {
 		t.Fatalf("the latest runs are %v: %v", news, err)
 	}
@@ -49,7 +53,7 @@ func TestASplitDayIsCountedAlikeFromTheLogAndFromACut(t *testing.T) {
 			}
 			for _, span := range []Span{{at, day.Until}, {day.Since, at}, {at, at + cutWidth}} {
 				inside := slices.DeleteFunc(slices.Clone(times), func(at int64) bool { return at < span.Since || at >= span.Until })
-				want := DayCount{day.day(), activity, int64(len(inside)), slices.Min(inside), slices.Max(inside)}
+				want := DayCount{activity, int64(len(inside)), slices.Min(inside), slices.Max(inside)}
 				count, err := s.SplitDay(t.Context(), []uint64{activity}, span)
 				if err != nil {
 					t.Fatal(err)

@@ -171,7 +171,12 @@ func describeRollUp(t *testing.T, s *Store) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	news, err := s.Load(t.Context(), 0, rolled)
+	var news News
+	err = s.Load(t.Context(), 0, rolled, func(part *News) error {
+		news.Shapes, news.SessionStates = append(news.Shapes, part.Shapes...), append(news.SessionStates, part.SessionStates...)
+		news.Activities, news.Days = append(news.Activities, part.Activities...), append(news.Days, part.Days...)
+		return nil
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 
 // World is a store of a test's own, with what reads from and writes to it.
 type World struct {
+	Dir      string
 	Store    *store.Store
 	Pipeline *ingest.Pipeline
 
@@ -36,7 +37,7 @@ func OpenWorld(t testing.TB, config *configfile.File, dir string) *World {
 	t.Cleanup(func() { check(t, st.Close()) })
 	tools, err := workload.NewTools(config.Tools)
 	check(t, err)
-	w := &World{Store: st, Pipeline: &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses}, t: t, config: config}
+	w := &World{Dir: dir, Store: st, Pipeline: &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses}, t: t, config: config}
 	w.Restart()
 	return w
 }
@@ -93,5 +94,30 @@ func (w *World) Graph() *impact.Graph {
 	w.t.Helper()
 	g, err := w.builder.Build(w.t.Context())
 	check(w.t, err)
+	return g
+}
+
+// Reloaded saves a graph, and gives it as the next start would find it.
+func (w *World) Reloaded(g *impact.Graph) *impact.Graph {
+	w.t.Helper()
+	check(w.t, w.builder.Save(w.t.Context(), g))
+	w.Restart()
+	loaded, err := w.builder.Saved(w.t.Context(), false)
+	if loaded == nil {
+		w.t.Fatalf("the saved graph was not found: %v", err)
+	}
+	return loaded
+}
+
+// Amended loads records some at a time, and amends a graph after each part of them.
+func (w *World) Amended(base *impact.Graph, records []Record, atATime int) (g *impact.Graph) {
+	w.t.Helper()
+	amender := w.builder.NewAmender()
+	for part := range slices.Chunk(records, atATime) {
+		w.Load(part)
+		var err error
+		g, err = amender.Amend(w.t.Context(), base)
+		check(w.t, err)
+	}
 	return g
 }

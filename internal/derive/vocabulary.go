@@ -1,0 +1,75 @@
+package derive
+
+import (
+	"hash/maphash"
+	"reflect"
+	"strings"
+	"sync"
+)
+
+// vocabulary keeps one copy of each string. Evidence names the same few things millions of times, and a
+// decoded string holds on to its whole document. It is safe for concurrent use.
+type vocabulary struct {
+	seed   maphash.Seed
+	shards [64]struct {
+		sync.Mutex
+		words map[string]string
+	}
+}
+
+func newVocabulary() *vocabulary { return &vocabulary{seed: maphash.MakeSeed()} }
+
+func (v *vocabulary) of(word string) string {
+	if word == "" {
+		return ""
+	}
+	shard := &v.shards[maphash.String(v.seed, word)%uint64(len(v.shards))]
+	shard.Lock()
+	defer shard.Unlock()
+	kept, known := shard.words[word]
+	if !known {
+		kept = strings.Clone(word)
+		shard.words = with(shard.words, kept, kept)
+	}
+	return kept
+}
+
+// share replaces each exported string that a pointer leads to.
+func (v *vocabulary) share(pointer any) { v.walk(reflect.ValueOf(pointer).Elem()) }
+
+func (v *vocabulary) walk(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.String:
+		if value.CanSet() {
+			value.SetString(v.of(value.String()))
+		}
+	case reflect.Pointer:
+		if !value.IsNil() && value.CanSet() {
+			v.walk(value.Elem())
+		}
+	case reflect.Struct:
+		for i := range value.NumField() {
+			v.walk(value.Field(i))
+		}
+	case reflect.Slice:
+		for i := range value.Len() {
+			v.walk(value.Index(i))
+		}
+	case reflect.Map:
+		if value.IsNil() || !value.CanSet() {
+			return
+		}
+		shared := reflect.MakeMapWithSize(value.Type(), value.Len())
+		for key, element := range value.Seq2() {
+			shared.SetMapIndex(v.copyOf(key), v.copyOf(element))
+		}
+		value.Set(shared)
+	}
+}
+
+func (v *vocabulary) copyOf(value reflect.Value) reflect.Value {
+	shared := reflect.New(value.Type()).Elem()
+	shared.Set(value)
+	v.walk(shared)
+	return shared
+}

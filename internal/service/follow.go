@@ -1,0 +1,93 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/downwind-data/downwind/impact"
+)
+
+const (
+	// followInterval is the least rest between builds, or amendments, that no question is waiting for.
+	followInterval = 200 * time.Millisecond
+	retryInterval  = 10 * time.Second
+	saveInterval   = 10 * time.Minute
+	// Where builds are slow, one waits for the store to be quiet, but no longer than settleWithin.
+	// Runs that only repeat what is known wait for confirmWithin.
+	quietFor      = 2 * time.Second
+	settleWithin  = 2 * time.Minute
+	confirmWithin = 15 * time.Minute
+)
+
+// follow keeps the snapshot current until ctx ends.
+func (s *snapshots) follow(ctx context.Context) {
+	s.mutex.Lock()
+	s.following = true
+	s.mutex.Unlock()
+	var loops sync.WaitGroup
+	loops.Go(func() { s.followByAmendment(ctx) })
+	s.followByBuilding(ctx)
+	loops.Wait()
+}
+
+// paced repeats some work, and rests as long as it works, to leave time for ingesting and for questions.
+func (s *snapshots) paced(ctx context.Context, work func() error) {
+	for rest := time.Duration(0); sleep(ctx, rest); {
+		started := time.Now()
+		err := work()
+		rest = max(followInterval, time.Since(started))
+		if err != nil && ctx.Err() == nil {
+			s.log.Error("cannot build the graph", "error", err)
+			rest = retryInterval
+		}
+	}
+}
+
+func (s *snapshots) followByAmendment(ctx context.Context) {
+	s.paced(ctx, func() error {
+		s.mutex.Lock()
+		s.kept.trim(s.current)
+		amends := s.amends()
+		s.mutex.Unlock()
+		if !amends {
+			return nil
+		}
+		return s.include(ctx)
+	})
+}
+
+func (s *snapshots) followByBuilding(ctx context.Context) {
+	var revision int64
+	var moved, saved time.Time
+	built := time.Now()
+	s.paced(ctx, func() error {
+		if now := s.revision(); now != revision {
+			revision, moved = now, time.Now()
+		}
+		s.mutex.Lock()
+		loaded, waits := s.base != nil, s.amends()
+		if loaded && s.base.Revision >= revision {
+			built = time.Now()
+		} else if waits && s.current.Pending != impact.Settled {
+			waits = time.Since(moved) < quietFor && time.Since(built) < settleWithin
+		} else if waits {
+			waits = time.Since(built) < confirmWithin
+		}
+		s.mutex.Unlock()
+		if !loaded {
+			return s.include(ctx)
+		}
+		if !waits {
+			if err := s.catchUp(ctx); err != nil {
+				return err
+			}
+			built = time.Now()
+		}
+		if time.Since(saved) >= saveInterval {
+			s.saveBase(ctx)
+			saved = time.Now()
+		}
+		return nil
+	})
+}
