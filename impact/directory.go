@@ -9,6 +9,7 @@ import (
 )
 
 // Index gives a snapshot's one value of type T, which build makes when it is first wanted.
+// Amended graphs share it, so it must not depend on the journal or on sightings.
 func Index[T any](g *Graph, build func(*Graph) T) T {
 	key := (*T)(nil)
 	once, ok := g.indexes.Load(key)

@@ -35,6 +35,7 @@ func (g *Graph) SharedUnobserved(ctx context.Context, namespace string, window W
 type sharedAnswers struct{ byQuestion sync.Map }
 
 func share[T any](g *Graph, question any, work func() (*T, error)) (*T, error) {
+	question = [2]any{g.Edition, question}
 	answers := &Index(g, func(*Graph) *sharedAnswers { return &sharedAnswers{} }).byQuestion
 	if kept, ok := answers.Load(question); ok {
 		if answer := kept.(weak.Pointer[T]).Value(); answer != nil {
