@@ -95,7 +95,7 @@ func presentError(ctx context.Context, err error) *gqlerror.Error {
 			code = model.CodeAmbiguous
 		}
 		presented.Extensions["candidates"] = name.Candidates
-	} else if field := graphql.GetFieldContext(ctx); field == nil || field.Args == nil && len(field.Field.Arguments) > 0 {
+	} else if field := graphql.GetFieldContext(ctx); field == nil || field.Args == nil && field.Field.Field != nil && len(field.Field.Arguments) > 0 {
 		// The request, or a field's arguments, could not be read.
 		code = model.CodeBadInput
 	}

@@ -3,15 +3,20 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/client"
+	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/config/configfile"
+	"github.com/downwind-data/downwind/internal/server"
 	"github.com/downwind-data/downwind/internal/service"
 )
 
@@ -97,8 +102,7 @@ func TestQuestionsReadEveryPage(t *testing.T) {
 		}
 	}
 	const readers = principals + busy*(workloads-1)
-	withStore(t, t.TempDir(), &configfile.File{}, func(conn *client.Local) {
-		load(t, conn, shop, write(t, t.TempDir(), "log.csv", log.String()))
+	readsAll := func(conn client.Conn) {
 		question := client.Question{Since: &longAgo}
 		all, err := client.AskUnobserved(t.Context(), conn, question)
 		if err != nil {
@@ -126,6 +130,35 @@ func TestQuestionsReadEveryPage(t *testing.T) {
 			if len(list) != principals || len(seen) != readers {
 				t.Errorf("%d principals with %d workloads; want %d with %d", len(list), len(seen), principals, readers)
 			}
+		}
+	}
+	withStore(t, t.TempDir(), &configfile.File{}, func(local *client.Local) {
+		load(t, local, shop, write(t, t.TempDir(), "log.csv", log.String()))
+		readsAll(local)
+
+		// This server is busy at first, and finds a full page too costly.
+		handler := server.NewHandler(local.Service, server.Access{}, slog.New(slog.DiscardHandler), server.WithLimits(config.Limits{QuestionCost: 15_000}))
+		var asked, refused atomic.Int64
+		limited := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if asked.Add(1) == 1 {
+				w.Header().Set("Retry-After", "0")
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			answer := httptest.NewRecorder()
+			if handler.ServeHTTP(answer, r); answer.Code == http.StatusUnprocessableEntity {
+				refused.Add(1)
+			}
+			w.WriteHeader(answer.Code)
+			_, _ = answer.Body.WriteTo(w)
+		}))
+		defer limited.Close()
+		remote, err := client.NewRemote(limited.URL)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if readsAll(remote); refused.Load() == 0 {
+			t.Error("no page was too costly")
 		}
 	})
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/downwind-data/downwind/internal/certs"
 	"github.com/downwind-data/downwind/internal/server"
 	"github.com/downwind-data/downwind/internal/store/storetest"
 	"github.com/downwind-data/downwind/internal/testenv"
@@ -48,6 +49,7 @@ func runScripts(t *testing.T, dir string, env ...string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "serving": serving, "request": request, "gzip": gzipFile, "dumpstore": dumpStore, "eventually": eventually,
+			"certificate": certificate, "keep": keep,
 			"private": private,
 		},
 	})
@@ -128,6 +130,17 @@ func gzipFile(ts *testscript.TestScript, _ bool, args []string) {
 		out.Truncate(out.Len() - 6)
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), out.Bytes(), 0o600))
+}
+
+// certificate NAME CERT KEY writes a certificate for a name or an address, and its key.
+func certificate(ts *testscript.TestScript, _ bool, args []string) {
+	cert, key, err := certs.SelfSigned(time.Now().Add(time.Hour), args[0])
+	ts.Check(errors.Join(err, os.WriteFile(ts.MkAbs(args[1]), cert, 0o600), os.WriteFile(ts.MkAbs(args[2]), key, 0o600)))
+}
+
+// keep VARIABLE sets it to what the last command printed.
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }
 
 // dumpstore STORE prints every row of a store.

@@ -3,6 +3,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -35,15 +36,18 @@ type Identity struct {
 // Owner is whoever can open the store's folder, or reach a server that asks for no token.
 var Owner = Identity{Scopes: []Scope{Admin}}
 
+// ErrScope is in the error of a caller who is known, and may not do what they asked.
+var ErrScope = errors.New("this needs the scope")
+
 // Need gives an error that tells the caller what they lack, if they lack the scope.
 func (i Identity) Need(scope Scope) error {
 	switch {
 	case slices.Contains(i.Scopes, scope) || slices.Contains(i.Scopes, Admin):
 		return nil
 	case len(i.Scopes) == 0:
-		return fmt.Errorf("this needs the scope %s, and %q has none: see auth.oidc.grants in the server's configuration", scope, i.Name)
+		return fmt.Errorf("%w %s, and %q has none: see auth.oidc.grants in the server's configuration", ErrScope, scope, i.Name)
 	}
-	return fmt.Errorf("this needs the scope %s, and %q has only %s", scope, i.Name, i.Scopes)
+	return fmt.Errorf("%w %s, and %q has only %s", ErrScope, scope, i.Name, i.Scopes)
 }
 
 type identityKey struct{}

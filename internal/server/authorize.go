@@ -24,7 +24,7 @@ func (rt *routes) authorize(scope auth.Scope, next http.Handler) http.Handler {
 		}
 		recordOf(w).caller = caller.Name
 		if err := caller.Need(scope); err != nil {
-			fail(w, http.StatusForbidden, "%v", err)
+			refuseCaller(w, err)
 			return
 		}
 		allowForBody(w, r, bodyTime)
@@ -51,6 +51,8 @@ func refuseCaller(w http.ResponseWriter, err error) {
 	status := http.StatusUnauthorized
 	if errors.Is(err, auth.ErrUnavailable) {
 		status = http.StatusServiceUnavailable
+	} else if errors.Is(err, auth.ErrScope) {
+		status = http.StatusForbidden
 	}
 	recordOf(w).refusal = err.Error()
 	fail(w, status, "%v", err)

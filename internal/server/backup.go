@@ -9,7 +9,6 @@ const BackupPath = "/api/v1/backup"
 const BackupType = "application/zstd"
 
 func (rt *routes) backup(w http.ResponseWriter, r *http.Request) {
-	unhurried(w)
 	out := &download{response: w}
 	err := rt.backend.Backup(r.Context(), out)
 	if err == nil {

@@ -37,7 +37,6 @@ func (rt *routes) defaults(w http.ResponseWriter, r *http.Request) {
 }
 
 func (rt *routes) files(w http.ResponseWriter, r *http.Request) {
-	control := unhurried(w)
 	// Each upload holds batches in memory, so the others wait their turn.
 	leave, err := rt.uploads.Enter(r.Context())
 	if err != nil {
@@ -45,7 +44,7 @@ func (rt *routes) files(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer leave()
-	r.Body = idleLimited{r.Body, control}
+	r.Body = idleLimited{r.Body, http.NewResponseController(w)}
 	var manifest Manifest
 	parts, err := r.MultipartReader()
 	if err == nil {
@@ -85,15 +84,6 @@ func readManifest(parts *multipart.Reader) (manifest Manifest, err error) {
 	return manifest, json.Unmarshal(text, &manifest)
 }
 
-// unhurried lifts the server's timeouts, for work that takes as long as its input is large.
-func unhurried(w http.ResponseWriter) *http.ResponseController {
-	control := http.NewResponseController(w)
-	// A connection that has no deadlines has none to lift.
-	_ = control.SetReadDeadline(time.Time{})
-	_ = control.SetWriteDeadline(time.Time{})
-	return control
-}
-
 // idleLimited fails a read that gets nothing for too long.
 type idleLimited struct {
 	io.ReadCloser
@@ -102,18 +92,20 @@ type idleLimited struct {
 
 func (l idleLimited) Read(p []byte) (int, error) {
 	_ = l.control.SetReadDeadline(time.Now().Add(uploadIdle))
-	defer func() { _ = l.control.SetReadDeadline(time.Time{}) }()
-	return l.ReadCloser.Read(p)
+	n, err := l.ReadCloser.Read(p)
+	// Past the body's end, a deadline would cancel the work on it.
+	if errors.Is(err, io.EOF) {
+		_ = l.control.SetReadDeadline(time.Time{})
+	}
+	return n, err
 }
 
 func (rt *routes) pull(w http.ResponseWriter, r *http.Request) {
-	unhurried(w)
 	report, err := rt.backend.Pull(r.Context())
 	rt.replyReport(w, report, err)
 }
 
 func (rt *routes) check(w http.ResponseWriter, r *http.Request) {
-	unhurried(w)
 	reply(w, http.StatusOK, rt.backend.Check(r.Context()))
 }
 

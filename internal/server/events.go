@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -24,7 +25,7 @@ func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	facts, err := parseEvent(body)
+	facts, err := rt.parseEvent(body)
 	if err != nil {
 		if rt.store(w, r, nil, []error{err}) {
 			fail(w, statusOfBadJSON(err), "%v", err)
@@ -34,13 +35,19 @@ func (rt *routes) event(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func parseEvent(event []byte) ([]lineage.Fact, error) {
+// parseEvent waits while others hold the room for decoding, which none does for long.
+func (rt *routes) parseEvent(event []byte) ([]lineage.Fact, error) {
 	if isArray(event) {
 		return nil, errors.New("an event is a JSON object: send an array of them to /api/v1/lineage/batch")
 	}
-	if _, err := measureJSON(event, maxEventNesting); err != nil {
+	values, err := measureJSON(event, maxEventNesting)
+	if err == nil {
+		err = rt.eventValues.Acquire(context.Background(), int64(values))
+	}
+	if err != nil {
 		return nil, err
 	}
+	defer rt.eventValues.Release(int64(values))
 	return openlineage.Parse(event)
 }
 
@@ -83,6 +90,11 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !isArray(body) || !json.Valid(body) {
+		// Nesting can be too deep even to tell one event from the next.
+		if _, err := measureJSON(body, maxEventNesting+1); errors.Is(err, errTooDeep) {
+			fail(w, http.StatusRequestEntityTooLarge, "%v", err)
+			return
+		}
 		fail(w, http.StatusBadRequest, "the body must be a JSON array of events")
 		return
 	}
@@ -100,7 +112,7 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request) {
 		}
 		var item json.RawMessage
 		_ = items.Decode(&item)
-		if facts, err := parseEvent(item); err != nil {
+		if facts, err := rt.parseEvent(item); err != nil {
 			rejected = append(rejected, err)
 			response.Status = "partial_success"
 			response.FailedEvents = append(response.FailedEvents, failedEvent{Index: summary.Received, Reason: err.Error()})

@@ -14,7 +14,10 @@ const (
 	maxValues = 1_000_000
 )
 
-var errTooLarge = errors.New("it is too large")
+var (
+	errTooLarge = errors.New("it is too large")
+	errTooDeep  = fmt.Errorf("%w: the JSON nests deeper", errTooLarge)
+)
 
 // measureJSON counts the values of JSON text without building them. Text that is not JSON is left to its decoder.
 func measureJSON(text []byte, nesting int) (values int, err error) {
@@ -30,7 +33,7 @@ func measureJSON(text []byte, nesting int) (values int, err error) {
 		case '{', '[':
 			values++
 			if depth++; depth > nesting {
-				return 0, fmt.Errorf("%w: the JSON nests deeper than %d levels, at byte %d", errTooLarge, nesting, i)
+				return 0, fmt.Errorf("%w than %d levels, at byte %d", errTooDeep, nesting, i)
 			}
 		case '}', ']':
 			depth = max(0, depth-1)

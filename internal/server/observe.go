@@ -10,10 +10,15 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/graph"
+	"github.com/downwind-data/downwind/graph/model"
 )
 
-// answerPiece is how much of a response a client must take in each answerTime.
-const answerPiece = 1 << 20
+const (
+	// answerPiece is how much of a response a client must take in each answerTime.
+	answerPiece = 1 << 20
+	// statusClientLeft is never sent. The number is the one that nginx logs.
+	statusClientLeft = 499
+)
 
 // record is a response, with what the log and the metrics are to say of it. It never holds a request's
 // address, headers or body, which can have secrets and SQL in them.
@@ -102,6 +107,10 @@ func (rt *routes) note(r *http.Request, response *record, took time.Duration) {
 		method, route = "other", "other"
 	}
 	status := cmp.Or(response.status, http.StatusOK)
+	// What fails because its client has left, as the page does at each key in a search, is no fault of ours.
+	if r.Context().Err() != nil && (status >= http.StatusInternalServerError || response.question.Code == model.CodeInternal) {
+		status, response.code, response.question.Code = statusClientLeft, "", ""
+	}
 	rt.metrics.observe(method, route, status, response.question.Code, took)
 	level := response.level(method, route, status)
 	if !rt.log.Enabled(r.Context(), level) {
@@ -125,7 +134,7 @@ func (r *record) level(method, route string, status int) slog.Level {
 		return slog.LevelDebug
 	case status == http.StatusInternalServerError:
 		return slog.LevelError
-	case status >= http.StatusBadRequest && status != http.StatusNotFound:
+	case status >= http.StatusBadRequest && status != http.StatusNotFound && status != statusClientLeft:
 		return slog.LevelWarn
 	case r.question.Mutation:
 		return slog.LevelInfo

@@ -115,8 +115,8 @@ type routes struct {
 	limits  config.Limits
 	metrics *requestMetrics
 
-	eventBytes, requestBytes, answerBytes *semaphore.Weighted
-	questions, uploads, signIns           *queue.Queue
+	eventBytes, requestBytes, answerBytes, eventValues *semaphore.Weighted
+	questions, uploads, signIns                        *queue.Queue
 }
 
 // Option changes a default of NewHandler.
@@ -134,7 +134,8 @@ func newRoutes(backend Backend, access Access, log *slog.Logger, options ...Opti
 	rt := &routes{
 		backend: backend, access: access, log: log, metrics: newRequestMetrics(),
 		eventBytes: semaphore.NewWeighted(eventMemory), requestBytes: semaphore.NewWeighted(requestMemory), answerBytes: semaphore.NewWeighted(answerMemory),
-		uploads: queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
+		eventValues: semaphore.NewWeighted(maxValues),
+		uploads:     queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
 	}
 	for _, option := range options {
 		option(rt)

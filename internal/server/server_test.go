@@ -117,7 +117,8 @@ func TestAFailingStoreAcknowledgesNothing(t *testing.T) {
 
 func TestOverloadAsksForARetryAndRecovers(t *testing.T) {
 	const size = 1 << 20
-	r := &routes{backend: &eventStore{}, log: quiet, eventBytes: semaphore.NewWeighted(size)}
+	r := newRoutes(&eventStore{}, Access{}, quiet)
+	r.eventBytes = semaphore.NewWeighted(size)
 	post := func() *httptest.ResponseRecorder { return send(http.HandlerFunc(r.event), "POST /", event) }
 	r.eventBytes.TryAcquire(size)
 	if got := post(); got.Code != http.StatusServiceUnavailable || got.Header().Get("Retry-After") == "" {

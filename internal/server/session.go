@@ -54,16 +54,16 @@ func (rt *routes) session(w http.ResponseWriter, r *http.Request) {
 
 // readSignIn decodes the body and waits for a turn. When it cannot, it answers the request.
 func (rt *routes) readSignIn(w http.ResponseWriter, r *http.Request, body any) (leave func(), ok bool) {
-	if !rt.access.Auth.Required() {
-		fail(w, http.StatusBadRequest, "this server asks nobody to sign in")
-		return nil, false
-	}
 	text, err := io.ReadAll(io.LimitReader(r.Body, maxSignIn+1))
 	if len(text) > maxSignIn {
 		fail(w, http.StatusRequestEntityTooLarge, "the body is over the limit of %d KiB", maxSignIn>>10)
 		return nil, false
 	} else if err != nil || json.Unmarshal(text, body) != nil {
 		fail(w, http.StatusBadRequest, "the body is not a sign-in")
+		return nil, false
+	}
+	if !rt.access.Auth.Required() {
+		fail(w, http.StatusBadRequest, "this server asks nobody to sign in")
 		return nil, false
 	}
 	if leave, err = rt.signIns.Enter(r.Context()); err != nil {

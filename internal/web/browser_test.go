@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,6 +32,8 @@ type tab struct {
 	ctx       context.Context
 	site      string
 	downloads string
+	// refusals is set once a 401 or a 403 is no longer a fault.
+	refusals *atomic.Bool
 }
 
 func newTab(t testing.TB) *tab {
@@ -48,11 +52,15 @@ func newTab(t testing.TB) *tab {
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	console := chromedp.Console(ctx)
+	refusals := new(atomic.Bool)
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for message, err := range console {
 			if err != nil {
 				return
+			}
+			if refusals.Load() && refusal.MatchString(fmt.Sprint(message)) {
+				continue
 			}
 			if message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleWarning || message.IsException() {
 				t.Errorf("on the console: %s (%s)", message, message.URL)
@@ -64,7 +72,7 @@ func newTab(t testing.TB) *tab {
 		stop()
 		watching.Wait()
 	})
-	b := &tab{t: t, ctx: ctx, downloads: downloads}
+	b := &tab{t: t, ctx: ctx, downloads: downloads, refusals: refusals}
 	b.do(chromedp.EmulateViewport(1366, 850))
 	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	check(t, err)
@@ -75,7 +83,28 @@ func newTab(t testing.TB) *tab {
 
 // on gives the same tab, for another test and site.
 func (b *tab) on(t testing.TB, site string) *tab {
-	return &tab{t: t, ctx: b.ctx, site: site, downloads: b.downloads}
+	return &tab{t: t, ctx: b.ctx, site: site, downloads: b.downloads, refusals: b.refusals}
+}
+
+var refusal = regexp.MustCompile(`the server responded with a status of 40[13]`)
+
+func (b *tab) expectRefusals() {
+	b.refusals.Store(true)
+	b.t.Cleanup(func() { b.refusals.Store(false) })
+}
+
+// leaveBy presses a button that goes to another site, and waits to be sent back.
+func (b *tab) leaveBy(button string) {
+	b.t.Helper()
+	eval[bool](b, `window.left = true`)
+	b.click("button", button)
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(15 * time.Millisecond) {
+		// Between the two there is no page to ask.
+		if back, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.left && !!document.querySelector("main")`)); back {
+			return
+		}
+	}
+	b.t.Fatalf("it never came back. The page says:\n%s", b.text())
 }
 
 func check(t testing.TB, err error) {

@@ -29,6 +29,7 @@ func TestPage(t *testing.T) {
 	}{
 		{"search", search}, {"dataset", dataset}, {"column", column}, {"lineage", lineage}, {"reader", reader}, {"review", review},
 		{"sources", sources}, {"explorer", explorer}, {"mistakes", mistakes}, {"unobserved", unobserved}, {"deprecations", deprecations},
+		{"token", func(b *tab) { signInWithToken(b, company) }}, {"issuer", func(b *tab) { signInAtIssuer(b, company) }},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(b.on(t, company.URL)) })
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/downwind-data/downwind/internal/service"
 )
 
+var quiet = slog.New(slog.DiscardHandler)
+
 // site is the real server, on a store of its own.
 type site struct {
 	*httptest.Server
@@ -24,7 +26,6 @@ type site struct {
 }
 
 func newSite(t testing.TB) *site {
-	quiet := slog.New(slog.DiscardHandler)
 	s, err := service.Open(t.Context(), t.TempDir(), &configfile.File{}, quiet)
 	check(t, err)
 	running := httptest.NewServer(server.NewHandler(s, server.Access{}, quiet))

@@ -63,7 +63,7 @@ func TestExamplesLoad(t *testing.T) {
 	for _, path := range paths {
 		if file, err := Load(path); err != nil {
 			t.Error(err)
-		} else if len(file.Warehouses)+len(file.Sources) == 0 {
+		} else if len(file.Warehouses)+len(file.Sources)+len(file.Listen) == 0 {
 			t.Errorf("%s sets nothing up", path)
 		}
 	}
@@ -77,7 +77,7 @@ func TestExamplesInTheDocsLoad(t *testing.T) {
 	}
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	found := 0
-	for _, page := range append(pages, "configuration.md", "workloads.md") {
+	for _, page := range append(pages, "configuration.md", "workloads.md", "access.md", "limits.md") {
 		text, err := fs.ReadFile(docs, page)
 		if err != nil {
 			t.Fatal(err)
