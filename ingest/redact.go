@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/downwind-data/downwind/ingest/recent"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/shape"
@@ -21,8 +22,8 @@ const (
 	// The cache of statements has so many places, and is emptied when it holds so many bytes.
 	cacheEntries = 1 << 14
 	cacheBytes   = 16 << 20
-	// The cache of accesses is emptied when their JSON would be this long.
-	accessCacheBytes = 48 << 20
+	// accessGeneration is in bytes of stored JSON.
+	accessGeneration = 40 << 20
 )
 
 // redactor removes literals and comments from logged SQL. It is used by one goroutine.
@@ -37,9 +38,8 @@ type redactor struct {
 	// Most texts have new literals, and a miss costs far less here than in a map.
 	statements []statement
 	cached     int
-	// accesses has the ids of those that a source may report again, and accessBytes their size as JSON.
-	accesses    map[*lineage.Access]uint64
-	accessBytes int
+	// accesses has the ids of those that a source may report again.
+	accesses *recent.Cache[*lineage.Access, uint64]
 }
 
 type warehouse struct {
@@ -59,7 +59,7 @@ type statement struct {
 func newRedactor(p *Pipeline) *redactor {
 	return &redactor{
 		Pipeline: p, mac: hmac.New(sha256.New, p.Store.DigestKey()),
-		warehouses: map[string]warehouse{}, accesses: map[*lineage.Access]uint64{},
+		warehouses: map[string]warehouse{}, accesses: recent.New[*lineage.Access, uint64](accessGeneration),
 	}
 }
 
@@ -124,16 +124,12 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 func (s *statement) size() int { return len(s.shape.Text) + len(s.comment) }
 
 func (r *redactor) access(access *lineage.Access) (store.Document, error) {
-	if id, ok := r.accesses[access]; ok {
+	if id, ok := r.accesses.Get(access); ok {
 		return store.Again(id, access), nil
 	}
 	document, err := store.Encode(access)
-	if r.accessBytes += len(document.Body); r.accessBytes > accessCacheBytes {
-		clear(r.accesses)
-		r.accessBytes = len(document.Body)
-	}
 	if err == nil {
-		r.accesses[access] = document.ID
+		r.accesses.Put(access, document.ID, len(document.Body))
 	}
 	return document, err
 }

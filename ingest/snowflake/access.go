@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
+	"github.com/downwind-data/downwind/ingest/recent"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
@@ -19,40 +20,37 @@ const (
 	modifiedColumn = "OBJECTS_MODIFIED"
 	ddlColumn      = "OBJECT_MODIFIED_BY_DDL"
 
-	// cacheBudget bounds the JSON behind the cached values, which are smaller than it.
-	cacheBudget = 64 << 20
+	// cacheGeneration is in bytes of JSON, which is larger than the values made from it.
+	// It holds a day of a large account, so that a daily job's lineage is read only once.
+	cacheGeneration = 80 << 20
 )
 
 // accessCache shares one Access between the rows of a statement that is run again and again.
 type accessCache struct {
-	known map[[4]xxh3.Uint128]*lineage.Access
-	size  int
+	known *recent.Cache[xxh3.Uint128, *lineage.Access]
 }
 
 func newAccessCache() *accessCache {
-	return &accessCache{known: map[[4]xxh3.Uint128]*lineage.Access{}}
+	return &accessCache{recent.New[xxh3.Uint128, *lineage.Access](cacheGeneration)}
 }
 
 // of gives nil for a row with none of the columns, as an outer join leaves it.
 func (c *accessCache) of(row *table.Row) *lineage.Access {
-	var key [4]xxh3.Uint128
+	var hashes [4 * 16]byte
 	size := 0
 	for i, column := range accessColumns {
 		cell := row.Bytes(column)
-		key[i], size = xxh3.Hash128(cell), size+len(cell)
+		*(*[16]byte)(hashes[i*16:]), size = xxh3.Hash128(cell).Bytes(), size+len(cell)
 	}
-	if access, ok := c.known[key]; ok || size == 0 {
+	key := xxh3.Hash128(hashes[:])
+	if access, ok := c.known.Get(key); ok || size == 0 {
 		return access
 	}
 	access := readAccess(row)
 	if row.Failed() {
 		return nil
 	}
-	if c.size += size; c.size > cacheBudget {
-		clear(c.known)
-		c.size = size
-	}
-	c.known[key] = access
+	c.known.Put(key, access, size)
 	return access
 }
 
