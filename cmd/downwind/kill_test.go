@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/downwind-data/downwind/internal/store"
 	"github.com/downwind-data/downwind/internal/store/storetest"
 	"github.com/downwind-data/downwind/internal/testenv"
 )
@@ -186,7 +187,7 @@ func TestKilledInACheckpoint(t *testing.T) {
 func TestKilledWhileIngestingAFile(t *testing.T) {
 	t.Parallel()
 	undisturbed, random := newSite(t), rand.New(rand.NewPCG(3, 1))
-	ingest := []string{"ingest", "--namespace", faultNamespace, "--covers", "2026-03-01..2026-04-01", undisturbed.write("log.csv", numberedLog(70_000))}
+	ingest := []string{"ingest", "--namespace", faultNamespace, "--covers", "2026-03-01..2026-04-01", undisturbed.write("log.csv", numberedLog(store.RowGroup+10_000))}
 	undisturbed.run(ingest...)
 	want, commits := undisturbed.answer(), undisturbed.revision()
 	if commits < 2 {

@@ -141,7 +141,8 @@ func readWaivers(ctx context.Context, path string) (waivers []review.Waiver, err
 	var file struct {
 		Waivers []struct{ Finding, Reason, Owner, Expires odcs.Text }
 	}
-	err = withText(ctx, path, func(r io.Reader) error {
+	err = withText(ctx, path, func(r io.Reader) (err error) {
+		defer yamllimit.Survive(&err)
 		text, err := yamllimit.Read(r)
 		if err != nil {
 			return err

@@ -133,7 +133,8 @@ func (t *Team) UnmarshalYAML(unmarshal func(any) error) error {
 }
 
 // Parse reads each contract of a file, in YAML or JSON.
-func Parse(r io.Reader) ([]*Contract, error) {
+func Parse(r io.Reader) (_ []*Contract, err error) {
+	defer yamllimit.Survive(&err)
 	text, err := yamllimit.Read(r)
 	if err != nil {
 		return nil, err

@@ -15,9 +15,13 @@ import (
 	"github.com/downwind-data/downwind/internal/store"
 )
 
-// keptVisits is how many of the days on which a recurring workload read a column outlive the retention.
-// It is enough to tell a quarterly close, a week long, from chance.
-const keptVisits = 32
+const (
+	// keptVisits is how many of the days on which a workload read a column outlive the retention.
+	// It is enough to tell a quarterly close, a week long, from chance.
+	keptVisits = 32
+	// longestAbsence is two quarters and their slack, after which a workload has gone unless its cycle is longer still.
+	longestAbsence = 210 * impact.OneDay
+)
 
 // Expire deletes the evidence that is older than the retention, and that no answer inside it needs.
 // It costs a whole build, and so does the next snapshot.
@@ -111,18 +115,21 @@ func (b *build) chooseExecutions(plan *store.Expiry) {
 			spared[store.ActivityDay{Activity: a.ID, Day: store.Day(kept.Latest.Day())}] = true
 		}
 	}
-	habits := map[habit][]expiring{}
+	habits, lastSeen := map[habit][]expiring{}, map[*impact.Workload]impact.Instant{}
 	for _, each := range b.activities {
 		split, _ := slices.BinarySearchFunc(each.days, horizonOf(each.Warehouse), func(d impact.DayCount, at impact.Instant) int {
 			return cmp.Compare(d.Earliest, at)
 		})
 		a := expiring{each, each.days[:split]}
+		lastSeen[a.node.Workload] = max(lastSeen[a.node.Workload], a.lastRun())
 		if lasting[a.ID] = a.carriesHistory() || len(a.routines) > 0; len(a.old) > 0 {
 			a.eachHabit(func(h habit) { habits[h] = append(habits[h], a) })
 		}
 	}
 	for h, activities := range habits {
-		spareVisits(activities, horizonOf(h.warehouse), spare)
+		// A question finds a rhythm in all of a workload's reads that it reaches, so a habit that has ended still counts.
+		horizon := horizonOf(h.warehouse)
+		spareVisits(activities, horizon, lastSeen[h.workload] >= horizon-longestAbsence, spare)
 	}
 	for _, r := range b.orderedRecords() {
 		if !lasting[r.ID] && r.days[0].Earliest < horizonOf(r.Warehouse) {
@@ -142,15 +149,13 @@ func (a *activity) eachHabit(visit func(habit)) {
 }
 
 // spareVisits keeps a habit's last day before the horizon, and more of them if its rhythm can still matter.
-func spareVisits(activities []expiring, horizon impact.Instant, spare func(expiring, impact.DayCount)) {
+func spareVisits(activities []expiring, horizon impact.Instant, goesOn bool, spare func(expiring, impact.DayCount)) {
 	type visit struct {
 		by  expiring
 		day impact.DayCount
 	}
 	var visits []visit
-	goesOn := false
 	for _, a := range activities {
-		goesOn = goesOn || a.lastRun() >= horizon
 		for _, day := range a.old[max(0, len(a.old)-keptVisits):] {
 			visits = append(visits, visit{a, day})
 		}

@@ -235,7 +235,7 @@ func (r *replay) checkActions(table []string, s statement) (problem string) {
 			event = change.Change{Kind: change.PromiseChanged, To: "its retention is set anew"}
 		case len(words) > 3 && words[0] == "add" && words[1] != "columns" && words[1] != "column" && levenshtein.ComputeDistance(words[1], "column") <= 1,
 			len(words) == 2 && words[0] == "drop" && words[1] == "column",
-			words != nil && words[0] == "add" && (action.has("alter", "table") || action.has("drop", "column") || action.has("drop", "table")),
+			len(words) > 0 && words[0] == "add" && (action.has("alter", "table") || action.has("drop", "column") || action.has("drop", "table")),
 			!knownAction.MatchString(outline) && (r.dialect == dialect.Postgres || !typeAlone.MatchString(outline)):
 			return "an action of ALTER is not one that is known"
 		default:
