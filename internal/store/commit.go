@@ -15,12 +15,13 @@ func (s *Store) Commit(ctx context.Context, batch *Batch) ([]int, error) {
 	batch.Pack()
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	c := commit{revision: s.Revision() + 1, lastUndated: s.lastUndated}
+	c := commit{revision: s.Revision() + 1, lastUndated: s.lastUndated, known: &s.contents}
 	err := transact(ctx, s.writer, func(t tx) error {
 		c.tx = t
 		return c.write(batch)
 	})
 	if err != nil {
+		s.contents.forget()
 		return nil, fmt.Errorf("write to the store: %w", err)
 	}
 	if len(c.fresh) > 0 {
@@ -35,6 +36,7 @@ type commit struct {
 	hasher
 	revision    int64
 	lastUndated time.Time
+	known       *contentIDs
 	fresh       []int
 }
 
@@ -50,10 +52,10 @@ func (c *commit) write(batch *Batch) error {
 	if err := c.shapes(batch.Shapes); err != nil {
 		return err
 	}
-	if err := c.documents("accesses", batch.Accesses); err != nil {
+	if err := c.accesses(batch.Accesses); err != nil {
 		return err
 	}
-	if err := c.documents("contents", batch.Contents); err != nil {
+	if err := c.contents(batch.Contents); err != nil {
 		return err
 	}
 	return c.setMeta("revision", strconv.FormatInt(c.revision, 10))
@@ -69,11 +71,23 @@ func (c *commit) shapes(shapes []Shape) error {
 	})
 }
 
-func (c *commit) documents(table string, documents []Document) error {
-	fresh, err := unstored(c.tx, documents, func(d *Document) uint64 { return d.ID }, stored{table: table, id: "id"})
+func (c *commit) accesses(accesses []Document) error {
+	fresh, err := unstored(c.tx, accesses, func(d *Document) uint64 { return d.ID }, stored{table: "accesses", id: "id"})
 	if err != nil {
 		return err
 	}
+	return c.documents("accesses", fresh)
+}
+
+func (c *commit) contents(contents []Document) error {
+	fresh, err := c.known.add(c.tx, contents)
+	if err != nil {
+		return err
+	}
+	return c.documents("contents", fresh)
+}
+
+func (c *commit) documents(table string, fresh []identified[Document]) error {
 	for _, d := range fresh {
 		if err := d.row.encode(); err != nil {
 			return err

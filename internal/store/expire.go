@@ -47,6 +47,7 @@ type Expired struct {
 func (s *Store) Expire(ctx context.Context, recipe Recipe, plan Expiry) (Expired, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	s.contents.forget()
 	e := expiry{Expiry: plan, roll: rollup{recipe: recipe}, revision: s.Revision() + 1}
 	err := s.derive(ctx, func(t tx) error {
 		e.tx, e.roll.tx = t, t

@@ -66,3 +66,31 @@ func (s stored) find(t tx, ids []uint64) ([]uint64, error) {
 	}
 	return collect(t.ctx, t.conn, itself[uint64], query+s.id+" IN "+idSet, append(s.args, ids)...)
 }
+
+// contentIDs has the ids of all stored contents, from when they are first needed. Events come in small
+// commits, for which a query of them would be the largest cost, and one that grows with the store.
+type contentIDs struct{ ids map[uint64]struct{} }
+
+// forget must be called when contents are deleted, or a commit that added some fails.
+func (c *contentIDs) forget() { c.ids = nil }
+
+// add gives the contents that were not there, for the caller to store.
+func (c *contentIDs) add(t tx, contents []Document) (fresh []identified[Document], err error) {
+	if c.ids == nil && len(contents) > 0 {
+		all, err := collect(t.ctx, t.conn, itself[uint64], "SELECT id FROM contents")
+		if err != nil {
+			return nil, err
+		}
+		c.ids = make(map[uint64]struct{}, len(all))
+		for _, id := range all {
+			c.ids[id] = struct{}{}
+		}
+	}
+	for i := range contents {
+		id := contents[i].ID
+		if _, ok := c.ids[id]; !ok {
+			c.ids[id], fresh = struct{}{}, append(fresh, identified[Document]{id, &contents[i]})
+		}
+	}
+	return fresh, nil
+}

@@ -42,6 +42,7 @@ type Store struct {
 	writing     sync.Mutex
 	writer      *sql.Conn
 	lastUndated time.Time
+	contents    contentIDs
 	tallies     atomic.Int64
 
 	deriving sync.Mutex
