@@ -111,6 +111,7 @@ func (g *Graph) downstreamOf(ctx context.Context, origin Subject, window Window)
 		return nil, err
 	}
 	r.consumers, r.rank, r.readers = answer.Consumers, make(map[*Entity]int, len(answer.Consumers)), map[*Reading][]reader{}
+	r.paths = make(map[Subject]pathKinds, len(answer.Consumers))
 	g.flood(map[Node]uint64{origin.Place.start(): uint64(everyPath)}, Downstream, r.cross)
 	for i, c := range answer.Consumers {
 		r.rank[c.Entity()] = i + 1
@@ -200,8 +201,13 @@ func (r *region) nodesOf(place Place) []Node {
 
 // steps gives a subject's neighbours in the region, most important first.
 func (r *region) steps(from Subject) []step {
-	var steps []step
-	index := map[Subject]int{from: -1}
+	// The origin may have every consumer for a neighbour.
+	var most int
+	if from == r.origin {
+		most = len(r.consumers)
+	}
+	steps, index := make([]step, 0, most), make(map[Subject]int, most)
+	index[from] = -1
 	add := func(to Subject, uses lineage.Uses, kinds pathKinds, job *Workload) {
 		i, known := index[to]
 		if !known {

@@ -32,7 +32,7 @@ func (f *ConsumerFilter) apply(consumers []*impact.Consumer) (passed []*impact.C
 		return consumers
 	}
 	for _, c := range consumers {
-		if f.passesPath(c) && f.passesEntity(c.Entity()) && (f.Group == nil || slices.Contains(f.Group.By.keys(c), valueOf(f.Group.Key))) {
+		if f.passesPath(c) && f.passesEntity(c.Entity()) && (f.Group == nil || slices.Contains(f.Group.By.keys(nil, c), valueOf(f.Group.Key))) {
 			passed = append(passed, c)
 		}
 	}

@@ -45,12 +45,16 @@ func (l *groupList) load(ctx context.Context, v View) ([]*ConsumerGroup, error) 
 		return nil, err
 	}
 	groups := map[string]*ConsumerGroup{}
+	var keys []string
 	for _, c := range l.Filter.apply(answer.Consumers) {
-		for _, key := range l.By.keys(c) {
-			if groups[key] == nil {
-				groups[key] = &ConsumerGroup{Key: optional(key), list: l}
+		keys = l.By.keys(keys, c)
+		for _, key := range keys {
+			group := groups[key]
+			if group == nil {
+				group = &ConsumerGroup{Key: optional(key), list: l}
+				groups[key] = group
 			}
-			groups[key].add(c)
+			group.add(c)
 		}
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b *ConsumerGroup) int { return a.sortKey().compare(b.sortKey()) }), nil
@@ -71,32 +75,34 @@ func (g *ConsumerGroup) add(c *impact.Consumer) {
 }
 
 // keys gives the groups that a consumer is in. The empty key is for those that have no such thing.
-func (by ConsumerGrouping) keys(c *impact.Consumer) (keys []string) {
+// It may write over spare.
+func (by ConsumerGrouping) keys(spare []string, c *impact.Consumer) []string {
+	keys := spare[:0]
 	switch e := c.Entity(); {
 	case by == ConsumerGroupingKind:
-		keys = []string{string(e.Kind)}
+		keys = append(keys, string(e.Kind))
 	case by == ConsumerGroupingDepth:
-		keys = []string{strconv.Itoa(c.Depth())}
+		keys = append(keys, strconv.Itoa(c.Depth()))
 	case by == ConsumerGroupingCertainty:
-		keys = []string{certainty(c.Certain())}
+		keys = append(keys, certainty(c.Certain()))
 	case by == ConsumerGroupingReach:
-		keys = []string{reach(c.Values())}
+		keys = append(keys, reach(c.Values()))
 	case by == ConsumerGroupingUse:
 		keys = c.Uses().Names()
 	case by == ConsumerGroupingOwner:
 		keys = convert(e.Owners, func(o lineage.Owner) string { return o.Name })
 		slices.Sort(keys)
 	case by == ConsumerGroupingTier && e.Tier > 0:
-		keys = []string{strconv.Itoa(e.Tier)}
+		keys = append(keys, strconv.Itoa(e.Tier))
 	case by == ConsumerGroupingNamespace:
-		keys = []string{e.Namespace}
+		keys = append(keys, e.Namespace)
 	case by == ConsumerGroupingTool && c.Workload != nil:
-		keys = []string{c.Workload.Tool}
+		keys = append(keys, c.Workload.Tool)
 	case by == ConsumerGroupingUnobserved:
-		keys = []string{string(c.Unobserved)}
+		keys = append(keys, string(c.Unobserved))
 	}
 	if len(keys) == 0 {
-		return []string{""}
+		return append(keys, "")
 	}
 	return slices.Compact(keys)
 }

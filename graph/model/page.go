@@ -124,7 +124,7 @@ func optional[T comparable](value T) *T {
 	if value == zero {
 		return nil
 	}
-	return &value
+	return new(value)
 }
 
 func valueOf[T any](pointer *T) (value T) {
