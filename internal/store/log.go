@@ -42,8 +42,11 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(act
 		})
 }
 
-// mostScans bounds the branches of one query, each of which takes time to plan.
-const mostScans = 16
+// Each span is a scan of its own, which costs about as much as reading an hour of a busy log.
+const (
+	mostScans   = 128
+	shortestGap = dayLength / 24
+)
 
 // NewestRuns gives up to limit executions of each activity, newest first. The spans, in order and apart,
 // say where to look. It may look between them too.
@@ -53,21 +56,22 @@ func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Spa
 	}
 	var scans []string
 	for _, span := range joinNearest(spans, mostScans) {
-		scans = append(scans, "SELECT activity, started, reference FROM derived.log WHERE activity IN (FROM wanted) AND "+span.condition())
+		scans = append(scans, "SELECT activity, started, reference FROM derived.log WHERE "+span.condition())
 	}
-	return collect(ctx, s.db, runFields, "WITH wanted AS "+idSet+`
-		SELECT activity, epoch_us(started), reference FROM (`+strings.Join(scans, " UNION ALL ")+`)
+	return collect(ctx, s.db, runFields, `
+		SELECT activity, epoch_us(started), reference FROM (`+strings.Join(scans, " UNION ALL ")+`) WHERE activity IN `+idSet+`
 		QUALIFY row_number() OVER (PARTITION BY activity ORDER BY started DESC, reference DESC) <= ?
 		ORDER BY started DESC, reference DESC`, activities, limit)
 }
 
-// joinNearest closes the shortest gaps between spans, until there are no more than most.
+// joinNearest closes the short gaps between spans, and then the shortest until there are no more than most.
 func joinNearest(spans []Span, most int) []Span {
 	starts := make([]int, len(spans)-1)
 	for i := range starts {
 		starts[i] = i + 1
 	}
 	gapBefore := func(i int) int64 { return spans[i].Since - spans[i-1].Until }
+	starts = slices.DeleteFunc(starts, func(i int) bool { return gapBefore(i) < shortestGap })
 	slices.SortFunc(starts, func(a, b int) int { return cmp.Compare(gapBefore(b), gapBefore(a)) })
 	starts = append(starts[:min(len(starts), most-1)], 0, len(spans))
 	slices.Sort(starts)

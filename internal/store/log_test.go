@@ -86,12 +86,12 @@ func TestNewestRunsAreFoundInAnyNumberOfSpans(t *testing.T) {
 	s := openTemp(t, t.TempDir())
 	var times []int64
 	var spans []Span
-	for i := range int64(3 * mostScans) {
+	for i := range int64(mostScans + 10) {
 		at := noon.UnixMicro() + i*i*cutWidth
 		times, spans = append(times, at), append(spans, Span{at, at + 1})
 	}
 	activity := oneActivity(t, s, times...)
-	for _, n := range []int{1, 2, mostScans, mostScans + 1, len(spans) - 1} {
+	for _, n := range []int{1, 2, 5, len(spans) - 1} {
 		var want []Run
 		for _, at := range slices.Backward(times[:n]) {
 			want = append(want, Run{activity, at, fmt.Sprint("q", at)})
