@@ -28,6 +28,9 @@ const (
 	atOnce = 4
 )
 
+// wholeEstate are the root fields that are expensive however little of them is selected.
+var wholeEstate = map[string]bool{"report": true, "unusedColumns": true, "accounts": true}
+
 var errTime = errors.New("the question's time is up")
 
 // budget bounds the cost and the time of each question, and how many expensive ones run at once.
@@ -142,16 +145,20 @@ func (*budget) InterceptField(ctx context.Context, next graphql.Resolver) (any, 
 	if len(field.Field.Arguments) > 0 {
 		cost += m.arguments[field.Field.Field]
 	}
+	if field.Object == "Query" && wholeEstate[field.Field.Name] {
+		cost += m.cost/expensiveFraction + 1
+	}
 	if field.IsMethod {
 		// The field's own fields run after it returns, so nothing waits here for its own child.
 		m.resolvers <- struct{}{}
 		defer func() { <-m.resolvers }()
-		if err := m.spend(0); err != nil {
-			return nil, err
-		}
+	}
+	if err := m.spend(cost); err != nil {
+		return nil, err
 	}
 	value, err := next(ctx)
-	if stopped := m.spend(cost + valueCost(value)); stopped != nil {
+	// This also brings to book what the resolver has charged.
+	if stopped := m.spend(valueCost(value)); stopped != nil {
 		return nil, stopped
 	}
 	return value, err

@@ -81,6 +81,7 @@ func TestLimits(t *testing.T) {
 		"fan-out":         {circles(9, numbered(50, " a#: name")), "TOO_COSTLY", "limit of 15000"},
 		"hidden in walks": {"{" + numbered(100, "a#: "+column+` { impact(window: {since: "2026-03-01T00:00:00.#1Z"}) { verdict } }`) + "}", "TOO_COSTLY", "limit of 15000"},
 		"a variable":      {"query ($k: [ID!]) {" + numbered(50, `a#: subgraph(id: "", known: $k) { cut }`) + "}", "TOO_COSTLY", "limit of 15000"},
+		"whole estates":   {"{" + numbered(20, " a#: accounts(first: 0) { totalCount }") + "}", "TOO_COSTLY", "limit of 15000"},
 		"long keys":       {"{" + numbered(100, "a#: "+column+" { ...f }") + "} fragment f on Column {" + numbered(48, " "+strings.Repeat("a", 250)+"#: id") + "}", "TOO_COSTLY", "limit of 15000"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -19,6 +19,8 @@ jobs:
     runs-on: self-hosted
     env:
       DOWNWIND_SERVER: ${{ vars.DOWNWIND_SERVER }}
+      # A token with the scope read.
+      DOWNWIND_TOKEN: ${{ secrets.DOWNWIND_TOKEN }}
     steps:
       - uses: actions/checkout@v4
         with:

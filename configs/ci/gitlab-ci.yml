@@ -1,6 +1,6 @@
 # Reviews a merge request's migrations, and keeps one note up to date. Include it in .gitlab-ci.yml.
-# It needs a runner that has bash, `downwind`, curl and jq, and the variables DOWNWIND_SERVER
-# and REVIEW_NOTE_TOKEN (a project access token with the api scope).
+# It needs a runner that has bash, `downwind`, curl and jq, and the variables DOWNWIND_SERVER,
+# DOWNWIND_TOKEN (with the scope read) and REVIEW_NOTE_TOKEN (a project access token with the api scope).
 downwind-review:
   stage: test
   rules:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Scope is a kind of thing that a caller may do.
@@ -47,7 +48,7 @@ func (i Identity) Need(scope Scope) error {
 	case len(i.Scopes) == 0:
 		return fmt.Errorf("%w %s, and %q has none: see auth.oidc.grants in the server's configuration", ErrScope, scope, i.Name)
 	}
-	return fmt.Errorf("%w %s, and %q has only %s", ErrScope, scope, i.Name, i.Scopes)
+	return fmt.Errorf("%w %s, and %q has only %s", ErrScope, scope, i.Name, strings.ReplaceAll(strings.Trim(fmt.Sprint(i.Scopes), "[]"), " ", " and "))
 }
 
 type identityKey struct{}

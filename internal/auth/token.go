@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -35,7 +36,8 @@ func NewToken(name string, scopes []Scope, expires time.Time) (secret string, to
 	return secret, token, token.Check()
 }
 
-func newSecret() string { return tokenPrefix + rand.Text() }
+// newSecret is in lower case, which OpenLineage's Java client is documented to make of values in the environment.
+func newSecret() string { return tokenPrefix + strings.ToLower(rand.Text()) }
 
 // hash needs no salt and no slowness, since a secret is 128 random bits.
 func hash(secret string) string {

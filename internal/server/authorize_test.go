@@ -236,6 +236,7 @@ func TestTheLogAndTheMetricsHoldNothingThatACallerWrote(t *testing.T) {
 	for _, want := range []string{`"route":"/graphql","status":401`, `"caller":"admin","fields":"column","code":"NOT_FOUND"`,
 		`downwind_http_request_duration_seconds_count{method="POST",route="/graphql",status="401"} 2`,
 		`downwind_http_request_duration_seconds_count{method="other",route="other",status="405"} 2`,
+		`downwind_http_request_duration_seconds_count{method="GET",route="/",status="404"} 2`,
 		`downwind_graphql_errors_total{code="GRAPHQL_VALIDATION_FAILED"} 1`} {
 		if !strings.Contains(g.log.String()+scrape, want) {
 			t.Errorf("%s is in neither:\n%s\n%s", want, &g.log, scrape)

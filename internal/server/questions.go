@@ -3,20 +3,24 @@ package server
 import (
 	"net/http"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/queue"
 )
 
 const (
 	defaultQuestions   = 16
 	waitingPerQuestion = 16
 	turnPatience       = 10 * time.Second
+	// maxMarquez is low because those routes have no pages, and can give the whole graph.
+	maxMarquez = 2
 	// answerMemory bounds the answers that are made, and that their clients have yet to take.
 	answerMemory = 128 << 20
 )
 
 // inTurn bounds the questions that are worked on at once.
-func (rt *routes) inTurn(next http.Handler) http.HandlerFunc {
+func (rt *routes) inTurn(turns *queue.Queue, next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		leave, err := rt.questions.Enter(r.Context())
+		leave, err := turns.Enter(r.Context())
 		if err != nil {
 			fail(w, http.StatusServiceUnavailable, "too many questions are waiting: ask again shortly")
 			return

@@ -79,11 +79,11 @@ const (
 )
 
 func (rt *routes) table() []route {
-	questions := rt.inTurn(graph.NewLimitedHandler(rt.backend, rt.limits))
+	questions := rt.inTurn(rt.questions, graph.NewLimitedHandler(rt.backend, rt.limits))
 	return []route{
 		{"GET /healthz", anyone, anyPage, "", probe(rt.backend.Healthy)},
 		{"GET /readyz", anyone, anyPage, "", probe(func(context.Context) error { return rt.backend.Ready() })},
-		{"GET /", anyone, anyPage, "", web.Handler().ServeHTTP},
+		{"GET /", anyone, anyPage, "", page(web.Handler())},
 
 		{"GET /session", anyone, ownPage, "", rt.session},
 		{"POST /session", anyone, ownPage, jsonType, rt.signIn},
@@ -93,8 +93,8 @@ func (rt *routes) table() []route {
 		// A mutation also needs admin, which package graph sees to.
 		{"GET " + GraphQLPath, auth.Read, listedPages, "", withVariables(questions)},
 		{"POST " + GraphQLPath, auth.Read, listedPages, jsonType, rt.withJSON(questions)},
-		{"GET /api/v1/lineage", auth.Read, listedPages, "", rt.inTurn(marquezapi.Lineage(rt.backend.Snapshot))},
-		{"GET /api/v1/column-lineage", auth.Read, listedPages, "", rt.inTurn(marquezapi.ColumnLineage(rt.backend.Snapshot))},
+		{"GET /api/v1/lineage", auth.Read, listedPages, "", rt.inTurn(rt.marquez, marquezapi.Lineage(rt.backend.Snapshot))},
+		{"GET /api/v1/column-lineage", auth.Read, listedPages, "", rt.inTurn(rt.marquez, marquezapi.ColumnLineage(rt.backend.Snapshot))},
 		{"GET /metrics", auth.Read, ownPage, "", rt.metrics.handler(rt.log)},
 
 		{"POST /api/v1/lineage", auth.Ingest, ownPage, jsonType, rt.event},
@@ -116,7 +116,7 @@ type routes struct {
 	metrics *requestMetrics
 
 	eventBytes, requestBytes, answerBytes, eventValues *semaphore.Weighted
-	questions, uploads, signIns                        *queue.Queue
+	questions, marquez, uploads, signIns               *queue.Queue
 }
 
 // Option changes a default of NewHandler.
@@ -134,8 +134,8 @@ func newRoutes(backend Backend, access Access, log *slog.Logger, options ...Opti
 	rt := &routes{
 		backend: backend, access: access, log: log, metrics: newRequestMetrics(),
 		eventBytes: semaphore.NewWeighted(eventMemory), requestBytes: semaphore.NewWeighted(requestMemory), answerBytes: semaphore.NewWeighted(answerMemory),
-		eventValues: semaphore.NewWeighted(maxValues),
-		uploads:     queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
+		eventValues: semaphore.NewWeighted(maxValues), marquez: queue.New(maxMarquez, maxMarquez*waitingPerQuestion, turnPatience),
+		uploads: queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
 	}
 	for _, option := range options {
 		option(rt)
@@ -169,6 +169,11 @@ func NewHandler(backend Backend, access Access, log *slog.Logger, options ...Opt
 		mux.Handle("OPTIONS "+path, access.preflight(strings.Join(methods, ", ")))
 	}
 	return rt.observe(mux)
+}
+
+// page gives the page's own router a copy of the request, whose pattern it overwrites.
+func page(files http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { files.ServeHTTP(w, r.WithContext(r.Context())) }
 }
 
 // orExplorer sends on a person who opens the route in a browser.
