@@ -108,7 +108,8 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 	if b.binary == "" {
 		b.say("building downwind")
 		b.binary = filepath.Join(b.scratch, "downwind")
-		build := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/downwind-data/downwind/cmd/downwind")
+		// Leaving out the symbols shortens the link.
+		build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.binary, "github.com/downwind-data/downwind/cmd/downwind")
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("build downwind: %w: run this in its source folder, or give --binary\n%s", err, output)
 		}

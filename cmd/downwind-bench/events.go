@@ -18,6 +18,7 @@ import (
 const (
 	eventClients = 32
 	showPatience = 5 * time.Minute
+	watchRest    = 200 * time.Millisecond
 	showPoll     = 20 * time.Millisecond
 )
 
@@ -141,10 +142,9 @@ func (t *traffic) send(ctx context.Context, buffer []byte, run estate.Run) ([]by
 
 // watch runs the watched job, and gives the time from the acknowledgement until an answer shows the run.
 func (t *traffic) watch(ctx context.Context) (time.Duration, error) {
+	time.Sleep(watchRest)
 	run := t.nextRun()
-	// Some answers give whole seconds, in which a run must not pass for the one before it.
-	time.Sleep(time.Until(run.At.Truncate(time.Second).Add(time.Second)))
-	run.Dataset, run.At = t.watched, time.Now().Truncate(time.Second)
+	run.Dataset = t.watched
 	if _, err := t.send(ctx, nil, run); err != nil {
 		return 0, err
 	}
