@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/downwind-data/downwind/ingest/source"
@@ -17,7 +18,12 @@ import (
 // Files ingests the inputs in order. One that cannot be read costs only itself. An error means that
 // the request is wrong, the store failed or ctx ended, and comes with the report so far, if any.
 func (p *Pipeline) Files(ctx context.Context, inputs []Input, request Request) (*Report, error) {
-	return p.files(ctx, inputs, request, batchRows)
+	report, err := p.files(ctx, inputs, request, batchRows)
+	if report != nil && report.Read > batchRows {
+		// The batches and caches are dead, and the roll-up that follows needs their memory outside Go's heap.
+		debug.FreeOSMemory()
+	}
+	return report, err
 }
 
 func (p *Pipeline) files(ctx context.Context, inputs []Input, request Request, limit int) (*Report, error) {
