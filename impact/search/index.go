@@ -15,17 +15,23 @@ type index struct {
 	// The words of name n are nameWords[nameStarts[n]:nameStarts[n+1]]. The last is all of them joined.
 	nameStarts, nameWords []int32
 	documents             []document
-	datasets              []*impact.Dataset
-	actors                []impact.Subject
+	// items has one for each dataset, and then each actor.
+	items    []item
+	datasets []*impact.Dataset
+	actors   []impact.Subject
+}
+
+// item is what a dataset's documents share. Its columns' follow its own.
+type item struct {
+	// own is its name, and context is whatever else it goes by.
+	own, context  int32
+	firstDocument int32
 }
 
 // document is one thing that can be found.
 type document struct {
-	// own is its name. table is its dataset's, for a column, and context is whatever else it goes by.
-	own, table, context int32
-	// item is its place in datasets or actors, and column its place in the dataset.
-	item, column int32
-	kind         Kinds
+	own, item int32
+	kind      Kinds
 	// prior is the part of its score that no query changes.
 	prior score
 }
@@ -46,38 +52,45 @@ func newIndex(g *impact.Graph) *index {
 		size += 1 + len(d.Columns)
 	}
 	b.documents = make([]document, 0, size)
-	none := b.name("")
-	for i, d := range b.datasets {
+	b.items = make([]item, 0, len(b.datasets)+len(b.actors))
+	for _, d := range b.datasets {
 		context, last := d.SplitName()
 		for _, alias := range d.Names[1:] {
 			context += " " + alias.Text
 		}
-		dataset := document{own: b.name(last), table: none, context: b.name(context), item: int32(i), kind: Datasets}
-		b.add(dataset, d.Dropped || d.Upkeep)
-		for j, c := range d.Columns {
-			b.add(document{own: b.name(c.Name), table: dataset.own, context: dataset.context, item: int32(i), column: int32(j), kind: Columns},
-				d.Dropped || d.Upkeep || c.Dropped)
+		b.addItem(last, context, Datasets, d.Dropped || d.Upkeep)
+		for _, c := range d.Columns {
+			b.add(b.name(c.Name), Columns, d.Dropped || d.Upkeep || c.Dropped)
 		}
 	}
-	for i, a := range b.actors {
-		actor := document{own: b.name(a.FullName()), table: none, context: none, item: int32(i), kind: Principals}
-		if a.Workload != nil {
-			actor.kind, actor.context = Workloads, b.name(a.Workload.Tool)
+	for _, a := range b.actors {
+		if w := a.Workload; w != nil {
+			b.addItem(w.Name, w.Tool, Workloads, w.Upkeep)
+		} else {
+			b.addItem(a.FullName(), "", Principals, false)
 		}
-		b.add(actor, a.Workload != nil && a.Workload.Upkeep)
 	}
 	return new(b.index)
 }
 
-func (b *indexBuilder) add(d document, droppedOrUpkeep bool) {
+func (b *indexBuilder) addItem(name, context string, kind Kinds, droppedOrUpkeep bool) {
+	own := b.name(name)
+	b.items = append(b.items, item{own, b.name(context), int32(len(b.documents))})
+	b.add(own, kind, droppedOrUpkeep)
+}
+
+// add makes a document of the last item.
+func (b *indexBuilder) add(own int32, kind Kinds, droppedOrUpkeep bool) {
 	const longest, busiest = 4, 15
-	d.prior = score(bits.LeadingZeros8(uint8(d.kind))-4)<<kindShift |
-		score(longest-min(max(b.lengths[d.own], 1), longest))<<brevityShift |
-		score(min(bits.Len(uint(b.g.Degree(b.subject(&d)))), busiest))
+	at := int32(len(b.documents))
+	b.documents = append(b.documents, document{own: own, item: int32(len(b.items) - 1), kind: kind})
+	d := &b.documents[at]
+	d.prior = score(bits.LeadingZeros8(uint8(kind))-4)<<kindShift |
+		score(longest-min(max(b.lengths[own], 1), longest))<<brevityShift |
+		score(min(bits.Len(uint(b.g.Degree(b.subject(at)))), busiest))
 	if !droppedOrUpkeep {
 		d.prior |= inService
 	}
-	b.documents = append(b.documents, d)
 }
 
 func (b *indexBuilder) name(text string) int32 {
@@ -103,15 +116,16 @@ func (b *indexBuilder) name(text string) int32 {
 	return id
 }
 
-func (x *index) subject(d *document) impact.Subject {
+func (x *index) subject(document int32) impact.Subject {
+	d := &x.documents[document]
 	switch d.kind {
 	case Datasets:
 		return impact.Subject{Place: impact.Place{Dataset: x.datasets[d.item]}}
 	case Columns:
 		dataset := x.datasets[d.item]
-		return impact.Subject{Place: impact.Place{Dataset: dataset, Column: dataset.Columns[d.column]}}
+		return impact.Subject{Place: impact.Place{Dataset: dataset, Column: dataset.Columns[document-x.items[d.item].firstDocument-1]}}
 	}
-	return x.actors[d.item]
+	return x.actors[int(d.item)-len(x.datasets)]
 }
 
 // grade gives each name the quality of the word in it that best fits a word of a query.

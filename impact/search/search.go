@@ -71,7 +71,7 @@ type Result struct {
 func (h Hit) Result(g *impact.Graph) Result {
 	x := impact.Index(g, newIndex)
 	d := &x.documents[h.document]
-	return Result{x.subject(d), d.kind, h.score&spelled == 0}
+	return Result{x.subject(h.document), d.kind, h.score&spelled == 0}
 }
 
 // Find gives everything that fits each word of a query, best first, and then by namespace and name.
@@ -100,7 +100,7 @@ func Find(g *impact.Graph, q Query) ([]Hit, error) {
 func (x *index) start(grades []quality, kinds Kinds, namespace string) (hits []Hit) {
 	for i := range x.documents {
 		d, hit := &x.documents[i], Hit{document: int32(i), score: spelled}
-		if d.kind&kinds != 0 && hit.fit(d, grades) && (namespace == "" || x.subject(d).Namespace() == namespace) {
+		if d.kind&kinds != 0 && x.fit(&hit, grades) && (namespace == "" || x.subject(hit.document).Namespace() == namespace) {
 			hits = append(hits, hit)
 		}
 	}
@@ -110,7 +110,7 @@ func (x *index) start(grades []quality, kinds Kinds, namespace string) (hits []H
 func (x *index) narrow(hits []Hit, grades []quality) []Hit {
 	kept := hits[:0]
 	for _, hit := range hits {
-		if hit.fit(&x.documents[hit.document], grades) {
+		if x.fit(&hit, grades) {
 			kept = append(kept, hit)
 		}
 	}
@@ -118,8 +118,12 @@ func (x *index) narrow(hits []Hit, grades []quality) []Hit {
 }
 
 // fit adds one word's points, and reports whether it fits at all.
-func (h *Hit) fit(d *document, grades []quality) bool {
-	own, around := grades[d.own], max(grades[d.table], grades[d.context])
+func (x *index) fit(h *Hit, grades []quality) bool {
+	d := &x.documents[h.document]
+	own, around := grades[d.own], grades[x.items[d.item].context]
+	if d.kind == Columns {
+		around = max(around, grades[x.items[d.item].own])
+	}
 	switch {
 	case own == noFit && around == noFit:
 		return false
