@@ -22,6 +22,11 @@ func FuzzDecode(f *testing.F) {
 		`{"inputs":[null,{"NAME":"a","facets":null},{"name":"b","facets":{"x":null}}],"outputs":null,"dataset":{"Namespace":"é"}}`,
 		`{"fields":{"a":{"inputFields":[{"namespace":"n","name":"t","field":"f","transformations":[{"type":"DIRECT","subtype":null}]},{}]},"b":null},"dataset":[]}`,
 		`{"fields":[{"name":"a","type":"int","ordinal_position":1},{"n\u0061me":"b","ordinal_position":2.5}]}`,
+		`{"job":{"n\u0061":"a","name\u0000":"b","nam\/":"c","\u006eames":"d"}}`, `{"job":{"nameſpace":"a"}}`, `{"job":{"nameSpace":"a","nAmE":"b"}}`,
+		`{"job":{"name":"\ud83d\ude00\ude00\ud83d\u0041\ud83dx\u0000\"\\"}}`, `{"job":{"name":"a","name":null},"job":{"namespace":"b"}}`,
+		`{"inputs":[{"name":"a"}],"inputs":[{"namespace":"b"},{}]}`, `{"job":{"facets":{"a":1},"facets":null}}`, `{"producer":1e999}`,
+		`{"fields":[{"ordinal_position":9223372036854775808}]}`, `{"fields":[{"ordinal_position":1e2}]}`, `{"fields":[{"ordinal_position":-0}]}`,
+		`{"fields":{"a":{"inputFields":[{}]},"a":{},"\u00e9\n":{}}}`, `{"x\\":"\\","y":["\\",{"\"":"}"}],"job":{"facets":{"\\":"\\"},"name":"a"}}`,
 		`{"job":{"name":7}}`, `{"eventTime":NaN}`, "{\"eventType\":\"\xff\"}", `{"job":{}} x`, "\u00a0{}", `[]`, `null`, ``,
 	} {
 		f.Add([]byte(seed))
