@@ -116,7 +116,7 @@ func TestAnswersAgreeWithTruth(t *testing.T) {
 	for column := range int32(len(e.Columns)) {
 		var got, want []string
 		origin := must(g.Column(e.ColumnName(column), ""))
-		for _, r := range g.Lineage(origin, impact.Downstream, 0, window).Relatives {
+		for _, r := range g.Lineage(origin, impact.Downstream, 0, window).Relatives() {
 			got = append(got, strings.ToLower(r.Column.FullName()))
 		}
 		for _, reached := range truth.Downstream(column) {
