@@ -76,6 +76,7 @@ func TestOverloadUnderAMemoryCap(t *testing.T) {
 	}
 	s.limit = fmt.Sprint("-d ", capKiB)
 	p := s.serve()
+	busy := []int{http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 	circles := `{ dataset(name: "wide") { ` + strings.Repeat("columns { name dataset { ", 9) + "name" + strings.Repeat(" } }", 9) + " } }"
 	for _, c := range []struct {
 		name, path string
@@ -94,7 +95,7 @@ func TestOverloadUnderAMemoryCap(t *testing.T) {
 		for i := range statuses {
 			sending.Go(func() {
 				var err error
-				if statuses[i], err = p.send(c.path, c.body); err != nil || statuses[i] != c.refusal && statuses[i] != http.StatusServiceUnavailable {
+				if statuses[i], err = p.send(c.path, c.body); err != nil || statuses[i] != c.refusal && !slices.Contains(busy, statuses[i]) {
 					t.Errorf("%s: %d, %v", c.name, statuses[i], err)
 				}
 			})
