@@ -103,7 +103,9 @@ func (e *Estate) writeEvents(w *bufio.Writer) {
 		line = append(e.AppendStart(line[:0], run), '\n')
 		run.At = run.At.Add(time.Minute)
 		line = append(e.AppendComplete(line, run), '\n')
-		w.Write(line)
+		if _, err := w.Write(line); err != nil {
+			return
+		}
 	}
 }
 

@@ -79,7 +79,9 @@ func (e *Estate) writeAccessHistory(w *bufio.Writer, shapes []shape) {
 	for run := range e.executions(shapes, e.ExecutionsIn(Snowflake), snowflakeStream) {
 		line = appendAll(appendRowHead(line[:0], run, "QUERY_START_TIME"), `"DIRECT_OBJECTS_ACCESSED":`, run.direct, `,"BASE_OBJECTS_ACCESSED":`, run.base,
 			`,"OBJECTS_MODIFIED":`, run.modified, `,"OBJECT_MODIFIED_BY_DDL":null,"PARENT_QUERY_ID":null,"ROOT_QUERY_ID":null}`+"\n")
-		w.Write(line)
+		if _, err := w.Write(line); err != nil {
+			return
+		}
 	}
 }
 
@@ -90,6 +92,8 @@ func (e *Estate) writeQueryHistory(w *bufio.Writer, shapes []shape) {
 		line = appendAll(strconv.AppendInt(line, int64(run.literal), 10), run.tail, `","QUERY_TYPE":"`, run.kind, `","ROLE_NAME":"`, run.role,
 			`","QUERY_TAG":"`, run.tag, `","DATABASE_NAME":"CORE","SCHEMA_NAME":"PUBLIC","WAREHOUSE_NAME":"COMPUTE_WH","EXECUTION_STATUS":"SUCCESS","SESSION_ID":`)
 		line = append(strconv.AppendInt(line, run.at.Truncate(4*time.Hour).Unix()*1_000_000+int64(run.session), 10), "}\n"...)
-		w.Write(line)
+		if _, err := w.Write(line); err != nil {
+			return
+		}
 	}
 }
