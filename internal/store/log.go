@@ -42,10 +42,10 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, visit func(act
 		})
 }
 
-// Each span is a scan of its own, which costs about as much as reading an hour of a busy log.
+// Each span is a scan of its own, which costs as much to start as rowsPerScan do to read.
 const (
 	mostScans   = 128
-	shortestGap = dayLength / 24
+	rowsPerScan = 60_000
 )
 
 // NewestRuns gives up to limit executions of each activity, newest first. The spans, in order and apart,
@@ -54,8 +54,16 @@ func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Spa
 	if len(activities) == 0 || len(spans) == 0 {
 		return nil, nil
 	}
+	if len(spans) > 1 {
+		var rows, length int64
+		err := s.db.QueryRowContext(ctx, "SELECT count(*), coalesce(epoch_us(max(started)) - epoch_us(min(started)), 0) FROM derived.log").Scan(&rows, &length)
+		if err != nil {
+			return nil, err
+		}
+		spans = joinNearest(spans, length/max(1, rows/rowsPerScan), mostScans)
+	}
 	var scans []string
-	for _, span := range joinNearest(spans, mostScans) {
+	for _, span := range spans {
 		scans = append(scans, "SELECT activity, started, reference FROM derived.log WHERE "+span.condition())
 	}
 	return collect(ctx, s.db, runFields, `
@@ -65,7 +73,7 @@ func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Spa
 }
 
 // joinNearest closes the short gaps between spans, and then the shortest until there are no more than most.
-func joinNearest(spans []Span, most int) []Span {
+func joinNearest(spans []Span, shortestGap int64, most int) []Span {
 	starts := make([]int, len(spans)-1)
 	for i := range starts {
 		starts[i] = i + 1

@@ -104,3 +104,21 @@ func TestNewestRunsAreFoundInAnyNumberOfSpans(t *testing.T) {
 		}
 	}
 }
+
+func TestTheShortestGapsAreClosed(t *testing.T) {
+	spans := []Span{{0, 1}, {2, 3}, {10, 11}, {14, 15}, {30, 31}}
+	for _, c := range []struct {
+		shortestGap int64
+		most        int
+		want        []Span
+	}{
+		{1, 5, spans},
+		{2, 5, []Span{{0, 3}, {10, 11}, {14, 15}, {30, 31}}},
+		{1, 3, []Span{{0, 3}, {10, 15}, {30, 31}}},
+		{16, 5, []Span{{0, 31}}},
+	} {
+		if got := joinNearest(spans, c.shortestGap, c.most); !slices.Equal(got, c.want) {
+			t.Errorf("with no gap under %d and at most %d spans: %v", c.shortestGap, c.most, got)
+		}
+	}
+}
