@@ -243,9 +243,9 @@ func Locate(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// Survive, when deferred, turns a panic of the library's decoder into an error. A tag before a list causes one.
+// Survive is deferred, to turn a panic of the library's decoder into an error. A tag before a list causes one.
 func Survive(err *error) {
 	if recover() != nil {
-		*err = errors.New("it has YAML that cannot be read: look for a stray !")
+		*err = errors.New("it has YAML that cannot be read: look for a stray exclamation mark")
 	}
 }
