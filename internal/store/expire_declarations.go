@@ -119,6 +119,6 @@ func (e *expiry) replaceContents(outdated []uint64, batch *Batch) error {
 			return err
 		}
 	}
-	c := commit{tx: e.tx, revision: e.revision}
+	c := commit{tx: e.tx, revision: e.revision, known: &contentIDs{}}
 	return c.write(batch)
 }
