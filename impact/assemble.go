@@ -50,6 +50,9 @@ func (g *Graph) place(d *Dataset) {
 	g.index(d)
 }
 
+// Expect makes room for some edges, which spares copying millions of them as they come.
+func (a Assembler) Expect(edges int) { a.g.edges = slices.Grow(a.g.edges, edges) }
+
 // AddReading gives a reading its node.
 func (a Assembler) AddReading(r *Reading) Node {
 	a.g.readings = append(a.g.readings, r)

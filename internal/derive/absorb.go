@@ -27,7 +27,7 @@ func (e *evidence) catchUp(ctx context.Context, st *store.Store, rolled store.Ro
 	}
 	for _, r := range e.records {
 		if r.edited == e.revision {
-			r.days = slices.Clone(r.days)
+			r.days = trimmed(r.days)
 			slices.SortFunc(r.days, func(a, b impact.DayCount) int { return cmp.Compare(a.Earliest, b.Earliest) })
 		}
 	}

@@ -3,6 +3,7 @@ package derive
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -26,7 +27,7 @@ type touched struct {
 }
 
 func (t touched) lists(name string) bool {
-	return slices.ContainsFunc(t.columns, func(p lineage.Part) bool { return columnLink(nil, p, 0).covers(name) })
+	return slices.ContainsFunc(t.columns, func(p lineage.Part) bool { return p.Text == "" || strings.EqualFold(p.Text, name) })
 }
 
 func findTouched(list []touched, t *table) *touched {
@@ -72,7 +73,7 @@ func (a *account) inferRowReads() {
 	for i, read := range a.reads {
 		rows, values := false, false
 		for _, l := range links {
-			if l.from == read.from && read.extent == oneColumn && l.covers(read.column.Text) {
+			if l.from == read.from && read.extent == oneColumn && l.covers(read.column.text()) {
 				rows, values = rows || l.has(impact.RowsOnly), values || !l.has(impact.RowsOnly)
 			}
 		}
@@ -126,12 +127,15 @@ func (a *account) settleDoubts() {
 
 // settle decides the links that the SQL left possible, where the account can.
 func (a *account) settle(links []link) []link {
+	if !slices.ContainsFunc(links, func(l link) bool { return l.has(impact.Possible) }) {
+		return slices.Clip(links)
+	}
 	var settled []link
 	for _, l := range links {
 		entry := findTouched(a.direct, l.from)
 		switch {
 		case !l.has(impact.Possible) || l.guessed || (entry != nil && entry.columnsUnknown && l.extent != rowsAlone):
-		case entry != nil && (l.extent == rowsAlone || (l.extent == oneColumn && entry.lists(l.column.Text))):
+		case entry != nil && (l.extent == rowsAlone || (l.extent == oneColumn && entry.lists(l.column.text()))):
 			l.flags &^= impact.Possible
 		case a.exhaustive() && (entry != nil || (!l.has(impact.Upkeep) && findTouched(a.base, l.from) == nil)):
 			continue
@@ -147,10 +151,10 @@ func (a *account) unexplained(links []link, decidesRows bool) []link {
 	links = a.settle(links)
 	var missing []link
 	add := func(entry touched, behind *views, flags impact.Flags) {
-		own := slices.DeleteFunc(slices.Clone(links), func(l link) bool { return l.from != entry.table })
+		own := linksFrom(links, entry.table)
 		for _, column := range entry.columns {
 			if !slices.ContainsFunc(own, func(l link) bool { return l.covers(column.Text) && !l.has(impact.Possible) }) {
-				l := link{from: entry.table, column: column, behind: behind, flags: flags | impact.Named}
+				l := link{from: entry.table, column: spell(column), behind: behind, flags: flags | impact.Named}
 				if decidesRows {
 					l.flags |= impact.RowsOnly
 				}

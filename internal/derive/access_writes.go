@@ -2,6 +2,7 @@ package derive
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -146,7 +147,7 @@ func (a *account) reconcileWrite(last *step, target *table, written lineage.Writ
 }
 
 func (l link) sameEnds(other link) bool {
-	return l.from == other.from && l.extent == oneColumn && l.covers(other.column.Text) && columnLink(nil, l.to, 0).covers(other.to.Text)
+	return l.from == other.from && l.extent == oneColumn && l.covers(other.column.text()) && (l.to.empty() || strings.EqualFold(l.to.text(), other.to.text()))
 }
 
 func (a *account) writtenLinks(written lineage.WrittenObject) []link {
@@ -157,7 +158,7 @@ func (a *account) writtenLinks(written lineage.WrittenObject) []link {
 			if from == nil || source.Column == "" {
 				continue
 			}
-			l := link{from: from, column: lineage.ColumnPart(source.Column), to: lineage.ColumnPart(column.Name)}
+			l := link{from: from, column: spell(lineage.ColumnPart(source.Column)), to: spell(lineage.ColumnPart(column.Name))}
 			if i >= len(column.Direct) {
 				if slices.Contains(column.Direct, source) {
 					continue

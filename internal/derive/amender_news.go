@@ -76,17 +76,11 @@ func eachSourceName(stated *lineage.Lineage, visit func(string)) {
 		return
 	}
 	previous := ""
-	sources := func(columns []lineage.SourceColumn) {
-		for _, source := range columns {
-			if source.Name != previous {
-				previous = source.Name
-				visit(source.Name)
-			}
+	for source := range stated.Sources() {
+		if source.Name != previous {
+			previous = source.Name
+			visit(source.Name)
 		}
-	}
-	sources(stated.Rows)
-	for _, column := range stated.Columns {
-		sources(column.Sources)
 	}
 	for _, input := range stated.Inputs {
 		visit(input.Name)

@@ -54,17 +54,24 @@ var analysisVersion = fmt.Sprint(sql.Version, pack.Layout[premises](), pack.Layo
 var noAnalysis = &analysis{result: impact.NewAnalysis(&analyzer.Result{})}
 
 // digest hashes lists of strings so that no two differ only in where they are cut.
-type digest struct{ buf []byte }
+type digest struct{ hash uint64 }
 
 func (d *digest) add(values ...string) *digest {
 	for _, value := range values {
-		d.buf = append(append(d.buf, value...), 0)
+		d.hash = mix(d.hash ^ xxh3.HashString(value))
 	}
-	d.buf = append(d.buf, 1)
+	d.hash = mix(d.hash + 1)
 	return d
 }
 
-func (d *digest) sum() uint64 { return xxh3.Hash(d.buf) }
+// mix is the last step of SplitMix64, by which each bit bears on all the others.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func (d *digest) sum() uint64 { return d.hash }
 
 func fingerprint(t analyzer.Table) uint64 {
 	d := new(digest).add(t.Name...).add(t.Columns...).

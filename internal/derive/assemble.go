@@ -26,15 +26,19 @@ func (b *build) assemble(log impact.Log, declarations []declaration) *impact.Gra
 		text.Into = t.dataset
 	}
 	assembler := impact.Assemble(b.revision, log, datasets, b.aliases)
+	assembler.Expect(b.links.count())
+	var edges []impact.Edge
 	for _, g := range b.links.lineage {
 		finishBasis(g.basis)
-		assembler.AddLineage(g.basis, g.edges())
+		edges, g.links = g.appendEdges(edges[:0]), nil
+		assembler.AddLineage(g.basis, edges)
 	}
 	for _, g := range b.links.readings {
 		if g.reading.Basis != nil {
 			finishBasis(g.reading.Basis)
 		}
 		b.links.addReads(g, assembler)
+		g.links = nil
 	}
 	for _, j := range b.jobs.all {
 		if len(j.declares) > 0 {
@@ -75,10 +79,12 @@ func (b *build) newDataset(t *table) *impact.Dataset {
 	if label := t.properties["label"]; label != "" && d.Modelled {
 		d.Name, d.Names = label, slices.Insert(d.Names, 0, impact.Name{Namespace: t.namespace, Text: label})
 	}
-	for _, c := range t.shownColumns() {
-		c.node = &impact.Column{Dataset: d, Name: c.shown, Key: c.key, Type: c.kind, Description: c.description, Dropped: c.dropped,
+	columns := make([]impact.Column, len(t.columns))
+	d.Columns = slices.Grow(d.Columns, len(columns))
+	for i, c := range t.shownColumns() {
+		columns[i] = impact.Column{Dataset: d, Name: c.shown, Key: c.key, Type: c.kind, Description: c.description, Dropped: c.dropped,
 			Nullable: c.nullable, HasDefault: c.hasDefault}
-		d.Columns = append(d.Columns, c.node)
+		c.node, d.Columns = &columns[i], append(d.Columns, &columns[i])
 	}
 	for _, names := range t.uniqueKeys {
 		var key []*impact.Column
@@ -96,6 +102,9 @@ func (b *build) newDataset(t *table) *impact.Dataset {
 
 // shownColumns puts the newest schema first, then the other columns as they were learned, then the dropped ones.
 func (t *table) shownColumns() []*column {
+	if slices.Equal(t.columns, t.order) && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.dropped }) {
+		return t.columns
+	}
 	rank := make(map[*column]int, len(t.order))
 	for i, c := range t.order {
 		rank[c] = i - len(t.order)

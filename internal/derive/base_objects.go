@@ -31,7 +31,7 @@ func (k *linker) madeFrom(view *table) map[*table][]link {
 // view's own lineage already leads to the column.
 func (k *linker) through(l link) (view *table, explained bool) {
 	for _, view := range l.behind.tables {
-		if slices.ContainsFunc(k.madeFrom(view)[l.from], func(own link) bool { return l.extent != oneColumn || own.covers(l.column.Text) }) {
+		if slices.ContainsFunc(k.madeFrom(view)[l.from], func(own link) bool { return l.extent != oneColumn || own.covers(l.column.text()) }) {
 			return view, true
 		}
 	}

@@ -103,5 +103,5 @@ func (b *binder) copyFlow(c change) *flow {
 }
 
 func copyLinks(from *table, except []string) []link {
-	return []link{{from: from, extent: everyColumn, names: except, copies: true, uses: lineage.UseStar}, rowsLink(from)}
+	return []link{{from: from, extent: everyColumn, names: listOf(except), copies: true, uses: lineage.UseStar}, rowsLink(from)}
 }

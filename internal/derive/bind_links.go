@@ -29,7 +29,7 @@ func possibleIf(possible bool) impact.Flags {
 // doubtLinks gives what the parts that were cut or not understood may read.
 func (b *binder) doubtLinks(s *analyzer.Statement, tables []boundTable) []link {
 	var links []link
-	mentioned := link{extent: knownColumns, names: s.Words, flags: impact.Possible}
+	mentioned := link{extent: knownColumns, names: listOf(s.Words), flags: impact.Possible}
 	for i, use := range s.Tables {
 		if use.AnyColumn || (b.cut && use.Read) {
 			links = append(links, tables[i].links(doubtLink(nil))...)
@@ -56,7 +56,7 @@ func (b *binder) readLinks(s *analyzer.Statement, tables []boundTable, doubts []
 		l := columnLink(nil, exact(read.Column), read.Uses).with(possibleIf(read.Possible))
 		if s.Status == analyzer.Failed || (b.cut && !s.Tables[read.Table].Known) {
 			// A token that only looks like a column must not become one.
-			l.extent, l.names = knownColumns, []string{read.Column}
+			l.extent, l.names = knownColumns, listOf([]string{read.Column})
 		}
 		if read.Named {
 			l.flags |= impact.Named
@@ -69,7 +69,7 @@ func (b *binder) readLinks(s *analyzer.Statement, tables []boundTable, doubts []
 	}
 	for _, star := range s.Stars {
 		l := columnLink(nil, lineage.Part{}, star.Uses)
-		l.names, l.uses = star.Except, star.Uses|lineage.UseStar
+		l.names, l.uses = listOf(star.Except), star.Uses|lineage.UseStar
 		links = append(links, tables[star.Table].links(l)...)
 	}
 	links = append(links, rowsLinks(s, tables)...)
@@ -104,7 +104,7 @@ func (b *binder) flowLinks(s *analyzer.Statement, f *analyzer.Flow, tables []bou
 	var links []link
 	add := func(source analyzer.Source, to lineage.Part, flags impact.Flags) {
 		l := columnLink(nil, exact(source.Column), source.Uses).with(flags | possibleIf(source.Possible))
-		l.to = to
+		l.to = spell(to)
 		links = append(links, tables[source.Table].links(l)...)
 	}
 	for _, output := range f.Outputs {
@@ -120,7 +120,7 @@ func (b *binder) flowLinks(s *analyzer.Statement, f *analyzer.Flow, tables []bou
 		}
 	}
 	for _, star := range f.Stars {
-		links = append(links, tables[star.Table].links(link{extent: everyColumn, names: star.Except, copies: true, uses: lineage.UseStar})...)
+		links = append(links, tables[star.Table].links(link{extent: everyColumn, names: listOf(star.Except), copies: true, uses: lineage.UseStar})...)
 	}
 	return slices.Concat(links, rowsLinks(s, tables), doubts)
 }
@@ -142,11 +142,11 @@ func (b *binder) bindWrite(s *analyzer.Statement, write analyzer.Write, tables [
 			replaces: write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteOverwrite}
 		f.amends = write.Kind == analyzer.WriteUpdate || write.Kind == analyzer.WriteDelete
 		for _, l := range links {
-			if l.from == target && f.amends && l.extent == oneColumn && l.uses&lineage.UseFilter != 0 && l.to.Text == "" {
+			if l.from == target && f.amends && l.extent == oneColumn && l.uses&lineage.UseFilter != 0 && l.to.empty() {
 				f.addFilter(l)
 			}
 			// A table's own rows and values, kept as they are, are no lineage.
-			if l.from == target && !f.replaces && (l.to.Text == "" || l.to == l.column) {
+			if l.from == target && !f.replaces && (l.to.empty() || l.to == l.column) {
 				continue
 			}
 			l.guessed = write.Guessed && !l.has(impact.RowsOnly)
@@ -165,7 +165,8 @@ func (f *flow) addFilter(l link) {
 	if len(f.outputs) == 0 {
 		f.filters = append(f.filters, l)
 	}
-	for _, l.to = range f.outputs {
+	for _, output := range f.outputs {
+		l.to = spell(output)
 		f.filters = append(f.filters, l)
 	}
 }

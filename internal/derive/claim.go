@@ -2,6 +2,7 @@ package derive
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -108,9 +109,9 @@ func (b *build) statedLinks(stated *lineage.Lineage) []link {
 		}
 		// Some producers repeat a filter as an input of every column.
 		if !l.has(impact.RowsOnly) {
-			l.to = lineage.ColumnPart(to)
+			l.to = spell(lineage.ColumnPart(to))
 		}
-		if links = append(links, l); l.to.Text != "" && l.uses&lineage.RowUses != 0 {
+		if links = append(links, l); !l.to.empty() && l.uses&lineage.RowUses != 0 {
 			links[len(links)-1].uses &^= lineage.RowUses
 			l.uses &= lineage.RowUses
 			links = append(links, l.asRead().with(impact.RowsOnly))
@@ -261,6 +262,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 	if len(c.inputs) == 0 && stated == nil && !written {
 		return nil
 	}
+	c.reads = make([]link, 0, len(c.links)+len(c.inputs))
 	for _, l := range c.links {
 		c.reads = append(c.reads, l.asRead())
 	}
@@ -268,7 +270,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 		input := a.input[t]
 		// A column that the job says it uses, without saying for what, may end up anywhere in the output.
 		for _, l := range c.addInput(t, input, sql) {
-			if l.extent == rowsAlone || l.has(impact.RowsOnly) || !slices.ContainsFunc(c.links, func(other link) bool { return other.from == t && other.covers(l.column.Text) }) {
+			if l.extent == rowsAlone || l.has(impact.RowsOnly) || !slices.ContainsFunc(c.links, func(other link) bool { return other.from == t && other.covers(l.column.text()) }) {
 				c.links = append(c.links, l.with(possibleIf(!l.has(impact.RowsOnly) || !c.detailed)))
 			}
 		}
@@ -276,6 +278,7 @@ func (b *build) compileOutput(a *accumulated, sql jobSQL, output *table) *claim 
 			c.addDoubts(t, a, named, sql)
 		}
 	}
+	c.reads = distinct(c.reads)
 	return c
 }
 
@@ -305,15 +308,16 @@ func (c *claim) addDoubts(t *table, a *accumulated, named []link, sql jobSQL) {
 		}
 		return
 	}
-	unnamed := doubtLink(t)
+	var columns []string
 	for _, l := range named {
 		if l.from == t && l.extent == oneColumn {
-			unnamed.names = append(unnamed.names, l.column.Text)
+			columns = append(columns, l.column.text())
 		} else if l.from == t && l.copies {
 			return
 		}
 	}
-	if unnamed.names == nil {
+	unnamed := doubtLink(t)
+	if unnamed.names = listOf(columns); columns == nil {
 		c.doubts = append(c.doubts, unnamed)
 		return
 	}
@@ -325,11 +329,12 @@ func (c *claim) addDoubts(t *table, a *accumulated, named []link, sql jobSQL) {
 	}
 	// A column that the facet leaves out has unknown sources.
 	for _, column := range a.schemas[c.output] {
-		l := doubtLink(t)
-		l.to = lineage.ColumnPart(column.Name)
+		name := lineage.ColumnPart(column.Name)
 		if !slices.ContainsFunc(stated.Columns, func(listed lineage.ColumnLineage) bool {
-			return columnLink(nil, lineage.ColumnPart(listed.Name), 0).covers(l.to.Text)
+			return listed.Name == "" || strings.EqualFold(lineage.ColumnPart(listed.Name).Text, name.Text)
 		}) {
+			l := doubtLink(t)
+			l.to = spell(name)
 			c.doubts = append(c.doubts, l)
 		}
 	}

@@ -27,3 +27,11 @@ func union[T comparable](list, more []T) []T {
 func containsFold(list []string, text string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }
+
+// trimmed gives a list that is to be kept, without holding on to much room that it does not use.
+func trimmed[T any](list []T) []T {
+	if cap(list)-len(list) > len(list)/8+1 {
+		list = slices.Clone(list)
+	}
+	return slices.Clip(list)
+}

@@ -170,7 +170,7 @@ func (a *activity) columnsOf(d doubt) []string {
 	var columns []string
 	for _, l := range a.reads {
 		if d.code == impact.GapUndefinedTable && l.extent == oneColumn && l.from.dataset != nil && l.from.dataset.Name == d.detail {
-			columns = append(columns, l.column.Text)
+			columns = append(columns, l.column.text())
 		}
 	}
 	return columns

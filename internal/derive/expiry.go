@@ -93,7 +93,7 @@ type habit struct {
 
 	table  *table
 	extent extent
-	column lineage.Part
+	column spelling
 	names  string
 	uses   lineage.Uses
 	flags  impact.Flags
@@ -143,7 +143,7 @@ func (a *activity) eachHabit(visit func(habit)) {
 	h := habit{warehouse: a.Warehouse, principal: a.Principal, role: a.Role, signature: a.Signature, workload: a.node.Workload,
 		exports: a.exports, upkeep: a.node.Upkeep}
 	for _, l := range a.reads {
-		h.table, h.extent, h.column, h.names, h.uses, h.flags = l.from, l.extent, l.column, strings.Join(l.names, "\x00"), l.uses, l.flags
+		h.table, h.extent, h.column, h.names, h.uses, h.flags = l.from, l.extent, l.column, strings.Join(l.names.all(), "\x00"), l.uses, l.flags
 		visit(h)
 	}
 }

@@ -1,7 +1,6 @@
 package derive
 
 import (
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -26,12 +25,12 @@ const (
 // Among a statement's reads it leads to the statement.
 type link struct {
 	from   *table
-	extent extent
-	column lineage.Part
-	names  []string
+	column spelling
+	names  nameList
 	// to is empty for all of the target. If copies is set, each column leads to the one of its own name.
-	to     lineage.Part
+	to     spelling
 	copies bool
+	extent extent
 	uses   lineage.Uses
 	flags  impact.Flags
 	// guessed is set when to is the query's name for an output, the target's columns being unknown.
@@ -55,17 +54,17 @@ func (l link) with(flags impact.Flags) link {
 func (l link) covers(name string) bool {
 	switch l.extent {
 	case oneColumn:
-		return strings.EqualFold(l.column.Text, name)
+		return strings.EqualFold(l.column.text(), name)
 	case everyColumn:
-		return !containsFold(l.names, name)
+		return !containsFold(l.names.all(), name)
 	case knownColumns:
-		return containsFold(l.names, name)
+		return containsFold(l.names.all(), name)
 	}
 	return false
 }
 
 func columnLink(from *table, column lineage.Part, uses lineage.Uses) link {
-	l := link{from: from, column: column, uses: uses}
+	l := link{from: from, column: spell(column), uses: uses}
 	if column.Text == "" {
 		l.extent = everyColumn
 	}
@@ -83,7 +82,7 @@ func doubtLink(from *table) link {
 
 // asRead turns a link of a flow into a read by whoever runs it.
 func (l link) asRead() link {
-	l.to, l.copies = lineage.Part{}, false
+	l.to, l.copies = spelling{}, false
 	return l
 }
 
@@ -118,6 +117,15 @@ func tablesOf(links []link) []*table {
 		}
 	}
 	return tables
+}
+
+func linksFrom(links []link, t *table) (own []link) {
+	for _, l := range links {
+		if l.from == t {
+			own = append(own, l)
+		}
+	}
+	return own
 }
 
 // fold replaces the links from the tables that feeds answers for with links from what those were made of.
@@ -155,14 +163,14 @@ func compose(inner, outer link, f *flow) (link, bool) {
 	switch {
 	case outer.uses == lineage.UseWrite:
 		return l, false
-	case inner.has(impact.RowsOnly) && inner.to.Text == "":
-		l.to = lineage.Part{}
+	case inner.has(impact.RowsOnly) && inner.to.empty():
+		l.to = spelling{}
 	case outer.extent == rowsAlone:
 		return l, false
 	case inner.copies:
 		return composeCopy(l, inner, outer, f)
-	case inner.to.Text == "":
-	case !outer.covers(inner.to.Text):
+	case inner.to.empty():
+	case !outer.covers(inner.to.text()):
 		return l, false
 	case outer.copies:
 		l.to = inner.to
@@ -173,18 +181,18 @@ func compose(inner, outer link, f *flow) (link, bool) {
 func composeCopy(l, inner, outer link, f *flow) (link, bool) {
 	switch outer.extent {
 	case oneColumn:
-		name := outer.column
-		explicit := slices.ContainsFunc(f.links, func(other link) bool { return strings.EqualFold(other.to.Text, name.Text) })
+		name := outer.column.part()
+		explicit := slices.ContainsFunc(f.links, func(other link) bool { return strings.EqualFold(other.to.text(), name.Text) })
 		if explicit || !inner.covers(name.Text) || !inner.from.mayHave(name) {
 			return l, false
 		}
-		l.extent, l.column, l.names = oneColumn, name, nil
+		l.extent, l.column, l.names = oneColumn, outer.column, nameList{}
 		// With several stars, a column that no schema lists may come from any of them.
 		if inner.from.find(name) == nil && slices.ContainsFunc(f.links, func(other link) bool { return other.copies && other.from != inner.from }) {
 			l.flags |= impact.Possible
 		}
 	case everyColumn:
-		l.names, l.copies = slices.Concat(inner.names, outer.names), outer.copies
+		l.names, l.copies = listOf(slices.Concat(inner.names.all(), outer.names.all())), outer.copies
 	default:
 		l.extent, l.names = knownColumns, outer.names
 	}
@@ -194,36 +202,38 @@ func composeCopy(l, inner, outer link, f *flow) (link, bool) {
 // sameDependency reports whether two links differ in nothing but their uses.
 func (l *link) sameDependency(other *link) bool {
 	return l.from == other.from && l.extent == other.extent && l.flags == other.flags && l.column == other.column && l.to == other.to &&
-		l.behind == other.behind && l.copies == other.copies && slices.Equal(l.names, other.names)
+		l.behind == other.behind && l.copies == other.copies && slices.Equal(l.names.all(), other.names.all())
 }
 
 func (l link) equals(other link) bool { return l.sameDependency(&other) && l.uses == other.uses }
 
-var linkSeed = maphash.MakeSeed()
-
-// distinct merges the links that differ only in their uses. It works in place.
+// distinct merges the links that differ only in their uses. It may overwrite them.
 func distinct(links []link) []link {
 	// Most lists are short, and a search of them costs less than a map.
-	const short = 48
-	var buckets map[uint64][]int32
+	const short = 128
+	type ends struct {
+		from       *table
+		column, to spelling
+	}
+	var buckets map[ends][]int32
 	if len(links) > short {
-		buckets = make(map[uint64][]int32, len(links))
+		buckets = make(map[ends][]int32, len(links))
 	}
 	merged := links[:0]
 	for _, l := range links {
 		same := -1
 		if buckets == nil {
 			for i := 0; i < len(merged) && same < 0; i++ {
-				if merged[i].sameDependency(&l) {
+				if merged[i].column == l.column && merged[i].sameDependency(&l) {
 					same = i
 				}
 			}
 		} else {
-			hash := maphash.String(linkSeed, l.column.Text) + 31*maphash.String(linkSeed, l.to.Text) + uint64(l.from.id)
-			if i := slices.IndexFunc(buckets[hash], func(i int32) bool { return merged[i].sameDependency(&l) }); i >= 0 {
-				same = int(buckets[hash][i])
+			key := ends{l.from, l.column, l.to}
+			if i := slices.IndexFunc(buckets[key], func(i int32) bool { return merged[i].sameDependency(&l) }); i >= 0 {
+				same = int(buckets[key][i])
 			} else {
-				buckets[hash] = append(buckets[hash], int32(len(merged)))
+				buckets[key] = append(buckets[key], int32(len(merged)))
 			}
 		}
 		if same < 0 {
@@ -232,5 +242,5 @@ func distinct(links []link) []link {
 			merged[same].uses, merged[same].narrows = merged[same].uses|l.uses, merged[same].narrows || l.narrows
 		}
 	}
-	return slices.Clip(merged)
+	return trimmed(merged)
 }

@@ -198,13 +198,13 @@ func (d *data) renamesAfter(at impact.Instant) []columnRename {
 }
 
 func resolveLinks(f *flow, views map[*table]sourceView, targetRenames []columnRename) []link {
-	links := slices.Clone(f.links)
+	links := slices.Clip(f.links)
 	// A renamed column keeps its old name too, for questions about the time before.
 	for _, source := range f.tables {
 		for _, rename := range views[source].renames {
 			for _, l := range links {
 				if l.from == source && l.extent == oneColumn && l.covers(rename.from.Text) {
-					l.column = rename.to
+					l.column = spell(rename.to)
 					links = append(links, l)
 				}
 			}
@@ -212,8 +212,8 @@ func resolveLinks(f *flow, views map[*table]sourceView, targetRenames []columnRe
 	}
 	for _, rename := range targetRenames {
 		for _, l := range links {
-			if strings.EqualFold(l.to.Text, rename.from.Text) {
-				l.to = rename.to
+			if strings.EqualFold(l.to.text(), rename.from.Text) {
+				l.to = spell(rename.to)
 				links = append(links, l)
 			}
 		}

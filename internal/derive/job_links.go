@@ -19,6 +19,7 @@ func (b *build) linkJobs() {
 
 func (b *build) linkVersion(j *job, v *version) {
 	links, reads := slices.Clone(v.links), slices.Clone(v.reads)
+	v.links, v.reads = nil, nil
 	doubtful := tablesOf(v.doubts)
 	for _, t := range doubtful {
 		if j.model.settles(t) {
@@ -36,7 +37,7 @@ func (b *build) linkVersion(j *job, v *version) {
 			} else if !writes {
 				// The logs show which columns the job reads, and not where it puts them.
 				for _, read := range logged {
-					if read.extent == everyColumn || (read.extent == oneColumn && l.covers(read.column.Text)) {
+					if read.extent == everyColumn || (read.extent == oneColumn && l.covers(read.column.text())) {
 						read.to = l.to
 						links = append(links, read.with(l.flags))
 					}
@@ -55,7 +56,7 @@ func (b *build) linkVersion(j *job, v *version) {
 	if v.output == nil {
 		return
 	}
-	links = slices.DeleteFunc(links, func(l link) bool { return l.from == v.output && (l.to.Text == "" || l.covers(l.to.Text)) })
+	links = slices.DeleteFunc(links, func(l link) bool { return l.from == v.output && (l.to.empty() || l.covers(l.to.text())) })
 	for i := range links {
 		links[i].flags |= possibleIf(v.doubted)
 	}
@@ -143,7 +144,7 @@ func (j *job) loggedReads(input *table, v *version) (reads []link, writes bool) 
 	for _, a := range readers {
 		if a.lastRun() >= newest-stale {
 			writes = writes || slices.Contains(a.destinations, v.output)
-			reads = append(reads, slices.DeleteFunc(slices.Clone(a.reads), func(l link) bool { return !readsInput(l) })...)
+			reads = append(reads, slices.DeleteFunc(linksFrom(a.reads, input), func(l link) bool { return !readsInput(l) })...)
 		}
 	}
 	return reads, writes
@@ -218,7 +219,7 @@ func (b *build) linkPublications() {
 			}
 			sent := columnLink(t, lineage.Part{}, lineage.UseStar)
 			if columns := t.published[name]; columns != nil {
-				sent = link{from: t, extent: knownColumns, names: columns, uses: lineage.UseOutput, flags: impact.Named}
+				sent = link{from: t, extent: knownColumns, names: listOf(columns), uses: lineage.UseOutput, flags: impact.Named}
 			}
 			b.links.addReading(&impact.Reading{Consumer: exports[key], Exports: true, Basis: timeless("catalog", name)}, []link{sent, rowsLink(t)})
 		}

@@ -54,6 +54,24 @@ func (k *linker) addReading(reading *impact.Reading, links []link) {
 	k.readings = append(k.readings, &readingGroup{reading, links})
 }
 
+// count is about as many edges as there will be. A link from some columns, but not from all, has one for each.
+func (k *linker) count() (edges int) {
+	add := func(links []link) {
+		for _, l := range links {
+			if edges++; l.extent == everyColumn && (l.copies || len(l.names.all()) > 0) {
+				edges += max(0, len(l.from.columns)-len(l.names.all()))
+			}
+		}
+	}
+	for _, g := range k.lineage {
+		add(g.links)
+	}
+	for _, g := range k.readings {
+		add(g.links)
+	}
+	return edges
+}
+
 // lineageByTarget indexes the groups so far.
 func (k *linker) lineageByTarget() map[*table][]*lineageGroup {
 	groups := map[*table][]*lineageGroup{}
@@ -144,8 +162,8 @@ func ranDuring(activities []*impact.Activity, spans []impact.Span) bool {
 // addColumns gives each table the columns that links name, and then those that stars carry to it.
 func (k *linker) addColumns() {
 	name := func(l link) {
-		if l.extent == oneColumn && (!l.has(impact.Possible) || l.from.mayHave(l.column)) {
-			l.from.column(l.column, bySQL)
+		if l.extent == oneColumn && (!l.has(impact.Possible) || l.from.mayHave(l.column.part())) {
+			l.from.column(l.column.part(), bySQL)
 		}
 		// A table that only unparsed tokens suggest is not known to exist.
 		l.from.known = l.from.known || l.extent == oneColumn || !l.has(impact.Possible)
@@ -163,10 +181,10 @@ func (k *linker) addColumns() {
 	for _, g := range k.lineage {
 		g.target.known = true
 		for _, l := range g.links {
-			if name(l); l.to.Text != "" && l.guessed {
+			if name(l); !l.to.empty() && l.guessed {
 				guesses = append(guesses, star{l, g})
-			} else if l.to.Text != "" {
-				g.target.column(l.to, bySQL)
+			} else if !l.to.empty() {
+				g.target.column(l.to.part(), bySQL)
 			}
 			if l.copies {
 				stars = append(stars, star{l, g})
@@ -175,10 +193,10 @@ func (k *linker) addColumns() {
 	}
 	// The query's own names stand in only for a table of which nothing else is known.
 	guesses = slices.DeleteFunc(guesses, func(s star) bool {
-		return len(s.group.target.columns) > 0 || strings.HasPrefix(strings.ToLower(s.to.Text), "_col_")
+		return len(s.group.target.columns) > 0 || strings.HasPrefix(strings.ToLower(s.to.text()), "_col_")
 	})
 	for _, s := range guesses {
-		s.group.target.column(s.to, bySQL)
+		s.group.target.column(s.to.part(), bySQL)
 	}
 	for changed := true; changed; {
 		changed = false
@@ -193,8 +211,8 @@ func carried(c *column, from, to *table) lineage.Part {
 	if from.platform.Columns == to.platform.Columns {
 		return c.part()
 	}
-	if same := to.byLower[strings.ToLower(c.key)]; same != nil {
-		return same[0].part()
+	if same := to.findInAnyCase(c.key); same != nil {
+		return same.part()
 	}
 	return lineage.Part{Text: to.platform.Columns.Fold(lineage.Part{Text: c.key})}
 }
@@ -226,7 +244,7 @@ func (g *lineageGroup) carry(star link) (gained bool) {
 
 func (g *lineageGroup) fills(c *column) bool {
 	named := func(p lineage.Part) bool { return strings.EqualFold(p.Text, c.key) }
-	return slices.ContainsFunc(g.outputs, named) || slices.ContainsFunc(g.links, func(l link) bool { return named(l.to) })
+	return slices.ContainsFunc(g.outputs, named) || slices.ContainsFunc(g.links, func(l link) bool { return named(l.to.part()) })
 }
 
 // eachSource visits the nodes that a link leads from, with the column of each if it has one.
@@ -236,10 +254,10 @@ func eachSource(l link, visit func(impact.Node, *column)) {
 	case l.extent == rowsAlone:
 		visit(from.Whole(), nil)
 	case l.extent == oneColumn:
-		if c := l.from.find(l.column); c != nil {
+		if c := l.from.find(l.column.part()); c != nil {
 			visit(c.node.Node(), c)
 		}
-	case l.extent == everyColumn && len(l.names) == 0 && !l.copies:
+	case l.extent == everyColumn && len(l.names.all()) == 0 && !l.copies:
 		visit(from.Any(), nil)
 	default:
 		for _, c := range l.from.columns {
@@ -250,8 +268,7 @@ func eachSource(l link, visit func(impact.Node, *column)) {
 	}
 }
 
-func (g *lineageGroup) edges() []impact.Edge {
-	var edges []impact.Edge
+func (g *lineageGroup) appendEdges(edges []impact.Edge) []impact.Edge {
 	for _, l := range g.links {
 		// A read that stands in for unknown lineage carries nothing if it is only a write.
 		if l.uses == lineage.UseWrite {
@@ -259,7 +276,7 @@ func (g *lineageGroup) edges() []impact.Edge {
 		}
 		eachSource(l, func(from impact.Node, c *column) {
 			e := impact.Edge{From: from, To: g.target.dataset.Whole(), Uses: l.uses, Flags: l.flags & (impact.Possible | impact.RowsOnly)}
-			name := l.to
+			name := l.to.part()
 			if l.copies {
 				name = carried(c, l.from, g.target)
 			}

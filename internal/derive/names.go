@@ -211,12 +211,10 @@ func (b *build) nameLineage(target *table, stated *lineage.Lineage) {
 	if stated == nil {
 		return
 	}
-	sources := slices.Clone(stated.Rows)
 	for _, column := range stated.Columns {
 		target.column(lineage.ColumnPart(column.Name), byDeclaration)
-		sources = append(sources, column.Sources...)
 	}
-	for _, source := range sources {
+	for source := range stated.Sources() {
 		if t := b.declared(source.DatasetName); source.Column != "" {
 			t.column(lineage.ColumnPart(source.Column), byDeclaration)
 		}

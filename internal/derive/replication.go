@@ -74,20 +74,21 @@ func replicaLinks(from, to *table, except []config.Pattern) []link {
 	// The tools' own columns start with an underscore.
 	for _, c := range to.columns {
 		name := lineage.Part{Text: c.key}
-		if !from.complete && !c.dropped && !strings.HasPrefix(c.key, "_") && from.byLower[strings.ToLower(c.key)] == nil {
+		if !from.complete && !c.dropped && !strings.HasPrefix(c.key, "_") && from.findInAnyCase(c.key) == nil {
 			from.column(lineage.Part{Text: from.platform.Columns.Fold(name)}, bySQL)
 		}
 	}
-	links := copyLinks(from, nil)
+	var uncopied []string
+	var renames []link
 	for _, c := range from.columns {
 		if config.AnyMatches(except, c.key) || config.AnyMatches(except, from.bareName()+"."+c.key) {
-			links[0].names = append(links[0].names, c.key)
-		} else if renamed := to.byLower[strings.ToLower(snakeCase(c.key))]; renamed != nil && to.byLower[strings.ToLower(c.key)] == nil {
-			links[0].names = append(links[0].names, c.key)
-			links = append(links, link{from: from, column: c.part(), to: renamed[0].part(), uses: lineage.UseOutput})
+			uncopied = append(uncopied, c.key)
+		} else if renamed := to.findInAnyCase(snakeCase(c.key)); renamed != nil && to.findInAnyCase(c.key) == nil {
+			uncopied = append(uncopied, c.key)
+			renames = append(renames, link{from: from, column: spell(c.part()), to: spell(renamed.part()), uses: lineage.UseOutput})
 		}
 	}
-	return links
+	return append(copyLinks(from, uncopied), renames...)
 }
 
 func (b *build) isReplicated(t *table, publication string) bool {

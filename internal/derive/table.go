@@ -20,11 +20,11 @@ const (
 // identifier is a part of a table's name, or a column's, as the sources have spelled it so far.
 type identifier struct {
 	// key is how the platform compares it.
-	key string
+	key   string
+	shown string
 	// exact is set once a source has vouched for key. Until then it is only the folding of shown,
 	// which came without quotes and may itself be the exact name.
 	exact     bool
-	shown     string
 	authority authority
 }
 
@@ -56,9 +56,8 @@ type table struct {
 	aliases   []impact.Name
 
 	columns []*column
-	byLower map[string][]*column
-	// byKey is a shortcut, and lacks the columns whose key has been corrected.
-	byKey map[string]*column
+	// hashes has each column's caselessHash. Searching them is quicker than a map, and far smaller.
+	hashes []uint32
 	// order is its columns as the newest schema lists them, which is all of them if complete.
 	order    []*column
 	complete bool
@@ -143,17 +142,39 @@ func (t *table) name() string {
 	return strings.Join(shown, ".")
 }
 
+// alike lists the columns that may differ from a name only by case.
+func (t *table) alike(name string, into []*column) []*column {
+	hash := caselessHash(name)
+	for i, other := range t.hashes {
+		if other == hash {
+			into = append(into, t.columns[i])
+		}
+	}
+	return into
+}
+
+func (t *table) findInAnyCase(name string) *column {
+	for _, c := range t.alike(name, nil) {
+		if strings.EqualFold(c.key, name) {
+			return c
+		}
+	}
+	return nil
+}
+
 // find gives the column of a name, or nil.
 func (t *table) find(p lineage.Part) *column {
-	if c := t.byKey[p.Text]; c != nil && c.key == p.Text {
-		return c
+	same := t.alike(p.Text, make([]*column, 0, 2))
+	// A name without quotes that spells an exact name to the letter is more likely that one than its folding.
+	for _, c := range same {
+		if c.key == p.Text || (len(same) == 1 && !p.Quoted && c.shown == p.Text) {
+			return c
+		}
+	}
+	if len(same) == 0 {
+		return nil
 	}
 	wanted := newIdentifier(p, t.platform.Columns, bySQL)
-	same := t.byLower[strings.ToLower(p.Text)]
-	// A name without quotes that spells an exact name to the letter is more likely that one than its folding.
-	if i := slices.IndexFunc(same, func(c *column) bool { return c.key == p.Text }); i >= 0 {
-		return same[i]
-	}
 	if i := slices.IndexFunc(same, func(c *column) bool { return c.key == wanted.key }); i >= 0 {
 		return same[i]
 	}
@@ -166,15 +187,13 @@ func (t *table) find(p lineage.Part) *column {
 // column finds a column, or adds it.
 func (t *table) column(p lineage.Part, by authority) *column {
 	if c := t.find(p); c != nil {
-		if !c.exact || by > c.authority {
+		if (!c.exact && (p.Quoted || p.Text != c.shown)) || by > c.authority {
 			c.absorb(newIdentifier(p, t.platform.Columns, by))
 		}
 		return c
 	}
 	c := &column{identifier: newIdentifier(p, t.platform.Columns, by)}
-	t.byKey = with(t.byKey, c.key, c)
-	lower := strings.ToLower(p.Text)
-	t.columns, t.byLower = append(t.columns, c), with(t.byLower, lower, append(t.byLower[lower], c))
+	t.columns, t.hashes = append(t.columns, c), append(t.hashes, caselessHash(p.Text))
 	return c
 }
 

@@ -52,6 +52,12 @@ func (v *vocabulary) walk(value reflect.Value) {
 			v.walk(value.Field(i))
 		}
 	case reflect.Slice:
+		// The decoder leaves room for more.
+		if value.CanSet() && value.Cap() > value.Len() {
+			exact := reflect.MakeSlice(value.Type(), value.Len(), value.Len())
+			reflect.Copy(exact, value)
+			value.Set(exact)
+		}
 		for i := range value.Len() {
 			v.walk(value.Index(i))
 		}

@@ -1,6 +1,9 @@
 package lineage
 
-import "time"
+import (
+	"iter"
+	"time"
+)
 
 // Declaration is a statement about the estate, made at one time by OpenLineage, dbt, a catalog,
 // a BI tool or a file of DDL.
@@ -162,6 +165,24 @@ type Lineage struct {
 	Partition bool `json:"partition,omitempty"`
 	// StatesFilters is set when the producer reports the columns that only filter or join.
 	StatesFilters bool `json:"statesFilters,omitempty"`
+}
+
+// Sources yields the sources of its rows, and then those of each column.
+func (l *Lineage) Sources() iter.Seq[SourceColumn] {
+	return func(yield func(SourceColumn) bool) {
+		for _, source := range l.Rows {
+			if !yield(source) {
+				return
+			}
+		}
+		for _, column := range l.Columns {
+			for _, source := range column.Sources {
+				if !yield(source) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // ColumnLineage gives the sources of one column.

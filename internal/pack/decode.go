@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -30,8 +31,14 @@ type heap struct {
 	used, size int
 }
 
+func (d *decoder) reset() {
+	clear(d.strings)
+	clear(d.heaps)
+	*d = decoder{strings: d.strings[:0], heaps: d.heaps[:0]}
+}
+
 func (d *decoder) decode(root *plan, at unsafe.Pointer) error {
-	d.heaps = make([]heap, len(root.all))
+	d.heaps = slices.Grow(d.heaps, len(root.all))[:len(root.all)]
 	for d.value(root, at); len(d.pending) > 0; {
 		round := d.pending
 		d.pending = nil
@@ -162,7 +169,7 @@ func (d *decoder) allocate(p *plan, n int) unsafe.Pointer {
 		if n == 1 {
 			return reflect.New(p.Type).UnsafePointer()
 		}
-		return reflect.MakeSlice(reflect.SliceOf(p.Type), n, n).UnsafePointer()
+		return reflect.MakeSlice(p.slices, n, n).UnsafePointer()
 	}
 	h := &d.heaps[p.index]
 	if n == 0 || p.size == 0 || uintptr(n)*p.size > slabBytes/8 {

@@ -34,7 +34,10 @@ func Read[T any](r io.Reader, size int64, value *T) error {
 	return d.decode(planOf(reflect.TypeFor[T]()), unsafe.Pointer(value))
 }
 
-var encoders = sync.Pool{New: func() any { return &encoder{} }}
+var (
+	encoders = sync.Pool{New: func() any { return &encoder{} }}
+	decoders = sync.Pool{New: func() any { return &decoder{} }}
+)
 
 // Marshal is Write for a small value.
 func Marshal[T any](value *T) []byte {
@@ -47,6 +50,9 @@ func Marshal[T any](value *T) []byte {
 
 // Unmarshal is Read for a small value.
 func Unmarshal[T any](data []byte, value *T) error {
-	d := &decoder{buf: data}
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	defer d.reset()
+	d.buf = data
 	return d.decode(planOf(reflect.TypeFor[T]()), unsafe.Pointer(value))
 }

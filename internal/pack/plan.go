@@ -12,8 +12,10 @@ import (
 // plan is what both directions need to know of a type.
 type plan struct {
 	reflect.Type
-	kind reflect.Kind
-	size uintptr
+	// slices is the type of a slice of it.
+	slices reflect.Type
+	kind   reflect.Kind
+	size   uintptr
 	// index numbers the plans that one root type leads to.
 	index int
 	// flat is set when a value holds no pointer, so that its memory is all there is to it.
@@ -64,7 +66,7 @@ func (b *planner) plan(t reflect.Type) *plan {
 	if p := b.byType[t]; p != nil {
 		return p
 	}
-	p := &plan{Type: t, kind: t.Kind(), size: t.Size(), index: len(b.all)}
+	p := &plan{Type: t, slices: reflect.SliceOf(t), kind: t.Kind(), size: t.Size(), index: len(b.all)}
 	b.byType[t], b.all = p, append(b.all, p)
 	switch p.kind {
 	case reflect.String:
