@@ -30,6 +30,7 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	keepFilesPrivate()
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks the command to finish. A second one ends the process.

@@ -131,6 +131,7 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 		return nil, err
 	}
 	b.bindActivities()
+	b.units = nil
 	if err := b.replay(ctx, st, definitions); err != nil {
 		return nil, err
 	}

@@ -5,34 +5,6 @@ import (
 	"fmt"
 )
 
-// merged gives one row for each execution among the records that a condition selects.
-// Every choice between records is a maximum or a union, so their order does not matter.
-func merged(condition string) string {
-	return `
-	WITH records AS (
-		SELECT e.* REPLACE (w.name AS warehouse)
-		FROM executions e JOIN warehouses w ON e.warehouse = w.spelled WHERE ` + condition + `),
-	repeated AS (SELECT key FROM records GROUP BY key HAVING count(*) > 1),
-	joined AS (
-		SELECT warehouse, key, started, reference, source, parent_key, root_key, principal, role, session, sequence,
-			client, tag, comment, default_db, default_schema, shape, access::VARCHAR AS accesses, failed, wrapper, sampled, runs, literals
-		FROM records ANTI JOIN repeated USING (key)
-		UNION ALL
-		SELECT warehouse, key, min(started), max(reference), max(source), max(parent_key), max(root_key), max(principal),
-			max(role), max(session), CASE WHEN min(sequence) = -1 THEN -1 ELSE max(sequence) END,
-			max(client), max(tag), max(comment), max(default_db), max(default_schema),
-			arg_max(shape, (shape_rank::UHUGEINT << 64) + shape),
-			CASE WHEN min(access) = max(access) THEN min(access)::VARCHAR
-				ELSE array_to_string(list_sort(list_distinct(list(access))), ' ') END,
-			bool_or(failed), bool_or(wrapper), bool_or(sampled), max(runs),
-			arg_max_null(literals, (shape_rank::UHUGEINT << 64) + shape)
-		FROM records SEMI JOIN repeated USING (key) GROUP BY warehouse, key)
-	SELECT * REPLACE (
-		coalesce(principal, '') AS principal, coalesce(role, '') AS role, coalesce(default_db, '') AS default_db,
-		coalesce(default_schema, '') AS default_schema, coalesce(shape, 0) AS shape, coalesce(accesses, '') AS accesses)
-	FROM joined`
-}
-
 // callers gives each execution its session's client, and its caller's tag and comment, where it has none.
 const callers = `
 	WITH clients AS (
