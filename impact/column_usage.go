@@ -42,8 +42,8 @@ func (s columnSet) certainly() uint64 { return uint64(s)<<columnsPerPass | uint6
 // ColumnUsage sums up the impact of each of a dataset's columns, following many of them at once.
 func (g *Graph) ColumnUsage(ctx context.Context, d *Dataset, window Window) ([]ColumnUsage, error) {
 	ctx = ShareCounts(ctx)
-	all := make([]ColumnUsage, len(d.Columns))
-	for i, c := range d.Columns {
+	all := make([]ColumnUsage, len(g.Columns(d)))
+	for i, c := range g.Columns(d) {
 		all[i] = ColumnUsage{Column: c, LastRead: Always}
 	}
 	for usage := range slices.Chunk(all, columnsPerPass) {

@@ -32,7 +32,7 @@ func (g *Graph) Dependents(d *Dataset, window Window) []*Dependent {
 	}
 	var all []*Dependent
 	found := map[key]*Dependent{}
-	for n := d.Whole(); n <= d.Any()+Node(len(d.Columns)); n++ {
+	for _, n := range g.nodesOf(d) {
 		for _, i := range g.downstream.of(n) {
 			e := &g.edges[i]
 			live, certain := g.state(e, window.end())

@@ -179,9 +179,9 @@ func (d *Dataset) SplitName() (schema, last string) {
 	return d.Name[:max(cut, 0)], d.Name[cut+1:]
 }
 
-// ColumnCount counts the columns that are not dropped.
-func (d *Dataset) ColumnCount() (n int) {
-	for _, c := range d.Columns {
+// ColumnCount counts a dataset's columns that are not dropped.
+func (g *Graph) ColumnCount(d *Dataset) (n int) {
+	for _, c := range g.Columns(d) {
 		if !c.Dropped {
 			n++
 		}
@@ -255,7 +255,7 @@ func newNamespaces(g *Graph) []*Namespace {
 	}
 	schemas := map[schemaKey]*Schema{}
 	for _, d := range g.datasets {
-		n, key, columns := namespace(d.Namespace), d.schemaKey(), d.ColumnCount()
+		n, key, columns := namespace(d.Namespace), d.schemaKey(), g.ColumnCount(d)
 		if schemas[key] == nil {
 			name, _ := d.SplitName()
 			schemas[key] = &Schema{Name: name}

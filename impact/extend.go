@@ -75,18 +75,13 @@ func (n Name) equals(other Name) bool {
 
 // column gives a dataset's own column of a name. One that it lacks is added beside it, since the dataset is shared.
 func (x *extension) column(d *Dataset, c *Column) *Column {
-	columns := x.columnsOf(d)
+	columns := x.Columns(d)
 	if i := slices.IndexFunc(columns, func(own *Column) bool { return own.Key == c.Key }); i >= 0 {
 		return columns[i]
 	}
 	c.Dataset, c.node = d, Node(len(x.places))
 	x.places, x.added[d] = append(x.places, Place{d, c}), append(x.added[d], c)
 	return c
-}
-
-// columnsOf gives a dataset's columns, with those that an extension added.
-func (g *Graph) columnsOf(d *Dataset) []*Column {
-	return append(slices.Clip(d.Columns), g.added[d]...)
 }
 
 func (x *extension) addConsumers() {

@@ -198,6 +198,26 @@ func (g *Graph) state(e *Edge, at Instant) (live, certain bool) {
 	return true, e.Flags&Possible == 0 && !dormant
 }
 
+// Columns gives a dataset's columns, with those that an extension added.
+func (g *Graph) Columns(d *Dataset) []*Column { return append(slices.Clip(d.Columns), g.added[d]...) }
+
+// nodesOf lists a dataset's Whole, its Any and its columns.
+func (g *Graph) nodesOf(d *Dataset) []Node {
+	nodes := append(make([]Node, 0, 2+len(d.Columns)), d.Whole(), d.Any())
+	for _, c := range g.Columns(d) {
+		nodes = append(nodes, c.node)
+	}
+	return nodes
+}
+
+// usedFrom gives the nodes from which a place's direct uses lead.
+func (g *Graph) usedFrom(p Place) []Node {
+	if p.Column != nil {
+		return []Node{p.Column.node, p.Dataset.Any()}
+	}
+	return append(g.nodesOf(p.Dataset)[2:], p.Dataset.Any(), p.Dataset.Whole())
+}
+
 // Datasets lists the datasets of a namespace, or all of them, by namespace and name.
 func (g *Graph) Datasets(namespace string) []*Dataset {
 	if namespace == "" {

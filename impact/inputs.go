@@ -49,7 +49,7 @@ type run struct {
 func (g *Graph) inflows(ctx context.Context, s Subject, window Span) ([]inflow, error) {
 	var nodes []Node
 	if d := s.Place.Dataset; d != nil {
-		nodes = d.nodes()
+		nodes = g.nodesOf(d)
 	} else {
 		nodes = Index(g, newDirectory).byID[s.ID()].readings
 	}
@@ -85,15 +85,6 @@ func (g *Graph) inflows(ctx context.Context, s Subject, window Span) ([]inflow, 
 		flows[i].runs = counts.inWindow(activities[i])
 	}
 	return slices.DeleteFunc(flows, func(f inflow) bool { return f.To >= g.firstReading && !f.declared && len(f.runs) == 0 }), nil
-}
-
-// nodes lists Whole, Any and the columns.
-func (d *Dataset) nodes() []Node {
-	nodes := make([]Node, 2+len(d.Columns))
-	for i := range nodes {
-		nodes[i] = d.node + Node(i)
-	}
-	return nodes
 }
 
 func (g *Graph) counterOf(ctx context.Context, window Span, activities []*Activity) (*counter, error) {

@@ -61,7 +61,7 @@ func (g *Graph) Find(id string) (Place, bool) {
 	if d == nil || !isColumn {
 		return Place{Dataset: d}, d != nil
 	}
-	columns := g.columnsOf(d)
+	columns := g.Columns(d)
 	i := slices.IndexFunc(columns, func(c *Column) bool { return c.ID() == id })
 	if i < 0 {
 		return Place{}, false
@@ -165,7 +165,7 @@ func (g *Graph) matchColumns(datasets []match, name string) []match {
 	part := lineage.ColumnPart(name)
 	var matches []match
 	for _, m := range datasets {
-		for _, c := range g.columnsOf(m.Dataset) {
+		for _, c := range g.Columns(m.Dataset) {
 			if strings.EqualFold(c.Key, part.Text) {
 				exact := m.exact && c.Key == lineage.PlatformOf(m.Dataset.Namespace).Columns.Fold(part)
 				matches = append(matches, match{Place{m.Dataset, c}, m.whole, exact})

@@ -59,18 +59,8 @@ func (g *Graph) readsAt(ctx context.Context, nodes []Node, window Span) ([]Read,
 
 // readingsOf gives the readings one edge from a place, leaving out those that only load it.
 func (g *Graph) readingsOf(place Place) []Node {
-	d := place.Dataset
-	from := []Node{d.Any()}
-	if place.Column != nil {
-		from = append(from, place.Column.node)
-	} else {
-		from = append(from, d.Whole())
-		for _, c := range d.Columns {
-			from = append(from, c.node)
-		}
-	}
 	var nodes []Node
-	for _, n := range from {
+	for _, n := range g.usedFrom(place) {
 		for _, i := range g.downstream.of(n) {
 			if e := &g.edges[i]; e.To >= g.firstReading && e.Flags&Upkeep == 0 {
 				nodes = append(nodes, e.To)
@@ -103,7 +93,7 @@ type UsedColumns struct {
 	Star, Unknown bool
 }
 
-// ColumnsRead says what some reads use of each of some datasets, which must be in the graph's order.
+// ColumnsRead says what some reads use of each of some datasets.
 func (g *Graph) ColumnsRead(datasets []*Dataset, reads []Read) []UsedColumns {
 	// Each is a node, doubled, and one more if it is only possibly read.
 	var sources []Node
@@ -122,8 +112,9 @@ func (g *Graph) ColumnsRead(datasets []*Dataset, reads []Read) []UsedColumns {
 	all := make([]UsedColumns, len(datasets))
 	for i, d := range datasets {
 		used, last := &all[i], d.Any()
-		for ; len(sources) > 0 && sources[0]/2 <= d.Any()+Node(len(d.Columns)); sources = sources[1:] {
-			switch n, possible := sources[0]/2, sources[0]%2 == 1; {
+		first, _ := slices.BinarySearch(sources, 2*d.Any())
+		for own := sources[first:]; len(own) > 0 && own[0]/2 <= d.Any()+Node(len(d.Columns)); own = own[1:] {
+			switch n, possible := own[0]/2, own[0]%2 == 1; {
 			case n == d.Any():
 				used.Star, used.Unknown = used.Star || !possible, used.Unknown || possible
 			case n > last:
@@ -179,7 +170,7 @@ func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]Day
 // StatedConsumers counts the declared consumers and datasets that use a dataset directly, at a time or still, upkeep aside.
 func (g *Graph) StatedConsumers(d *Dataset, at Instant) int {
 	stated := map[*Entity]bool{}
-	for n := d.node; n < d.node+2+Node(len(d.Columns)); n++ {
+	for _, n := range g.nodesOf(d) {
 		for _, i := range g.downstream.of(n) {
 			e := &g.edges[i]
 			basis := g.basisOf(e)

@@ -192,7 +192,7 @@ func (r *region) nodesOf(place Place) []Node {
 	case place.Column != nil:
 		return []Node{place.Column.node, d.Whole()}
 	case r.whole[d]:
-		return d.nodes()
+		return r.g.nodesOf(d)
 	case r.direction == Upstream:
 		return []Node{d.Whole()}
 	}

@@ -48,18 +48,6 @@ func (u *Usage) add(g *Graph, edge int32) {
 	}
 }
 
-// nodes gives the nodes from which a place's direct uses lead.
-func (p Place) nodes() []Node {
-	if p.Column != nil {
-		return []Node{p.Column.node, p.Dataset.Any()}
-	}
-	nodes := make([]Node, 0, len(p.Dataset.Columns)+2)
-	for _, c := range p.Dataset.Columns {
-		nodes = append(nodes, c.node)
-	}
-	return append(nodes, p.Dataset.Any(), p.Dataset.Whole())
-}
-
 // usageKey is one reading or one dataset's lineage. view is the view that a reading goes through.
 type usageKey struct {
 	reading       *Reading
@@ -71,7 +59,7 @@ type usageKey struct {
 func (g *Graph) DirectUsers(origin Place) []*DirectUser {
 	var users []usageKey
 	usages := map[usageKey]*Usage{}
-	for _, n := range origin.nodes() {
+	for _, n := range g.usedFrom(origin) {
 		for _, i := range g.downstream.of(n) {
 			e := &g.edges[i]
 			u := usageKey{reading: g.reading(e.To), basis: g.basisOf(e)}

@@ -104,7 +104,7 @@ func (g *Graph) Ancestry(origin Place, span Span) *Ancestry {
 			push(n, depth)
 		} else if n == d.Any() && !a.Whole[d] {
 			a.Whole[d] = true
-			for _, c := range d.Columns {
+			for _, c := range g.Columns(d) {
 				a.Columns[c] = true
 				push(c.node, depth)
 			}

@@ -17,6 +17,7 @@ import (
 
 const (
 	eventClients = 32
+	changeEvery  = 50
 	showPatience = 5 * time.Minute
 	watchRest    = 200 * time.Millisecond
 	showPoll     = 20 * time.Millisecond
@@ -31,7 +32,7 @@ type traffic struct {
 	watched int32
 	// input is a column that the watched job reads.
 	input int32
-	// newLineage makes every run give its output a column that it never had.
+	// newLineage makes the watched job's runs, and one in changeEvery of the others, give their outputs a column that they never had.
 	newLineage bool
 	runs       atomic.Int64
 }
@@ -44,7 +45,7 @@ func (b *bench) events(ctx context.Context) error {
 	s.written = true
 	t := &traffic{server: s, estate: b.estate}
 	t.chooseJobs()
-	for _, kind := range []string{"repeat runs", "new lineage"} {
+	for _, kind := range []string{"repeat runs", fmt.Sprintf("new lineage in 1 run of %d", changeEvery)} {
 		figure, err := t.measure(ctx, b.duration)
 		if err != nil {
 			return fmt.Errorf("%s: %w", kind, err)
@@ -86,7 +87,7 @@ func (t *traffic) measure(ctx context.Context, duration time.Duration) (string, 
 				var buffer []byte
 				for first := true; first || time.Now().Before(end); first = false {
 					var err error
-					if buffer, err = t.send(ctx, buffer, t.nextRun()); err != nil {
+					if buffer, err = t.send(ctx, buffer, t.nextRun(changeEvery)); err != nil {
 						return err
 					}
 					events.Add(2)
@@ -118,10 +119,10 @@ func (t *traffic) measure(ctx context.Context, duration time.Duration) (string, 
 		float64(bytes.Load())/float64(events.Load())/1000, span(percentile(lags, 50)), span(percentile(lags, 100)), len(lags)), nil
 }
 
-func (t *traffic) nextRun() estate.Run {
+func (t *traffic) nextRun(changeEvery int) estate.Run {
 	serial := int(t.runs.Add(1))
 	run := estate.Run{Dataset: t.jobs[serial%len(t.jobs)], Serial: serial, At: time.Now().Truncate(time.Millisecond)}
-	if t.newLineage {
+	if t.newLineage && serial%changeEvery == 0 {
 		run.NewColumn = fmt.Sprint("added_", serial)
 	}
 	return run
@@ -143,7 +144,7 @@ func (t *traffic) send(ctx context.Context, buffer []byte, run estate.Run) ([]by
 // watch runs the watched job, and gives the time from the acknowledgement until an answer shows the run.
 func (t *traffic) watch(ctx context.Context) (time.Duration, error) {
 	time.Sleep(watchRest)
-	run := t.nextRun()
+	run := t.nextRun(1)
 	run.Dataset = t.watched
 	if _, err := t.send(ctx, nil, run); err != nil {
 		return 0, err

@@ -101,7 +101,7 @@ func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection
 func (d *Dataset) Schema() string { return d.view.graph.SchemaName(d.dataset) }
 
 // ColumnCount resolves the field.
-func (d *Dataset) ColumnCount() int { return d.dataset.ColumnCount() }
+func (d *Dataset) ColumnCount() int { return d.view.graph.ColumnCount(d.dataset) }
 
 // ColumnUsage resolves the field.
 func (d *Dataset) ColumnUsage(ctx context.Context, window *Window) ([]*ColumnUsage, error) {

@@ -157,8 +157,8 @@ func clashes(m mention, from, to string) bool {
 }
 
 func (m mention) typeOf(table analyzer.TableUse, column string) string {
-	if d := m.dataset(m.text.Namespace, table.Name); d != nil && findColumn(d, column) != nil {
-		return findColumn(d, column).Type
+	if d := m.dataset(m.text.Namespace, table.Name); d != nil && findColumn(d.Columns, column) != nil {
+		return findColumn(d.Columns, column).Type
 	}
 	return ""
 }

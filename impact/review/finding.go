@@ -58,15 +58,18 @@ func (r *reviewer) findDataset(name, namespace, node string) (*impact.Dataset, e
 	return d, err
 }
 
-func findColumn(d *impact.Dataset, name string) *impact.Column {
+func findColumn(columns []*impact.Column, name string) *impact.Column {
+	if len(columns) == 0 {
+		return nil
+	}
 	part := lineage.ColumnPart(name)
-	for _, key := range []string{part.Text, lineage.PlatformOf(d.Namespace).Columns.Fold(part)} {
-		if i := slices.IndexFunc(d.Columns, func(c *impact.Column) bool { return c.Key == key }); i >= 0 {
-			return d.Columns[i]
+	for _, key := range []string{part.Text, lineage.PlatformOf(columns[0].Dataset.Namespace).Columns.Fold(part)} {
+		if i := slices.IndexFunc(columns, func(c *impact.Column) bool { return c.Key == key }); i >= 0 {
+			return columns[i]
 		}
 	}
-	if i := slices.IndexFunc(d.Columns, func(c *impact.Column) bool { return strings.EqualFold(c.Key, part.Text) }); i >= 0 {
-		return d.Columns[i]
+	if i := slices.IndexFunc(columns, func(c *impact.Column) bool { return strings.EqualFold(c.Key, part.Text) }); i >= 0 {
+		return columns[i]
 	}
 	return nil
 }
@@ -100,7 +103,7 @@ func (r *reviewer) newFinding(c change.Change) (*Finding, error) {
 	}
 	f.Dataset = strings.NewReplacer(`"`, "", "`", "").Replace(f.Dataset)
 	if d := f.dataset; d != nil {
-		f.Dataset, f.Namespace, f.column = d.Name, d.Namespace, findColumn(d, c.Column)
+		f.Dataset, f.Namespace, f.column = d.Name, d.Namespace, findColumn(r.g.Columns(d), c.Column)
 		if f.column != nil {
 			f.Column = f.column.Name
 		} else if c.Column != "" && c.File == "" && c.Kind != change.ColumnAdded {

@@ -266,7 +266,7 @@ func (e encounter) partner() *impact.Column {
 					continue
 				}
 				if d := m.dataset(m.text.Namespace, m.Tables[other.Table].Name); d != nil {
-					if c := findColumn(d, other.Column); c != nil && e.keepsOldType(c) {
+					if c := findColumn(d.Columns, other.Column); c != nil && e.keepsOldType(c) {
 						return c
 					}
 				}

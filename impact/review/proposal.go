@@ -151,7 +151,7 @@ func (r *reviewer) link(d *redefinition, namespace string) {
 				dep.Links = append(dep.Links, impact.Link{Every: true})
 			}
 			add := func(from analyzer.Source, to *impact.Column) {
-				if c := findColumn(source, from.Column); from.Table == table && (c != nil || from.Column == "") {
+				if c := findColumn(r.g.Columns(source), from.Column); from.Table == table && (c != nil || from.Column == "") {
 					dep.Links = append(dep.Links, impact.Link{From: c, Every: c == nil, To: to, Uses: from.Uses, Certain: !from.Possible})
 				}
 			}
@@ -163,7 +163,7 @@ func (r *reviewer) link(d *redefinition, namespace string) {
 					var to *impact.Column
 					if d.dataset != nil {
 						// Nobody reads a new column yet.
-						if to = findColumn(d.dataset, output.Name); to == nil {
+						if to = findColumn(r.g.Columns(d.dataset), output.Name); to == nil {
 							continue
 						}
 					}

@@ -37,7 +37,7 @@ type signal struct {
 }
 
 func (s signal) String() string {
-	if c := findColumn(s.dataset, s.column); c != nil {
+	if c := findColumn(s.dataset.Columns, s.column); c != nil {
 		return c.FullName()
 	}
 	return strings.TrimSuffix(s.dataset.Name+"."+s.column, ".")
@@ -138,7 +138,7 @@ func (r *reviewer) follow(f *Finding) (gaps []impact.Gap, err error) {
 	w := &walk{reviewer: r, f: f, seen: map[signal]bool{}, affected: map[string]*Affected{}}
 	column := f.column
 	if outer, _, nested := strings.Cut(f.Column, "."); column == nil && nested {
-		column = findColumn(f.dataset, outer)
+		column = findColumn(r.g.Columns(f.dataset), outer)
 	}
 	if w.whole, err = r.survey(impact.Place{Dataset: f.dataset}); err != nil {
 		return nil, err
