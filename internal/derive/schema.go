@@ -34,7 +34,7 @@ func (b *build) learnSchemas(declarations []declaration) []definition {
 	// The first round has only what is stated outright, so that SQL is not analysed against nothing.
 	definitions := b.definitions(declarations, false)
 	b.applySchemas(definitions)
-	for round, before := 0, uint64(0); round < schemaRounds && before != b.catalogDigest(); round++ {
+	for round, before := 0, uint64(0); round == 0 || (round < schemaRounds && before != b.catalogDigest()); round++ {
 		before = b.catalogDigest()
 		definitions = b.definitions(declarations, true)
 		b.applySchemas(slices.Concat(definitions, b.loggedDefinitions(definers)))
