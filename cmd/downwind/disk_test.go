@@ -67,6 +67,10 @@ func TestADamagedBlockIsNamed(t *testing.T) {
 	const headers = 12 << 10
 	damaged := strings.ReplaceAll(string(whole[headers:]), "user_3", "user_9")
 	s.write(filepath.Join(defaultStore, "downwind.duckdb"), string(whole[:headers])+damaged)
+	// A saved graph would spare the question that block.
+	if err := os.RemoveAll(s.inStore("snapshot")); err != nil {
+		t.Fatal(err)
+	}
 	s.expect(s.start("consumers", "orders"), 2, "is damaged", "Restore a backup")
 	s.expect(s.start("backup", "damaged.backup"), 2, "no backup was written", "is damaged")
 }

@@ -38,6 +38,7 @@ func (r *reader) eachSection(ctx context.Context, body io.Reader) error {
 	}
 	lines := bufio.NewScanner(buffered)
 	lines.Buffer(nil, maxSection)
+	lines.Split(scanLinesOnce())
 	var section strings.Builder
 	first, inRows := 1, false
 	for number := 1; lines.Scan(); number++ {
@@ -78,6 +79,19 @@ func (r *reader) eachSection(ctx context.Context, body io.Reader) error {
 	}
 	r.take(section.String(), first)
 	return nil
+}
+
+// scanLinesOnce is bufio.ScanLines without its search of a long line from the start after every read.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func (r *reader) endsInQuote(text string) bool {
