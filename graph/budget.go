@@ -26,6 +26,8 @@ const (
 	waitingPerExpensive = 3
 	// atOnce bounds a question's root fields, and its resolvers, that run together. Each can be a walk of the whole graph.
 	atOnce = 4
+	// reportDiscount lets through the whole report of a large estate, which has no pages.
+	reportDiscount = 4
 )
 
 // wholeEstate are the root fields that are expensive however little of them is selected.
@@ -158,7 +160,11 @@ func (*budget) InterceptField(ctx context.Context, next graphql.Resolver) (any, 
 	}
 	value, err := next(ctx)
 	// This also brings to book what the resolver has charged.
-	if stopped := m.spend(valueCost(value)); stopped != nil {
+	cost = valueCost(value)
+	if field.Object == "Report" && field.Field.Name == "json" {
+		cost /= reportDiscount
+	}
+	if stopped := m.spend(cost); stopped != nil {
 		return nil, stopped
 	}
 	return value, err

@@ -33,6 +33,9 @@ func (g *Graph) computations(direction Direction) *computations {
 	return Index(g, func(g *Graph) downstream { return downstream{newComputations(g, Downstream)} }).computations
 }
 
+// Prepare builds the index that the first question of what lies downstream would otherwise wait for.
+func (g *Graph) Prepare() { g.computations(Downstream) }
+
 func newComputations(g *Graph, direction Direction) *computations {
 	c := &computations{direction: direction, starts: make([]int32, len(g.places)+2), sureFrom: make([]Instant, len(g.bases))}
 	computes := func(e *Edge) bool { return e.To < g.firstReading && e.Flags&RowsOnly == 0 }

@@ -4,12 +4,13 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"github.com/downwind-data/downwind/ingest"
 )

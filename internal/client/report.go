@@ -3,9 +3,10 @@ package client
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/report"

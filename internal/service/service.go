@@ -49,7 +49,7 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 	builder := derive.New(st, config.Estate, tools)
 	upkeep := newUpkeep(builder)
 	graphs := makers{revision: st.Revision, build: upkeep.build, amend: builder.NewAmender().Amend,
-		saved: builder.Saved, save: builder.Save, large: (*impact.Graph).Large}
+		saved: builder.Saved, save: builder.Save, large: (*impact.Graph).Large, prepare: (*impact.Graph).Prepare}
 	return &Service{
 		config: config, log: log, store: st, pipeline: pipeline, events: pipeline.NewEvents(), feeds: feedsOf(config),
 		snapshots: newSnapshots(graphs, log), upkeep: upkeep,

@@ -33,6 +33,7 @@ type makers struct {
 	saved    func(ctx context.Context, stale bool) (*impact.Graph, error)
 	save     func(context.Context, *impact.Graph) error
 	large    func(*impact.Graph) bool
+	prepare  func(*impact.Graph)
 }
 
 // snapshots runs one build and one amendment at a time, and shares each among all who wait for it.
@@ -177,6 +178,7 @@ func (s *snapshots) renew(first, following bool) (err error) {
 		return err
 	}
 	if err = s.publish(g); following && s.large(g) {
+		s.prepare(g)
 		// Go would keep the build's memory for minutes.
 		debug.FreeOSMemory()
 	}

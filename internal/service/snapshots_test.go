@@ -33,6 +33,7 @@ func inWorld(t *testing.T, test func(*world)) {
 		w.snapshots = newSnapshots(makers{
 			revision: w.revision.Load,
 			large:    func(*impact.Graph) bool { return w.large.Load() },
+			prepare:  func(*impact.Graph) {},
 			build: func(ctx context.Context) (*impact.Graph, error) {
 				w.begun.Add(1)
 				graph := built(w.revision.Load())

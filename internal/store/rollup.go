@@ -50,7 +50,7 @@ type Rolled struct {
 
 // RollUp brings the derived tables up to date, redoing only the days that new evidence bears on.
 func (s *Store) RollUp(ctx context.Context, recipe Recipe) (Rolled, error) {
-	r := rollup{recipe: recipe}
+	r := rollup{recipe: recipe, inSteps: true}
 	err := s.derive(ctx, func(t tx) error {
 		r.tx = t
 		return r.run()
@@ -88,6 +88,8 @@ type rollup struct {
 	recipe Recipe
 	// done is the revision that was rolled up before.
 	done int64
+	// inSteps commits each chunk, which spares DuckDB holding them all. A chunk can be rolled up twice.
+	inSteps bool
 }
 
 func (r *rollup) run() error {
@@ -104,7 +106,12 @@ func (r *rollup) run() error {
 	if err != nil {
 		return err
 	}
-	for _, chunk := range chunks {
+	for i, chunk := range chunks {
+		if r.inSteps && i > 0 {
+			if err := r.exec("COMMIT; BEGIN"); err != nil {
+				return err
+			}
+		}
 		if err := r.rollChunk(chunk); err != nil {
 			return err
 		}
@@ -130,6 +137,8 @@ func (r *rollup) begin() error {
 		if err != nil || stored == version {
 			return err
 		}
+		// Questions go on reading the old rows until all the new ones are there.
+		r.inSteps = r.inSteps && r.done == 0
 	}
 	r.done, r.Rebuilt = 0, true
 	if err := r.exec(derivedSchema); err != nil {

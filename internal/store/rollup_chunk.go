@@ -46,7 +46,7 @@ const classified = `
 // its executions may lie.
 func (r *rollup) rollChunk(c chunk) error {
 	err := r.exec(`
-		CREATE OR REPLACE TEMP TABLE merged AS ` + merged(c.within(1)+` AND key IN (
+		CREATE OR REPLACE TEMP TABLE merged AS ` + r.merged(c.within(1)+` AND key IN (
 			SELECT unnest([key, parent_key]) FROM executions WHERE `+c.within(0)+`)`) + `;
 		CREATE OR REPLACE TEMP VIEW called AS FROM (` + callers + `) WHERE ` + c.within(0))
 	if err != nil {

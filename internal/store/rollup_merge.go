@@ -34,7 +34,7 @@ var mergeRules = append(greatest("reference", "source", "parent_key", "root_key"
 )
 
 // merged gives one row for each execution among the records that a condition selects.
-func merged(condition string) string {
+func (r *rollup) merged(condition string) string {
 	var ofMany, ofTwo strings.Builder
 	for _, rule := range mergeRules {
 		fmt.Fprintf(&ofMany, ", %s AS %s", rule.ofMany, rule.column)
@@ -42,7 +42,8 @@ func merged(condition string) string {
 	}
 	return `
 	WITH chosen AS MATERIALIZED (
-		SELECT w.name, key, e.rowid AS place FROM executions e JOIN warehouses w ON e.warehouse = w.spelled WHERE ` + condition + `),
+		SELECT w.name, key, e.rowid AS place FROM executions e JOIN warehouses w ON e.warehouse = w.spelled 
+		WHERE revision <= ` + fmt.Sprint(r.Revision) + ` AND ` + condition + `),
 	told AS MATERIALIZED (SELECT name, key, min(place) AS first, max(place) AS last, count(*) AS records FROM chosen GROUP BY ALL),
 	joined AS (
 		SELECT name AS warehouse, told.key` + ofTwo.String() + `

@@ -33,6 +33,12 @@ func (r *rollup) findSymbols() error {
 	if err != nil {
 		return err
 	}
+	// A roll-up that was cut short may have left some.
+	if len(symbols) > 0 {
+		if err := r.exec("DELETE FROM derived.symbols WHERE shape IN (SELECT id FROM shapes WHERE revision > ?)", r.done); err != nil {
+			return err
+		}
+	}
 	return appendRows(r.tx, "derived.symbols", symbols, func(row []driver.Value, s *symbol) []driver.Value {
 		return append(row, s.shape, text(s.name), s.opens)
 	})
@@ -91,7 +97,7 @@ func (r *rollup) followSessions(c chunk) error {
 
 // sessionSteps lists, session by session, the statements up to the chunk's end that open a symbol
 // or touch one that their session opens.
-func sessionSteps(c chunk) string {
+func (r *rollup) sessionSteps(c chunk) string {
 	_, end := c.bounds(1)
 	return `
 	WITH mentions AS (
@@ -103,7 +109,7 @@ func sessionSteps(c chunk) string {
 		UNION ALL SELECT key FROM executions WHERE sequence = -1 AND session IN (SELECT session FROM mentions WHERE opens))
 	SELECT warehouse, session, started, sequence, reference, default_db, default_schema, accesses, sequence = -1,
 		coalesce(id, 0), coalesce(dialect, ''), coalesce(text, ''), coalesce(cut, false)
-	FROM (` + merged("started < "+end+" AND key IN (FROM steps)") + `)
+	FROM (` + r.merged("started < "+end+" AND key IN (FROM steps)") + `)
 	LEFT JOIN shapes ON id = CASE WHEN failed OR wrapper THEN 0 ELSE shape END
 	WHERE session IS NOT NULL
 	ORDER BY warehouse, session, started, sequence, reference`
@@ -136,7 +142,7 @@ func (r *rollup) sessionChanges(c chunk) (changes []sessionChange, states []Docu
 	var accesses string
 	fields := append([]any{&place.warehouse, &place.session, &place.started, &place.sequence, &place.reference,
 		&step.Database, &step.Schema, &accesses, &step.Reconnects}, shapeFields(&step.Shape)...)
-	err = each(r.ctx, r.conn, sessionSteps(c), nil, fields, func() (err error) {
+	err = each(r.ctx, r.conn, r.sessionSteps(c), nil, fields, func() (err error) {
 		if len(places) > 0 && (places[0].warehouse != place.warehouse || places[0].session != place.session) {
 			endSession()
 		}
