@@ -84,7 +84,9 @@ func (v View) Datasets(first *int, after, namespace, schema *string) (*DatasetCo
 }
 
 // Columns resolves the field.
-func (d *Dataset) Columns() []*Column { return convert(d.view.graph.Columns(d.dataset), d.view.newColumn) }
+func (d *Dataset) Columns() []*Column {
+	return convert(d.view.graph.Columns(d.dataset), d.view.newColumn)
+}
 
 // Aliases resolves the field.
 func (d *Dataset) Aliases() []*DatasetName {
