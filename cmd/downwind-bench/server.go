@@ -169,6 +169,12 @@ func (b *bench) weeklyReport(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	started := time.Now()
+	answer, err := s.request(ctx, http.MethodPost, "/graphql", []byte(`{"query": "{ report { summary findings(first: 100) { totalCount } } }"}`))
+	if err != nil || !bytes.Contains(answer, []byte("totalCount")) {
+		return errors.Join(fmt.Errorf("the report's first page is %.200s", answer), err)
+	}
+	b.table.add("The weekly report, made and its first page given", "under 5 s", span(time.Since(started)), "")
 	p, err := b.run(ctx, s.store, "report", "--format", "json", "--server", s.url)
 	if err != nil {
 		return err
@@ -180,7 +186,8 @@ func (b *bench) weeklyReport(ctx context.Context) error {
 	if len(report.Findings) == 0 {
 		return errors.New("the report has no finding, so the logs end before last week: generate the estate again")
 	}
-	b.table.add("The weekly report, through the server", "under 5 s", english.Sprintf("%s (%d findings)", span(p.took), len(report.Findings)), "")
+	b.table.add("The weekly report, all of it as JSON by the command", "under 5 s",
+		english.Sprintf("%s (%d findings, %s)", span(p.took), len(report.Findings), megabytes(int64(p.stdout.Len()))), "")
 	return nil
 }
 

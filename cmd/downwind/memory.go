@@ -1,19 +1,25 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // Go lets the heap double between collections. That is too often for the few megabytes of an ingest,
-// and too much for the gigabytes of a large graph.
+// and too much for the gigabytes of a large graph. Instead it may grow by so many bytes, within these percentages.
 const (
-	leastHeadroom     = 96 << 20
-	leastHeadroomPart = 30
-	mostHeadroomPart  = 400
+	commandHeadroom = 96 << 20
+	// Each of a server's collections goes through its whole graph.
+	serverHeadroom = 384 << 20
+	leastGrowth    = 30
+	mostGrowth     = 400
 )
+
+var headroom atomic.Uint64
 
 // paceCollector sets the heap's room to grow after each collection, unless the environment sets it.
 func paceCollector() {
@@ -22,6 +28,7 @@ func paceCollector() {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*leastHeadroom/max(live[0].Value.Uint64(), 1), leastHeadroomPart), mostHeadroomPart)))
+	growth := 100 * cmp.Or(headroom.Load(), commandHeadroom) / max(live[0].Value.Uint64(), 1)
+	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

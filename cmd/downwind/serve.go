@@ -119,6 +119,7 @@ Once the store has a token, or the configuration has auth, every other caller ne
 
 // serve runs until ctx ends.
 func (a *app) serve(ctx context.Context, s *service.Service, listener *door) error {
+	headroom.Store(serverHeadroom)
 	sendReports, err := a.reportSchedule(s)
 	if err != nil {
 		return err

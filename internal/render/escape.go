@@ -19,13 +19,22 @@ func replaceCommands(text string, replace func(rune) string) string {
 		return text
 	}
 	var out strings.Builder
-	for _, r := range text {
+	out.Grow(len(text))
+	copied := 0
+	for i, r := range text {
+		if r >= ' ' && r <= '~' {
+			continue
+		}
+		out.WriteString(text[copied:i])
 		if isCommand(r) {
 			out.WriteString(replace(r))
 		} else {
 			out.WriteRune(r)
 		}
+		_, size := utf8.DecodeRuneInString(text[i:])
+		copied = i + size
 	}
+	out.WriteString(text[copied:])
 	return out.String()
 }
 
