@@ -31,7 +31,7 @@ func atlas(towns, corners int) []*town {
 	all := make([]*town, towns)
 	for i := range all {
 		all[i] = &town{name: strings.Repeat("ö", i%300), Size: math.MinInt64 + int64(i), known: new(i%2 == 0), gates: [2]string{"", "north"},
-			bare: []string{}}
+			none: nil, bare: []string{}}
 	}
 	for i, t := range all {
 		t.twin = all[(i+1)%towns]
