@@ -36,6 +36,8 @@ const aboutANode = `query ($id: ID!, $w: Window) {
 	subgraph(id: $id, window: $w) { cut beyondUpstream beyondDownstream }
 }`
 
+func (*backend) NoticeDays() int { return 0 }
+
 func TestAnAmendedGraphAnswersAsABuiltOneWhereNothingHasEnded(t *testing.T) {
 	t.Parallel()
 	shop, err := os.ReadFile("testdata/shop.txt")

@@ -26,8 +26,8 @@ groups:
         annotations:
           summary: Events are being refused, and producers do not send those again
       - alert: DownwindSnapshotStale
-        expr: downwind_snapshot_age_seconds > 600 and downwind_snapshot_behind == 1
-        for: 10m
+        expr: downwind_snapshot_age_seconds > 1200 and downwind_snapshot_behind == 1
+        for: 20m
         annotations:
           summary: Answers lack evidence that is stored
       - alert: DownwindCredentialExpiring

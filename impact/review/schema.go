@@ -89,7 +89,7 @@ func (s *schema) relation(d *impact.Dataset) *migration.Relation {
 		return known
 	}
 	relation := &migration.Relation{Name: d.Name, Parts: d.Names[0].Parts, Complete: d.Complete, View: d.View}
-	for _, c := range d.Columns {
+	for _, c := range s.g.Columns(d) {
 		if !c.Dropped {
 			relation.Columns = append(relation.Columns, lineage.Column{Name: c.Key, Type: c.Type, Nullable: c.Nullable, HasDefault: c.HasDefault})
 		}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // census sums up each table, by its quoted name.
@@ -82,7 +81,7 @@ func (s *Store) copyTo(ctx context.Context, draft string, withDerived bool) (sta
 
 func copyTables(ctx context.Context, conn *sql.Conn, draft string, withDerived bool) (copied census, err error) {
 	name := "draft_" + filepath.Base(filepath.Dir(draft))
-	attach := fmt.Sprintf("ATTACH '%s' AS %s (STORAGE_VERSION '%s')", strings.ReplaceAll(draft, "'", "''"), name, storageVersion)
+	attach := fmt.Sprintf("ATTACH %s AS %s (STORAGE_VERSION '%s')", quoted(draft), name, storageVersion)
 	if _, err := conn.ExecContext(ctx, attach); err != nil {
 		return nil, err
 	}

@@ -55,9 +55,9 @@ func holdFolder(ctx context.Context, dir string, patience time.Duration) (*folde
 	if err != nil {
 		return nil, err
 	}
-	// The driver reads a path as a URL, and would open some other file.
-	if strings.ContainsAny(dir, "?#%") {
-		return nil, errors.New("its path must have no ?, # or %: name another folder with --store")
+	// DuckDB takes what follows for options.
+	if strings.Contains(dir, "?") {
+		return nil, errors.New("its path must have no question mark: name another folder with --store")
 	}
 	if err := os.MkdirAll(dir, privateFolder); err != nil {
 		return nil, err

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/duckdb/duckdb-go/v2"
 )
 
 // storageVersion pins DuckDB's file format, so that a new release of it changes nothing on disk.
@@ -22,14 +20,6 @@ const (
 	readWrite = "read_write"
 	readOnly  = "read_only"
 )
-
-// settings keep DuckDB from fetching code, and leave memory for the graph.
-var settings = []string{
-	"SET autoinstall_known_extensions = false",
-	"SET autoload_known_extensions = false",
-	"SET allow_community_extensions = false",
-	"SET memory_limit = '640MB'",
-}
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
@@ -74,21 +64,6 @@ func (s *Store) start(ctx context.Context, dir string, patience time.Duration, s
 		return err
 	}
 	return s.loadMeta(ctx)
-}
-
-// openDatabase opens one DuckDB file, and makes it if there is none.
-func openDatabase(ctx context.Context, path, mode string) (*sql.DB, error) {
-	connector, err := duckdb.NewConnector(path+"?storage_compatibility_version="+storageVersion+"&access_mode="+mode, nil)
-	if err != nil {
-		return nil, err
-	}
-	db := sql.OpenDB(connector)
-	for _, setting := range settings {
-		if _, err := db.ExecContext(ctx, setting); err != nil {
-			return nil, errors.Join(err, db.Close())
-		}
-	}
-	return db, nil
 }
 
 // Close writes everything to the main file and releases the store. A second call does nothing.
