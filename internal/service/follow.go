@@ -20,15 +20,13 @@ const (
 	confirmWithin = 15 * time.Minute
 )
 
-// follow keeps the snapshot current until ctx ends.
-func (s *snapshots) follow(ctx context.Context) {
+// follow starts keeping the snapshot current, until ctx ends. Whoever asks after it returns may get a saved graph.
+func (s *snapshots) follow(ctx context.Context, running *sync.WaitGroup) {
 	s.mutex.Lock()
 	s.following = true
 	s.mutex.Unlock()
-	var loops sync.WaitGroup
-	loops.Go(func() { s.followByAmendment(ctx) })
-	s.followByBuilding(ctx)
-	loops.Wait()
+	running.Go(func() { s.followByAmendment(ctx) })
+	running.Go(func() { s.followByBuilding(ctx) })
 }
 
 // paced repeats some work, and rests as long as it works, to leave time for ingesting and for questions.

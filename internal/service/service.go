@@ -66,7 +66,7 @@ func (s *Service) Close() error {
 func (s *Service) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { s.snapshots.follow(ctx) })
+	s.snapshots.follow(ctx, &running)
 	running.Go(func() { s.expireOnSchedule(ctx) })
 	for _, f := range s.feeds {
 		running.Go(func() { s.schedule(ctx, f) })

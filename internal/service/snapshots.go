@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ type snapshots struct {
 	base, current *impact.Graph
 	// onDisk is the edition that was last saved or loaded.
 	onDisk impact.Edition
-	// err is that of the latest build.
+	// err is that of the latest build, or of an amendment since.
 	err                error
 	builds             Builds
 	building, amending *task
@@ -153,7 +154,10 @@ func (s *snapshots) towardsAnswers(revision int64) *task {
 	case s.current.Revision >= revision:
 		return nil
 	}
-	return s.start(&s.amending, func() error { return s.publish(nil) }, func(*task) {})
+	return s.start(&s.amending, func() error { return s.publish(nil) }, func(t *task) {
+		// Questions then wait for a build, and are not given an answer that falls ever further behind.
+		s.err = cmp.Or(t.err, s.err)
+	})
 }
 
 func (s *snapshots) amends() bool {

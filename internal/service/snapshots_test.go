@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -43,6 +44,9 @@ func inWorld(t *testing.T, test func(*world)) {
 				return graph, nil
 			},
 			amend: func(ctx context.Context, base *impact.Graph) (*impact.Graph, error) {
+				if w.broken.Load() && base.Revision < w.revision.Load() {
+					return nil, errors.New("broken")
+				}
 				graph := built(base.Revision)
 				if graph.Revision = w.revision.Load(); graph.Revision > graph.Linked {
 					if !w.repeats.Load() {
@@ -69,7 +73,7 @@ func inWorld(t *testing.T, test func(*world)) {
 }
 
 func (w *world) serve() {
-	go w.follow(w.t.Context())
+	w.follow(w.t.Context(), &sync.WaitGroup{})
 	synctest.Wait()
 }
 
@@ -185,6 +189,21 @@ func TestFailedBuildIsAnErrorAndNotAnOldAnswer(t *testing.T) {
 		}
 		w.broken.Store(false)
 		w.want(1, 1, 0)
+	})
+}
+
+func TestAfterAFailedAmendmentAQuestionWaitsForABuild(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.large.Store(true)
+		w.serve()
+		w.seconds.Store(20)
+		w.broken.Store(true)
+		w.revision.Add(1)
+		time.Sleep(followInterval + time.Millisecond)
+		w.broken.Store(false)
+		if graph, err := w.get(w.t.Context()); err != nil || graph.Linked != 1 {
+			w.t.Errorf("got %v, %v", graph, err)
+		}
 	})
 }
 
