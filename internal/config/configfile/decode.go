@@ -77,7 +77,7 @@ func (d *decoder) fail(place, format string, args ...any) {
 
 func (d *decoder) err() error {
 	const maxProblems = 50
-	slices.SortStableFunc(d.problems, func(a, b problem) int { return a.line - b.line })
+	slices.SortFunc(d.problems, func(a, b problem) int { return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message)) })
 	var errs []error
 	for _, p := range d.problems[:min(len(d.problems), maxProblems)] {
 		errs = append(errs, fmt.Errorf("%s:%d: %s", d.path, p.line, p.message))
