@@ -58,8 +58,10 @@ type Expr struct {
 	Kind   ExprKind
 	Quoted bool
 	// Pos is its offset in the text.
-	Pos      int32
-	Text     string
+	Pos  int32
+	Text string
+	// Options spells what changes its value and has no field of its own, such as IGNORE NULLS.
+	Options  string
 	Name     []string
 	Args     []*Expr
 	Query    *Query
@@ -83,8 +85,9 @@ type CallClauses struct {
 type Window struct {
 	// Name is set in a WINDOW clause. Base names the window that this one extends.
 	Name, Base string
-	// Keys are the partition keys, the sort keys and the frame's bounds.
-	Keys []*Expr
+	// Keys are the partition keys, the sort keys and the frame. Partitions and Sorts count the first two.
+	Keys              []*Expr
+	Partitions, Sorts int
 }
 
 // StarClauses narrow or change a star.

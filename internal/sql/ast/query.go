@@ -12,6 +12,8 @@ type Query struct {
 	OrderBy []*Expr
 	// Limit holds the counts of LIMIT, OFFSET, FETCH and TOP.
 	Limit []*Expr
+	// Options spells what changes its rows and has no field of its own, such as WITH ROLLUP.
+	Options string
 }
 
 // CTE is a named query in WITH.
@@ -38,7 +40,9 @@ const (
 type Branch struct {
 	Operator    SetOperator
 	All, ByName bool
-	Query       *Query
+	// Options spells which columns a match by name keeps.
+	Options string
+	Query   *Query
 }
 
 // Item is an entry of a select list.
@@ -136,6 +140,8 @@ type From struct {
 	Using  []string
 	// UsingAlias qualifies the columns of Using.
 	UsingAlias string
+	// Options spells what changes its rows and has no field of its own, such as a sample or a point in time.
+	Options string
 }
 
 // Reshape is PIVOT, UNPIVOT or MATCH_RECOGNIZE.

@@ -3,6 +3,7 @@ package meaning
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/ast"
@@ -12,6 +13,16 @@ import (
 const maxText = 400
 
 func (t *term) prefixed(prefix string) *term { return &term{t.id, prefix + t.text, t.inputs} }
+
+func (t *term) suffixed(suffix string) *term { return &term{t.id, t.text + suffix, t.inputs} }
+
+// with adds the options of the expression that it was read from.
+func (t *term) with(options string) *term {
+	if options == "" {
+		return t
+	}
+	return &term{hash(options, t.id), t.text + " " + options, t.inputs}
+}
 
 func ids(terms []*term) []digest {
 	all := make([]digest, len(terms))
@@ -94,8 +105,14 @@ func (r *reader) expr(e *ast.Expr, s *scope) *term {
 	if e == nil {
 		return &term{id: hash("null")}
 	}
+	return r.bare(e, s).with(e.Options)
+}
+
+func (r *reader) bare(e *ast.Expr, s *scope) *term {
 	switch e.Kind {
-	case ast.Literal, ast.Integer, ast.Position:
+	case ast.Position:
+		return s.position(e)
+	case ast.Literal, ast.Integer:
 		return &term{id: hash(strings.ToLower(e.Text)), text: e.Text}
 	case ast.Text:
 		text := "'" + strings.ReplaceAll(e.Text, "'", "''") + "'"
@@ -103,7 +120,7 @@ func (r *reader) expr(e *ast.Expr, s *scope) *term {
 	case ast.Column:
 		return s.reference(e.Name)
 	case ast.Star:
-		return &term{id: hash("*", ids(r.exprs(e.Args, s))...), text: "*"}
+		return r.starValue(e, s)
 	case ast.Operator:
 		return r.operator(e, s)
 	case ast.Call:
@@ -132,6 +149,19 @@ func (r *reader) expr(e *ast.Expr, s *scope) *term {
 		t.text = "(" + t.text + ")"
 	}
 	return t
+}
+
+// position is $1 or #1, which is a column where FROM has one there, and may otherwise be a bind marker.
+func (s *scope) position(e *ast.Expr) *term {
+	over := &s.all
+	if len(e.Name) > 0 {
+		over = cmp.Or(s.source(e.Name[len(e.Name)-1]), over)
+	}
+	c := over.guess("$" + e.Text)
+	if n, _ := strconv.Atoi(e.Text); n >= 1 && n <= len(over.columns) && over.open == nil {
+		c = over.columns[n-1]
+	}
+	return &term{c.id, "$" + e.Text, []*term{c.term}}
 }
 
 func (s *scope) reference(name []string) *term {
@@ -224,6 +254,9 @@ func (r *reader) subquery(e *ast.Expr, s *scope, asSet bool) *term {
 			t.id, t.inputs = hash("", t.id, c.id), append(t.inputs, c.term)
 		}
 	}
+	if !asSet && result.order != nil {
+		t.id, t.inputs = hash("", t.id, result.order.id), append(t.inputs, result.order)
+	}
 	for _, f := range result.facts {
 		t.inputs = append(t.inputs, f.term)
 	}
@@ -247,18 +280,18 @@ func (r *reader) call(e *ast.Expr, s *scope) *term {
 		t.id = hash("count rows")
 	}
 	t.text += ")"
-	extend := func(label string, exprs []*ast.Expr) {
-		clause := r.list(label, " "+label+" (", exprs, s)
+	extend := func(label, separator string, terms []*term) {
+		clause := joined(label, " "+label+" (", separator, terms)
 		t = &term{hash("", t.id, clause.id), t.text + clause.text + ")", append(t.inputs, clause.inputs...)}
 	}
 	if clauses.Filter != nil {
-		extend("filter", clauses.Filter)
+		extend("filter", ", ", r.exprs(clauses.Filter, s))
 	}
 	if clauses.OrderBy != nil {
-		extend("order by", clauses.OrderBy)
+		extend("order by", ", ", r.exprs(clauses.OrderBy, s))
 	}
 	if over := clauses.Over; over != nil {
-		extend("over", s.windowKeys(over))
+		extend("over", " ", r.window(over, s))
 		// A window sees the rows as they are at this step, so a filter before it is not one after it.
 		t.id = hash("", t.id, rowsID(slices.DeleteFunc(slices.Clone(s.rows.facts), func(f fact) bool { return f.lookup != 0 })))
 	}
@@ -266,15 +299,22 @@ func (r *reader) call(e *ast.Expr, s *scope) *term {
 	return t
 }
 
-func (s *scope) windowKeys(w *ast.Window) []*ast.Expr {
-	keys := w.Keys
-	for range s.windows {
+// window gives a term for each clause of a window, and of those that it extends.
+func (r *reader) window(w *ast.Window, s *scope) (clauses []*term) {
+	for range len(s.windows) + 1 {
+		keys, sorts := r.exprs(w.Keys, s), w.Partitions+w.Sorts
+		own := []*term{keyed("partition", "partition by ", keys[:w.Partitions]),
+			joined("order", "order by ", ", ", keys[w.Partitions:sorts]), joined("frame", "", " ", keys[sorts:])}
+		for i, size := range slices.Backward([]int{w.Partitions, w.Sorts, len(keys) - sorts}) {
+			if size > 0 {
+				clauses = slices.Insert(clauses, 0, own[i])
+			}
+		}
 		i := slices.IndexFunc(s.windows, func(named *ast.Window) bool { return w.Base != "" && named.Name == w.Base })
 		if i < 0 {
 			break
 		}
 		w = s.windows[i]
-		keys = slices.Concat(w.Keys, keys)
 	}
-	return keys
+	return clauses
 }

@@ -15,11 +15,16 @@ var joinWords = [...]string{
 
 func (r *reader) from(entries []*ast.From, s *scope) {
 	for _, entry := range entries {
-		if entry.Kind == ast.FromGroup && entry.Alias == "" && len(s.sources) == 0 {
+		if entry.Kind == ast.FromGroup && entry.Alias == "" && entry.Options == "" && len(s.sources) == 0 {
 			r.from(entry.Items, s)
 			continue
 		}
 		next, inner := r.entry(entry, s)
+		if entry.Options != "" {
+			whole := *next
+			next = &whole
+			next.addOptions(entry.Options)
+		}
 		// The salt counts the earlier entries that share a table, so that aliases need no names.
 		salt := digest(0)
 		for _, earlier := range s.sources {
@@ -39,7 +44,7 @@ func (r *reader) from(entries []*ast.From, s *scope) {
 		if first {
 			s.all.columns, s.all.open = slices.Clone(next.columns), slices.Clone(next.open)
 			s.rows.absorb(next, next.facts)
-			s.rows.repeats, s.rows.key = next.repeats, next.key
+			s.rows.repeats, s.rows.key, s.rows.order = next.repeats, next.key, next.order
 		} else {
 			r.join(entry, next, name, s)
 		}
@@ -50,6 +55,9 @@ func (r *reader) from(entries []*ast.From, s *scope) {
 func (r *reader) entry(entry *ast.From, s *scope) (*relation, []source) {
 	switch entry.Kind {
 	case ast.FromTable:
+		if r.Dialect.ImplicitUnnest && len(entry.Name) > 1 && s.source(entry.Name[0]) != nil {
+			return generated(entry, s.reference(entry.Name)), nil
+		}
 		return r.named(entry.Name, s), nil
 	case ast.FromQuery, ast.FromPipe:
 		return r.query(entry.Query, s), nil
@@ -59,16 +67,28 @@ func (r *reader) entry(entry *ast.From, s *scope) (*relation, []source) {
 		group.rows.columns, group.rows.open = group.all.columns, group.all.open
 		return group.rows, group.sources
 	case ast.FromFunction:
-		call := r.list("function", "", entry.Args, s)
-		out := &relation{open: []digest{call.id}}
-		for i, name := range entry.Columns {
-			out.columns = append(out.columns, column{name: name, term: &term{hash("part", call.id, digest(i)), call.text, call.inputs}})
-		}
-		out.add(grainFact, call)
-		return out, nil
+		return generated(entry, r.list("function", "", entry.Args, s)), nil
 	}
 	r.fail("it has a PIVOT, UNPIVOT, MATCH_RECOGNIZE or a source that is not a table, which are compared only word by word")
 	return &relation{open: []digest{0}, sensitivity: Unknown}, nil
+}
+
+// generated is the rows that a function gives, or that an array holds.
+func generated(entry *ast.From, call *term) *relation {
+	out := &relation{open: []digest{call.id}}
+	part := func(name string, i int) {
+		out.columns = append(out.columns, column{name: name, term: &term{hash("part", call.id, digest(i)), call.text, call.inputs}})
+	}
+	for i, name := range entry.Columns {
+		part(name, i)
+	}
+	if entry.Offset != "" {
+		part(entry.Offset, -1)
+	} else if entry.Ordinality && entry.Columns == nil {
+		part("ordinality", -2)
+	}
+	out.add(grainFact, call)
+	return out
 }
 
 func (r *reader) named(name []string, s *scope) *relation {
@@ -134,11 +154,17 @@ func (r *reader) join(entry *ast.From, right *relation, name string, s *scope) {
 	filters := entry.Join == ast.Semi || entry.Join == ast.Anti
 	if filters {
 		s.all = left
+		if entry.KeepsRight {
+			word = "RIGHT " + word
+		}
 	}
 	if entry.Join == ast.Right || entry.Join == ast.Full {
 		out.facts = placed(out.facts, hash("outer"))
 	}
 	added := slices.Clone(right.facts)
+	if entry.Natural && s.all.open != nil {
+		added = append(added, fact{kind: grainFact, term: &term{id: hash("natural"), text: "NATURAL " + word}})
+	}
 	var equated, all []digest
 	for _, c := range conditions {
 		kind := filterFact
@@ -160,5 +186,6 @@ func (r *reader) join(entry *ast.From, right *relation, name string, s *scope) {
 		out.key = nil
 	}
 	out.absorb(right, added)
+	out.order = nil
 	out.repeats = (out.repeats || right.repeats && (!filters || entry.KeepsRight)) && !s.readsRank
 }

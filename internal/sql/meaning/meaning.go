@@ -81,10 +81,6 @@ func Compare(before, after Query) Difference {
 	var d Difference
 	d.compareColumns(a.result, b.result)
 	d.compareRows(a.result.facts, b.result.facts)
-	if d.Unknown == "" && d.Rows == nil && d.Grain == nil &&
-		(unexplained(a.modifiers, b.modifiers, d.Removed != nil || d.Columns != nil) || unexplained(b.modifiers, a.modifiers, d.Added != nil || d.Columns != nil)) {
-		d.Unknown = "a clause changed that the comparison does not follow, such as a sample or IGNORE NULLS"
-	}
 	return d
 }
 
@@ -117,10 +113,9 @@ type reader struct {
 	// repeated is the ID of the table whose rows are taken to repeat.
 	repeated string
 
-	result    *relation
-	problem   string
-	matches   []Match
-	modifiers map[modifier]int
+	result  *relation
+	problem string
+	matches []Match
 	// inlined holds the tables whose SQL has been read. It has nil for one that is being read.
 	inlined map[string]*relation
 	// sensitivity is the worst that repeated rows do to any statement.
@@ -128,7 +123,7 @@ type reader struct {
 }
 
 func read(q Query, repeated string) *reader {
-	r := &reader{Query: q, repeated: repeated, modifiers: map[modifier]int{}, inlined: map[string]*relation{}}
+	r := &reader{Query: q, repeated: repeated, inlined: map[string]*relation{}}
 	results := r.text(q.SQL)
 	for _, result := range results {
 		r.sensitivity = max(r.sensitivity, result.worst())
@@ -146,9 +141,26 @@ func (r *reader) fail(problem string) { r.problem = cmp.Or(r.problem, problem) }
 func (r *reader) text(sql string) []*relation {
 	script := parser.Parse(sql, r.Dialect, nil)
 	defer script.Release()
-	r.noteModifiers(sql)
-	return r.statements(script.Statements)
+	var results []*relation
+	var declarations []string
+	for i, s := range script.Statements {
+		found := r.statements(script.Statements[i : i+1])
+		if results = append(results, found...); found != nil {
+			continue
+		}
+		words := tokens(Query{SQL: sql[s.Pos:s.End], Dialect: r.Dialect})
+		if len(words) > 0 && declaringWords[words[0]] {
+			declarations = append(declarations, words...)
+		}
+	}
+	if len(results) == 1 {
+		results[0].addOptions(strings.Join(declarations, " "))
+	}
+	return results
 }
+
+// declaringWords start the variables, settings and functions that a query beside them may use.
+var declaringWords = wordSet("declare set let create using")
 
 func (r *reader) statements(statements []ast.Statement) (results []*relation) {
 	for _, s := range statements {

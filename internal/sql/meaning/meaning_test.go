@@ -3,6 +3,7 @@ package meaning_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,6 +37,32 @@ func TestCompare(t *testing.T) {
 		archive.Files[i].Data = fmt.Appendf(nil, "%s\n%s\n%s", lines[0], lines[1], describe(meaning.Compare(query(lines[0]), query(lines[1]))))
 	}
 	testenv.Golden(t, path, string(txtar.Format(archive)))
+}
+
+func TestSmallEdits(t *testing.T) {
+	text, err := os.ReadFile("testdata/edits.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	edit := regexp.MustCompile(`\{([^|]*)\|([^}]*)\}`)
+	var grammar *dialect.Dialect
+	for line := range strings.Lines(string(text)) {
+		want, sql, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if named, ok := dialect.ByName(want); ok && want != "" {
+			grammar = named
+		} else if want != "" && want != "#" {
+			before, after := query(edit.ReplaceAllString(sql, "$1")), query(edit.ReplaceAllString(sql, "$2"))
+			before.Dialect, after.Dialect = grammar, grammar
+			// A new column alone would hide a change to the others.
+			d := meaning.Compare(before, after)
+			if strings.Contains(sql, "{|, ") {
+				d.Added = nil
+			}
+			if d.Same() != (want == "==") || strings.Contains(d.Unknown, "not parsed") {
+				t.Errorf("%s%s", line, describe(d))
+			}
+		}
+	}
 }
 
 func describe(d meaning.Difference) string {

@@ -2,7 +2,6 @@ package meaning
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,20 +43,22 @@ func (r *reader) query(q *ast.Query, outer *scope) *relation {
 		r.values(q.Values, s)
 	}
 	out := s.rows
+	if q.OrderBy != nil {
+		out.order = joined("order", "ORDER BY ", ", ", r.keys(q.OrderBy, s, true))
+	}
+	if q.Select != nil && q.Select.DistinctOn != nil && out.order != nil {
+		out.add(filterFact, out.order.prefixed("the first row by "))
+	}
+	out.addOptions(q.Options)
 	if q.Limit != nil {
 		limit := r.list("limit", "LIMIT ", q.Limit, s)
-		order := joined("order", "ORDER BY ", ", ", r.keys(q.OrderBy, s, true))
-		if q.OrderBy != nil {
-			limit.text = order.text + " " + limit.text
+		if out.order != nil {
+			limit = joined("", "", " ", []*term{out.order, limit})
 		}
-		limit.id = hash("", limit.id, order.id)
 		if out.facts = placed(out.facts, hash("limit")); out.repeats {
 			out.sensitivity = max(out.sensitivity, Skews)
 		}
 		out.add(filterFact, limit)
-	} else {
-		// An order is no part of the meaning, but its aggregates are moved by repeats.
-		r.keys(q.OrderBy, s, true)
 	}
 	return out
 }
@@ -86,6 +87,7 @@ func (r *reader) setOperation(branches []ast.Branch, s *scope) {
 		next := r.query(branch.Query, s.outer)
 		if i == 0 {
 			out.columns, out.open, out.key, out.repeats = slices.Clone(next.columns), next.open, next.key, next.repeats
+			out.order = next.order
 			out.absorb(next, next.facts)
 			continue
 		}
@@ -96,9 +98,12 @@ func (r *reader) setOperation(branches []ast.Branch, s *scope) {
 		if branch.All {
 			operator += " ALL"
 		}
+		if branch.Options != "" || branch.ByName && out.open != nil {
+			operator += strings.TrimRight(" BY NAME "+branch.Options, " ")
+		}
 		out.absorb(next, placed(next.facts, hash("branch", digest(i))))
 		out.add(grainFact, &term{id: hash(operator, append([]digest{digest(i)}, next.open...)...), text: operator})
-		out.key, out.repeats = nil, branch.All && (out.repeats || next.repeats)
+		out.key, out.order, out.repeats = nil, nil, branch.All && (out.repeats || next.repeats)
 		for n, other := range next.columns {
 			if branch.ByName {
 				if n = slices.IndexFunc(out.columns, func(c column) bool { return c.name == other.name }); n < 0 {
@@ -123,6 +128,7 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 		r.item(item, s)
 	}
 	out.columns = without(s.outputs, q.Exclude)
+	out.noteExcluded(out.open, q.Exclude)
 	r.filter("WHERE ", q.Where, s)
 	if q.Connect != nil {
 		out.add(grainFact, r.list("connect", "CONNECT BY ", q.Connect, s))
@@ -131,7 +137,7 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 	// HAVING is read before the facts are placed, since its aggregates may be all that groups the rows.
 	having := r.conditions(q.Having, s)
 	if keys := r.groupKeys(q, s); keys != nil || s.aggregates {
-		out.facts, out.key = placed(out.facts, hash("group")), ids(keys)
+		out.facts, out.key, out.order = placed(out.facts, hash("group")), ids(keys), nil
 		grouping := keyed("group", "GROUP BY ", keys)
 		if keys == nil {
 			grouping.text = wholeGroup
@@ -243,48 +249,6 @@ func (r *reader) item(item ast.Item, s *scope) {
 	for i, alias := range item.Aliases {
 		s.outputs = append(s.outputs, column{name: alias, term: &term{hash("part", c.id, digest(i)), c.text, c.inputs}})
 	}
-}
-
-func (r *reader) star(e *ast.Expr, s *scope) {
-	over := &s.all
-	if len(e.Name) > 0 {
-		if over = s.source(e.Name[len(e.Name)-1]); over == nil {
-			s.rows.open = append(s.rows.open, r.expr(&ast.Expr{Kind: ast.Column, Name: e.Name}, s).id)
-			return
-		}
-	}
-	columns, open := slices.Clone(over.columns), slices.Clone(over.open)
-	if clauses := e.Star; clauses != nil {
-		if clauses.Pattern != "" || clauses.Dynamic || clauses.Each {
-			r.fail("its columns are chosen by a pattern")
-		}
-		if open != nil && len(clauses.Except) > 0 {
-			s.rows.add(filterFact, &term{id: hash(fmt.Sprint(clauses.Except)), text: fmt.Sprint("* EXCEPT ", clauses.Except)})
-		}
-		columns = without(columns, clauses.Except)
-		place := func(name string) int {
-			i := slices.IndexFunc(columns, func(c column) bool { return strings.EqualFold(c.name, name) })
-			if i < 0 {
-				i, columns = len(columns), append(columns, over.guess(name))
-			}
-			return i
-		}
-		for _, item := range clauses.Replace {
-			i := place(item.Alias)
-			columns[i].term = r.expr(item.Expr, s)
-		}
-		for _, rename := range clauses.Rename {
-			i := place(rename[0])
-			columns[i].name = rename[1]
-		}
-	}
-	s.outputs, s.rows.open = append(s.outputs, columns...), append(s.rows.open, open...)
-}
-
-func without(columns []column, names [][]string) []column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
-		return slices.ContainsFunc(names, func(name []string) bool { return strings.EqualFold(name[len(name)-1], c.name) })
-	})
 }
 
 // keyed is a clause whose keys may come in any order.

@@ -64,6 +64,8 @@ type relation struct {
 	tables []string
 	// key is the columns that it is grouped by. It is nil if that is not known.
 	key []digest
+	// order is the last ORDER BY, which matters only to what then takes some of the rows.
+	order *term
 
 	// repeats is set when the repeated table's rows still repeat here, and sensitivity is what they have done so far.
 	repeats     bool
@@ -121,6 +123,14 @@ func placed(facts []fact, place digest) []fact {
 
 func (r *relation) add(kind factKind, t *term) { r.facts = append(r.facts, fact{kind: kind, term: t}) }
 
+// addOptions notes clauses that are compared word by word.
+func (r *relation) addOptions(options string) {
+	if options != "" {
+		r.facts = placed(r.facts, hash("options"))
+		r.add(filterFact, &term{id: hash(options), text: options})
+	}
+}
+
 // absorb takes in what another relation's rows are made of.
 func (r *relation) absorb(other *relation, facts []fact) {
 	if r.facts = append(r.facts, facts...); len(r.facts) > maxFacts {
@@ -152,6 +162,15 @@ func (r *relation) find(name string) (column, bool) {
 		return column{}, false
 	}
 	return r.columns[i], true
+}
+
+// whole is all of a row as one value.
+func (r *relation) whole(text string) *term {
+	t := &term{id: hash("*", r.open...), text: text}
+	for _, c := range r.columns {
+		t.id, t.inputs = hash(c.name, t.id, c.id), append(t.inputs, c.term)
+	}
+	return t
 }
 
 // guess gives a column that the relation is not known to have.
@@ -225,6 +244,9 @@ func (s *scope) column(name []string) (column, []string) {
 		}
 		if c, ok := (&relation{columns: at.outputs}).find(name[0]); ok {
 			return c, name[1:]
+		}
+		if row := at.source(name[0]); row != nil && len(name) == 1 && (row.open == nil || row.columns != nil) {
+			return column{name: name[0], term: row.whole(name[0])}, nil
 		}
 		if at.all.open != nil {
 			return at.all.guess(name[0]), name[1:]

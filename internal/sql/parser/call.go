@@ -65,10 +65,16 @@ func (p *parser) clausesOf(e *ast.Expr) *ast.CallClauses {
 	return e.Call
 }
 
+// orNull is the option of a cast that cannot fail.
+const orNull = "or null"
+
 // specialArguments reads the arguments of the functions that have a grammar of their own.
 func (p *parser) specialArguments(e *ast.Expr) bool {
 	switch e.Text {
 	case "cast", "try_cast", "safe_cast", "treat":
+		if e.Text == "try_cast" || e.Text == "safe_cast" {
+			e.Options = orNull
+		}
 		p.addArg(e, p.expr())
 		if !p.accept(",") {
 			p.expect("as")
@@ -77,13 +83,14 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 		if p.accept("format") {
 			p.addArg(e, p.expr())
 		}
-		p.skipTo()
+		p.keepUntil(&e.Options)
 	case "extract", "date_part":
 		if p.peek(1).Text != "from" && (p.peek(1).Text != "(" || p.peek(4).Text != "from") {
 			return false
 		}
 		p.addArg(e, p.node(ast.Literal, dialect.Lower.Apply(p.value())))
-		p.skipTo("from")
+		p.next()
+		p.keepUntil(&e.Options, "from")
 		p.next()
 		p.addArg(e, p.expr())
 	case "position":
@@ -96,6 +103,9 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 	case "convert", "try_convert":
 		if !p.dialect.DatePartFirst || p.dialect.ColonPaths || p.tok.Kind != lexer.Word || !isTypeName(p.tok.Text) {
 			return false
+		}
+		if e.Text == "try_convert" {
+			e.Options = orNull
 		}
 		e.Kind, e.Name, e.Text = ast.Cast, nil, p.dataType()
 		p.expect(",")
@@ -124,16 +134,17 @@ func (p *parser) specialArguments(e *ast.Expr) bool {
 		return p.dialect.ColumnPatterns && p.columnsStar(e)
 	case "xmlroot":
 		p.addArg(e, p.expr())
-		p.skipTo()
+		p.keepUntil(&e.Options)
 	case "xmlelement", "xmlpi":
 		if p.accept("name") {
-			p.name()
+			e.Options = p.name()
 			p.accept(",")
 		}
 		return false
 	case "trim", "xmlparse", "xmlserialize":
 		if p.startsOperand(1) || p.peek(1).Text == "from" {
-			p.acceptAny("leading", "trailing", "both", "document", "content")
+			p.accept("both")
+			p.acceptOption(&e.Options, "leading", "trailing", "document", "content")
 		}
 		p.accept("from")
 		return false
@@ -193,14 +204,18 @@ func (p *parser) arguments(e *ast.Expr) {
 
 // argumentClause reads one of the keywords that can follow an argument.
 func (p *parser) argumentClause(e *ast.Expr) bool {
+	start := p.i
 	switch p.tok.Text {
 	case ",", ")", "":
 		return false
 	case "from", "for", "placing", "value", ":", "separator", "escape", "similar", "default":
-		p.next()
+		// Each stands for a comma, except that TRIM's FROM turns its arguments round, and FOR may skip one.
+		if p.next(); p.tokens[start].Text == "from" && e.Text == "trim" || p.tokens[start].Text == "for" && len(e.Args) == 1 {
+			p.keep(&e.Options, start)
+		}
 		p.addArg(e, p.expr())
-	case "using":
-		p.seek(p.i + 2)
+	case "using", "ignore", "respect":
+		p.keepNext(&e.Options, 2)
 	case "passing":
 		p.next()
 		_ = p.acceptAll("by", "ref") || p.acceptAll("by", "value")
@@ -210,9 +225,9 @@ func (p *parser) argumentClause(e *ast.Expr) bool {
 		if last := len(e.Args) - 1; last >= 0 && p.tok.IsName() {
 			e.Args[last] = p.node(ast.Named, p.fold(p.tok), e.Args[last])
 		}
-		p.dataType()
-	case "ignore", "respect":
-		p.seek(p.i + 2)
+		if p.dataType(); p.i > start+2 {
+			p.keep(&e.Options, start)
+		}
 	case "order":
 		p.next()
 		p.expect("by")
@@ -226,22 +241,24 @@ func (p *parser) argumentClause(e *ast.Expr) bool {
 		if p.peek(1).Text != "(" {
 			p.acceptAny("max", "min")
 		}
+		p.keep(&e.Options, start)
 		p.clausesOf(e).Filter = append(p.clausesOf(e).Filter, p.expr())
 	case "columns":
 		p.next()
 		p.tableColumns(e)
+		p.keep(&e.Options, start)
 	case "on":
-		p.next()
-		p.skipTo(",")
+		p.keepUntil(&e.Options, ",")
 	case "returning":
 		p.next()
 		p.dataType()
+		p.keep(&e.Options, start)
 	default:
 		// What is left of SQL/JSON and SQL/XML is keywords: NULL ON ERROR, WITH WRAPPER, FORMAT JSON.
 		if !strings.HasPrefix(e.Text, "json") && !strings.HasPrefix(e.Text, "xml") || !optionWords[p.tok.Text] {
 			return false
 		}
-		p.next()
+		p.keepNext(&e.Options, 1)
 	}
 	return true
 }
@@ -299,9 +316,11 @@ func (p *parser) plainArgument(function string) *ast.Expr {
 		}
 	case "descriptor":
 		if next.Text == "(" {
+			e, start := p.node(ast.Literal, "descriptor"), p.i+1
 			p.next()
 			p.skip()
-			return p.node(ast.Literal, "descriptor")
+			p.keep(&e.Options, start)
+			return e
 		}
 	case "key":
 		if strings.HasPrefix(function, "json_object") && p.startsOperand(1) && next.Text != "value" && next.Text != ":" {
@@ -382,10 +401,12 @@ func (p *parser) tableArgument() *ast.Expr {
 	for {
 		switch {
 		case p.acceptAll("partition", "by"), p.acceptAll("order", "by"), p.acceptAll("distribute", "by"), p.acceptAll("sort", "by"):
+			p.keep(&e.Options, p.i-2)
 			p.addArg(e, p.direction(p.expr()))
 		case p.acceptAll("with", "single", "partition"), p.acceptAll("prune", "when", "empty"), p.acceptAll("keep", "when", "empty"):
+			p.keep(&e.Options, p.i-3)
 		case p.at("copartition"), p.at("(") && p.tokens[p.i-1].Text == "copartition":
-			p.skipTo()
+			p.keepUntil(&e.Options)
 		default:
 			return e
 		}

@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"strings"
+
 	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -174,7 +176,8 @@ func (p *parser) comparison(left *ast.Expr) *ast.Expr {
 		negated = p.accept("not")
 		p.isTest(e)
 	case "between":
-		p.acceptAny("symmetric", "asymmetric")
+		p.accept("asymmetric")
+		p.acceptOption(&e.Options, "symmetric")
 		p.addArg(e, p.binary(precCompare))
 		p.expect("and")
 		p.addArg(e, p.binary(precCompare))
@@ -202,6 +205,7 @@ func (p *parser) comparison(left *ast.Expr) *ast.Expr {
 }
 
 func (p *parser) isTest(e *ast.Expr) {
+	start := p.i
 	switch {
 	case p.acceptAll("distinct", "from"):
 		e.Text = "is distinct from"
@@ -214,8 +218,10 @@ func (p *parser) isTest(e *ast.Expr) {
 		if p.acceptAll("with", "unique") || p.acceptAll("without", "unique") {
 			p.accept("keys")
 		}
+		p.keep(&e.Options, start+1)
 	case p.accept("of"):
 		p.skipGroup()
+		p.keep(&e.Options, start)
 	case p.tok.Kind == lexer.Word:
 		e.Text = "is " + p.tok.Text
 		p.next()
@@ -250,7 +256,7 @@ func (p *parser) unary() *ast.Expr {
 
 func (p *parser) postfix(e *ast.Expr) *ast.Expr {
 	for {
-		switch p.tok.Text {
+		switch start := p.i; p.tok.Text {
 		case "::":
 			p.next()
 			e = p.node(ast.Cast, p.dataType(), e)
@@ -276,35 +282,44 @@ func (p *parser) postfix(e *ast.Expr) *ast.Expr {
 			} else {
 				p.next()
 			}
+			p.keep(&e.Options, start)
 		case "(":
 			if !p.acceptAll("(", "+", ")") {
 				return e
 			}
+			p.keep(&e.Options, start)
 		case "!":
 			if p.dialect.CustomOperators {
 				return e
 			}
 			if p.next(); p.tok.IsName() && p.peek(1).Text == "(" {
+				model := e.Name
 				e = p.call(p.names.Copy(p.name())) // a method of a model
+				addOptions(&e.Options, strings.Join(model, "."))
+			} else {
+				p.keep(&e.Options, start)
 			}
 		case "over":
 			if next := p.peek(1); next.Text != "(" && (e.Kind != ast.Column || !next.IsName() || p.clauseAt(1)) {
 				return e
 			}
 			if e = p.node(ast.Call, "", e); e.Args[0].Kind == ast.Column {
-				e.Args = nil // a measure of the window's row pattern
+				e.Options, e.Args = strings.Join(e.Args[0].Name, "."), nil // a measure of the window's row pattern
 			}
 			p.callClauses(e)
 		case "at":
 			if !p.acceptAll("at", "local") {
 				return e
 			}
+			p.keep(&e.Options, start)
 		case "":
 			// Databricks's ?:: is a cast that cannot fail.
 			if p.tok.Kind != lexer.Parameter || p.peek(1).Text != "::" || !p.dialect.ColonPaths {
 				return e
 			}
-			p.next()
+			p.seek(p.i + 2)
+			e = p.node(ast.Cast, p.dataType(), e)
+			e.Options = orNull
 		default:
 			return e
 		}
@@ -340,7 +355,9 @@ func (p *parser) subscript(e *ast.Expr) *ast.Expr {
 	}
 	e = p.node(ast.Index, "", e)
 	for !p.at("]") && !p.done() {
-		if !p.acceptAny(":", "::", ",", "*") && !p.acceptAll("-", ":") {
+		if start := p.i; p.acceptAny(":", "::", ",", "*") || p.acceptAll("-", ":") {
+			p.addArg(e, p.keywords(start))
+		} else {
 			p.addArg(e, p.expr())
 		}
 	}

@@ -70,13 +70,15 @@ func (p *parser) joins(list []*ast.From) []*ast.From {
 			group.Items = list
 			list, bare = p.fromLists.Copy(p.fromSuffixes(group)), nil
 		default:
+			var options string
 			keepsRight := p.at("right")
-			kind, natural, lateral, ok := p.joinOperator()
+			kind, natural, lateral, ok := p.joinOperator(&options)
 			if !ok {
 				return list
 			}
 			f := p.fromItem()
 			f.Join, f.Natural, f.Lateral, f.KeepsRight = kind, natural, f.Lateral || lateral, keepsRight
+			addOptions(&f.Options, options)
 			if !p.joinCondition(f) && kind != ast.Cross && !natural && !lateral {
 				bare = append(bare, len(list))
 			}
@@ -86,15 +88,19 @@ func (p *parser) joins(list []*ast.From) []*ast.From {
 	return list
 }
 
-func (p *parser) joinOperator() (kind ast.JoinKind, natural, lateral, ok bool) {
+func (p *parser) joinOperator(options *string) (kind ast.JoinKind, natural, lateral, ok bool) {
 	start := p.i
 	kind = ast.Inner
 	for ; ; p.next() {
 		switch p.tok.Text {
 		case "natural":
 			natural = true
-		case "cross", "positional":
+		case "cross":
 			kind = ast.Cross
+		case "positional":
+			kind, *options = ast.Cross, p.tok.Text
+		case "asof":
+			*options = p.tok.Text
 		case "left":
 			kind = ast.Left
 		case "right":
@@ -105,9 +111,11 @@ func (p *parser) joinOperator() (kind ast.JoinKind, natural, lateral, ok bool) {
 			kind = ast.Semi
 		case "anti":
 			kind = ast.Anti
-		case "inner", "outer", "asof", "directed", "hash":
+		case "inner", "outer", "directed", "hash":
 		case "join", "apply":
-			lateral = p.at("apply")
+			if lateral = p.at("apply"); lateral && p.tokens[start].Text == "outer" {
+				*options = "outer"
+			}
 			if p.next(); p.dialect.DashedNames && p.peek(1).Text != "." {
 				p.accept("each")
 			}
@@ -153,7 +161,7 @@ func (p *parser) lateralView() *ast.From {
 	f := p.fromNode(ast.FromFunction)
 	p.next()
 	p.expect("view")
-	p.accept("outer")
+	p.acceptOption(&f.Options, "outer")
 	f.Join, f.Args = ast.Cross, p.exprLists.Copy(p.primary())
 	if !p.at("as") {
 		f.Alias = p.alias()
@@ -208,11 +216,13 @@ func (p *parser) fromPrimary() *ast.From {
 		f.Query = p.values()
 		return f
 	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.HiveClauses && p.startsOperand(1) && !p.clauseAt(1):
-		p.next()
-		if !p.descend() {
+		word := p.tok.Text
+		if p.next(); !p.descend() {
 			break
 		}
-		return p.fromPrimary()
+		f := p.fromPrimary()
+		addOptions(&f.Options, word)
+		return f
 	case p.at("unpivot") && next.IsName() && p.dialect.ImplicitUnnest:
 		p.next()
 		return p.fromFunctions(p.node(ast.Call, "unnest", p.unary()))
@@ -264,7 +274,7 @@ var legacyTableFunctions = wordSet("table_date_range table_date_range_strict fla
 
 // legacyTables reads the functions that BigQuery's legacy SQL wraps a table, or the prefix of its shards, in.
 func (p *parser) legacyTables() *ast.From {
-	shards := !p.at("flatten")
+	shards, start := !p.at("flatten"), p.i
 	p.seek(p.i + 2)
 	table := p.table()
 	if last := len(table.Name) - 1; shards && last >= 0 {
@@ -272,7 +282,9 @@ func (p *parser) legacyTables() *ast.From {
 	}
 	p.skipTo()
 	p.expect(")")
-	return p.fromTable(table)
+	f := p.fromTable(table)
+	p.keep(&f.Options, start)
+	return f
 }
 
 func (p *parser) fromFunctions(call *ast.Expr) *ast.From {
@@ -291,7 +303,7 @@ func (p *parser) fromParenthesis() *ast.From {
 	}
 	if p.dialect.PivotStatements && (p.at("describe") || p.at("show") || p.at("summarize")) && p.peek(1).IsName() {
 		if p.accept("summarize") {
-			f.Query = p.tableOrQuery()
+			f.Query, f.Options = p.tableOrQuery(), "summarize"
 		} else {
 			f.Kind = ast.FromFiles
 		}
@@ -352,18 +364,20 @@ func (p *parser) fromSuffixes(f *ast.From) *ast.From {
 }
 
 func (p *parser) tableOption(f *ast.From) bool {
-	next := p.peek(1).Text
+	start, next := p.i, p.peek(1).Text
 	switch p.tok.Text {
 	case "with":
 		switch next {
 		case "ordinality":
 			f.Ordinality = true
 			p.seek(p.i + 2)
+			return true
 		case "offset":
 			p.seek(p.i + 2)
 			if f.Offset = p.alias(); f.Offset == "" {
 				f.Offset = "offset"
 			}
+			return true
 		case "(":
 			p.next()
 			p.skip()
@@ -378,6 +392,7 @@ func (p *parser) tableOption(f *ast.From) bool {
 		case p.at("at") && f.Alias != "" && p.peek(1).IsName():
 			p.next()
 			f.Offset = p.name()
+			return true
 		default:
 			return false
 		}
@@ -418,6 +433,7 @@ func (p *parser) tableOption(f *ast.From) bool {
 	default:
 		return false
 	}
+	p.keep(&f.Options, start)
 	return true
 }
 

@@ -24,7 +24,7 @@ func (p *parser) primary() *ast.Expr {
 			}
 		}
 		p.next()
-		p.duration()
+		p.duration(e)
 		return e
 	case lexer.String, lexer.Parameter, lexer.Stage:
 		return p.constant()
@@ -64,8 +64,8 @@ func (p *parser) primary() *ast.Expr {
 	return p.node(ast.Literal, "")
 }
 
-// duration passes the unit in d + 30 days.
-func (p *parser) duration() {
+// duration reads the unit in d + 30 days.
+func (p *parser) duration(e *ast.Expr) {
 	if !p.dialect.BareDurations && !p.dialect.HiveClauses || !isIntervalUnit(p.tok.Text) || p.i < 2 ||
 		p.tokens[p.i-2].Text == "interval" || p.tokens[max(p.i-3, 0)].Text == "interval" {
 		return
@@ -74,7 +74,9 @@ func (p *parser) duration() {
 	// At the end of a select item the unit may be an alias, and in Spark it is one.
 	if endsItem := next.Text == "," || next.Text == "from"; next.Text == "to" ||
 		(sign == "+" || sign == "-") && (!endsItem || p.dialect.BareDurations && strings.HasSuffix(p.tok.Text, "s")) {
+		start := p.i
 		p.intervalUnits()
+		p.keep(&e.Options, start)
 	}
 }
 
@@ -94,10 +96,10 @@ func (p *parser) constant() *ast.Expr {
 		}
 		e.Text = whole.String()
 	}
-	if p.accept("uescape") {
-		p.next()
+	if p.at("uescape") {
+		p.keepNext(&e.Options, 2)
 	}
-	p.duration()
+	p.duration(e)
 	return e
 }
 
@@ -131,7 +133,9 @@ func (p *parser) keywordExpr() *ast.Expr {
 	case "approximate":
 		if next.Kind == lexer.Word && p.peek(2).Text == "(" && !lexer.Reserved(next.Text) {
 			p.next()
-			return nil
+			e := p.reference()
+			addOptions(&e.Options, word)
+			return e
 		}
 	case "next":
 		if p.acceptAll("next", "value", "for") {
@@ -312,7 +316,9 @@ func (p *parser) interval() *ast.Expr {
 		p.next()
 	}
 	if p.i > start {
-		e.Text += " " + p.spell(start)
+		if e.Text += " " + p.spell(start); strings.Contains(e.Text, "?") {
+			p.keep(&e.Options, start)
+		}
 	}
 	return e
 }
@@ -342,13 +348,18 @@ func (p *parser) constructor() *ast.Expr {
 	case word == "range" && p.peek(3).Text != ">", word == "map", next == "<" && !p.peek(2).IsName():
 		return nil
 	}
+	start := p.i
 	p.next()
 	fields := p.fieldNames()
 	p.skipAngles()
-	if !p.at("(") {
-		return p.primary()
+	var dataType string
+	if p.keep(&dataType, start); !p.at("(") {
+		e := p.primary()
+		addOptions(&e.Options, dataType)
+		return e
 	}
 	e := p.call(p.names.Copy(word))
+	addOptions(&e.Options, dataType)
 	if e.Kind == ast.Row && len(fields) == len(e.Args) {
 		for i, field := range fields {
 			e.Args[i] = p.node(ast.Named, field, e.Args[i])

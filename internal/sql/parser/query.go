@@ -107,8 +107,8 @@ func (p *parser) queryFrom(q *ast.Query) *ast.Query {
 
 func (p *parser) setOperator() ast.Branch {
 	var branch ast.Branch
-	branch.ByName = p.acceptAny("left", "full", "inner")
-	branch.ByName = p.accept("outer") || branch.ByName
+	p.acceptOption(&branch.Options, "left", "full", "inner")
+	branch.ByName = p.accept("outer") || branch.Options != ""
 	switch p.tok.Text {
 	case "intersect":
 		branch.Operator = ast.Intersect
@@ -122,8 +122,9 @@ func (p *parser) setOperator() ast.Branch {
 	p.accept("strict")
 	if p.acceptAll("by", "name") || p.accept("corresponding") {
 		branch.ByName = true
-		if p.acceptAny("on", "by") {
+		if start := p.i; p.acceptAny("on", "by") {
 			p.skipGroup()
+			p.keep(&branch.Options, start+1)
 		}
 	}
 	return branch
@@ -143,19 +144,26 @@ func (p *parser) queryTail(q *ast.Query) {
 			}
 			q.OrderBy = append(q.OrderBy, keys...)
 		case "limit", "offset":
+			offset := p.at("offset")
 			p.next()
 			for more := !p.accept("all"); more; more = p.accept(",") {
-				q.Limit = p.exprLists.Append(q.Limit, p.count())
+				count := p.count()
+				if q.Limit = p.exprLists.Append(q.Limit, count); offset {
+					addOptions(&count.Options, "skipped")
+				}
 			}
 			p.acceptAny("rows", "row")
 		case "fetch":
 			p.next()
 			p.acceptAny("first", "next")
+			count := p.node(ast.Integer, "1")
 			if !p.at("row") && !p.at("rows") {
-				q.Limit = p.exprLists.Append(q.Limit, p.count())
+				count = p.count()
 			}
+			q.Limit = p.exprLists.Append(q.Limit, count)
 			p.acceptAny("rows", "row")
-			_ = p.accept("only") || p.acceptAll("with", "ties")
+			p.accept("only")
+			p.withTies(q)
 		case "for":
 			if next := p.peek(1).Text; next != "update" && next != "share" && next != "no" && next != "key" && next != "read" {
 				return
@@ -163,10 +171,9 @@ func (p *parser) queryTail(q *ast.Query) {
 			p.next()
 			p.skipTo("limit", "offset", "fetch", "union", "loop", "on", "returning", "into")
 		case "using":
-			if !p.acceptAll("using", "sample") {
+			if !p.usingSample(q) {
 				return
 			}
-			p.sample()
 		case "into":
 			if !p.procedural && p.blocks == 0 {
 				return
@@ -186,8 +193,25 @@ func (p *parser) count() *ast.Expr {
 	} else {
 		e = p.expr()
 	}
-	p.acceptAny("%", "percent")
+	if p.acceptAny("%", "percent") {
+		addOptions(&e.Options, "percent")
+	}
 	return e
+}
+
+func (p *parser) withTies(q *ast.Query) {
+	if p.atPair("with", "ties") {
+		p.keepNext(&q.Options, 2)
+	}
+}
+
+func (p *parser) usingSample(q *ast.Query) bool {
+	start := p.i
+	if p.acceptAll("using", "sample") {
+		p.sample()
+		p.keep(&q.Options, start)
+	}
+	return p.i > start
 }
 
 func (p *parser) with() []ast.CTE {
@@ -210,18 +234,21 @@ func (p *parser) with() []ast.CTE {
 		if p.at("(") && !startsQuery(p.peek(1)) {
 			cte.Columns = p.nameList()
 		}
+		var options string
+		start := p.i
 		if p.acceptAll("using", "key") {
 			p.skipGroup()
 		}
 		if p.acceptAll("max", "recursion", "level") {
 			p.next()
 		}
+		p.keep(&options, start)
 		p.accept("as")
 		p.accept("not")
 		p.accept("materialized")
 		p.expect("(")
 		cte.Query = p.enclosedQuery()
-		for p.acceptAny("search", "cycle") {
+		for start = p.i; p.acceptAny("search", "cycle"); {
 			p.skipTo("set")
 			p.next()
 			cte.Added = append(cte.Added, p.name())
@@ -231,6 +258,8 @@ func (p *parser) with() []ast.CTE {
 				cte.Added = append(cte.Added, p.name())
 			}
 		}
+		p.keep(&options, start)
+		addOptions(&cte.Query.Options, options)
 		ctes = append(ctes, cte)
 		if !p.accept(",") || p.at("select") || p.at("from") || p.at("|>") {
 			break
@@ -273,8 +302,11 @@ func (p *parser) queryTerm() *ast.Query {
 		return p.aliased(p.values())
 	case "table":
 		p.next()
-		p.accept("only")
-		return p.selectAll(p.fromTable(p.table()))
+		var only string
+		p.acceptOption(&only, "only")
+		q := p.selectAll(p.fromTable(p.table()))
+		q.Options = only
+		return q
 	case "pivot", "pivot_wider", "unpivot", "pivot_longer":
 		return p.selectAll(p.pivotStatement())
 	}

@@ -22,7 +22,8 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 		p.selectList(q)
 	} else if p.atScript() {
 		p.next()
-		s.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Call, "transform", p.exprList()...), Aliases: p.scriptOutputs()})
+		call := p.node(ast.Call, "transform", p.exprList()...)
+		s.Items = p.items.Copy(ast.Item{Expr: call, Aliases: p.scriptOutputs(call)})
 	} else {
 		s.Items = p.items.Copy(ast.Item{Expr: p.node(ast.Star, "")})
 	}
@@ -41,7 +42,7 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 		case "where":
 			s.Where = p.condition()
 		case "group":
-			p.groupBy(s)
+			p.groupBy(q)
 		case "having":
 			s.Having = p.condition()
 		case "qualify":
@@ -49,12 +50,11 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 		case "window":
 			p.windowClause(s)
 		case "start", "connect":
-			p.connectBy(s)
+			p.connectBy(q)
 		case "using":
-			if !p.acceptAll("using", "sample") {
+			if !p.usingSample(q) {
 				return q
 			}
-			p.sample()
 		default:
 			return q
 		}
@@ -64,11 +64,11 @@ func (p *parser) selectQuery(from []*ast.From) *ast.Query {
 func (p *parser) selectList(q *ast.Query) {
 	s := q.Select
 	if p.at("with") && p.peek(1).Kind == lexer.Word { // a privacy clause
-		p.next()
-		p.next()
-		if p.accept("options") {
+		start := p.i
+		if p.seek(start + 2); p.accept("options") {
 			p.skipGroup()
 		}
+		p.keep(&q.Options, start)
 	}
 	for {
 		switch next := p.peek(1); {
@@ -82,10 +82,9 @@ func (p *parser) selectList(q *ast.Query) {
 			s.AsStruct = true
 		case p.at("top") && (next.Kind == lexer.Number || next.Kind == lexer.Parameter || next.Text == "(" && p.peek(3).Text == ")"):
 			p.next()
-			q.Limit = p.exprLists.Copy(p.node(ast.Literal, p.value()))
-			p.skip()
-			p.accept("percent")
-			p.acceptAll("with", "ties")
+			q.Limit = p.exprLists.Copy(p.top())
+			p.acceptOption(&q.Limit[0].Options, "percent")
+			p.withTies(q)
 		default:
 			if !p.dialect.PostgresGrammar || !p.done() && !p.at(")") && !p.at("from") && !p.at("into") && !endsClause(p.tok.Text) {
 				s.Items = p.itemList()
@@ -102,6 +101,16 @@ func (p *parser) selectList(q *ast.Query) {
 			return
 		}
 	}
+}
+
+// top reads the count in TOP 10 or TOP (10).
+func (p *parser) top() *ast.Expr {
+	grouped := p.accept("(")
+	e := p.node(ast.Literal, p.value())
+	if p.next(); grouped {
+		p.expect(")")
+	}
+	return e
 }
 
 func (p *parser) itemList() []ast.Item {
@@ -134,7 +143,7 @@ func (p *parser) item() ast.Item {
 	}
 	item := ast.Item{Expr: p.expr()}
 	if item.Expr.Kind == ast.Call && item.Expr.Text == "transform" && p.dialect.HiveClauses && (p.at("using") || p.atPair("row", "format")) {
-		item.Aliases = p.scriptOutputs()
+		item.Aliases = p.scriptOutputs(item.Expr)
 		return item
 	}
 	if p.at("as") && p.peek(1).Kind == lexer.String {
@@ -162,7 +171,8 @@ func (p *parser) atScript() bool {
 }
 
 // scriptOutputs reads the rest of TRANSFORM .. USING 'script', and gives the names of the columns that it makes.
-func (p *parser) scriptOutputs() []string {
+func (p *parser) scriptOutputs(call *ast.Expr) []string {
+	defer p.keep(&call.Options, p.i)
 	p.skipTo("using")
 	p.seek(p.i + 2)
 	names := []string{"key", "value"}
@@ -212,7 +222,8 @@ func (p *parser) condition() *ast.Expr {
 	return e
 }
 
-func (p *parser) groupBy(s *ast.Select) {
+func (p *parser) groupBy(q *ast.Query) {
+	s := q.Select
 	p.next()
 	_ = p.acceptAll("and", "order") || p.accept("each")
 	p.expect("by")
@@ -222,10 +233,13 @@ func (p *parser) groupBy(s *ast.Select) {
 		s.GroupByAll = true
 		return
 	}
-	p.acceptAny("all", "distinct")
+	p.accept("all")
+	p.acceptOption(&q.Options, "distinct")
 	start := p.i
 	s.GroupBy = p.groupKeys()
-	_ = p.acceptAll("with", "rollup") || p.acceptAll("with", "cube")
+	if p.atPair("with", "rollup") || p.atPair("with", "cube") {
+		p.keepNext(&q.Options, 2)
+	}
 	if p.atPair("grouping", "sets") {
 		s.GroupBy = append(s.GroupBy, p.groupKeys()...)
 	}
@@ -269,11 +283,13 @@ func (p *parser) windowClause(s *ast.Select) {
 	}
 }
 
-func (p *parser) connectBy(s *ast.Select) {
+func (p *parser) connectBy(q *ast.Query) {
+	s, start := q.Select, p.i
 	if !p.acceptAll("start", "with") && !p.acceptAll("connect", "by") {
 		p.expected("CONNECT BY")
 	}
 	p.accept("nocycle")
+	p.keep(&q.Options, start)
 	p.connecting = true
 	s.Connect = append(s.Connect, p.exprList()...)
 	p.connecting = false

@@ -153,8 +153,11 @@ func (p *parser) queryStatement() ast.Node {
 		p.next()
 		return p.anonymousProcedure()
 	}
+	var inline string
 	if (p.atPair("with", "function") || p.atPair("with", "session")) && p.peek(2).IsName() && p.peek(2).Text != "as" {
+		start := p.i
 		p.skipInlineFunctions()
+		p.keep(&inline, start)
 	}
 	with := p.with()
 	switch {
@@ -167,7 +170,9 @@ func (p *parser) queryStatement() ast.Node {
 	case p.at("from") && p.multiInsertFollows():
 		return p.fromInserts(with)
 	}
-	return p.queryAfter(with)
+	q := p.queryAfter(with)
+	addOptions(&q.Options, inline)
+	return q
 }
 
 // skipInlineFunctions passes Trino's WITH SESSION and WITH FUNCTION, whose bodies can hold no query.

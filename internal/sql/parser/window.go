@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/sql/ast"
-	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
 
@@ -18,7 +17,7 @@ func (p *parser) callClauses(e *ast.Expr) {
 			p.clausesOf(e).OrderBy, e.Call.WithinGroup = p.sortKeys(), true
 			p.expect(")")
 		case p.at("keep") && p.acceptAll("keep", "(", "dense_rank"):
-			p.skipTo("by")
+			p.keepUntil(&e.Options, "by")
 			p.next()
 			p.clausesOf(e).OrderBy = p.sortKeys()
 			p.expect(")")
@@ -29,7 +28,7 @@ func (p *parser) callClauses(e *ast.Expr) {
 			p.expect(")")
 		case next == "nulls" && (p.at("ignore") || p.at("respect")),
 			e.Text == "nth_value" && p.at("from") && (next == "first" || next == "last"):
-			p.seek(p.i + 2)
+			p.keepNext(&e.Options, 2)
 		default:
 			return
 		}
@@ -48,9 +47,11 @@ func (p *parser) window() *ast.Window {
 	}
 	if p.acceptAll("partition", "by") || p.acceptAll("distribute", "by") || p.acceptAll("cluster", "by") {
 		w.Keys = p.exprList()
+		w.Partitions = len(w.Keys)
 	}
 	if p.acceptAll("order", "by") || p.acceptAll("sort", "by") {
 		w.Keys = append(w.Keys, p.sortKeys()...)
+		w.Sorts = len(w.Keys) - w.Partitions
 	}
 	if p.accept("measures") {
 		matching := p.matching
@@ -60,31 +61,50 @@ func (p *parser) window() *ast.Window {
 		}
 		p.matching = matching
 	}
-	if p.acceptAny("rows", "range", "groups") {
-		p.accept("between")
-		for more := true; more; more = p.accept("and") {
-			start := p.i
-			if !p.acceptAll("current", "row") {
-				if !p.accept("unbounded") {
-					w.Keys = append(w.Keys, p.binary(precNot))
-					start = p.i
-				}
-				p.acceptAny("preceding", "following")
-			}
-			w.Keys = append(w.Keys, p.node(ast.Literal, dialect.Lower.Apply(p.source(start))))
-		}
-		if p.accept("exclude") {
-			p.skipTo()
-		}
+	if p.at("rows") || p.at("range") || p.at("groups") {
+		p.frame(w)
 	}
 	if p.at("after") || p.at("initial") || p.at("seek") || p.at("pattern") {
 		var pattern ast.Reshape
+		start := p.i
 		p.matchRecognize(&pattern)
-		w.Keys = append(w.Keys, pattern.Keys...)
+		w.Keys = append(append(w.Keys, pattern.Keys...), p.keywords(start))
 		unqualify(w.Keys, pattern.Names)
 	}
 	p.expect(")")
 	return w
+}
+
+// frame reads ROWS, RANGE or GROUPS and its bounds.
+func (p *parser) frame(w *ast.Window) {
+	p.next()
+	w.Keys = append(w.Keys, p.keywords(p.i-1))
+	between := p.accept("between")
+	for more := true; more; more = p.accept("and") {
+		start := p.i
+		if !p.acceptAll("current", "row") {
+			if !p.accept("unbounded") {
+				w.Keys = append(w.Keys, p.binary(precNot))
+				start = p.i
+			}
+			p.acceptAny("preceding", "following")
+		}
+		w.Keys = append(w.Keys, p.keywords(start))
+	}
+	if !between {
+		w.Keys = append(w.Keys, p.node(ast.Literal, "current row"))
+	}
+	if start := p.i; p.accept("exclude") {
+		p.skipTo()
+		w.Keys = append(w.Keys, p.keywords(start))
+	}
+}
+
+// keywords makes a literal of the tokens since start.
+func (p *parser) keywords(start int) *ast.Expr {
+	e := p.node(ast.Literal, "")
+	p.keep(&e.Text, start)
+	return e
 }
 
 // unqualify takes a row pattern's variables off the columns that they qualify.
