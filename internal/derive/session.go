@@ -15,6 +15,8 @@ import (
 // Each gives only what changed, since one session may make thousands of temporary tables.
 type sessionState struct {
 	defaults
+	// Undone is set inside a transaction whose DDL was later rolled back.
+	Undone bool `json:"undone,omitempty"`
 	// Previous is the id of the state that Entries amends.
 	Previous uint64 `json:"previous,omitempty"`
 	// Entries gives a temporary table's definition id by its key, and a prepared statement's text by
@@ -105,6 +107,8 @@ type shapeEffects struct {
 	statements []analyzer.Statement
 	// mentions are the tables that it names, as written.
 	mentions []analyzer.Name
+	// defines is set when it has DDL, or defines a routine.
+	defines bool
 }
 
 // Symbols that are not the names of tables.
@@ -137,7 +141,7 @@ func findEffects(shape store.Shape) *shapeEffects {
 		return effects
 	}
 	for _, s := range sql.Analyze(shape.Text, dialectNamed(shape.Dialect), analyzer.Session{}, analyzer.NoCatalog).Statements {
-		if s.Routine != nil {
+		if effects.defines = effects.defines || s.Routine != nil || len(s.Changes) > 0; s.Routine != nil {
 			continue
 		}
 		for _, t := range s.Tables {
@@ -155,7 +159,11 @@ func creates(kind lineage.ChangeKind) bool {
 }
 
 func (r *recipe) Symbols(shape store.Shape) (opens, touches []string) {
-	for _, s := range findEffects(shape).statements {
+	effects := findEffects(shape)
+	if shape.Dialect == undoingDialect && effects.defines {
+		opens = append(opens, transactionSymbol)
+	}
+	for _, s := range effects.statements {
 		for _, effect := range s.Effects {
 			switch effect.Kind {
 			case analyzer.BeginTransaction, analyzer.EndTransaction, analyzer.Rollback:

@@ -43,22 +43,27 @@ type transaction struct {
 func (r *recipe) FollowSession(warehouse string, steps []store.SessionStep) []string {
 	f := follower{dialect: r.settings.platform(warehouse).Dialect, entries: map[string]string{},
 		writers: map[string]map[string]bool{}, given: map[uint64]string{}}
-	states := make([]string, len(steps))
+	effects := make([]*shapeEffects, len(steps))
 	for i, step := range steps {
 		if r.effects[step.Shape.ID] == nil {
 			r.effects[step.Shape.ID] = findEffects(step.Shape)
 		}
-		f.follow(step, r.effects[step.Shape.ID])
-		states[i] = f.state()
+		effects[i] = r.effects[step.Shape.ID]
+	}
+	undone := findUndone(steps, effects)
+	states := make([]string, len(steps))
+	for i, step := range steps {
+		f.follow(step, effects[i])
+		states[i] = f.state(undone[i])
 	}
 	return states
 }
 
-func (f *follower) state() string {
-	key := f.sum ^ new(digest).add(f.defaults.Path...).add(f.defaults.LocalPath...).add(f.defaults.Database).sum()
+func (f *follower) state(undone bool) string {
+	key := f.sum ^ new(digest).add(f.defaults.Path...).add(f.defaults.LocalPath...).add(f.defaults.Database, strconv.FormatBool(undone)).sum()
 	body, known := f.given[key]
 	if !known {
-		state := sessionState{defaults: f.defaults}
+		state := sessionState{defaults: f.defaults, Undone: undone}
 		if len(f.entries) > 0 {
 			state.Entries, state.Tables = f.next.Entries, f.next.Tables
 			if f.last != "" {

@@ -16,6 +16,7 @@ import (
 type unit struct {
 	text     string
 	cut      bool
+	undone   bool
 	scope    *scope
 	accesses []*lineage.Access
 	prepared map[string]string
@@ -85,6 +86,7 @@ func (b *build) unitOf(r *record) (*unit, bool) {
 	}
 	state := cmp.Or(b.sessionStates[r.SessionState], &sessionState{})
 	u := b.newUnit(key, r.Accesses, state.defaults)
+	u.undone = state.Undone
 	b.recall(u, state)
 	b.units[key] = u
 	return u, true
@@ -106,6 +108,9 @@ func (b *build) bindUnit(u *unit) *statement {
 		u.bound = b.bind(u)
 		if len(u.accesses) > 0 {
 			b.reconcile(u)
+		}
+		if u.undone {
+			u.bound.undo()
 		}
 		u.scope, u.accesses = nil, nil
 	}

@@ -9,6 +9,8 @@ import (
 type SessionStep struct {
 	// Reconnects is set on the first statement of a new connection that has an old one's name.
 	Reconnects bool
+	// Day is when it started. Earlier days are not rolled up again for a step, so it may bear only on its own and later ones.
+	Day Day
 	// Shape is empty if the statement failed.
 	Shape            Shape
 	Database, Schema string
@@ -147,6 +149,7 @@ func (r *rollup) sessionChanges(c chunk) (changes []sessionChange, states []Docu
 			endSession()
 		}
 		step.Accesses, err = parseIDs(accesses)
+		step.Day = Day(place.started.Unix() / 86400)
 		steps, places = append(steps, step), append(places, place)
 		return err
 	})
