@@ -16,7 +16,7 @@ import (
 	"github.com/downwind-data/downwind/internal/workload"
 )
 
-// Builder makes snapshots. Between small ones it keeps the evidence that it has read, which for a large one
+// Builder makes snapshots. Once it has made a small one, it keeps the evidence that it reads, which for a large one
 // would double the memory in use. Use it from one goroutine.
 type Builder struct {
 	store    *store.Store
@@ -64,22 +64,29 @@ func (b *Builder) build(ctx context.Context) (*impact.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	if b.last != nil && !rolled.Rebuilt && rolled.Revision == b.last.Revision {
+		return b.last, nil
+	}
 	if b.evidence == nil || rolled.Rebuilt {
 		b.evidence = newEvidence()
 		if b.analyses, err = loadAnalyses(ctx, b.store); err != nil {
 			return nil, err
 		}
-	} else if rolled.Revision == b.last.Revision {
-		return b.last, nil
 	}
 	if err := b.evidence.catchUp(ctx, b.store, rolled); err != nil {
 		return nil, err
 	}
-	g, err := newBuild(b.settings, b.evidence, b.analyses).run(ctx, b.store)
-	if err != nil {
+	making := newBuild(b.settings, b.evidence, b.analyses)
+	if making.sheds = b.last == nil; making.sheds {
+		b.forget()
+	}
+	if err := making.link(ctx, b.store); err != nil {
 		return nil, err
 	}
-	return g, b.analyses.save(ctx, b.store)
+	if err := making.analyses.save(ctx, b.store); err != nil {
+		return nil, err
+	}
+	return making.finish(ctx, b.store)
 }
 
 // rollUp goes round again if a tool's export was stored between its being looked for and the roll-up.
@@ -104,7 +111,11 @@ type build struct {
 	*evidence
 	analyses *analyses
 	names    *registry
+	// sheds is set when nothing else has the evidence, so that its bulk can go as soon as it has been read.
+	sheds bool
 
+	// defined are the declared definitions, in order.
+	defined     []definition
 	searchPaths searchPaths
 	// schemas holds the name of each schema that has a known table.
 	schemas    map[nameKey]bool
@@ -124,18 +135,28 @@ func newBuild(s *settings, e *evidence, a *analyses) *build {
 }
 
 func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error) {
+	if err := b.link(ctx, st); err != nil {
+		return nil, err
+	}
+	return b.finish(ctx, st)
+}
+
+// link makes every pass that analyses SQL, and leaves the links.
+func (b *build) link(ctx context.Context, st *store.Store) error {
 	declarations := b.orderedDeclarations()
 	b.nameDatasets(declarations)
-	definitions := b.learnSchemas(declarations)
+	b.defined = b.learnSchemas(declarations)
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	b.bindActivities()
-	b.units = nil
-	if err := b.replay(ctx, st, definitions); err != nil {
-		return nil, err
+	if b.units = nil; b.sheds {
+		b.accesses = nil
 	}
-	b.declareJobs(declarations, definitions)
+	if err := b.replay(ctx, st, b.defined); err != nil {
+		return err
+	}
+	b.declareJobs(declarations, b.defined)
 	b.history.settle(b.names.tables, b.isScratch)
 	b.linkHistory()
 	b.replicate()
@@ -145,13 +166,15 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 	b.linkStatedLineage(declarations)
 	b.linkActivities()
 	b.linkPublications()
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	g := b.assemble(executionLog{st}, declarations)
+	return ctx.Err()
+}
+
+func (b *build) finish(ctx context.Context, st *store.Store) (*impact.Graph, error) {
+	b.analyses = nil
+	g := b.assemble(executionLog{st}, b.declarations)
 	b.nameDbtRelations()
 	g.Journal, g.Faults = b.journal, b.people.faults
 	var err error
-	g.Timeline, err = b.chronicle(ctx, st, declarations, definitions)
+	g.Timeline, err = b.chronicle(ctx, st, b.declarations, b.defined)
 	return g, err
 }

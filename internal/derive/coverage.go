@@ -150,7 +150,7 @@ func (b *build) doubtsOf(a *activity) []doubt {
 	if a.Shape == 0 && len(a.Accesses) == 0 && !strings.HasPrefix(a.Source, "postgres") {
 		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no text for them"})
 	}
-	if slices.ContainsFunc(a.Accesses, func(id uint64) bool { return len(b.accesses[id].Base) > 0 }) {
+	if a.seesThroughViews {
 		return doubts
 	}
 	for _, l := range a.reads {

@@ -80,6 +80,7 @@ func (b *Builder) buildWhole(ctx context.Context) (whole *build, g *impact.Graph
 		return nil, nil, err
 	}
 	whole = newBuild(b.settings, evidence, analyses)
+	whole.sheds = true
 	g, err = whole.run(ctx, b.store)
 	return whole, g, err
 }

@@ -107,14 +107,26 @@ func (b *build) declareJobs(declarations []declaration, definitions []definition
 		}
 	}
 	lists, thinned := findListings(declarations), findThinning(declarations)
-	claims := map[string][]*claim{}
 	for _, j := range b.jobs.all {
 		b.describeJob(j)
 		j.Dormant = dormancy(thinned.consecutive(runs[j]), heartbeats[j.name.Namespace])
-		b.followRuns(j, runs[j], lists, claims)
+		if b.followRuns(j, runs[j], lists); b.sheds {
+			shedLineage(runs[j])
+		}
 	}
 	b.mergeDbtJobs()
 	b.declareRoutines(definitions)
+}
+
+// shedLineage lets go of what has been compiled to claims.
+func shedLineage(runs []*run) {
+	for _, r := range runs {
+		for _, d := range r.events {
+			for i := range d.Consumer.Outputs {
+				d.Consumer.Outputs[i].Lineage = nil
+			}
+		}
+	}
 }
 
 // mergeDbtJobs makes one consumer of a model that both a manifest and dbt's run events declare.

@@ -39,6 +39,8 @@ type activity struct {
 	*statement
 	node *impact.Activity
 	job  *job
+	// seesThroughViews is set when the warehouse listed its base objects.
+	seesThroughViews bool
 	// destinations are the lasting tables that its writes end up in.
 	destinations []*table
 }
@@ -138,7 +140,8 @@ func (b *build) bindActivities() {
 		if u != nil {
 			r := records[i]
 			b.activities = append(b.activities, &activity{record: r, statement: b.bindUnit(u),
-				node: &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days, LastReference: r.lastReference()}})
+				seesThroughViews: slices.ContainsFunc(r.Accesses, func(id uint64) bool { return len(b.accesses[id].Base) > 0 }),
+				node:             &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days, LastReference: r.lastReference()}})
 		}
 	}
 }

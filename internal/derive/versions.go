@@ -11,7 +11,8 @@ import (
 )
 
 // followRuns keeps, for each of a job's outputs, the newest run that did not fail and that states its lineage.
-func (b *build) followRuns(j *job, runs []*run, lists listings, compiled map[string][]*claim) {
+func (b *build) followRuns(j *job, runs []*run, lists listings) {
+	compiled := map[string][]*claim{}
 	slices.SortStableFunc(runs, func(x, y *run) int { return cmp.Compare(x.last, y.last) })
 	succeeded := slices.ContainsFunc(runs, func(r *run) bool { return !r.failed && r.first != impact.Forever })
 	for i, r := range runs {
