@@ -120,7 +120,7 @@ func (c *csvRows) attempt() (size int, fault error) {
 		usual = escapedQuotes
 	}
 	size, fault = c.split(usual)
-	mayBeEscaped := usual == doubledQuotes && c.splitter.escaped && !c.habits.quotes
+	mayBeEscaped := usual == doubledQuotes && c.splitter.escaped && !c.splitter.quoted && !c.habits.quotes
 	if fault == nil && !mayBeEscaped {
 		c.habits.quotes = c.habits.quotes || c.splitter.quoted
 		return size, nil
