@@ -114,8 +114,10 @@ type build struct {
 	// sheds is set when nothing else has the evidence, so that its bulk can go as soon as it has been read.
 	sheds bool
 
-	// defined are the declared definitions, in order.
-	defined     []definition
+	// stated are the declarations that count, and defined their definitions, in order.
+	stated  []declaration
+	defined []definition
+
 	searchPaths searchPaths
 	// schemas holds the name of each schema that has a known table.
 	schemas    map[nameKey]bool
@@ -145,6 +147,8 @@ func (b *build) run(ctx context.Context, st *store.Store) (*impact.Graph, error)
 func (b *build) link(ctx context.Context, st *store.Store) error {
 	declarations := b.orderedDeclarations()
 	b.nameDatasets(declarations)
+	declarations = b.withoutTrials(declarations)
+	b.stated = declarations
 	b.defined = b.learnSchemas(declarations)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -171,10 +175,10 @@ func (b *build) link(ctx context.Context, st *store.Store) error {
 
 func (b *build) finish(ctx context.Context, st *store.Store) (*impact.Graph, error) {
 	b.analyses = nil
-	g := b.assemble(executionLog{st}, b.declarations)
+	g := b.assemble(executionLog{st}, b.stated)
 	b.nameDbtRelations()
 	g.Journal, g.Faults = b.journal, b.people.faults
 	var err error
-	g.Timeline, err = b.chronicle(ctx, st, b.declarations, b.defined)
+	g.Timeline, err = b.chronicle(ctx, st, b.stated, b.defined)
 	return g, err
 }
