@@ -14,8 +14,6 @@ const maxText = 400
 
 func (t *term) prefixed(prefix string) *term { return &term{t.id, prefix + t.text, t.inputs} }
 
-func (t *term) suffixed(suffix string) *term { return &term{t.id, t.text + suffix, t.inputs} }
-
 // with adds the options of the expression that it was read from.
 func (t *term) with(options string) *term {
 	if options == "" {
