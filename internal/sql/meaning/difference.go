@@ -104,6 +104,7 @@ func (d *Difference) compareRows(before, after []fact) {
 	}
 	isGrain := func(f fact) bool { return f.kind == grainFact && f.lookup == 0 }
 	d.Grain = factsEdit(only(lost, isGrain), only(gained, isGrain))
+	d.Regrouped = slices.ContainsFunc(slices.Concat(lost, gained), func(f fact) bool { return strings.HasPrefix(f.text, "GROUP BY ") })
 	choosesRows := func(f fact) bool { return !isGrain(f) || !f.groups() }
 	// A new join that brings columns is there for them, and not to choose rows: it is a change of grain alone.
 	if lost == nil && d.Added != nil && len(only(gained, isGrain)) == len(gained) {

@@ -132,7 +132,11 @@ func (r *reader) bare(e *ast.Expr, s *scope) *term {
 	case ast.Unknown:
 		r.fail("part of it was not parsed")
 	}
-	t := r.list(e.Text, "", e.Args, s)
+	label := e.Text
+	if e.Kind == ast.Cast {
+		label = r.typeName(label)
+	}
+	t := r.list(label, "", e.Args, s)
 	t.id = hash("", t.id, digest(e.Kind))
 	switch e.Kind {
 	case ast.Cast:
@@ -189,7 +193,7 @@ func (r *reader) operator(e *ast.Expr, s *scope) *term {
 		}
 	}
 	t := joined(e.Text, "", "", operands)
-	if commutative[e.Text] {
+	if commutative[e.Text] || e.Text == "*" && len(operands) == 2 {
 		t.id = hash(e.Text, slices.Sorted(slices.Values(ids(operands)))...)
 	}
 	var text strings.Builder
@@ -245,6 +249,9 @@ func (r *reader) choice(e *ast.Expr, s *scope) *term {
 
 // subquery reads a query inside an expression. As a set, it is only asked what it holds, and not how often.
 func (r *reader) subquery(e *ast.Expr, s *scope, asSet bool) *term {
+	if known := r.subqueries[e]; known != nil {
+		return known
+	}
 	result := r.query(e.Query, s)
 	t := &term{id: hash("subquery", append([]digest{digest(e.Kind), rowsID(result.facts)}, result.open...)...), text: "(select ...)"}
 	for _, c := range result.columns {
@@ -261,6 +268,7 @@ func (r *reader) subquery(e *ast.Expr, s *scope, asSet bool) *term {
 	if s.rows.sensitivity = max(s.rows.sensitivity, result.sensitivity); !asSet && result.repeats {
 		s.rows.sensitivity = max(s.rows.sensitivity, Skews)
 	}
+	r.subqueries[e] = t
 	return t
 }
 
@@ -273,7 +281,9 @@ func (r *reader) call(e *ast.Expr, s *scope) *term {
 	if clauses.Distinct {
 		name, prefix = name+" distinct", prefix+"distinct "
 	}
-	t := r.list(name, prefix, e.Args, s)
+	arguments := r.exprs(e.Args, s)
+	t := joined(name, prefix, ", ", arguments)
+	t.id = callID(name, e.Args, arguments)
 	if e.Text == "count" && !clauses.Distinct && (len(e.Args) == 0 || e.Args[0] != nil && (e.Args[0].Kind == ast.Star || e.Args[0].Kind == ast.Integer)) {
 		t.id = hash("count rows")
 	}
@@ -289,9 +299,13 @@ func (r *reader) call(e *ast.Expr, s *scope) *term {
 		extend("order by", ", ", r.exprs(clauses.OrderBy, s))
 	}
 	if over := clauses.Over; over != nil {
+		s.windowed = true
 		extend("over", " ", r.window(over, s))
 		// A window sees the rows as they are at this step, so a filter before it is not one after it.
 		t.id = hash("", t.id, rowsID(slices.DeleteFunc(slices.Clone(s.rows.facts), func(f fact) bool { return f.lookup != 0 })))
+	}
+	if generators[r.Dialect.Name][e.Text] {
+		s.generators = append(s.generators, t)
 	}
 	s.noteCall(e.Text, clauses)
 	return t

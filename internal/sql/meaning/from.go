@@ -39,16 +39,27 @@ func (r *reader) from(entries []*ast.From, s *scope) {
 		if name == "" && len(entry.Name) > 0 {
 			name = entry.Name[len(entry.Name)-1]
 		}
-		first := len(s.sources) == 0
+		earlier := len(s.sources)
 		s.sources = append(append(s.sources, source{name, next}), inner...)
-		if first {
+		if earlier == 0 {
 			s.all.columns, s.all.open = slices.Clone(next.columns), slices.Clone(next.open)
 			s.rows.absorb(next, next.facts)
 			s.rows.repeats, s.rows.key, s.rows.order = next.repeats, next.key, next.order
 		} else {
 			r.join(entry, next, name, s)
 		}
+		for i, each := range s.sources {
+			if pads(entry.Join, i >= earlier) {
+				whole := *each.relation
+				whole.columns, s.sources[i].relation = padded(whole.columns), &whole
+			}
+		}
 	}
+}
+
+// pads reports whether a join makes up rows for one of its sides.
+func pads(join ast.JoinKind, right bool) bool {
+	return join == ast.Full || join == ast.Left && right || join == ast.Right && !right
 }
 
 // entry also gives the aliases inside a join in parentheses, which stay in scope.
@@ -133,6 +144,7 @@ func (r *reader) join(entry *ast.From, right *relation, name string, s *scope) {
 	}
 	var conditions []condition
 	var shared [][]string
+	var merged []column
 	for _, name := range using {
 		a, known := left.find(name)
 		if !known {
@@ -143,11 +155,25 @@ func (r *reader) join(entry *ast.From, right *relation, name string, s *scope) {
 			b = right.guess(name)
 		}
 		conditions, shared = append(conditions, equality(a.term, b.term)), append(shared, []string{name})
+		switch a.name = name; entry.Join {
+		case ast.Right:
+			a.term = b.term
+		case ast.Full:
+			a.term = joined("coalesce", "either side's ", " or ", []*term{a.term, b.term})
+		}
+		merged = append(merged, a)
 	}
 	s.all.columns, s.all.open = slices.Concat(left.columns, without(right.columns, shared)), slices.Concat(left.open, right.open)
 	s.readsRank = false
 	for _, on := range entry.On {
 		conditions = append(conditions, r.conditions(on, s)...)
+	}
+	for i, c := range s.all.columns {
+		if at := slices.IndexFunc(merged, func(m column) bool { return strings.EqualFold(m.name, c.name) }); at >= 0 && entry.Join != ast.Left {
+			s.all.columns[i].term = merged[at].term
+		} else if pads(entry.Join, i >= len(left.columns)) {
+			s.all.columns[i] = padded([]column{c})[0]
+		}
 	}
 
 	word := joinWords[entry.Join]

@@ -52,6 +52,8 @@ type Difference struct {
 	Rows *Edit
 	// Grain is set when what one row stands for may have changed.
 	Grain *Edit
+	// Regrouped is set when that is because of a GROUP BY.
+	Regrouped bool
 }
 
 // Edit is SQL before and after. It is printed from the tree, and so is not quite as it was written.
@@ -116,6 +118,8 @@ type reader struct {
 	result  *relation
 	problem string
 	matches []Match
+	// subqueries spares reading one again, which nested ones would make exponential.
+	subqueries map[*ast.Expr]*term
 	// inlined holds the tables whose SQL has been read. It has nil for one that is being read.
 	inlined map[string]*relation
 	// sensitivity is the worst that repeated rows do to any statement.
@@ -123,7 +127,7 @@ type reader struct {
 }
 
 func read(q Query, repeated string) *reader {
-	r := &reader{Query: q, repeated: repeated, inlined: map[string]*relation{}}
+	r := &reader{Query: q, repeated: repeated, subqueries: map[*ast.Expr]*term{}, inlined: map[string]*relation{}}
 	results := r.text(q.SQL)
 	for _, result := range results {
 		r.sensitivity = max(r.sensitivity, result.worst())
@@ -141,6 +145,8 @@ func (r *reader) fail(problem string) { r.problem = cmp.Or(r.problem, problem) }
 func (r *reader) text(sql string) []*relation {
 	script := parser.Parse(sql, r.Dialect, nil)
 	defer script.Release()
+	// The next text may be parsed into the same memory.
+	defer clear(r.subqueries)
 	var results []*relation
 	var declarations []string
 	for i, s := range script.Statements {

@@ -115,6 +115,9 @@ func (r *reader) setOperation(branches []ast.Branch, s *scope) {
 				c.term = &term{hash("or", c.id, other.id), c.name, []*term{c.term, other.term}}
 			}
 		}
+		if !branch.All && (i == len(branches)-1 || branches[i+1].All) {
+			out.distinct()
+		}
 	}
 	s.outputs = out.columns
 }
@@ -124,11 +127,8 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 	s.windows = q.Windows
 	r.from(q.From, s)
 	repeatsIn := out.repeats
-	for _, item := range q.Items {
-		r.item(item, s)
-	}
-	out.columns = without(s.outputs, q.Exclude)
-	out.noteExcluded(out.open, q.Exclude)
+	r.items(q, s)
+	generated := s.generators
 	r.filter("WHERE ", q.Where, s)
 	if q.Connect != nil {
 		out.add(grainFact, r.list("connect", "CONNECT BY ", q.Connect, s))
@@ -148,6 +148,15 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 	for _, condition := range having {
 		out.add(filterFact, condition.prefixed("HAVING "))
 	}
+	if facts := out.facts; s.windowed {
+		// WHERE and GROUP BY may name the outputs, but a window sees the rows that they leave.
+		r.items(q, s)
+		out.facts = facts
+	}
+	for _, call := range generated {
+		out.key = nil
+		out.add(grainFact, call)
+	}
 	r.filter("QUALIFY ", q.Qualify, s)
 	if q.DistinctOn != nil {
 		keys := r.keys(q.DistinctOn, s, true)
@@ -157,16 +166,29 @@ func (r *reader) selectRows(q *ast.Select, s *scope) {
 			out.repeats, out.sensitivity = false, max(out.sensitivity, Picks)
 		}
 	} else if q.Distinct {
-		var all []*term
-		for _, c := range out.columns {
-			all = append(all, &term{id: c.id, text: cmp.Or(c.name, c.text)})
-		}
-		out.facts, out.key, out.repeats = placed(out.facts, hash("group")), nil, false
-		if out.open == nil {
-			out.key = ids(all)
-		}
-		out.add(grainFact, keyed("group", "DISTINCT ", all))
+		out.distinct()
 	}
+}
+
+func (r *reader) items(q *ast.Select, s *scope) {
+	s.outputs, s.generators, s.rows.open = nil, nil, nil
+	for _, item := range q.Items {
+		r.item(item, s)
+	}
+	s.rows.columns = without(s.outputs, q.Exclude)
+	s.rows.noteExcluded(s.rows.open, q.Exclude)
+}
+
+func (r *relation) distinct() {
+	var all []*term
+	for _, c := range r.columns {
+		all = append(all, &term{id: c.id, text: cmp.Or(c.name, c.text)})
+	}
+	r.facts, r.key, r.repeats = placed(r.facts, hash("group")), nil, false
+	if r.open == nil {
+		r.key = ids(all)
+	}
+	r.add(grainFact, keyed("group", "DISTINCT ", all))
 }
 
 func (r *reader) filter(clause string, condition *ast.Expr, s *scope) {
@@ -232,7 +254,7 @@ func (r *reader) item(item ast.Item, s *scope) {
 	}
 	s.readsRank = false
 	c := column{name: item.Alias, term: r.expr(e, s)}
-	c.ranks = s.readsRank
+	c.ranks, c.fills = s.readsRank, s.fills(e)
 	for ; e.Kind == ast.Cast && r.Dialect.CallsNameOutputs; e = e.Args[0] {
 		if len(e.Args) == 0 || e.Args[0] == nil {
 			break

@@ -34,6 +34,8 @@ type column struct {
 	*term
 	// ranks is set for a row number over repeated rows.
 	ranks bool
+	// fills is set when it may have a value where the columns that it is made from are all null.
+	fills bool
 }
 
 type factKind uint8
@@ -194,6 +196,9 @@ type scope struct {
 	// rows is the relation that is being made. Expressions note in it what repeated rows do to them.
 	rows       *relation
 	aggregates bool
+	// windowed is set once a window function has been read, and generators are the calls that give several rows.
+	windowed   bool
+	generators []*term
 	// readsRank is set when an expression has named a column that ranks.
 	readsRank bool
 	// groupedRepeats is set once rows that repeat are grouped. An aggregate in ORDER BY or QUALIFY still sees them.
