@@ -40,15 +40,19 @@ type trail struct {
 // newTrail follows the ties that pass a test. With sure, a declaration by a dormant job does not count.
 func newTrail(ties []impact.Tie, asOf impact.Instant, sure bool) trail {
 	t := trail{first: impact.Forever, last: impact.Always, lastRead: impact.Always, ended: impact.Always}
-	var reads, runs rhythm.History
+	var reads, irregular, runs rhythm.History
 	for _, tie := range ties {
 		switch {
 		case sure && !tie.Certain:
 		case tie.Activity != nil:
-			t.addReads(tie, asOf, &reads, len(ties) > 1)
+			t.addReads(tie, asOf, &reads, &irregular, len(ties) > 1)
 		default:
 			t.addDeclaration(tie.Basis, asOf, &runs, sure)
 		}
+	}
+	// A job that writes the date into its SQL has a new statement each time.
+	if r := irregular.Rhythm(); r.Recurs() && len(t.statements) > 0 {
+		t.statements = append(t.statements, r)
 	}
 	slices.Sort(t.days)
 	t.days, t.rhythm, t.runs = slices.Compact(t.days), reads.Rhythm(), runs.Rhythm()
@@ -56,7 +60,7 @@ func newTrail(ties []impact.Tie, asOf impact.Instant, sure bool) trail {
 	return t
 }
 
-func (t *trail) addReads(tie impact.Tie, asOf impact.Instant, all *rhythm.History, apart bool) {
+func (t *trail) addReads(tie impact.Tie, asOf impact.Instant, all, irregular *rhythm.History, apart bool) {
 	ran := tie.DaysBefore(asOf)
 	if len(ran) == 0 {
 		return
@@ -70,6 +74,10 @@ func (t *trail) addReads(tie impact.Tie, asOf impact.Instant, all *rhythm.Histor
 	}
 	if r := own.Rhythm(); r.Recurs() {
 		t.statements = append(t.statements, r)
+	} else if apart {
+		for _, day := range ran {
+			irregular.Add(day.Earliest.Day(), day.Runs)
+		}
 	}
 	last := ran[len(ran)-1]
 	if last.Latest >= asOf {

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,7 +122,9 @@ func (e encounter) rebinds(m mention) bool {
 	return countGaps(after.analyze(), every) <= countGaps(before.analyze(), every)
 }
 
-// structure finds what a new list of columns does to pairings by position, and to NATURAL joins.
+var distinguishes = regexp.MustCompile(`(?i)\b(distinct|union|intersect|except|minus)\b`)
+
+// structure finds what a new list of columns does to pairings by position, to distinct rows and to NATURAL joins.
 func (e encounter) structure() verdict {
 	for _, m := range e.mentions() {
 		before, after := e.views(m)
@@ -139,6 +142,10 @@ func (e encounter) structure() verdict {
 				}
 				return v
 			}
+		}
+		if m.starred() && distinguishes.MatchString(m.sql()) && e.f.Kind != change.ColumnRenamed && !m.contains("natural") &&
+			meaning.Compare(before.query(), after.query()).Grain != nil {
+			return e.shift(ChangesSilently, "It keeps distinct rows, and a star makes "+subject+" a part of what tells them apart.")
 		}
 		if m.contains("natural") && meaning.Compare(before.query(), after.query()).Rows != nil {
 			if e.kind == added && e.joinsBadly(m) {

@@ -47,7 +47,10 @@ func TestDbtTerms(t *testing.T) {
 		public   = `{"access": "public"}`
 		enforced = `{"contract": {"enforced": true}, "config": {"materialized": "table", "contract": {"enforced": true}}}`
 		narrower = `{"compiled_code": "select id from shop.raw.orders"}`
-		parsed   = `{"compiled_code": null, "depends_on": {"nodes": ["model.shop.inlined"], "macros": ["macro.shop.outer", "macro.dbt.own"]}}`
+		merged   = `{"config": {"materialized": "incremental", "unique_key": "id"},
+			"raw_code": "select id, tax from orders {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}",
+			"compiled_code": "select id, tax from shop.raw.orders where id > (select max(id) from shop.prod.orders)"}`
+		parsed = `{"compiled_code": null, "depends_on": {"nodes": ["model.shop.inlined"], "macros": ["macro.shop.outer", "macro.dbt.own"]}}`
 	)
 	plain := project{"orders": "select id, tax from shop.raw.orders"}.manifest(t, "prod")
 	uncompiled := edits{orders: parsed, "model.shop.inlined": `{"name": "inlined", "config": {"materialized": "ephemeral"}, "checksum": {"checksum": "a"}}`,
@@ -73,6 +76,26 @@ func TestDbtTerms(t *testing.T) {
 		{"a week's notice", edits{orders: public}, edits{orders: `{"deprecation_date": "2027-01-08T00:00:00Z"}`}, "NEEDS_REVIEW [NOTICE_TOO_SHORT]"},
 		{"a quarter's notice", edits{orders: public}, edits{orders: `{"deprecation_date": "2027-04-01T00:00:00Z"}`}, "SAFE []"},
 		{"removed after its notice", edits{orders: `{"access": "public", "deprecation_date": "2026-06-01T00:00:00Z"}`}, edits{orders: ""}, "UNKNOWN [DATASET_REMOVED]"},
+		{"another database", nil, edits{orders: `{"config": {"materialized": "table", "database": "other"}}`}, "UNKNOWN [DATASET_RENAMED]"},
+		{"a database for each target", edits{orders: `{"config": {"database": "prod"}, "unrendered_config": {"database": "{{ target.name }}"}}`},
+			edits{orders: `{"config": {"database": "ci"}}`}, "SAFE []"},
+		{"merging becomes appending", edits{orders: merged}, edits{orders: `{"config": {"materialized": "incremental", "unique_key": "id",
+			"incremental_strategy": "append"}}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"a table comes to be merged", nil, edits{orders: `{"config": {"materialized": "incremental", "unique_key": "id"}}`}, "SAFE []"},
+		{"a hook deletes", nil, edits{orders: `{"config": {"post-hook": [{"sql": "delete from {{ this }} where tax = 0"}]}}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"a hook grants", nil, edits{orders: `{"config": {"post-hook": [{"sql": "grant select, update on {{ this }} to bi"}]}}`}, "SAFE []"},
+		{"a snapshot's open rows get an end", edits{orders: `{"resource_type": "snapshot"}`},
+			edits{orders: `{"config": {"dbt_valid_to_current": "'9999-12-31'", "snapshot_meta_column_names": {"dbt_valid_to": null}}}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"built afresh, with a comment", edits{orders: merged}, edits{orders: `{"compiled_code": "-- new\nselect id, tax from shop.raw.orders",
+			"checksum": {"checksum": "b"}}`}, "SAFE []"},
+		{"built afresh, with another variable", edits{orders: merged}, edits{orders: `{"compiled_code": "select id, tax * 2 as tax from shop.raw.orders"}`},
+			"UNKNOWN [MEANING_CHANGED]"},
+		{"built afresh, with another branch", edits{orders: merged}, edits{orders: `{"compiled_code": "select id, tax from shop.raw.orders",
+			"raw_code": "select id, tax from orders {% if is_incremental() %} where tax > 0 {% endif %}"}`}, "UNKNOWN [MEANING_UNKNOWN]"},
+		{"compiled a second later", edits{orders: `{"compiled_code": "select '2026-02-01 00:00:01.000001+00:00' as loaded"}`},
+			edits{orders: `{"compiled_code": "select '2026-02-01 00:00:02.000002+00:00' as loaded"}`}, "SAFE []"},
+		{"another date", edits{orders: `{"compiled_code": "select '2026-02-01' as since"}`},
+			edits{orders: `{"compiled_code": "select '2026-01-31' as since"}`}, "UNKNOWN [MEANING_CHANGED]"},
 		{"not compiled, and a macro changes", uncompiled, edits{"macro.shop.inner": `{"macro_sql": "2"}`}, "UNKNOWN [MEANING_UNKNOWN]"},
 		{"not compiled, and an ephemeral parent changes", uncompiled, edits{"model.shop.inlined": `{"checksum": {"checksum": "b"}}`}, "UNKNOWN [MEANING_UNKNOWN]"},
 		{"not compiled, and dbt is upgraded", uncompiled, edits{"macro.dbt.own": `{"macro_sql": "2"}`}, "SAFE []"},

@@ -239,6 +239,9 @@ func (e encounter) retyped() verdict {
 	if e.f.Code != change.TypeWidened {
 		return e.spread(MayChange, "It reads "+subject+", "+e.f.consequence()+".")
 	}
+	if change.EndsIntegerDivision(e.f.From, e.f.To, e.f.dialect()) && e.anyMention(e.divides) {
+		return e.spread(MayChange, "It divides with "+subject+", and the remainder is no longer discarded.")
+	}
 	for _, l := range e.d.Links {
 		if l.From != nil && e.reaches(l) && l.To != nil && !e.d.Dataset.View && e.keepsOldType(l.To) && e.anyMention(func(m mention) bool {
 			return slices.ContainsFunc(m.Writes, func(w analyzer.Write) bool { return w.Kind != analyzer.WriteCreate })
@@ -247,6 +250,12 @@ func (e encounter) retyped() verdict {
 		}
 	}
 	return unaffected("The new type of " + subject + " holds every old value.")
+}
+
+// divides reports whether the signal's column stands in one item of a list with a division.
+func (e encounter) divides(m mention) bool {
+	column := `\b` + regexp.QuoteMeta(e.column) + `\b`
+	return regexp.MustCompile(`(?i)` + column + `[^,]*/|/[^,]*` + column).MatchString(m.sql())
 }
 
 // keepsOldType reports whether a column cannot hold the new type's values, and is not changed too.

@@ -19,7 +19,7 @@ const (
 const (
 	// weekend is the longest gap, in days, that does not end a burst of activity.
 	weekend = 3
-	// longestBurst is how many days one month-end close may take.
+	// longestBurst is how many days a close may take. One that has come back twice may take half its cycle.
 	longestBurst = 7
 	// Visits a month apart move with weekends and the months' lengths.
 	shortestMonth, longestMonth = 25, 35
@@ -74,7 +74,8 @@ func (h *History) Rhythm() Rhythm {
 	cycle := cycleOf(starts, sortedGaps(space[2][:0], starts))
 	between := sortedGaps(space[2][:0], days)
 	switch {
-	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend:
+	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend,
+		len(starts) > 2 && cycle >= shortestMonth && 2*longest <= cycle:
 		r.Kind, r.Cycle, r.slack = kindOf(cycle), cycle, max(1, cycle/10)
 		r.start = starts[len(starts)-1]
 	case len(days) >= 4 && share(between, func(gap int32) bool { return gap <= weekend }) >= regularShare:

@@ -34,6 +34,8 @@ func TestRhythm(t *testing.T) {
 		{"month ends, one in a hole", "01-30 02-27 04-30", 1, Monthly, "06-27", "06-28"},
 		{"two month ends", "01-30 02-27", 1, Monthly, "04-26", "04-27"},
 		{"a close that takes days", "01-29 01-30 01-31 02-01 02-02 02-26 02-27 02-28 03-01 03-02 03-30 03-31 04-01", 9, Monthly, "05-29", "05-30"},
+		{"a quarter's close that takes a fortnight", "01-02 01-05 01-08 01-11 01-14 04-02 04-05 04-08 04-11 04-14 07-02 07-05 07-08 07-11 07-14", 1,
+			Quarterly, "12-31", ""},
 		{"quarter ends", "03-31 06-30", 1, Quarterly, "12-31", ""},
 	} {
 		var history History

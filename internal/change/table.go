@@ -138,7 +138,11 @@ func OfMeaning(d meaning.Difference) []Change {
 		changes = append(changes, Change{Kind: MeaningChanged, Code: MeaningUnknown, Notes: []string{"Not compared: " + d.Unknown + "."}})
 	}
 	if d.Grain != nil {
-		changes = append(changes, Change{Kind: GrainChanged, From: d.Grain.Before, To: d.Grain.After})
+		grain := Change{Kind: GrainChanged, From: d.Grain.Before, To: d.Grain.After}
+		if d.Regrouped {
+			grain.Notes = []string{"Its rows are grouped anew, and do not merely repeat: the MIN or MAX of a sum or a count in it can move too."}
+		}
+		changes = append(changes, grain)
 	}
 	if d.Rows != nil {
 		changes = append(changes, Change{Kind: MeaningChanged, From: d.Rows.Before, To: d.Rows.After})

@@ -136,6 +136,13 @@ func textLength(name, dialect string, size int) int {
 	return unbounded
 }
 
+// EndsIntegerDivision reports whether a column that divided without a remainder stops doing so.
+func EndsIntegerDivision(from, to, dialect string) bool {
+	_, was := integerBits[strings.ToLower(from)]
+	_, is := integerBits[strings.ToLower(to)]
+	return was && !is && (dialect == "postgres" || dialect == "redshift" || dialect == "trino")
+}
+
 // CompareTypes classifies a change of type by a dialect's rules, and says what may happen to the values.
 // The code is empty when the two are one type.
 func CompareTypes(from, to, dialect string) (code Code, risk string) {

@@ -22,6 +22,8 @@ type Metadata struct {
 	Adapter     string `json:"adapter_type"`
 	ProjectName string `json:"project_name"`
 	ProjectID   string `json:"project_id"`
+	// InvocationID is what {{ invocation_id }} was compiled to.
+	InvocationID Text `json:"invocation_id"`
 }
 
 const schemaURL = `[^"]*?/([a-z-]+)\\?/v(\d+)`

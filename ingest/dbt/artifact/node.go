@@ -34,9 +34,11 @@ type Node struct {
 	Path        string `json:"original_file_path"`
 	Description string
 	Config      Config
-	Meta        Free
-	Group       string
-	DependsOn   struct{ Nodes []string } `json:"depends_on"`
+	// Written is the configuration with its Jinja, so the same for every target.
+	Written   struct{ Database Free } `json:"unrendered_config"`
+	Meta      Free
+	Group     string
+	DependsOn struct{ Nodes []string } `json:"depends_on"`
 
 	Database, Schema, Alias string
 	RelationName            string `json:"relation_name"`
@@ -103,6 +105,16 @@ type Config struct {
 	MergeUpdateColumns    Free `json:"merge_update_columns"`
 	IncrementalPredicates Free `json:"incremental_predicates"`
 	Sort, Dist, Indexes   Free
+
+	// These decide what is kept of each run's rows.
+	Strategy              Free
+	IncrementalStrategy   Free `json:"incremental_strategy"`
+	MergeExcludeColumns   Free `json:"merge_exclude_columns"`
+	SQLHeader             Free `json:"sql_header"`
+	HardDeletes           Free `json:"hard_deletes"`
+	InvalidateHardDeletes Free `json:"invalidate_hard_deletes"`
+	ValidToCurrent        Free `json:"dbt_valid_to_current"`
+	MetaColumnNames       Free `json:"snapshot_meta_column_names"`
 }
 
 // Column is a column as the project documents it.

@@ -109,6 +109,9 @@ func (d differ) changes(before, after *schema, path string) (changes []change.Ch
 	case before.kind == after.kind && (before.kind == "array" || before.kind == "map"):
 		return append(changes, d.changes(before.members[0], after.members[0], path)...)
 	case before.String() == after.String() || widens && narrows && before.kind == "union":
+	case widens && before.kind == "enum" && slices.ContainsFunc(before.symbols, func(s string) bool { return !slices.Contains(after.symbols, s) }):
+		// The lost symbols are read as the default.
+		retyped(change.TypeNarrowed, before.String(), after.String())
 	case widens:
 		retyped(change.TypeWidened, before.String(), after.String())
 	case narrows:

@@ -89,6 +89,14 @@ func TestAReusedTypeIsComparedOnce(t *testing.T) {
 	}
 }
 
+func TestLostSymbolNarrowsAnEnumWithADefault(t *testing.T) {
+	const enum = `{"type":"enum","name":"E","default":"X","symbols":`
+	set, err := avro.Compare([]change.File{record(typed(enum + `["X","Y"]}`))}, record(typed(enum+`["X"]}`)), "", "")
+	if err != nil || len(set.Changes) != 1 || set.Changes[0].Code != change.TypeNarrowed {
+		t.Errorf("got %+v, %v", set.Changes, err)
+	}
+}
+
 // FuzzCompare requires that no schema has a field that another lacks, when the two are the same.
 func FuzzCompare(f *testing.F) {
 	f.Add(record(typed(`["null","R",{"type":"map","values":{"type":"enum","name":"n.E","symbols":["X"],"default":"X"}}]`)).Content,

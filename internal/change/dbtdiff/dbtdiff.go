@@ -131,7 +131,8 @@ func (c *comparison) relation(before, after *artifact.Node) {
 			shapes.After.Columns = edited(shapes, meaning.Difference{})
 		}
 	}
-	changes = slices.Concat(shapes.Changes(), changes, c.explained(before, after, change.OfMeaning(difference)), c.promises(before, after))
+	changes = slices.Concat(shapes.Changes(), changes, c.explained(before, after, change.OfMeaning(difference)), c.promises(before, after),
+		settingChanges(before, after))
 	if before.Type == artifact.TypeSeed && before.FileChecksum() != after.FileChecksum() {
 		changes = append(changes, change.Change{Kind: change.DataRestated, To: "the seed's file is changed", Digest: after.FileChecksum()})
 	}
@@ -157,7 +158,11 @@ func (c *comparison) relation(before, after *artifact.Node) {
 // moved reports whether the project, and not the target, gives a node another relation.
 func moved(before, after *artifact.Node) bool {
 	return before.Builds() && (!strings.EqualFold(cmp.Or(before.Alias, before.Name), cmp.Or(after.Alias, after.Name)) ||
-		before.Config.Schema != after.Config.Schema)
+		before.Config.Schema != after.Config.Schema || database(before) != database(after))
+}
+
+func database(n *artifact.Node) string {
+	return cmp.Or(n.Written.Database.Text(), string(n.Config.Database))
 }
 
 // edited gives the old columns with a difference applied, and with what the new build says of each.
@@ -182,7 +187,7 @@ func edited(shapes change.Comparison, d meaning.Difference) []lineage.Column {
 
 // logic compares what two versions of a model compute.
 func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, changed bool) {
-	was, now := c.base.sql(before), c.head.sql(after)
+	was, now, unseen := c.alike(before, after)
 	switch {
 	case before.Type == artifact.TypeSource || before.Type == artifact.TypeSeed:
 		return d, false
@@ -191,7 +196,11 @@ func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, 
 			d.Unknown = "it is not SQL, or was not compiled both before and after; use the manifests of `dbt compile` or `dbt docs generate`"
 		}
 		return d, changed
-	// CI builds an incremental model afresh, and so compiles it without the filter on what it holds.
+	case unseen:
+		d = c.difference(before, after)
+		d.Unknown = cmp.Or(d.Unknown, "its is_incremental() branch is edited, and was not compiled both before and after")
+		return d, true
+	// Here a macro, say, has the branch.
 	case was == now, strings.Contains(was, c.base.Manifest.Relation(before)) != strings.Contains(now, c.base.Manifest.Relation(before)) &&
 		c.base.source(before) == c.head.source(after):
 		return d, false
@@ -202,7 +211,9 @@ func (c *comparison) logic(before, after *artifact.Node) (d meaning.Difference, 
 func (c *comparison) difference(before, after *artifact.Node) meaning.Difference {
 	if _, begun := c.differences[after]; !begun {
 		c.differences[after] = meaning.Difference{}
-		c.differences[after] = meaning.Compare(c.base.query(before, true), c.head.query(after, true))
+		was, now := c.base.query(before, true), c.head.query(after, true)
+		was.SQL, now.SQL, _ = c.alike(before, after)
+		c.differences[after] = meaning.Compare(was, now)
 	}
 	return c.differences[after]
 }

@@ -2,7 +2,7 @@ package migration
 
 import (
 	"cmp"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,6 +35,10 @@ func (r *replay) create(s *analyzer.Statement, c analyzer.Change, text statement
 			}
 		}
 	}
+	if old != nil && !old.View && shape.SQL == "" && text.has("or", "alter") {
+		r.reshape(old, shape.Table)
+		return
+	}
 	if old != nil {
 		shape.Parts = old.Parts
 		r.remove(old)
@@ -43,10 +47,16 @@ func (r *replay) create(s *analyzer.Statement, c analyzer.Change, text statement
 	}
 	shape.Name = strings.Join(shape.Parts, ".")
 	o := r.add(shape)
-	o.places[""] = r.at
+	o.places[""], o.unfilled = r.at, c.Materialized && text.has("with", "no", "data")
 	for _, key := range c.Keys {
 		o.nameKey(key, text)
 	}
+}
+
+// reshape is CREATE OR ALTER TABLE, which keeps the data of the columns that it still lists.
+func (r *replay) reshape(o *object, shape change.Table) {
+	o.Table, o.places[""] = shape, r.at
+	maps.DeleteFunc(o.was, func(name, _ string) bool { return o.Index(name) < 0 })
 }
 
 func (o *object) nameKey(key []string, text statement) {
@@ -143,43 +153,6 @@ func (r *replay) alterColumn(o *object, c analyzer.Change, column lineage.Column
 			now.HasDefault = column.HasDefault
 		}
 		now.Type, now.Nullable = cmp.Or(column.Type, now.Type), cmp.Or(column.Nullable, now.Nullable)
-	}
-}
-
-var (
-	primaryName = regexp.MustCompile(`(?i)(^|_)(pkey|pk|primary)(_|$)`)
-	uniqueName  = regexp.MustCompile(`(?i)(^|_)(key|uq|uk|ux|uniq|unique|uidx)\d*(_|$)`)
-	otherName   = regexp.MustCompile(`(?i)(^|_)(fkey|fk|foreign|check|chk|ck|excl|not_null)\d*(_|$)`)
-)
-
-// dropKey has only a constraint's name to go by, unless the migration made it: the names of keys are not ingested.
-func (r *replay) dropKey(o *object, c analyzer.Change) {
-	o.places[""] = cmp.Or(o.places[""], r.at)
-	key := o.keyNames[strings.ToLower(c.Constraint)]
-	if c.Keys != nil {
-		key = c.Keys[0]
-	}
-	if key == nil && otherName.MatchString(c.Constraint) {
-		r.event(o, change.Change{Kind: change.PromiseChanged, Code: change.ConstraintDropped, From: c.Constraint})
-		return
-	}
-	for _, candidate := range o.Keys {
-		if key == nil && strings.Contains(strings.ToLower(c.Constraint), strings.ToLower(strings.Join(candidate, "_"))) {
-			key = candidate
-		}
-	}
-	named := c.Constraint == "" || primaryName.MatchString(c.Constraint) || uniqueName.MatchString(c.Constraint)
-	if key == nil && named && len(o.Keys) == 1 {
-		key = o.Keys[0]
-	}
-	switch i := slices.IndexFunc(o.Keys, func(other []string) bool { return slices.Equal(other, key) }); {
-	case i >= 0:
-		o.Keys = slices.Delete(o.Keys, i, i+1)
-	case named || key != nil:
-		r.event(o, change.Change{Kind: change.GrainChanged, Code: change.KeyDropped, From: cmp.Or(strings.Join(key, ", "), c.Constraint, "the primary key")})
-	default:
-		r.event(o, change.Change{Kind: change.PromiseChanged, Code: change.ConstraintDropped, From: c.Constraint,
-			Notes: []string{"Its name does not say whether it is a key. If it is, review it with --grain too."}})
 	}
 }
 

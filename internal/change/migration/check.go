@@ -186,6 +186,17 @@ var (
 func (r *replay) check(s statement) (problem string) {
 	switch outline := s.outline(); {
 	case len(s.tokens) == 0:
+	case slices.ContainsFunc(s.tokens, func(t lexer.Token) bool {
+		return t.Kind == lexer.Quoted && strings.Contains(s.text[t.Start:t.End], "${")
+	}):
+		return "a name in it holds a placeholder"
+	case s.has("revoke", "current", "grants"):
+		return "what each role may then read is not known"
+	case strings.HasPrefix(outline, "refresh materialized view "):
+		name, _ := s.from(3).skip("concurrently").name()
+		if o := r.known(name); o != nil {
+			o.unfilled, o.places[""] = s.has("with", "no", "data"), cmp.Or(o.places[""], r.at)
+		}
 	case alterRelation.MatchString(outline):
 		name, rest := s.from(1+slices.IndexFunc(s.tokens, func(t lexer.Token) bool { return t.Text == "table" || t.Text == "view" })).
 			skip("if", "exists", "only").name()
@@ -202,9 +213,7 @@ func (r *replay) check(s statement) (problem string) {
 			}
 		}
 	case strings.HasPrefix(outline, "drop index "):
-		if name := s.keyName(); uniqueName.MatchString(name) || primaryName.MatchString(name) {
-			return "its name suggests a unique index, and the table of an index is not known; state the change with --grain"
-		}
+		return r.dropIndex(s.keyName())
 	case !classified.MatchString(outline) && !harmless.MatchString(outline):
 		words := strings.Fields(outline)
 		return "the effect of " + strings.ToUpper(strings.Join(words[:min(2, len(words))], " ")) + " in this form is not known"
@@ -233,6 +242,13 @@ func (r *replay) checkActions(table []string, s statement) (problem string) {
 			event = change.Change{Kind: change.DataRestated, To: "a partition is removed"}
 		case setsRetention.MatchString(outline) && (action.has("data_retention_time_in_days") || action.has("partition_expiration_days") || action.has("expiration_timestamp")):
 			event = change.Change{Kind: change.PromiseChanged, To: "its retention is set anew"}
+		case action.has("set", "target_lag"):
+			event = change.Change{Kind: change.PromiseChanged, To: "how far it may lag is set anew"}
+		case strings.HasPrefix(outline, "add constraint ") && !action.has("drop") && !action.has("alter"):
+			if o, _ := r.find(table); o != nil {
+				o.addConstraint(action.keyName())
+			}
+			continue
 		case len(words) > 3 && words[0] == "add" && words[1] != "columns" && words[1] != "column" && levenshtein.ComputeDistance(words[1], "column") <= 1,
 			len(words) == 2 && words[0] == "drop" && words[1] == "column",
 			len(words) > 0 && words[0] == "add" && (action.has("alter", "table") || action.has("drop", "column") || action.has("drop", "table")),

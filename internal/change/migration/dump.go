@@ -90,6 +90,8 @@ func CompareDumps(ctx context.Context, baseFiles, headFiles []change.File, d *di
 		return set, fmt.Errorf("%s defines no table or view", baseFiles[0].Name)
 	}
 	matched := map[*object]bool{}
+	// alone are the bare names of the relations that only one dump has.
+	var alone []string
 	for _, before := range base.all {
 		if !base.isLive(before) {
 			continue
@@ -99,6 +101,7 @@ func CompareDumps(ctx context.Context, baseFiles, headFiles []change.File, d *di
 		changes, files := []change.Change{{Kind: change.DatasetRemoved}}, baseFiles
 		if matched[after] = true; after == nil {
 			set.Definitions = append(set.Definitions, change.Definition{Dataset: name, Removed: true})
+			alone = append(alone, lastPart(before.Parts))
 		} else if changes, files = compare(base, head, &before.Relation, &after.Relation), headFiles; after.SQL != "" && after.SQL != before.SQL {
 			set.Definitions = append(set.Definitions, change.Definition{Dataset: name, SQL: after.SQL})
 		}
@@ -110,10 +113,14 @@ func CompareDumps(ctx context.Context, baseFiles, headFiles []change.File, d *di
 		}
 	}
 	for _, after := range head.all {
-		if !matched[after] && head.isLive(after) && after.SQL != "" {
+		if matched[after] || !head.isLive(after) {
+			continue
+		}
+		if alone = append(alone, lastPart(after.Parts)); after.SQL != "" {
 			set.Definitions = append(set.Definitions, change.Definition{Dataset: dumpName(after.Parts, d), SQL: after.SQL})
 		}
 	}
+	set.Problems = append(set.Problems, compareOthers(baseFiles, headFiles, d, alone)...)
 	return set, nil
 }
 

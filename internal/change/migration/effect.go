@@ -53,6 +53,9 @@ func (r *replay) effectOn(o *object) change.Set {
 			set.Definitions = []change.Definition{{Dataset: before.Name, SQL: now.SQL}}
 		}
 	}
+	if now != nil && now.unfilled {
+		set.Changes = append(set.Changes, change.Change{Kind: change.DataRestated, To: "it is left with no data, and cannot be read until it is refreshed"})
+	}
 	last := cmp.Or(now, o)
 	for i := range set.Changes {
 		c := &set.Changes[i]

@@ -59,6 +59,10 @@ type object struct {
 	places map[string]place
 	// keyNames maps the names of constraints and indexes to the keys that they make.
 	keyNames map[string][]string
+	// newConstraints holds the names of those that the migration has added.
+	newConstraints map[string]bool
+	// unfilled is set for a materialized view that is left WITH NO DATA.
+	unfilled bool
 	// events are the changes that leave no mark on its shape.
 	events []change.Change
 }
@@ -83,6 +87,9 @@ func newReplay(d *dialect.Dialect, schema Schema) *replay {
 // downSection starts the part of a file that undoes it, as goose, sql-migrate, dbmate, tern and MyBatis mark it.
 var downSection = regexp.MustCompile(`(?im)^\s*--+\s*(\+goose\s+down|\+migrate\s+down|migrate:down|create above / drop below|//\s*@undo|!downs)\b`)
 
+// inclusion is psql's or SnowSQL's command to run another file.
+var inclusion = regexp.MustCompile(`(?m)^[ \t]*(\\(ir?|include|include_relative|gexec)|!(source|load))\b.*`)
+
 // Apply gives the net effect of some files, run in order.
 func Apply(files []change.File, d *dialect.Dialect, schema Schema) change.Set {
 	r := newReplay(d, schema)
@@ -93,6 +100,10 @@ func Apply(files []change.File, d *dialect.Dialect, schema Schema) change.Set {
 		}
 		r.session = analyzer.Session{}
 		r.run(file.Name, text)
+		for _, at := range inclusion.FindAllStringIndex(text, -1) {
+			r.at = place{file.Name, 1 + strings.Count(text[:at[0]], "\n"), change.Digest(text[at[0]:at[1]])}
+			r.report(change.NotUnderstood, "This runs SQL that is not here, so it may affect anyone: review that file in its place.")
+		}
 	}
 	return r.netEffect()
 }
@@ -173,7 +184,8 @@ func (r *replay) load(known *Relation) {
 }
 
 func (r *replay) add(shape Relation) *object {
-	o := &object{Relation: shape, was: map[string]string{}, places: map[string]place{}, keyNames: map[string][]string{}}
+	o := &object{Relation: shape, was: map[string]string{}, places: map[string]place{}, keyNames: map[string][]string{},
+		newConstraints: map[string]bool{}}
 	o.Columns, o.Keys = slices.Clone(o.Columns), slices.Clone(o.Keys)
 	r.all = append(r.all, o)
 	r.live[lastPart(o.Parts)] = append(r.live[lastPart(o.Parts)], o)
@@ -208,6 +220,15 @@ func (r *replay) Resolve(written analyzer.Name, session analyzer.Session) analyz
 		name = known.Parts
 	}
 	return analyzer.Table{Name: name}
+}
+
+// known is find for a name as it was written, that may be nothing's.
+func (r *replay) known(written []string) *object {
+	if written == nil {
+		return nil
+	}
+	o, _ := r.find(r.Resolve(written, r.session).Name)
+	return o
 }
 
 // need is find for a name that must be known. IF EXISTS is no excuse: the table may exist, and not have been ingested.
