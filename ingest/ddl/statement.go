@@ -105,7 +105,7 @@ func (s statement) entering() string {
 // wanted reports whether the statement bears on tables, views, routines, triggers, policies, publications or the session's defaults.
 func (s statement) wanted() bool {
 	switch s.object() {
-	case "table", "view", "schema", "key", "function", "procedure", "macro", "task", "stream", "rule", "publication", "datashare",
+	case "table", "view", "schema", "key", "function", "procedure", "macro", "task", "alert", "pipe", "stream", "rule", "publication", "datashare",
 		"trigger", "policy", "rls", "masking", "row":
 		return true
 	case "share":

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
@@ -36,6 +37,9 @@ var headings = map[string][]string{
 	"error":    {"error_message", "error", "error_code", "exception", "exception_code"},
 	"runs":     {"runs", "calls", "execution_count", "executions"},
 }
+
+// counterDigits is the length up to which a number may be a counter, which starts again with each session or server.
+const counterDigits = 12
 
 // Formats gives the generic log. It takes files that other formats would, so try it last.
 func Formats() []source.Format {
@@ -106,6 +110,8 @@ func newReader(options source.Options, _ source.Sink) table.Reader {
 		}
 		if e.SQL, e.Cut = row.SQL(0, field["sql"]...); e.ID == "" {
 			e.ID = places.Next(e.At, e.Principal, e.Session, e.Database, e.Schema, e.SQL)
+		} else if len(e.ID) <= counterDigits && strings.Trim(e.ID, "0123456789") == "" {
+			e.ID += "@" + e.At.UTC().Format(time.RFC3339Nano) + "/" + e.Principal + "/" + e.Session
 		}
 		return row.Add(e)
 	}}

@@ -63,8 +63,12 @@ func newTables(options source.Options, _ source.Sink) table.Reader {
 		}
 		dataset := lineage.Dataset{DatasetName: tableOf(row, options), View: kind.isView(), Description: row.Text("COMMENT")}
 		// The owner is a role, such as SYSADMIN, and so nobody to ask.
+		dataset.Properties = map[string]string{}
 		if role := row.Text("TABLE_OWNER"); role != "" {
-			dataset.Properties = map[string]string{"TABLE_OWNER": role}
+			dataset.Properties["TABLE_OWNER"] = role
+		}
+		if dynamic, _ := row.Bool("IS_DYNAMIC"); dynamic {
+			dataset.Properties[lineage.DynamicProperty] = "YES"
 		}
 		return row.Add(declare(tables, dataset))
 	}}

@@ -53,6 +53,9 @@ func (b *build) reconcile(u *unit) {
 			a.views.tables = append(a.views.tables, t.table)
 		}
 	}
+	for _, t := range a.base {
+		a.bases = append(a.bases, t.table)
+	}
 	a.settleDoubts()
 	changes := a.changes()
 	if !a.defines {
@@ -183,6 +186,12 @@ func (a *account) unexplained(links []link, decidesRows bool) []link {
 		add(entry, nil, 0)
 	}
 	for _, entry := range a.base {
+		if findTouched(a.direct, entry.table) != nil && a.views != nil && a.narrows(entry.table) {
+			// The inner star explains every column, and a view may need some of them all the same.
+			for _, column := range entry.columns {
+				missing = append(missing, link{from: entry.table, column: spell(column), behind: a.views, flags: impact.Possible, narrows: true})
+			}
+		}
 		if named := findTouched(a.direct, entry.table); named != nil {
 			entry.columns = slices.DeleteFunc(slices.Clone(entry.columns), func(p lineage.Part) bool { return named.lists(p.Text) })
 			if len(entry.columns) == 0 && (!entry.columnsUnknown || a.views == nil) {

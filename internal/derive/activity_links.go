@@ -17,7 +17,9 @@ func (b *build) linkActivities() {
 		if len(a.reads) == 0 {
 			continue
 		}
-		own := func(l link) bool { return a.job != nil && slices.Contains(a.job.outputs, l.from) }
+		own := func(l link) bool {
+			return a.job != nil && !a.exports && !a.node.Exports && slices.Contains(a.job.outputs, l.from)
+		}
 		key := readingKey{statement: a.statement}
 		if slices.ContainsFunc(a.reads, own) {
 			key.owner = a.job

@@ -99,7 +99,7 @@ func (a *analyses) analyze(text string, s *scope) *analysis {
 	if text == "" {
 		return noAnalysis
 	}
-	key := new(digest).add(analysisVersion, s.dialect.Name, s.session.Database, text).add(s.session.SearchPath...).sum()
+	key := new(digest).add(analysisVersion, s.dialect.Name, s.session.Database, s.session.Role, text).add(s.session.SearchPath...).sum()
 	a.mu.Lock()
 	kept := a.byKey[key]
 	a.mu.Unlock()

@@ -57,6 +57,9 @@ func (k *linker) dropExplained() {
 			if l.behind == nil {
 				return false
 			}
+			if l.narrows && !slices.ContainsFunc(l.behind.tables, func(view *table) bool { return !k.fed[view] }) {
+				return true
+			}
 			view, explained := k.through(l)
 			if explained {
 				return drop(l, view)

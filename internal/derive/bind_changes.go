@@ -40,7 +40,11 @@ func (b *binder) addStep(s *analyzer.Statement, tables []boundTable, flows []*fl
 }
 
 func (b *binder) bindChange(s *analyzer.Statement, c analyzer.Change, tables []boundTable) (change, bool) {
-	bound := change{kind: c.Kind, view: c.View, conditional: c.Conditional, newName: cmp.Or(c.NewColumn, c.Publication), namespace: b.scope.namespace}
+	// DDL in a branch that may not have run ends nothing.
+	if s.Guarded && (c.Kind == lineage.ChangeDrop || c.Kind == lineage.ChangeDropColumn || c.Kind == lineage.ChangeTruncate) {
+		return change{}, false
+	}
+	bound := change{kind: c.Kind, view: c.View, conditional: c.Conditional || s.Guarded, newName: cmp.Or(c.NewColumn, c.Publication), namespace: b.scope.namespace}
 	if c.Container != nil {
 		// A dump that names no database publishes the tables that have none.
 		bound.container, bound.toContainer = slices.DeleteFunc(slices.Clone(c.Container), func(part string) bool { return part == "" }), c.ToContainer

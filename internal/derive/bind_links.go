@@ -77,8 +77,8 @@ func (b *binder) readLinks(s *analyzer.Statement, tables []boundTable, doubts []
 		if write.Positional && write.Kind != analyzer.WriteCreate {
 			links = append(links, tables[write.Table].links(columnLink(nil, lineage.Part{}, lineage.UseWrite))...)
 		}
-		// A load reads its target only to fill it. An UPDATE or DELETE is somebody's use of the table.
-		loads := write.Kind != analyzer.WriteUpdate && write.Kind != analyzer.WriteDelete
+		// A load reads its target only to fill it. An UPDATE or DELETE, or a MERGE from no table, is somebody's use of it.
+		loads := write.Kind != analyzer.WriteUpdate && write.Kind != analyzer.WriteDelete && (write.Kind != analyzer.WriteMerge || len(s.Tables) > 1)
 		for i, l := range links {
 			if slices.Contains(tables[write.Table].tables, l.from) && (l.uses == lineage.UseWrite || (loads && s.Returns == nil)) {
 				links[i].flags |= impact.Upkeep
@@ -139,7 +139,7 @@ func (b *binder) bindWrite(s *analyzer.Statement, write analyzer.Write, tables [
 	var flows []*flow
 	for _, target := range targets.tables {
 		f := &flow{target: target, outputs: outputNames(&write.Flow),
-			replaces: write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteOverwrite}
+			replaces: write.Kind == analyzer.WriteCreate || write.Kind == analyzer.WriteOverwrite && !s.Guarded}
 		f.amends = write.Kind == analyzer.WriteUpdate || write.Kind == analyzer.WriteDelete
 		for _, l := range links {
 			if l.from == target && f.amends && l.extent == oneColumn && l.uses&lineage.UseFilter != 0 && l.to.empty() {

@@ -100,7 +100,8 @@ func (b *build) statedLinks(stated *lineage.Lineage) []link {
 	}
 	var links []link
 	add := func(source lineage.SourceColumn, to string) {
-		l := columnLink(b.declared(source.DatasetName), lineage.ColumnPart(source.Column), source.Uses).with(impact.Named)
+		t := b.declared(source.DatasetName)
+		l := columnLink(t, t.columnOrRoot(source.Column), source.Uses).with(impact.Named)
 		switch {
 		case source.Column == "":
 			l.flags |= impact.Possible

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lineage"
 )
 
 // longestSilence is how long logs may show nothing and still be assumed to cover the time.
@@ -150,15 +151,14 @@ func (b *build) doubtsOf(a *activity) []doubt {
 	if a.Shape == 0 && len(a.Accesses) == 0 && !strings.HasPrefix(a.Source, "postgres") {
 		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no text for them"})
 	}
-	if a.seesThroughViews {
-		return doubts
-	}
 	for _, l := range a.reads {
 		switch t := l.from; {
 		case l.extent != rowsAlone || t.dataset == nil || b.links.fed[t]:
-		case t.view:
+		case a.bases != nil && !slices.Contains(a.bases, t):
+		// A warehouse gives a materialized view or a stream as its own base.
+		case t.view || t.properties[lineage.DynamicProperty] != "":
 			doubts = append(doubts, doubt{impact.GapUndefinedView, t.dataset.Name})
-		case !t.defined && !t.declared:
+		case !t.defined && !t.declared && a.bases == nil:
 			doubts = append(doubts, doubt{impact.GapUndefinedTable, t.dataset.Name})
 		}
 	}

@@ -35,7 +35,7 @@ type link struct {
 	flags  impact.Flags
 	// guessed is set when to is the query's name for an output, the target's columns being unknown.
 	guessed bool
-	// narrows is set on the link from the rows of a table under an inner star.
+	// narrows is set on the link from the rows of a table under an inner star, and on those that only the star may explain.
 	narrows bool
 	// behind is set when a warehouse says that the table was read through one of these views.
 	behind *views

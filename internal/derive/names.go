@@ -215,7 +215,8 @@ func (b *build) nameLineage(target *table, stated *lineage.Lineage) {
 		target.column(lineage.ColumnPart(column.Name), byDeclaration)
 	}
 	for source := range stated.Sources() {
-		if t := b.declared(source.DatasetName); source.Column != "" {
+		// A dotted name may be a field of a column, which only the schemas can tell.
+		if t := b.declared(source.DatasetName); source.Column != "" && !strings.Contains(source.Column, ".") {
 			t.column(lineage.ColumnPart(source.Column), byDeclaration)
 		}
 	}

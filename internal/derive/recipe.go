@@ -10,7 +10,7 @@ import (
 )
 
 // recipeVersion is raised whenever sessions would be followed differently.
-const recipeVersion = 2
+const recipeVersion = 3
 
 // recipe is the store.Recipe: the parts of a roll-up that need the configuration or an analyzer.
 type recipe struct {

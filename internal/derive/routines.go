@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 
 // routine is a function, procedure, task, trigger or policy: code that reads columns with no statement in any log.
 type routine struct {
-	name string
+	name, signature string
 	// key is how a call finds it.
 	key       nameKey
 	namespace string
@@ -30,7 +31,7 @@ type call struct {
 
 func (b *binder) addToRoutine(s *analyzer.Statement) {
 	r := &routine{name: strings.Join(b.scope.session.Qualify(s.Routine), ".") + "()", key: nameKey{b.scope.namespace, bareKey(s.Routine)},
-		namespace: b.scope.namespace, line: s.Line, body: &statement{sound: true, text: b.text}}
+		namespace: b.scope.namespace, signature: s.Signature, line: s.Line, body: &statement{sound: true, text: b.text}}
 	inner := *b
 	inner.statement = r.body
 	if attached := s.RoutineKind == analyzer.RoutineTrigger || s.RoutineKind == analyzer.RoutinePolicy; attached && len(s.Tables) > 0 {
@@ -39,7 +40,7 @@ func (b *binder) addToRoutine(s *analyzer.Statement) {
 			r.name = s.RoutineKind + " " + s.Routine[len(s.Routine)-1] + " on " + on[0].name()
 		}
 	}
-	if n := len(b.routines); n > 0 && b.routines[n-1].name == r.name {
+	if n := len(b.routines); n > 0 && b.routines[n-1].name == r.name && b.routines[n-1].signature == r.signature {
 		inner.statement = b.routines[n-1].body
 	} else {
 		b.routines = append(b.routines, r)
@@ -135,26 +136,60 @@ func (b *build) declareRoutines(definitions []definition) {
 		}
 	}
 	sortDefinitions(defined)
-	claims := map[*statement][]*claim{}
+	// One job stands for all the overloads of a name, and a definition replaces only its own.
+	overloads, claims := map[*job][]*routine{}, map[string][]*claim{}
 	for _, d := range defined {
 		for _, r := range d.routines {
-			if claims[r.body] == nil {
-				claims[r.body] = routineClaims(r.body, d.sql)
-			}
 			j := b.jobs.named(lineage.ConsumerName{Namespace: r.namespace, Name: r.name}, lineage.KindJob)
-			j.state(claims[r.body], &run{first: d.at, finished: true}, d.sighting)
+			overloads[j] = append(slices.DeleteFunc(overloads[j], func(old *routine) bool { return old.signature == r.signature }), r)
+			slices.SortFunc(overloads[j], func(x, y *routine) int { return strings.Compare(x.signature, y.signature) })
+			var key strings.Builder
+			for _, each := range overloads[j] {
+				fmt.Fprintf(&key, "%p", each.body)
+			}
+			if claims[key.String()] == nil {
+				claims[key.String()] = b.routineClaims(overloads[j], d.sql)
+			}
+			j.state(claims[key.String()], &run{first: d.at, finished: true}, d.sighting)
 		}
 	}
 }
 
-func routineClaims(body *statement, sql string) []*claim {
-	claims := []*claim{{inputs: tablesOf(body.reads), reads: body.reads, detailed: true, sql: sql, texts: body.texts()}}
-	for _, f := range body.flows() {
-		if i := slices.IndexFunc(claims, func(c *claim) bool { return c.output == f.target }); i >= 0 {
-			claims[i].links = slices.Concat(claims[i].links, f.links)
-		} else if !f.clones {
-			claims = append(claims, &claim{output: f.target, links: f.links, detailed: true, sql: sql, texts: body.texts()})
+func (b *build) routineClaims(routines []*routine, sql string) []*claim {
+	reader := &claim{detailed: true, sql: sql}
+	claims := []*claim{reader}
+	for _, r := range routines {
+		reader.reads, reader.texts = slices.Concat(reader.reads, r.body.reads), union(reader.texts, r.body.texts())
+		if r.table != nil {
+			reader.reads = append(reader.reads, b.history.afterRenames(linksFrom(r.body.reads, r.table), r.table)...)
+		}
+		for _, f := range r.body.flows() {
+			if i := slices.IndexFunc(claims, func(c *claim) bool { return c.output == f.target }); i >= 0 {
+				claims[i].links = slices.Concat(claims[i].links, f.links)
+			} else if !f.clones {
+				claims = append(claims, &claim{output: f.target, links: f.links, detailed: true, sql: sql, texts: r.body.texts()})
+			}
 		}
 	}
+	reader.inputs = tablesOf(reader.reads)
 	return claims
+}
+
+// afterRenames gives the links from a table as they are under the names that it, or its columns, have since been given.
+// A trigger or a policy stays on the data.
+func (h *history) afterRenames(links []link, t *table) (renamed []link) {
+	for held := h.first[t]; held != nil; held = held.next {
+		if home := held.data.home; home.open() && (home.table != t || held.data.renames != nil) {
+			for _, l := range links {
+				for _, rename := range held.data.renames {
+					if l.extent == oneColumn && l.covers(rename.from.Text) {
+						l.column = spell(rename.to)
+					}
+				}
+				l.from = home.table
+				renamed = append(renamed, l)
+			}
+		}
+	}
+	return renamed
 }

@@ -195,7 +195,10 @@ func applyToSchema(c change, by authority) {
 	case lineage.ChangeClone, lineage.ChangeLike, lineage.ChangeRename:
 		if c.to != nil && c.kind == lineage.ChangeRename {
 			c.to.adopt(t.schema())
-			c.to.defined = c.to.defined || t.defined
+			c.to.defined, c.to.publications = c.to.defined || t.defined, union(c.to.publications, t.publications)
+			for name, columns := range t.published {
+				c.to.published = with(c.to.published, name, columns)
+			}
 		} else if c.to != nil {
 			t.adopt(c.to.schema())
 			t.defined, t.view = true, false
@@ -219,6 +222,11 @@ func applyToSchema(c change, by authority) {
 		if old := t.declareColumns(c.columns, by); len(old) == 1 && c.newName != "" {
 			renamed := t.column(exact(c.newName), by)
 			old[0].dropped, renamed.dropped, renamed.kind = true, false, cmp.Or(renamed.kind, old[0].kind)
+			for name, columns := range t.published {
+				if containsFold(columns, old[0].key) {
+					t.published[name] = union(columns, []string{renamed.key})
+				}
+			}
 			if i := slices.Index(t.order, old[0]); i >= 0 && !slices.Contains(t.order, renamed) {
 				t.order = slices.Replace(slices.Clone(t.order), i, i+1, renamed)
 			}

@@ -56,6 +56,13 @@ func (s *scope) Resolve(written analyzer.Name, session analyzer.Session) analyze
 	if _, t := findTemporary(s.temporary, s.platform.Dialect, written, session); t != nil {
 		return analyzer.Table{Name: t.keys(), Known: true, Temporary: true, Columns: t.catalogColumns(), Complete: t.complete}
 	}
+	if len(written) == 1 && slices.Contains(session.SearchPath, analyzer.AnySchema) {
+		if namesakes := s.endingWith(s.names.withBareName(s.namespace, written[0]), written, session.Database); len(namesakes) == 1 {
+			return described(namesakes[0].keys(), namesakes[0])
+		} else if namesakes != nil {
+			return analyzer.Table{Name: session.Qualify(written), Candidates: namesOf(namesakes)}
+		}
+	}
 	onPath := s.onPath(written, session)
 	for _, name := range onPath {
 		if t := s.names.find(s.namespace, exactName(s.platform, name)); t != nil && t.known {
@@ -76,13 +83,19 @@ func (s *scope) Resolve(written analyzer.Name, session analyzer.Session) analyze
 		likeliest = described(others[0].keys(), others[0])
 		fallthrough
 	case len(others) > 1:
-		for _, t := range others {
-			likeliest.Candidates = append(likeliest.Candidates, t.keys())
-		}
+		likeliest.Candidates = namesOf(others)
 	case len(onPath) > 1 && s.platform.Dialect != "snowflake":
 		likeliest.Candidates = onPath
 	}
 	return likeliest
+}
+
+func namesOf(tables []*table) []analyzer.Name {
+	names := make([]analyzer.Name, len(tables))
+	for i, t := range tables {
+		names[i] = t.keys()
+	}
+	return names
 }
 
 func described(name analyzer.Name, t *table) analyzer.Table {
@@ -97,9 +110,9 @@ func (s *scope) onPath(written analyzer.Name, session analyzer.Session) []analyz
 	var names []analyzer.Name
 	for _, schema := range session.SearchPath {
 		if schema == "$user" {
-			schema = s.user
+			schema = cmp.Or(session.Role, s.user)
 		}
-		if schema != "" && schema != "pg_catalog" && schema != "pg_temp" {
+		if schema != "" && schema != analyzer.AnySchema && schema != "pg_catalog" && schema != "pg_temp" {
 			names = append(names, session.Qualify(analyzer.Name{schema, written[0]}))
 		}
 	}

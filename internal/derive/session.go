@@ -32,6 +32,8 @@ type defaults struct {
 	Path      []string `json:"path,omitempty"`
 	LocalPath []string `json:"localPath,omitempty"`
 	Database  string   `json:"database,omitempty"`
+	Role      string   `json:"role,omitempty"`
+	LocalRole string   `json:"localRole,omitempty"`
 }
 
 // temporaryTable defines a temporary table as one statement left it.
@@ -168,7 +170,7 @@ func (r *recipe) Symbols(shape store.Shape) (opens, touches []string) {
 			switch effect.Kind {
 			case analyzer.BeginTransaction, analyzer.EndTransaction, analyzer.Rollback:
 				touches = append(touches, transactionSymbol)
-			case analyzer.SetSearchPath:
+			case analyzer.SetSearchPath, analyzer.SetRole:
 				opens = append(opens, transactionSymbol)
 			case analyzer.Execute:
 			default:

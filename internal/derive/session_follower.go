@@ -60,7 +60,7 @@ func (r *recipe) FollowSession(warehouse string, steps []store.SessionStep) []st
 }
 
 func (f *follower) state(undone bool) string {
-	key := f.sum ^ new(digest).add(f.defaults.Path...).add(f.defaults.LocalPath...).add(f.defaults.Database, strconv.FormatBool(undone)).sum()
+	key := f.sum ^ new(digest).add(f.defaults.Path...).add(f.defaults.LocalPath...).add(f.defaults.Database, f.defaults.Role, f.defaults.LocalRole, strconv.FormatBool(undone)).sum()
 	body, known := f.given[key]
 	if !known {
 		state := sessionState{defaults: f.defaults, Undone: undone}
@@ -165,6 +165,10 @@ func (f *follower) apply(effect analyzer.Effect) {
 		if f.defaults.LocalPath = path; !effect.Local {
 			f.defaults.Path, f.defaults.LocalPath = path, nil
 		}
+	case analyzer.SetRole:
+		if f.defaults.LocalRole = effect.Name; !effect.Local {
+			f.defaults.Role, f.defaults.LocalRole = effect.Name, ""
+		}
 	case analyzer.BeginTransaction:
 		f.transaction = cmp.Or(f.transaction, &transaction{f.defaults, map[string]string{}})
 	case analyzer.Rollback:
@@ -195,7 +199,7 @@ func (f *follower) apply(effect analyzer.Effect) {
 }
 
 func (f *follower) endTransaction() {
-	f.transaction, f.defaults.LocalPath = nil, nil
+	f.transaction, f.defaults.LocalPath, f.defaults.LocalRole = nil, nil, ""
 	for _, key := range f.dropOnCommit {
 		f.set(key, "")
 	}

@@ -19,6 +19,8 @@ type statement struct {
 	sound bool
 	// narrowed are the tables under an inner star, for which a warehouse lists more columns than are used.
 	narrowed []*table
+	// bases are the objects that a warehouse says were read, once it has seen through the views that it can.
+	bases []*table
 	// defines is set when it makes a view or a clone, and so reads nothing whatever a warehouse lists.
 	defines  bool
 	doubts   []doubt

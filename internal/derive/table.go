@@ -197,6 +197,15 @@ func (t *table) column(p lineage.Part, by authority) *column {
 	return c
 }
 
+// columnOrRoot gives the column that a producer's name for a field means.
+func (t *table) columnOrRoot(field string) lineage.Part {
+	whole := lineage.ColumnPart(field)
+	if outer, _, nested := strings.Cut(field, "."); nested && t.find(whole) == nil && t.find(lineage.ColumnPart(outer)) != nil {
+		return lineage.ColumnPart(outer)
+	}
+	return whole
+}
+
 // mayHave reports whether the table has a column, or could have it unseen.
 func (t *table) mayHave(p lineage.Part) bool { return !t.complete || t.find(p) != nil }
 

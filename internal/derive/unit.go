@@ -39,8 +39,6 @@ type activity struct {
 	*statement
 	node *impact.Activity
 	job  *job
-	// seesThroughViews is set when the warehouse listed its base objects.
-	seesThroughViews bool
 	// destinations are the lasting tables that its writes end up in.
 	destinations []*table
 }
@@ -54,7 +52,7 @@ func (b *build) newUnit(key unitKey, accesses []uint64, session defaults) *unit 
 		}
 	}
 	u := &unit{text: shape.Text, cut: shape.Cut, scope: b.newScope(key.warehouse, shape.Dialect, database, path)}
-	u.scope.user = key.user
+	u.scope.user, u.scope.session.Role = key.user, cmp.Or(session.LocalRole, session.Role)
 	for _, id := range accesses {
 		access := b.accesses[id]
 		u.accesses = append(u.accesses, access)
@@ -140,8 +138,7 @@ func (b *build) bindActivities() {
 		if u != nil {
 			r := records[i]
 			b.activities = append(b.activities, &activity{record: r, statement: b.bindUnit(u),
-				seesThroughViews: slices.ContainsFunc(r.Accesses, func(id uint64) bool { return len(b.accesses[id].Base) > 0 }),
-				node:             &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days, LastReference: r.lastReference()}})
+				node: &impact.Activity{ID: r.ID, Source: r.Source, SQL: u.text, Days: r.days, LastReference: r.lastReference()}})
 		}
 	}
 }

@@ -305,3 +305,6 @@ type Expired struct {
 	// Unbroken is set when the logs were assumed to run on through that time.
 	Unbroken bool `json:"unbroken,omitempty"`
 }
+
+// DynamicProperty is set among the properties of a table that the warehouse keeps filled from a query.
+const DynamicProperty = "IS_DYNAMIC"

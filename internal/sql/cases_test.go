@@ -158,7 +158,7 @@ func (d *description) write() {
 		d.change(c)
 	}
 	for _, e := range d.Effects {
-		kind := []string{"search path", "database", "prepare", "execute", "deallocate", "discard temporary", "discard all", "commit", "begin", "rollback"}[e.Kind]
+		kind := []string{"search path", "database", "prepare", "execute", "deallocate", "discard temporary", "discard all", "commit", "begin", "rollback", "role"}[e.Kind]
 		d.line("session", kind, strings.Join(e.Path, ",")+e.Name+when(e.Local, " local"), e.SQL)
 	}
 	d.line("reads", each(d.Reads, func(r analyzer.Read) string {

@@ -47,7 +47,7 @@ var (
 	}
 	tables = view{
 		name: "TABLES", kind: snowflake.Tables, role: "OBJECT_VIEWER", deleted: "DELETED",
-		columns: tableColumns + "TABLE_TYPE TABLE_OWNER",
+		columns: tableColumns + "TABLE_TYPE TABLE_OWNER IS_DYNAMIC",
 	}
 	columns = view{
 		name: "COLUMNS", kind: snowflake.Columns, role: "OBJECT_VIEWER", deleted: "DELETED",

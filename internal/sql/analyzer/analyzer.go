@@ -38,9 +38,12 @@ type overBudget struct{}
 type binder struct {
 	Input
 	// initial is the session before the text changed it.
-	initial     Session
-	overlay     *overlay
-	variables   map[string]bool
+	initial   Session
+	overlay   *overlay
+	variables map[string]bool
+	// types gives a variable's type, and guarded is set within a branch that may not run.
+	types       map[string][]string
+	guarded     bool
 	routine     routine
 	transaction transaction
 	place       place
@@ -101,8 +104,11 @@ func Analyze(in Input) Result {
 }
 
 func (b *binder) script(statements []ast.Statement) {
+	guarded := b.guarded
+	defer func() { b.guarded = guarded }()
 	for i := range statements {
 		s := &statements[i]
+		b.guarded = guarded || s.Guarded
 		routine, hasBody := s.Node.(*ast.Routine)
 		if !hasBody || routine.Name != nil || routine.Body == nil || s.Problems != nil {
 			if !b.statement(s) {
@@ -128,7 +134,8 @@ func (b *binder) statement(s *ast.Statement) (bound bool) {
 	}()
 	b.place.moveTo(b.Text, int(s.Pos))
 	b.binding = binding{work: baseWork + workPerByte*int(s.End-s.Pos), scripted: b.routine.name != nil}
-	b.out = Statement{Line: b.place.line, Column: b.place.column, Routine: b.routine.name, RoutineKind: b.routine.kind}
+	b.out = Statement{Line: b.place.line, Column: b.place.column, Routine: b.routine.name, RoutineKind: b.routine.kind,
+		Signature: b.routine.signature, Guarded: b.guarded}
 	for _, problem := range s.Problems {
 		b.gap(problemCodes[problem.Kind], problem.Pos, problem.Message)
 	}

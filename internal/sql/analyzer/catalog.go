@@ -9,7 +9,15 @@ type Session struct {
 	Database string `json:"database,omitempty"`
 	// SearchPath lists the schemas to look in. Most dialects have one, the current schema.
 	SearchPath []string `json:"searchPath,omitempty"`
+	// Role is what "$user" stands for after SET ROLE.
+	Role string `json:"role,omitempty"`
 }
+
+// AnySchema stands in a search path for schemas that are chosen at run time.
+const AnySchema = "$any"
+
+// unknownPath ends in the schema that a name which fits no known table is taken to be in.
+var unknownPath = []string{AnySchema, "public"}
 
 // Qualify completes a name with the session's database and first schema, as far as they are known.
 // It gives the place where CREATE would put the table.
@@ -17,7 +25,7 @@ func (s Session) Qualify(written Name) Name {
 	name := written
 	if len(name) == 1 {
 		for _, schema := range s.SearchPath {
-			if schema != "$user" && schema != "pg_catalog" && schema != "pg_temp" && schema != "" {
+			if schema != "$user" && schema != AnySchema && schema != "pg_catalog" && schema != "pg_temp" && schema != "" {
 				name = Name{schema, name[0]}
 				break
 			}

@@ -395,7 +395,7 @@ func (b *binder) doubt(r *relation) {
 
 // searchPathCall follows set_config('search_path', ..).
 func (b *binder) searchPathCall(args []*ast.Expr) {
-	if len(args) != 3 || !strings.EqualFold(args[0].Text, "search_path") || args[1].Kind != ast.Text {
+	if len(args) != 3 || !strings.EqualFold(args[0].Text, "search_path") {
 		return
 	}
 	path := []string{}
@@ -405,6 +405,9 @@ func (b *binder) searchPathCall(args []*ast.Expr) {
 			part.Text = b.Dialect.Unquoted.Apply(part.Text)
 		}
 		path = append(path, part.Text)
+	}
+	if args[1].Kind != ast.Text || args[1].Text == "?" { // as a shape has it
+		path = unknownPath
 	}
 	b.setting(&ast.Setting{Kind: ast.SearchPath, Names: path, Local: slices.Contains([]string{"true", "t", "on"}, args[2].Text)})
 }

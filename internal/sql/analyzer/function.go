@@ -244,6 +244,19 @@ func (b *binder) functionColumns(call *ast.Expr, f *ast.From, s *scope) (columns
 		b.callClauses(call, s, asOutput, asOutput)
 	}
 	all = b.take(mark)
+	if strings.Contains(call.Text, "populate_record") && len(call.Args) > 0 && call.Args[0].Kind == ast.Cast {
+		var dataType []string
+		for _, part := range lineage.SplitName(call.Args[0].Text) {
+			dataType = append(dataType, part.Text)
+		}
+		if r := b.rowOf(dataType); r != nil {
+			columns = b.columns.Copy(r.columns...)
+			for i := range columns {
+				columns[i].sources = b.merge(columns[i].sources, all, sameValue)
+			}
+			return columns, all
+		}
+	}
 	names, fixed := tableFunctions[call.Text]
 	for _, arg := range call.Args {
 		if arg.Kind == ast.Named && arg.Name != nil {

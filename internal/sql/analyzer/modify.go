@@ -324,6 +324,7 @@ func (b *binder) export(e *ast.Export) {
 func (b *binder) evaluate(e *ast.Evaluate) {
 	if !b.Dialect.ColonVariables {
 		b.declare(e.Declares)
+		b.noteTypes(e.Types)
 	}
 	if b.scripted = true; e.Procedure != nil {
 		b.addCall(Call{Name: e.Procedure, Procedure: true, Builtin: dialect.NameSet{"system$*", "snowflake.*", "bq.*", "pg_catalog.*"}.Has(e.Procedure)})

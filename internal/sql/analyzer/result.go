@@ -38,6 +38,10 @@ type Statement struct {
 	// RoutineKind is one of the Routine constants. A trigger, or a policy that is put on a table, has that table
 	// first in the Tables of its first statement. Its name is unique only together with that table's.
 	RoutineKind string `json:"routineKind,omitempty"`
+	// Signature tells the routine from others of its name.
+	Signature string `json:"signature,omitempty"`
+	// Guarded is set in a branch of a script, which may not have run.
+	Guarded bool `json:"guarded,omitempty"`
 	// RowFields are the columns that a routine uses of whichever table it is put on: the fields of NEW and OLD.
 	// "*" is the whole row.
 	RowFields []string `json:"rowFields,omitempty"`
@@ -270,6 +274,8 @@ const (
 	BeginTransaction
 	// Rollback ends a transaction and undoes it. A return to a savepoint is no effect.
 	Rollback
+	// SetRole takes Name, or none for the session's own.
+	SetRole
 )
 
 // Effect is a change to a session.

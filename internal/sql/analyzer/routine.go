@@ -10,26 +10,33 @@ import (
 
 // routine is the one being defined.
 type routine struct {
-	name Name
-	kind string
-	on   *ast.Table
+	name            Name
+	kind, signature string
+	on              *ast.Table
 }
 
 func (b *binder) body(r *ast.Routine, pos int32) {
-	variables := b.variables
-	defer func() { b.variables = variables }()
-	b.variables = map[string]bool{}
+	variables, types := b.variables, b.types
+	defer func() { b.variables, b.types = variables, types }()
+	b.variables, b.types = map[string]bool{}, nil
 	b.declare(r.Parameters)
+	b.noteTypes(r.Types)
 	if r.Name == nil {
 		b.script(r.Body)
 		return
 	}
 	// A body that is only being defined leaves no trace on what follows it.
 	outer, session, tables, open := b.routine, b.Session, b.overlay, b.transaction
-	b.routine = routine{slices.Clone(session.Qualify(r.Name)), r.Kind, r.On}
+	b.routine = routine{slices.Clone(session.Qualify(r.Name)), r.Kind, r.Signature, r.On}
 	b.overlay, b.transaction = &overlay{parent: tables}, transaction{}
 	if r.On == nil {
 		b.Session = b.home(r.Name)
+	}
+	// A dump is read with an empty path, and its functions run with their callers'.
+	if r.On == nil && r.SearchPath == nil && slices.Equal(b.Session.SearchPath, []string{""}) {
+		b.Session.SearchPath = unknownPath
+	} else if r.SearchPath != nil {
+		b.Session.SearchPath = slices.Clone(r.SearchPath)
 	}
 	if b.Dialect.PLpgSQL {
 		b.declare([]string{"new", "old", "tg_op", "tg_table_name", "tg_table_schema", "tg_name", "tg_argv", "sqlerrm", "sqlstate"})
@@ -59,6 +66,23 @@ func (b *binder) declare(names []string) {
 		}
 		b.variables[dialect.Lower.Apply(name)] = true
 	}
+}
+
+func (b *binder) noteTypes(typed []ast.Typed) {
+	for _, t := range typed {
+		if b.types == nil {
+			b.types = map[string][]string{}
+		}
+		b.types[t.Variable] = t.Type
+	}
+}
+
+// rowOf gives the table that a type is the row of, or nil. What uses a field of the row fails without that column.
+func (b *binder) rowOf(dataType []string) *relation {
+	if !b.Dialect.PLpgSQL || dataType == nil || !b.resolve(slices.Clone(dataType)).Known {
+		return nil
+	}
+	return b.readTable(ast.Table{Name: dataType})
 }
 
 func (b *binder) guard(g *ast.Guard) {

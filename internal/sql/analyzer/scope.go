@@ -166,7 +166,9 @@ func (b *binder) reference(e *ast.Expr, s *scope, c context) {
 		}
 	}
 	if len(name) > 1 && !b.Dialect.DottedFields {
-		if !b.isVariable(name[0]) && !b.scripted {
+		if r := b.rowOf(b.types[name[0]]); r != nil {
+			b.qualified(r, name[1], e, c)
+		} else if !b.isVariable(name[0]) && !b.scripted {
 			b.gap(GapUnknownColumn, e.Pos, "no table here is called "+strings.Join(name[:len(name)-1], "."))
 			b.guess(name[len(name)-1], s, c)
 		}

@@ -31,6 +31,10 @@ func (b *binder) setting(s *ast.Setting) {
 		if schema := b.Dialect.DefaultSchema; schema != "" {
 			b.Session.SearchPath = []string{schema}
 		}
+	case ast.SetRole:
+		if effect.Kind, b.Session.Role = SetRole, ""; names != nil {
+			b.Session.Role = names[0]
+		}
 	case ast.BeginTransaction:
 		effect.Kind = BeginTransaction
 		b.begin()

@@ -63,7 +63,7 @@ func (b *binder) resolve(written Name) Table {
 	if !answer.Known && b.namesTemporary(written) {
 		answer = Table{Name: Name{temporary, written[len(written)-1]}, Temporary: true}
 	}
-	if b.overlay == nil {
+	if b.overlay == nil || answer.Candidates != nil && slices.Contains(b.Session.SearchPath, AnySchema) {
 		return answer
 	}
 	if len(written) == 1 && !answer.Temporary {

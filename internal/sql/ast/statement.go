@@ -8,6 +8,8 @@ type Statement struct {
 	// Node is nil for a statement that bears on no lineage.
 	Node     Node
 	Problems []Problem
+	// Guarded is set inside an IF, a CASE or an exception handler, where it may not run.
+	Guarded bool
 }
 
 // ProblemKind says why some text is not in the tree.
@@ -181,6 +183,8 @@ const (
 	EndTransaction
 	BeginTransaction
 	Rollback
+	// SetRole takes Local, and a name or none.
+	SetRole
 )
 
 // Setting changes the session.
@@ -207,9 +211,20 @@ type Routine struct {
 	Name       []string
 	Kind       string
 	Parameters []string
+	// Signature tells it from others of its name.
+	Signature string
+	// Types are those of its parameters, and SearchPath is set if it has one of its own.
+	Types      []Typed
+	SearchPath []string
 	// On is the table of a trigger or policy, whose rows NEW and OLD are.
 	On   *Table
 	Body []Statement
+}
+
+// Typed is a variable with the name of its type, which may be a table's.
+type Typed struct {
+	Variable string
+	Type     []string
 }
 
 // Guard is what a trigger or policy tests of its table's rows.
@@ -224,6 +239,7 @@ type Guard struct {
 // Evaluate is a step of a script: it declares variables, and works out values that go to no table.
 type Evaluate struct {
 	Declares []string
+	Types    []Typed
 	Exprs    []*Expr
 	// Procedure is the name after CALL.
 	Procedure []string

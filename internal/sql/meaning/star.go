@@ -64,4 +64,3 @@ func without(columns []column, names [][]string) []column {
 		return slices.ContainsFunc(names, func(name []string) bool { return strings.EqualFold(name[len(name)-1], c.name) })
 	})
 }
-

@@ -107,6 +107,13 @@ func (p *parser) createOther() ast.Node {
 		return p.policy()
 	default:
 		p.otherObject()
+		for n := 0; p.dialect.ColonVariables && p.peek(n).Kind != lexer.EOF; n++ {
+			// An instance of a class, such as a forecast, takes its input as an argument and its columns as strings.
+			if p.peek(n).Text == "=>" && (p.peek(n+1).Text == "table" || strings.HasSuffix(p.peek(n+1).Text, "reference")) {
+				p.note(ast.Dynamic, "this kind of object is given a table, and the columns that it reads are not known")
+				return nil
+			}
+		}
 		for p.skipTo("as"); p.accept("as"); p.skipTo("as") {
 			if p.at("select") || p.at("with") || p.at("(") && startsQuery(p.peek(1)) {
 				p.fail(ast.Unsupported, "this kind of object is not known, and it holds a query")

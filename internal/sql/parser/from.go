@@ -241,6 +241,13 @@ func (p *parser) fromPrimary() *ast.From {
 	case p.dialect.StatementPipes && p.tok.Kind == lexer.Word && p.tok.Text[0] == '$': // the result before ->>
 		p.next()
 		return p.fromFunctions(p.node(ast.Call, "result_scan"))
+	case p.atPair("table_changes", "(") && p.dialect.HiveClauses && p.peek(2).Kind == lexer.String:
+		start := p.i
+		f := p.fromTable(ast.Table{Name: p.nameInString(p.peek(2)), Pos: p.pos()})
+		p.next()
+		p.skip()
+		p.keep(&f.Options, start)
+		return f
 	case p.atPair("semantic_view", "("), p.atPair("graph_table", "("):
 		p.note(ast.Unsupported, "what "+strings.ToUpper(p.tok.Text)+" reads is not resolved")
 		p.seek(p.i + 2)

@@ -33,7 +33,7 @@ func (p *parser) callOf(name []string) *ast.Expr {
 // policy reads CREATE or ALTER of a policy. One that names a table tests its rows. Another takes parameters, and
 // may look up other tables.
 func (p *parser) policy() ast.Node {
-	pos := p.pos()
+	pos, altered := p.pos(), p.tokens[p.i-1].Text == "alter"
 	if p.skipTo("policy"); !p.accept("policy") {
 		return nil
 	}
@@ -52,6 +52,10 @@ func (p *parser) policy() ast.Node {
 		p.parameters(r)
 	}
 	for p.skipTo("using", "check", "->"); p.acceptAny("using", "check", "->"); p.skipTo("using", "check", "->") {
+		// ALTER leaves the clauses that it does not give.
+		if altered && r.On != nil {
+			r.Signature += p.tokens[p.i-1].Text
+		}
 		p.accept("columns")
 		guard.Exprs = append(guard.Exprs, p.expr())
 	}

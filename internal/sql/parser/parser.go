@@ -102,6 +102,8 @@ type parser struct {
 	// blocks counts the open blocks of a script, and procedural is set in a routine's body.
 	blocks     int
 	procedural bool
+	// guardedFrom is the outermost open block whose statements may not run, or 0.
+	guardedFrom int
 	// declaring is set in a DECLARE section.
 	declaring bool
 	// into is the target of SELECT INTO.

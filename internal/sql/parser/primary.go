@@ -258,9 +258,14 @@ func (p *parser) named(e *ast.Expr) *ast.Expr {
 }
 
 func (p *parser) subquery(q *ast.Query) *ast.Expr {
+	e := p.subqueryOf(q)
+	p.expect(")")
+	return e
+}
+
+func (p *parser) subqueryOf(q *ast.Query) *ast.Expr {
 	e := p.node(ast.Subquery, "")
 	e.Query = q
-	p.expect(")")
 	return e
 }
 

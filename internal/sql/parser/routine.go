@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/ast"
@@ -57,17 +58,34 @@ func (p *parser) parameters(r *ast.Routine) {
 		return
 	}
 	for !p.at(")") && !p.done() {
+		given := !p.at("out")
 		if p.peek(1).IsName() {
 			p.acceptAny("in", "out", "inout", "variadic")
 		}
+		name := ""
 		// A word on its own is a type, in the dialects whose parameters need no names.
 		if p.tok.IsName() && (!p.dialect.PLpgSQL || p.peek(1).IsName()) {
-			r.Parameters = append(r.Parameters, p.name())
+			name = p.name()
+			r.Parameters = append(r.Parameters, name)
+		}
+		if dataType := p.typeName(); dataType != nil && given {
+			r.Types = append(r.Types, ast.Typed{Variable: name, Type: dataType})
+			r.Signature += typeFamily(dataType[len(dataType)-1]) + ","
 		}
 		p.skipTo(",")
 		p.accept(",")
 	}
 	p.expect(")")
+}
+
+// typeFamilies joins the spellings of a type that a dump and a migration are likely to differ in.
+var typeFamilies = map[string]string{"int": "integer", "int4": "integer", "int8": "bigint", "int2": "smallint", "bool": "boolean",
+	"varchar": "character", "char": "character", "varying": "character", "decimal": "numeric", "float8": "double", "float": "double",
+	"precision": "double", "float4": "real", "timestamptz": "timestamp", "with": "timestamp", "without": "timestamp", "timetz": "time"}
+
+func typeFamily(word string) string {
+	word = strings.ToLower(word)
+	return cmp.Or(typeFamilies[word], word)
 }
 
 // routineBody reads the options and the body of a routine, in any order.
@@ -86,6 +104,9 @@ func (p *parser) routineBody(r *ast.Routine) ast.Node {
 			} else {
 				p.parameters(&outputs)
 			}
+		case p.acceptAll("set", "search_path"):
+			p.acceptAny("to", "=")
+			r.SearchPath = p.settingNames()
 		case p.atPair("execute", "as"):
 			p.seek(p.i + 3)
 		case p.tok.Kind == lexer.String && anonymous && body < 0:

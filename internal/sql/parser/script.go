@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/sql/ast"
@@ -42,6 +43,7 @@ func (p *parser) control() (ast.Node, bool) {
 	switch word {
 	case "if", "while", "case":
 		p.blocks++
+		p.guardedFrom = cmp.Or(p.guardedFrom, p.blocks)
 		return p.test(), true
 	case "for", "foreach":
 		p.blocks++
@@ -69,9 +71,12 @@ func opensLabelled(word string) bool {
 func (p *parser) blockStep() (ast.Node, bool) {
 	switch p.tok.Text {
 	case "end":
-		p.blocks = max(p.blocks-1, 0)
+		if p.blocks = max(p.blocks-1, 0); p.blocks < p.guardedFrom {
+			p.guardedFrom = 0
+		}
 		p.skipRest()
 	case "else", "exception":
+		p.guardedFrom = cmp.Or(p.guardedFrom, p.blocks)
 		p.next()
 	case "elseif", "elsif", "when":
 		return p.test(), true
@@ -291,6 +296,35 @@ func (p *parser) declaration() ast.Node {
 	for p.accept(",") {
 		names = append(names, p.name())
 	}
+	if !p.dialect.PLpgSQL {
+		return p.initialValue(names)
+	}
+	p.accept("constant")
+	dataType := p.typeName()
+	ofColumn := p.atPair("%", "type") && len(dataType) > 1 && !isTriggerRow(dataType[0])
+	node := p.initialValue(names)
+	if step, ok := node.(*ast.Evaluate); ok && ofColumn {
+		last := len(dataType) - 1
+		q := p.selectAll(p.fromTable(ast.Table{Name: dataType[:last], Pos: p.pos()}))
+		q.Select.Items[0].Expr = p.columnRefs(dataType[last:])[0]
+		step.Exprs = append(step.Exprs, p.subqueryOf(q))
+	} else if ok && dataType != nil {
+		step.Types = []ast.Typed{{Variable: names[0], Type: dataType}}
+	}
+	return node
+}
+
+// typeName reads the dotted name that starts a type, if one does.
+func (p *parser) typeName() (name []string) {
+	for more := !p.at("cursor"); more && p.tok.IsName() && !p.at("default"); more = p.accept(".") {
+		name = append(name, p.fold(p.tok))
+		p.next()
+	}
+	return name
+}
+
+// initialValue reads the rest of a declaration.
+func (p *parser) initialValue(names []string) ast.Node {
 	p.skipTo("cursor", "default", ":=", "=")
 	if p.accept("cursor") {
 		if p.at("(") {

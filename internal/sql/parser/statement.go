@@ -31,7 +31,7 @@ func (p *parser) statements(list []ast.Statement, start, limit int) []ast.Statem
 		if p.definesBody() {
 			p.end = min(lexer.StatementEnd(p.tokens, start, p.dialect), limit)
 		}
-		statement := ast.Statement{Pos: p.pos(), End: p.base + p.tokens[p.end-1].End}
+		statement := ast.Statement{Pos: p.pos(), End: p.base + p.tokens[p.end-1].End, Guarded: p.guardedFrom > 0}
 		node, control := p.step(start)
 		if p.failed {
 			node = p.salvage(start, p.end).Unparsed
@@ -230,7 +230,9 @@ func (p *parser) sessionStatement() (ast.Node, bool) {
 	case "set":
 		return p.set(), true
 	case "reset":
-		if next := p.peek(1).Text; next != "all" && next != "search_path" {
+		if next := p.peek(1).Text; p.dialect.PostgresGrammar && (next == "role" || p.peek(2).Text == "authorization") {
+			setting.Kind = ast.SetRole
+		} else if next != "all" && next != "search_path" {
 			setting = nil
 		}
 	case "begin", "start":
@@ -313,6 +315,22 @@ func (p *parser) useName(kind ast.SettingKind) ast.Node {
 	return &ast.Setting{Kind: kind, Names: name}
 }
 
+// settingNames reads a setting's list of names, which is nil for its default.
+func (p *parser) settingNames() (names []string) {
+	for more := !p.at("default") && !p.at("from"); more && !p.done(); more = p.accept(",") {
+		switch {
+		case p.tok.Kind == lexer.String && p.dialect.FileTables:
+			names = append(names, strings.Split(p.value(), ",")...)
+		case p.tok.IsName():
+			names = append(names, p.fold(p.tok))
+		default:
+			names = append(names, p.value())
+		}
+		p.next()
+	}
+	return names
+}
+
 func (p *parser) set() ast.Node {
 	defer p.skipRest()
 	p.next()
@@ -323,19 +341,13 @@ func (p *parser) set() ast.Node {
 	case "search_path", "schema":
 		p.next()
 		p.acceptAny("to", "=")
-		setting := &ast.Setting{Kind: ast.SearchPath, Local: local}
-		for more := !p.at("default") && !p.at("from"); more && !p.done(); more = p.accept(",") {
-			switch {
-			case p.tok.Kind == lexer.String && p.dialect.FileTables:
-				setting.Names = append(setting.Names, strings.Split(p.value(), ",")...)
-			case p.tok.IsName():
-				setting.Names = append(setting.Names, p.fold(p.tok))
-			default:
-				setting.Names = append(setting.Names, p.value())
-			}
-			p.next()
+		return &ast.Setting{Kind: ast.SearchPath, Local: local, Names: p.settingNames()}
+	case "role", "authorization":
+		if p.next(); p.dialect.PostgresGrammar {
+			p.acceptAny("to", "=")
+			p.accept("none")
+			return &ast.Setting{Kind: ast.SetRole, Local: local, Names: p.settingNames()}
 		}
-		return setting
 	case "catalog", "@@dataset_project_id", "@@dataset_id":
 		p.next()
 		if p.accept("="); name == "@@dataset_id" {

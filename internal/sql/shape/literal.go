@@ -55,6 +55,8 @@ func (w *writer) classify(start int) statement {
 		switch setting {
 		case "search_path", "schema", "catalog", "@@dataset_id", "@@dataset_project_id":
 			s.searchPath = true
+		case "role", "authorization":
+			s.searchPath = w.dialect.PostgresGrammar
 		}
 		s.options = !s.searchPath
 	}
@@ -152,7 +154,7 @@ func (w *writer) numberNames(i int) bool {
 
 // stringNames reports whether a string names a table, a schema, a field or some columns.
 func (w *writer) stringNames(i int) bool {
-	if w.statement.searchPath {
+	if w.statement.searchPath || w.statement.routine && w.listsSearchPath(i) {
 		return true
 	}
 	switch next := w.word(i + 1); w.word(i - 1) {
@@ -164,6 +166,8 @@ func (w *writer) stringNames(i int) bool {
 		switch w.word(i - 2) {
 		case "identifier", "table":
 			return next == ")"
+		case "table_changes":
+			return w.dialect.HiveClauses
 		case "columns":
 			return next == ")" && w.dialect.ColumnPatterns
 		}
@@ -177,6 +181,15 @@ func (w *writer) stringNames(i int) bool {
 		return w.dialect.FileTables && w.top().clause == "from" && lexer.IsFileName(w.tokens[i].Value(w.text, w.dialect))
 	}
 	return false
+}
+
+// listsSearchPath reports whether a string is in a routine's SET search_path.
+func (w *writer) listsSearchPath(i int) bool {
+	const mostSchemas = 64
+	for n := 0; n < mostSchemas && w.word(i-1) == ","; n++ {
+		i -= 2
+	}
+	return w.word(i-2) == "search_path" && w.word(i-3) == "set"
 }
 
 func isSQLLanguage(name string) bool {
