@@ -115,19 +115,20 @@ type tally struct {
 // read sends a view's rows to the sink. Keep sees each row first, and may have it skipped.
 func (a *account) read(ctx context.Context, v view, span lineage.Span, options source.Options, sink source.Sink, keep func(*table.Row) bool) (tally, error) {
 	sql, arguments := v.query(span)
-	rows, err := a.db.QueryContext(ctx, sql, arguments...)
+	result, err := a.db.QueryContext(ctx, sql, arguments...) //nolint:rowserrcheck,sqlclosecheck // watched does both.
 	if err != nil {
 		return tally{}, err
 	}
-	defer rows.Close()
+	rows := &watched{cursor: result, patience: longestStall}
+	defer rows.close()
 	headings := strings.Fields(v.columns)
 	cells, targets := make([][]byte, len(headings)), make([]any, len(headings))
 	for i := range cells {
 		targets[i] = (*cell)(&cells[i])
 	}
 	row, reader, count := v.kind.NewRow(headings, options, sink), v.kind.New(options, sink), 0
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
+	for rows.next(ctx) {
+		if err := result.Scan(targets...); err != nil {
 			return tally{}, err
 		}
 		count++
@@ -138,7 +139,7 @@ func (a *account) read(ctx context.Context, v view, span lineage.Span, options s
 		}
 	}
 	// A chunk of the result can fail after rows have come.
-	if err = rows.Err(); err == nil && reader.End != nil {
+	if err = rows.err(); err == nil && reader.End != nil {
 		err = reader.End(row.Whole())
 	}
 	return tally{rows: count, whole: row.Whole()}, err
