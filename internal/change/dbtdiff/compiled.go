@@ -24,7 +24,8 @@ func (b *build) timeless(node *artifact.Node, sql string) string {
 	}
 	return dated.ReplaceAllStringFunc(sql, func(literal string) string {
 		day, _ := time.Parse(time.DateOnly, dated.FindStringSubmatch(literal)[1])
-		if b.Manifest.Metadata.Time().Sub(day).Abs() < 48*time.Hour && (instant.MatchString(literal) || strings.Contains(node.RawCode, "run_started_at")) {
+		today, stamped := b.Manifest.Metadata.Time().Sub(day).Abs() < 48*time.Hour, strings.Contains(node.RawCode, "run_started_at")
+		if today && instant.MatchString(literal) || stamped && !strings.Contains(node.RawCode, literal) && (today || strings.Contains(literal, ":")) {
 			return placeholder
 		}
 		return literal

@@ -144,7 +144,8 @@ func (p *parser) evaluate(exprs ...*ast.Expr) ast.Node {
 
 func mayRead(exprs []*ast.Expr) bool {
 	for _, e := range exprs {
-		if e != nil && (e.Query != nil || e.Unparsed != nil || e.Kind == ast.Call || e.Name != nil && isTriggerRow(e.Name[0]) || mayRead(e.Args)) {
+		// A dotted name may be a field of a table's row.
+		if e != nil && (e.Query != nil || e.Unparsed != nil || e.Kind == ast.Call || len(e.Name) > 1 || e.Name != nil && isTriggerRow(e.Name[0]) || mayRead(e.Args)) {
 			return true
 		}
 	}
