@@ -218,6 +218,7 @@ func unobserved(b *tab) {
 	b.sees("Its commonest statement")
 	b.look("finding")
 	b.press(kb.Escape)
+	b.has("dialog", 0)
 
 	b.click("button", "Acknowledge PARTNER_FEED")
 	b.submit(map[string]string{"note": "Ends with the contract"})
