@@ -24,10 +24,11 @@ func (g *Graph) Twins() []Twin {
 // Alias gives the configuration, as one line of YAML, that would make the two one.
 func (t Twin) Alias() string {
 	a, b := t.Dataset, t.Other
-	if a.node > b.node {
+	hidden := func(d *Dataset) bool { return strings.HasPrefix(d.Namespace, "odbc://") }
+	if hidden(a) || !hidden(b) && a.node > b.node {
 		a, b = b, a
 	}
-	if a.Namespace != b.Namespace && strings.EqualFold(a.Name, b.Name) {
+	if a.Namespace != b.Namespace && (hidden(b) || strings.EqualFold(a.Name, b.Name)) {
 		return fmt.Sprintf("warehouses: [{namespace: %q, aliases: [%q]}]", a.Namespace, b.Namespace)
 	}
 	short, full := a.Names[0].Parts, b.Names[0].Parts

@@ -93,3 +93,17 @@ func TestEventsShareCommits(t *testing.T) {
 		t.Errorf("%d commits for %d events", commits, senders*each)
 	}
 }
+
+func TestAnEventFromTheFutureHidesNoLag(t *testing.T) {
+	f := newFixture(t)
+	events := f.NewEvents()
+	for _, at := range []time.Time{time.Unix(1, 0), time.Now().AddDate(36, 0, 0)} {
+		event := &lineage.Declaration{Source: "test", At: at, Content: lineage.Content{Listed: "all"}}
+		if err := errors.Join(events.Store(t.Context(), [][]lineage.Fact{{event}}, nil), events.Note(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if sources, err := f.Sources(t.Context()); err != nil || sources[0].Health.Newest.Unix() != 1 {
+		t.Errorf("got %+v, %v", sources, err)
+	}
+}

@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -102,7 +104,7 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 	if known.key == key {
 		return *known
 	}
-	s := shape.Of(sql, w.dialect)
+	s := shape.Of(unflatten(sql), w.dialect)
 	result := statement{key: key, literals: r.digest(s.Literals)}
 	if len(s.Comments) > 0 {
 		result.comment = r.Tools.KeepComments(s.Comments)
@@ -119,6 +121,19 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 	}
 	*known = result
 	return result
+}
+
+// flattened finds the end of a tool's comment that the query follows on the same line, as after an export that drops line ends.
+var flattened = regexp.MustCompile(`^--.*?(?:\}'?|queryHash: \w+)(\s)\s*(?i:select\b|with\b|\()`)
+
+func unflatten(sql string) string {
+	if !strings.HasPrefix(sql, "--") || strings.Contains(strings.TrimSpace(sql), "\n") {
+		return sql
+	}
+	if at := flattened.FindStringSubmatchIndex(sql); at != nil {
+		return sql[:at[2]] + "\n" + sql[at[3]:]
+	}
+	return sql
 }
 
 func (s *statement) size() int { return len(s.shape.Text) + len(s.comment) }

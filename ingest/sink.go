@@ -72,8 +72,10 @@ func (s *sink) put(records int, facts []lineage.Fact) error {
 	return nil
 }
 
+// saw passes over a time that is still to come, which would hide a source's lag until then.
 func (s *sink) saw(at time.Time) {
-	if at.After(s.outcome.newest) {
+	const clockSkew = time.Hour
+	if at.After(s.outcome.newest) && time.Until(at) < clockSkew {
 		s.outcome.newest = at
 	}
 }

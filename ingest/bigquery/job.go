@@ -68,7 +68,8 @@ func (j job) execution() *lineage.Execution {
 			access.Writes = []lineage.WrittenObject{{Name: j.destination.String(), ColumnsUnknown: true}}
 		}
 	}
-	if !j.Wrapper && !j.Failed && (access.Exports || len(access.Direct)+len(access.Base)+len(access.Writes) > 0) {
+	// JOBS names no table for an extract. Without an account of it, the job is a gap until the audit log gives one.
+	if !j.Wrapper && !j.Failed && (access.Exports && j.SQL != "" || len(access.Direct)+len(access.Base)+len(access.Writes) > 0) {
 		j.Access = &access
 	}
 	return j.Execution

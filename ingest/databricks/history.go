@@ -2,6 +2,7 @@
 package databricks
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/source"
@@ -25,6 +26,9 @@ func Formats() []source.Format {
 	}
 }
 
+// python matches how a notebook's or a job's code starts, and no SQL does.
+var python = regexp.MustCompile(`^\s*(#|import\s|from\s+[\w.]+\s+import\s|def\s|\w+\s*=|\(?\s*[a-zA-Z_]\w*\.\w|(display|print|len)\()`)
+
 func newHistory(options source.Options, _ source.Sink) table.Reader {
 	return table.Reader{Row: func(row *table.Row) error {
 		status := strings.ToUpper(row.Text("execution_status"))
@@ -42,6 +46,10 @@ func newHistory(options source.Options, _ source.Sink) table.Reader {
 		}
 		if execution.SQL, execution.Cut = row.SQL(0, "statement_text"); execution.SQL == "" {
 			row.WarnOnce("some statements have no text: export as an account admin, or as a member of databricks_pii_access")
+		} else if python.MatchString(execution.SQL) {
+			// It could not be analysed, and its comments and strings would not be removed.
+			execution.SQL, execution.Cut = "", false
+			row.WarnOnce("some statements are Python and not SQL: export the lineage tables too, which show what those read")
 		}
 		return row.Add(execution)
 	}}

@@ -3,7 +3,6 @@ package derive
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -118,45 +117,4 @@ func (t *table) shownColumns() []*column {
 		}
 		return cmp.Compare(rank[a], rank[b])
 	})
-}
-
-// findTwins pairs the names that may be one dataset: one that lacks its first parts, two that differ only
-// by case, or one name under two spellings of a warehouse.
-func (b *build) findTwins() {
-	family := func(t *table, parts []identifier) nameKey {
-		if t.platform.Dialect == "ansi" || t.platform.Dialect == "" {
-			return keyOf(strings.Replace(t.platform.Scheme, "sqlserver", "mssql", 1), parts)
-		}
-		return keyOf(t.platform.Dialect, parts)
-	}
-	byName := map[nameKey][]*table{}
-	var candidates []*table
-	for _, t := range b.names.tables {
-		if t.dataset != nil && !t.dropped && (t.isSQL() || t.platform.Scheme == "kafka") {
-			byName[family(t, t.parts)] = append(byName[family(t, t.parts)], t)
-			candidates = append(candidates, t)
-		}
-	}
-	for _, t := range candidates {
-		for skipped := range t.parts {
-			for _, other := range byName[family(t, t.parts[skipped:])] {
-				if (skipped > 0 || other.id > t.id) && b.mayBeTwins(t, other) {
-					t.dataset.Twins, other.dataset.Twins = append(t.dataset.Twins, other.dataset), append(other.dataset.Twins, t.dataset)
-				}
-			}
-		}
-	}
-}
-
-func (b *build) mayBeTwins(t, other *table) bool {
-	if t.namespace == other.namespace {
-		guessed := func(part identifier) bool { return !part.exact }
-		return len(t.parts) != len(other.parts) || slices.ContainsFunc(t.parts, guessed) || slices.ContainsFunc(other.parts, guessed)
-	}
-	// Two warehouses that a person has named, in the configuration or to ingest their logs, are two.
-	named := func(namespace string) bool {
-		_, configured := b.warehouses[namespace]
-		return configured || b.names.logged[namespace]
-	}
-	return !named(t.namespace) || !named(other.namespace)
 }

@@ -127,6 +127,8 @@ type build struct {
 	jobs       *jobs
 	people     declaredConsumers
 	history    *history
+	// knownRoutines holds the key of each whose body is known.
+	knownRoutines map[nameKey]bool
 	// links collects the graph's edges until every column is known.
 	links linker
 }
@@ -170,6 +172,7 @@ func (b *build) link(ctx context.Context, st *store.Store) error {
 	b.linkStatedLineage(declarations)
 	b.linkActivities()
 	b.linkPublications()
+	b.linkWildcards()
 	return ctx.Err()
 }
 

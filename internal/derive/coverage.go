@@ -87,8 +87,9 @@ func (b *build) coverage(declarations []declaration) []*impact.Warehouse {
 	for w, h := range horizons {
 		h.mark(w)
 	}
+	hidden := b.redshiftDoubts()
 	for _, a := range b.activities {
-		for _, d := range b.doubtsOf(a) {
+		for _, d := range append(b.doubtsOf(a), hidden[a]...) {
 			w := warehouses[a.Warehouse]
 			w.Doubts = append(w.Doubts, impact.Doubt{Activity: a.node, Code: d.code, Detail: d.detail, Columns: a.columnsOf(d)})
 		}
@@ -149,7 +150,7 @@ func (b *build) doubtsOf(a *activity) []doubt {
 	doubts := slices.Clone(a.doubts)
 	// PostgreSQL never withholds a statement's text, so there an empty one is just that.
 	if a.Shape == 0 && len(a.Accesses) == 0 && !strings.HasPrefix(a.Source, "postgres") {
-		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no text for them"})
+		doubts = append(doubts, doubt{impact.GapUnreadable, "the log has no SQL for them"})
 	}
 	for _, l := range a.reads {
 		switch t := l.from; {

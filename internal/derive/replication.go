@@ -25,6 +25,7 @@ func (b *build) replicate() {
 				continue
 			}
 			b.jobs.addOutput(j, to)
+			to.supposed = !to.defined && to.isSQL() && len(to.parts) > 1 && !b.schemas[nameKey{to.namespace, to.parts[len(to.parts)-2].key}]
 			c := &claim{output: to, inputs: []*table{from}, links: replicaLinks(from, to, mapping.Except), detailed: true}
 			for _, l := range c.links {
 				c.reads = append(c.reads, l.asRead())
@@ -70,6 +71,20 @@ func snakeCase(name string) string {
 	return snake.String()
 }
 
+// respelled finds a column's copy whose name differs only in case and underscores, as tools put them in before capitals and digits.
+func respelled(name string, from, to *table) *column {
+	if to.findInAnyCase(name) != nil {
+		return nil
+	}
+	plain := strings.ReplaceAll(name, "_", "")
+	for _, c := range to.columns {
+		if strings.EqualFold(strings.ReplaceAll(c.key, "_", ""), plain) && (!from.complete || from.findInAnyCase(c.key) == nil) {
+			return c
+		}
+	}
+	return nil
+}
+
 func replicaLinks(from, to *table, except []config.Pattern) []link {
 	// The tools' own columns start with an underscore.
 	for _, c := range to.columns {
@@ -83,7 +98,7 @@ func replicaLinks(from, to *table, except []config.Pattern) []link {
 	for _, c := range from.columns {
 		if config.AnyMatches(except, c.key) || config.AnyMatches(except, from.bareName()+"."+c.key) {
 			uncopied = append(uncopied, c.key)
-		} else if renamed := to.findInAnyCase(snakeCase(c.key)); renamed != nil && to.findInAnyCase(c.key) == nil {
+		} else if renamed := respelled(c.key, from, to); renamed != nil {
 			uncopied = append(uncopied, c.key)
 			renames = append(renames, link{from: from, column: spell(c.part()), to: spell(renamed.part()), uses: lineage.UseOutput})
 		}

@@ -80,6 +80,7 @@ func (b *build) followCalls(definitions []definition) {
 	// Bodies are copied before any gains its callees' reads, so that the order does not matter.
 	bodies := map[nameKey][]statement{}
 	for _, r := range routines {
+		b.knownRoutines = with(b.knownRoutines, r.key, true)
 		bodies[r.key], statements, flows = append(bodies[r.key], *r.body), append(statements, r.body), append(flows, r.body.flows()...)
 	}
 	for _, r := range routines {

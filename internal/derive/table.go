@@ -67,6 +67,8 @@ type table struct {
 	// declared is set when a declaration names it, and defined when it is known to be a table or a view.
 	declared, defined bool
 	view, dropped     bool
+	// supposed is set when only a replication mapping says that it exists, in a schema where nothing else does.
+	supposed bool
 	// temporary tables belong to a session, and are in no registry.
 	temporary bool
 	// hidden tables are folded into the edges through them, which feeds gives.

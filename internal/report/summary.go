@@ -30,6 +30,9 @@ func changeLine(r *Report) string {
 }
 
 func firstLine(r *Report) string {
+	if i := slices.IndexFunc(r.Coverage.Gaps, func(g Gap) bool { return g.Code == string(gapUnknownOwner) }); i >= 0 {
+		return r.Coverage.Gaps[i].Message
+	}
 	for _, state := range []usage.State{usage.StateNew, usage.StateContinuing} {
 		if i := slices.IndexFunc(r.Findings, func(f *Finding) bool { return f.Headline && f.State == state }); i >= 0 {
 			f := r.Findings[i]

@@ -54,7 +54,12 @@ func besideExpiry[T any](ctx context.Context, u *upkeep, ingest func() (*T, erro
 }
 
 // Backup writes a backup of the store, which stays in use meanwhile.
-func (s *Service) Backup(ctx context.Context, w io.Writer) error { return s.store.Backup(ctx, w) }
+func (s *Service) Backup(ctx context.Context, w io.Writer) error {
+	if err := s.events.Note(ctx); err != nil {
+		return err
+	}
+	return s.store.Backup(ctx, w)
+}
 
 func (s *Service) retention(ctx context.Context) (time.Duration, error) {
 	return s.store.Retention(ctx, time.Duration(s.config.Retention), config.DefaultRetention)

@@ -85,6 +85,10 @@ func ConsumerKeys(c *lineage.Consumer) []string {
 	if match := dbtJobName.FindStringSubmatch(c.Name); match != nil && (c.Tool == "dbt" || c.Tool == "") && !dbtNodeID.MatchString(c.Name) {
 		keys.add("dbt", match[1])
 	}
+	if dag, task, _ := strings.Cut(c.Name, "."); (c.Tool == "airflow" || c.Tool == "") && strings.Contains(task, ".") {
+		// A label on BigQuery has a dash for each dot in the id of a task in a group.
+		keys.add(dag + "." + strings.ReplaceAll(task, ".", "-"))
+	}
 	keys.addURL(c.URL)
 	return keys
 }
