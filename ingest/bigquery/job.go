@@ -68,8 +68,9 @@ func (j job) execution() *lineage.Execution {
 			access.Writes = []lineage.WrittenObject{{Name: j.destination.String(), ColumnsUnknown: true}}
 		}
 	}
-	// JOBS names no table for an extract. Without an account of it, the job is a gap until the audit log gives one.
-	if !j.Wrapper && !j.Failed && (access.Exports && j.SQL != "" || len(access.Direct)+len(access.Base)+len(access.Writes) > 0) {
+	// JOBS names no source for an extract or a copy. Without an account of it, the job is a gap until the audit log gives one.
+	reads, fills := len(access.Direct)+len(access.Base) > 0, len(access.Writes) > 0 && !strings.EqualFold(j.kind, "COPY")
+	if !j.Wrapper && !j.Failed && (access.Exports && j.SQL != "" || reads || fills) {
 		j.Access = &access
 	}
 	return j.Execution

@@ -10,7 +10,8 @@
 //	log [covers=T..T] [sampled]
 //	                        a statement a line: TIME PRINCIPAL [options] | SQL [| access]
 //	events                  OpenLineage events, as a YAML list
-//	file NAME [as-of=T]     the body is any file that `ingest` reads
+//	file NAME [as-of=T] [covers=T..T]
+//	                        the body is any file that `ingest` reads
 //	built                   the graph is built here, and what follows only amends it
 //	anything else           a question, whose body is the expected answer
 //
@@ -138,6 +139,9 @@ func Parse(t testing.TB, text string) *Story {
 		section := &s.archive.Files[i]
 		c, body := parseCommand(t, section.Name), string(section.Data)
 		request := ingest.Request{Namespace: namespace, AsOf: c.Time("as-of")}
+		if from, to, ok := strings.Cut(c.Options["covers"], ".."); ok {
+			request.Covers = &lineage.Span{From: parseTime(t, from), To: parseTime(t, to)}
+		}
 		switch c.Words[0] {
 		case "config":
 			path := filepath.Join(t.TempDir(), "downwind.yaml")
@@ -153,9 +157,6 @@ func Parse(t testing.TB, text string) *Story {
 			}
 			s.Records = append(s.Records, Record{Name: fmt.Sprintf("%d-%s", i, c.Words[len(c.Words)-1]), Text: body, Request: request, Ordered: request.AsOf.IsZero()})
 		case "log":
-			if from, to, ok := strings.Cut(c.Options["covers"], ".."); ok {
-				request.Covers = &lineage.Span{From: parseTime(t, from), To: parseTime(t, to)}
-			}
 			request.Sampled = len(c.Words) > 1
 			s.Records = append(s.Records, logRecords(t, body, request, len(s.Records))...)
 		case "built":
