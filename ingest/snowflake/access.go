@@ -58,6 +58,8 @@ func (c *accessCache) of(row *table.Row) *lineage.Access {
 type accessBuilder struct {
 	lineage.Access
 	streams []string
+	// code names the functions and procedures of the list that was read last.
+	code []string
 }
 
 func readAccess(row *table.Row) *lineage.Access {
@@ -66,7 +68,10 @@ func readAccess(row *table.Row) *lineage.Access {
 	if b.Direct = b.reads(direct); bytes.Equal(direct, base) {
 		b.Base = slices.Clone(b.Direct)
 	} else {
+		called := b.code
 		b.Base = b.reads(base)
+		// Code in any other language is among the base objects too.
+		b.CallsSQLFunction = slices.ContainsFunc(called, func(name string) bool { return !slices.Contains(b.code, name) })
 	}
 	for element := range jsonstream.Elements(array(row, modifiedColumn)) {
 		b.write(readObject(element))
@@ -139,9 +144,13 @@ func (o object) isPlaceholder() bool { return strings.Contains(o.name, "$SYS_VIE
 func (o object) listsColumns() bool { return len(o.columns) > 0 && o.columns[0] == '[' }
 
 func (b *accessBuilder) reads(list []byte) (objects []lineage.AccessedObject) {
+	b.code = nil
 	for element := range jsonstream.Elements(list) {
 		o := readObject(element)
 		b.Truncated = b.Truncated || o.marker
+		if o.domain == domainCode {
+			b.code = append(b.code, o.name)
+		}
 		if o.marker || !o.isDataset() || o.isPlaceholder() {
 			continue
 		}

@@ -44,7 +44,7 @@ func (b *build) reconcile(u *unit) {
 		a.direct, a.base = a.touch(a.direct, access.Direct), a.touch(a.base, access.Base)
 		a.Writes, a.Changes = append(a.Writes, access.Writes...), append(a.Changes, access.Changes...)
 		a.Truncated, a.Partial = a.Truncated || access.Truncated, a.Partial || access.Partial
-		a.exports = a.exports || access.Exports
+		a.exports, a.CallsSQLFunction = a.exports || access.Exports, a.CallsSQLFunction || access.CallsSQLFunction
 	}
 	for _, t := range a.direct {
 		// Whatever is named and is not among the base objects stands for others, as a stream does.
@@ -181,6 +181,10 @@ func (a *account) unexplained(links []link, decidesRows bool) []link {
 			continue
 		}
 		if a.narrows(entry.table) {
+			if a.CallsSQLFunction {
+				// The inner star explains every column, and the function may read some of them all the same.
+				add(entry, nil, impact.Possible)
+			}
 			entry.columns = nil
 		}
 		add(entry, nil, 0)

@@ -66,6 +66,8 @@ type Access struct {
 	Changes []ObjectChange   `json:"changes,omitempty"`
 	// Exports is set when the result left the warehouse, for a stage, a file or a spreadsheet.
 	Exports bool `json:"exports,omitempty"`
+	// CallsSQLFunction is set when the statement calls a function written in SQL, whose reads are mixed into Base.
+	CallsSQLFunction bool `json:"callsSqlFunction,omitempty"`
 	// Truncated is set when whole objects were cut from the lists.
 	Truncated bool `json:"truncated,omitempty"`
 	// Partial is set when the warehouse may leave out columns that only filter or join,

@@ -26,6 +26,7 @@ import (
 // The access, if any, becomes a row of Snowflake's access history. Its clauses, parted by semicolons, are
 //
 //	read T(A,B)   view V(A)   base T(A)   unload
+//	call F   call-external F              a function in SQL, and one in another language
 //	write T(A<S.X+S.Y, B<V.X^S.X, C)      where ^ gives a base source
 //	create T   create-view V   drop T   rename T U   swap T U
 //
@@ -100,6 +101,11 @@ func accessRow(text string) object {
 			direct = append(direct, entry)
 		case "base":
 			base = append(base, entry)
+		case "call":
+			direct = append(direct, object{"objectDomain": "Function", "objectName": name})
+		case "call-external":
+			function := object{"objectDomain": "Function", "objectName": name}
+			direct, base = append(direct, function), append(base, function)
 		case "write":
 			modified = append(modified, entry)
 		case "unload":
