@@ -269,7 +269,8 @@ func (g *Graph) similarColumns(name, namespace string) []Place {
 	return similar
 }
 
-// nearest gives the places whose word is a likely misspelling of, or contains, the one wanted. The closest come first.
+// nearest gives the places whose word is a likely misspelling of the one wanted, contains it, or is a wildcard
+// that covers it. The closest come first.
 func nearest(places []Place, wanted string, word func(Place) string) []Place {
 	limit := 1 + len(wanted)/4
 	distances := map[Place]int{}
@@ -281,6 +282,9 @@ func nearest(places []Place, wanted string, word func(Place) string) []Place {
 		}
 		if distance > limit && len(wanted) >= 3 && strings.Contains(text, wanted) {
 			distance = limit
+		}
+		if family, sharded := strings.CutSuffix(text, "*"); sharded && strings.HasPrefix(wanted, family) {
+			distance = 0
 		}
 		if distance <= limit {
 			distances[p], near = distance, append(near, p)
