@@ -58,20 +58,18 @@ func (c *accessCache) of(row *table.Row) *lineage.Access {
 type accessBuilder struct {
 	lineage.Access
 	streams []string
-	// code names the functions and procedures of the list that was read last.
-	code []string
 }
 
 func readAccess(row *table.Row) *lineage.Access {
 	var b accessBuilder
 	direct, base := array(row, directColumn), array(row, baseColumn)
-	if b.Direct = b.reads(direct); bytes.Equal(direct, base) {
+	var directCode, baseCode []string
+	if b.Direct, directCode = b.reads(direct); bytes.Equal(direct, base) {
 		b.Base = slices.Clone(b.Direct)
 	} else {
-		called := b.code
-		b.Base = b.reads(base)
-		// Code in any other language is among the base objects too.
-		b.CallsSQLFunction = slices.ContainsFunc(called, func(name string) bool { return !slices.Contains(b.code, name) })
+		b.Base, baseCode = b.reads(base)
+		// Code in any language but SQL is among the base objects too.
+		b.CallsSQLFunction = slices.ContainsFunc(directCode, func(name string) bool { return !slices.Contains(baseCode, name) })
 	}
 	for element := range jsonstream.Elements(array(row, modifiedColumn)) {
 		b.write(readObject(element))
@@ -143,13 +141,13 @@ func (o object) isPlaceholder() bool { return strings.Contains(o.name, "$SYS_VIE
 
 func (o object) listsColumns() bool { return len(o.columns) > 0 && o.columns[0] == '[' }
 
-func (b *accessBuilder) reads(list []byte) (objects []lineage.AccessedObject) {
-	b.code = nil
+// reads gives a list's datasets, and the names of its functions and procedures.
+func (b *accessBuilder) reads(list []byte) (objects []lineage.AccessedObject, code []string) {
 	for element := range jsonstream.Elements(list) {
 		o := readObject(element)
 		b.Truncated = b.Truncated || o.marker
 		if o.domain == domainCode {
-			b.code = append(b.code, o.name)
+			code = append(code, o.name)
 		}
 		if o.marker || !o.isDataset() || o.isPlaceholder() {
 			continue
@@ -169,7 +167,7 @@ func (b *accessBuilder) reads(list []byte) (objects []lineage.AccessedObject) {
 		read.Columns = slices.Clip(slices.Compact(read.Columns))
 		objects = append(objects, read)
 	}
-	return objects
+	return objects, code
 }
 
 func (b *accessBuilder) write(o object) {
