@@ -283,7 +283,7 @@ func nearest(places []Place, wanted string, word func(Place) string) []Place {
 		if distance > limit && len(wanted) >= 3 && strings.Contains(text, wanted) {
 			distance = limit
 		}
-		if family, sharded := strings.CutSuffix(text, "*"); sharded && strings.HasPrefix(wanted, family) {
+		if family, sharded := strings.CutSuffix(text, "*"); sharded && family != "" && strings.HasPrefix(wanted, family) {
 			distance = 0
 		}
 		if distance <= limit {
