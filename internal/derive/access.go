@@ -123,7 +123,7 @@ func (a *account) settleDoubts() {
 	switch {
 	case a.exhaustive():
 		a.doubts, a.calls = nil, nil
-	case a.Truncated && (!a.sound || a.views != nil):
+	case a.Truncated && (!a.sound || a.views != nil || a.CallsSQLFunction):
 		a.addDoubt(impact.GapUnreadable, "the warehouse cut its list of objects")
 	}
 }
