@@ -112,7 +112,7 @@ func TestCutArchiveGivesItsStartAndThenAnError(t *testing.T) {
 	}
 }
 
-func TestOtherContainersSayWhatToDo(t *testing.T) {
+func TestOtherContainersAreRefusedWithAdvice(t *testing.T) {
 	for saved, want := range map[string]string{
 		"PK\x03\x04rest": "save the sheet as CSV",
 		gzipped(strings.Repeat("\x00", 257) + "ustar\x00"): "tar archive",
