@@ -25,7 +25,7 @@ type syntax struct {
 }
 
 // parse gives a tree, which the caller releases.
-func (m mention) parse() *parser.Script { return parser.Parse(m.sql(), dialectOf(m.text), nil) }
+func (m mention) parse() *parser.Script { return parser.Parse(m.sql(), dialectOf(m.text)) }
 
 func (m mention) command() ast.Command { return parser.Command(m.sql(), dialectOf(m.text)) }
 

@@ -105,7 +105,7 @@ func leavesTransactionOpen(statement string, open bool) bool {
 	case "begin", "start":
 		return true
 	case "commit", "end", "rollback", "abort":
-		script := parser.Parse(statement, dialect.Postgres, nil)
+		script := parser.Parse(statement, dialect.Postgres)
 		defer script.Release()
 		return open && !slices.ContainsFunc(script.Statements, func(s ast.Statement) bool {
 			setting, ok := s.Node.(*ast.Setting)

@@ -8,11 +8,10 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 	"github.com/downwind-data/downwind/internal/sql/parser"
-	"github.com/downwind-data/downwind/internal/sql/pgparse"
 )
 
 // Version is raised whenever the same input can give a different result, so that stored analyses are redone.
-const Version = 12
+const Version = 13
 
 // Analyze reports what each statement of a text reads, writes and changes. What it cannot read or bind is in
 // the statements' gaps. It is safe for concurrent use, as far as the catalog is. A nil catalog knows nothing.
@@ -25,17 +24,14 @@ func Analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog 
 			}}
 		}
 	}()
-	if d.PostgresGrammar {
-		return analyze(text, d, session, catalog, pgparse.Statement)
-	}
-	return analyze(text, d, session, catalog, nil)
+	return analyze(text, d, session, catalog)
 }
 
-func analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog analyzer.Catalog, native parser.Native) analyzer.Result {
+func analyze(text string, d *dialect.Dialect, session analyzer.Session, catalog analyzer.Catalog) analyzer.Result {
 	if catalog == nil {
 		catalog = analyzer.NoCatalog
 	}
-	script := parser.Parse(text, d, native)
+	script := parser.Parse(text, d)
 	result := analyzer.Analyze(analyzer.Input{
 		Text: text, Statements: script.Statements, Dialect: d, Session: session, Catalog: catalog,
 	})

@@ -37,7 +37,7 @@ func Classify(text string, d *dialect.Dialect) (c Class) {
 			c = Class{Acts: true, Defines: true}
 		}
 	}()
-	script := parser.Parse(text, d, nil)
+	script := parser.Parse(text, d)
 	for i := range script.Statements {
 		s := &script.Statements[i]
 		c.addKeyword(script.Keyword(s), s.Problems != nil)

@@ -9,12 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
-	"github.com/downwind-data/downwind/internal/sql/lexer"
-	"github.com/downwind-data/downwind/internal/sql/pgparse"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
@@ -154,29 +150,6 @@ func TestReportedColumnsExistOrHaveAGap(t *testing.T) {
 	}
 }
 
-// TestFrontEndsAgree reads every statement as PostgreSQL, whatever it was written for.
-func TestFrontEndsAgree(t *testing.T) {
-	eachCorpus(t, func(t *testing.T, samples []sample) {
-		compared := 0
-		for _, s := range samples {
-			var scan lexer.Scan
-			scan.Run(s.text, dialect.Postgres)
-			own := analyze(s.text, dialect.Postgres, analyzer.Session{}, s.catalog, nil)
-			if len(scan.Tokens) < 2 || pgparse.Statement(s.text, scan.Tokens[:len(scan.Tokens)-1], 0) == nil || !parses(own) {
-				continue
-			}
-			compared++
-			native := analyze(s.text, dialect.Postgres, analyzer.Session{}, s.catalog, pgparse.Statement)
-			if diff := cmp.Diff(describe(native), describe(own)); diff != "" {
-				t.Errorf("%.300s\n(-pg_query +own):\n%s", s.text, diff)
-			}
-		}
-		if t.Logf("compared %d of %d", compared, len(samples)); compared == 0 {
-			t.Error("nothing was compared")
-		}
-	})
-}
-
 // grammarSamples reads statements that exercise each dialect's grammar: one a line, under the dialect's name.
 func grammarSamples(t testing.TB) []sample {
 	t.Helper()
@@ -198,7 +171,7 @@ func grammarSamples(t testing.TB) []sample {
 
 func TestGrammar(t *testing.T) {
 	for _, s := range grammarSamples(t) {
-		for _, statement := range analyze(s.text, s.dialect, analyzer.Session{}, nil, nil).Statements {
+		for _, statement := range analyze(s.text, s.dialect, analyzer.Session{}, nil).Statements {
 			if !parses(analyzer.Result{Statements: []analyzer.Statement{statement}}) {
 				gap := statement.Gaps[0]
 				t.Errorf("%s: %s at: %.70s", s.id, gap.Message, s.text[gap.Column-1:])

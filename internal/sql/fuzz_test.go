@@ -14,7 +14,6 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 	"github.com/downwind-data/downwind/internal/sql/parser"
-	"github.com/downwind-data/downwind/internal/sql/pgparse"
 	"github.com/downwind-data/downwind/internal/sql/shape"
 )
 
@@ -56,7 +55,7 @@ func checkLexer(t *testing.T, text string, d *dialect.Dialect) {
 
 func checkParser(t *testing.T, text string, d *dialect.Dialect) {
 	t.Helper()
-	script := parser.Parse(text, d, nil)
+	script := parser.Parse(text, d)
 	defer script.Release()
 	for _, s := range script.Statements {
 		if s.Pos < 0 || s.End < s.Pos || int(s.End) > len(text) {
@@ -70,11 +69,7 @@ func checkAnalyzer(t *testing.T, text string, d *dialect.Dialect) {
 	t.Helper()
 	catalog := &analyzer.MapCatalog{}
 	catalog.Add(analyzer.Name{"t"}, []string{"a", "b", "id"})
-	var native parser.Native
-	if d.PostgresGrammar {
-		native = pgparse.Statement
-	}
-	result := analyze(text, d, analyzer.Session{}, catalog, native)
+	result := analyze(text, d, analyzer.Session{}, catalog)
 	describe(result) // follows every table index
 	for _, s := range result.Statements {
 		if (s.Status == analyzer.Complete) != (s.Gaps == nil) {

@@ -60,7 +60,6 @@ func allocated(work func()) uint64 {
 func TestLongStatementsAreOrdinary(t *testing.T) {
 	const terms = 10_000
 	for name, build := range longStatements {
-		// In PostgreSQL, the flat lists go to pg_query and the tall chains to the other parser.
 		var result analyzer.Result
 		short, long := build(terms/10), build(terms)
 		small := allocated(func() { Analyze(short, dialect.Postgres, analyzer.Session{}, nil) })

@@ -21,7 +21,7 @@ type row map[string]string
 
 // followKeys goes through the writes of a statement, or of the body that it runs.
 func (r *replay) followKeys(s statement, inBlock bool) {
-	script := parser.Parse(s.text, r.dialect, nil)
+	script := parser.Parse(s.text, r.dialect)
 	defer script.Release()
 	guarded := false
 	for node := range ast.All(script.Statements) {

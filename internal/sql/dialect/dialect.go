@@ -68,7 +68,7 @@ type Lexical struct {
 
 // Grammar settings say what a sequence of tokens means.
 type Grammar struct {
-	// PostgresGrammar sends statements to PostgreSQL's own parser first.
+	// PostgresGrammar settles as PostgreSQL does what the dialects read differently, such as a column named identifier.
 	PostgresGrammar bool
 	// ColonPaths is column:field.
 	ColonPaths bool

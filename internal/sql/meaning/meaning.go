@@ -152,7 +152,7 @@ func read(q Query, repeated string) *reader {
 func (r *reader) fail(problem string) { r.problem = cmp.Or(r.problem, problem) }
 
 func (r *reader) text(sql string) []*relation {
-	script := parser.Parse(sql, r.Dialect, nil)
+	script := parser.Parse(sql, r.Dialect)
 	defer script.Release()
 	// The next text may be parsed into the same memory.
 	defer clear(r.subqueries)

@@ -72,6 +72,9 @@ func (p *parser) clausesOf(e *ast.Expr) *ast.CallClauses {
 const orNull = "or null"
 
 func (p *parser) specialArguments(e *ast.Expr) bool {
+	if p.dialect.PostgresGrammar && e.Text != "count" && p.atPair("*", ")") { // an aggregate with no arguments
+		return p.accept("*")
+	}
 	switch e.Text {
 	case "cast", "try_cast", "safe_cast", "treat":
 		if e.Text == "try_cast" || e.Text == "safe_cast" {

@@ -19,16 +19,6 @@ func (p *parser) template() *template.Script {
 	return p.templates
 }
 
-// hasSites reports whether the rest of the statement may give SQL to a function.
-func (p *parser) hasSites() bool {
-	for i := p.i; i < p.end; i++ {
-		if template.HasSites(p.tokens, i, p.dialect) {
-			return true
-		}
-	}
-	return false
-}
-
 func (p *parser) isOneString(site template.Site) bool {
 	return site.End == site.Start+1 && p.tokens[site.Start].Kind == lexer.String
 }

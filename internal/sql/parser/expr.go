@@ -243,6 +243,9 @@ func (p *parser) unary() *ast.Expr {
 		isPrefix = p.connecting
 	case "final", "running":
 		isPrefix = p.matching && p.peek(1).IsName() && p.peek(2).Text == "("
+	default:
+		// An extension may define any operator. A lone % is likelier a driver's marker, such as %s.
+		isPrefix = p.dialect.CustomOperators && p.tok.Kind == lexer.Symbol && operator != "%" && strings.ContainsAny(operator, "~!@#%^&|`")
 	}
 	if !isPrefix {
 		return p.postfix(p.primary())
@@ -390,6 +393,9 @@ func (p *parser) direction(key *ast.Expr) *ast.Expr {
 	if p.at("using") && p.peek(1).Kind == lexer.Symbol {
 		key = p.node(ast.Sort, p.peek(1).Text, key)
 		p.seek(p.i + 2)
+	} else if p.atPair("using", "operator") {
+		p.next()
+		key = p.node(ast.Sort, p.operator(), key)
 	} else if !p.accept("asc") && p.accept("desc") {
 		key = p.node(ast.Sort, "desc", key)
 	}

@@ -28,10 +28,6 @@ const (
 	maxProblems = 50
 )
 
-// Native is a dialect's own parser. It is offered each statement, with its tokens and the offset to add
-// to their positions, and gives nil for one that it leaves to this package.
-type Native func(text string, tokens []lexer.Token, base int32) ast.Node
-
 type Script struct {
 	Statements []ast.Statement
 
@@ -52,10 +48,10 @@ type arena struct {
 
 var scripts = sync.Pool{New: func() any { return new(Script) }}
 
-// Parse reads any text. What it cannot read is in the statements' Problems. native may be nil.
-func Parse(text string, d *dialect.Dialect, native Native) *Script {
+// Parse reads any text. What it cannot read is in the statements' Problems.
+func Parse(text string, d *dialect.Dialect) *Script {
 	s := scripts.Get().(*Script)
-	p := parser{arena: &s.arena, dialect: d, native: native}
+	p := parser{arena: &s.arena, dialect: d}
 	p.load(text, &s.scan)
 	s.Statements = p.script(s.Statements[:0])
 	return s
@@ -94,7 +90,6 @@ func (s *Script) Release() {
 type parser struct {
 	*arena
 	dialect *dialect.Dialect
-	native  Native
 
 	text string
 	// folded is the text in the case of unquoted names, where that is not the tokens' own lower case.
@@ -358,7 +353,7 @@ func (p *parser) over(text string, base int32) *parser {
 		p.fail(ast.Limit, fmt.Sprintf("quoted SQL is nested more than %d levels deep", maxBodies))
 		return nil
 	}
-	inner := &parser{arena: p.arena, dialect: p.dialect, native: p.native, bodies: p.bodies + 1, base: base, built: p.built}
+	inner := &parser{arena: p.arena, dialect: p.dialect, bodies: p.bodies + 1, base: base, built: p.built}
 	inner.load(text, new(lexer.Scan))
 	return inner
 }

@@ -139,6 +139,10 @@ func (p *parser) keywordExpr() *ast.Expr {
 			addOptions(&e.Options, word)
 			return e
 		}
+	case "collation":
+		if p.acceptAll("collation", "for") {
+			return p.node(ast.Call, "pg_collation_for", p.primary())
+		}
 	case "next":
 		if p.acceptAll("next", "value", "for") {
 			return p.node(ast.Literal, p.dataType())

@@ -324,7 +324,7 @@ func (p *parser) values() *ast.Query {
 	for p.next(); ; {
 		grouped := p.at("(")
 		row := p.expr()
-		if row.Kind == ast.Row {
+		if row.Kind == ast.Row && (!grouped || row.Text == "") { // (ROW(a, b)) is one value
 			q.Values = append(q.Values, row.Args)
 		} else {
 			q.Values = append(q.Values, p.exprLists.Copy(row))

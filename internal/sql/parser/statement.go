@@ -89,12 +89,6 @@ func (p *parser) step(start int) (node ast.Node, control bool) {
 	if p.i > start {
 		return node, true
 	}
-	if p.native != nil && !p.inScript() && !p.holed && !p.hasSites() {
-		if node = p.native(p.text, p.tokens[start:p.end], p.base); node != nil {
-			p.skipRest()
-			return node, false
-		}
-	}
 	node = p.statement()
 	if q, ok := node.(*ast.Query); ok && p.into != nil {
 		p.into.Query, node = q, p.into
