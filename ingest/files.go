@@ -29,12 +29,11 @@ func (p *Pipeline) Files(ctx context.Context, inputs []Input, request Request) (
 }
 
 func (p *Pipeline) files(ctx context.Context, inputs []Input, request Request, limit int) (*Report, error) {
-	request = request.Complete(p.Warehouses)
-	options, err := request.Options()
+	run, err := p.newFileRun(nil, request)
 	if err != nil {
 		return nil, err
 	}
-	run := fileRun{Pipeline: p, writer: p.newWriter(ctx), request: request, options: options, logged: map[string]bool{}}
+	run.writer = p.newWriter(ctx)
 	run.writer.limit = limit
 	report := &Report{}
 	for _, input := range inputs {
@@ -62,6 +61,12 @@ type fileRun struct {
 	request Request
 	options source.Options
 	logged  map[string]bool
+}
+
+func (p *Pipeline) newFileRun(w *writer, request Request) (*fileRun, error) {
+	request = request.Complete(p.Warehouses)
+	options, err := request.Options()
+	return &fileRun{Pipeline: p, writer: w, request: request, options: options, logged: map[string]bool{}}, err
 }
 
 func (r *fileRun) file(ctx context.Context, input Input) *Outcome {

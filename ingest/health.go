@@ -21,7 +21,7 @@ const (
 
 // IsLive reports whether a source of the store is one that the configuration names, or once did.
 func IsLive(name string) bool {
-	return !strings.HasPrefix(name, fileHealthPrefix) && name != eventsHealthName
+	return !strings.HasPrefix(name, fileHealthPrefix) && !strings.HasPrefix(name, eventsHealthPrefix)
 }
 
 // updateHealth adds the outcomes of one attempt to a source's record.

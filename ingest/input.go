@@ -57,7 +57,7 @@ func Find(paths []string, stdin io.Reader) ([]Input, error) {
 			// A shell's * names these along with the parts.
 			inputs = append(inputs, Input{Name: path, Ignored: ignoredMarker})
 		case info.Mode().IsRegular():
-			inputs = append(inputs, file(path, info, false))
+			inputs = append(inputs, inputOf(path, info, false))
 		default:
 			inputs = append(inputs, stream(path, opener(path)))
 		}
@@ -83,7 +83,7 @@ func opener(path string) func() (io.ReadCloser, error) {
 	}
 }
 
-func file(path string, info fs.FileInfo, inFolder bool) Input {
+func inputOf(path string, info fs.FileInfo, inFolder bool) Input {
 	// Without a working directory there is no path, and the file is only not resumed.
 	absolute, _ := filepath.Abs(path)
 	return Input{Name: path, Path: absolute, Size: info.Size(), Modified: info.ModTime(), InFolder: inFolder, Open: opener(path)}
@@ -112,16 +112,23 @@ func folder(dir string, inside []fs.FileInfo) []Input {
 			continue
 		case !info.Mode().IsRegular():
 			passed.Ignored = "it is not a regular file"
-		case commitMarker.MatchString(entry.Name()):
-			passed.Ignored = ignoredMarker
-		case isDocument(entry.Name()):
-			passed.Ignored = ignoredDocument
 		default:
-			passed = file(path, info, true)
+			passed = inFolder(path, info)
 		}
 		inputs = append(inputs, passed)
 	}
 	return inputs
+}
+
+// inFolder passes over the files that lie beside data.
+func inFolder(path string, info fs.FileInfo) Input {
+	switch name := filepath.Base(path); {
+	case commitMarker.MatchString(name):
+		return Input{Name: path, InFolder: true, Ignored: ignoredMarker}
+	case isDocument(name):
+		return Input{Name: path, InFolder: true, Ignored: ignoredDocument}
+	}
+	return inputOf(path, info, true)
 }
 
 // commitMarker matches what Spark, Hadoop and Databricks write beside the parts of an export.

@@ -68,7 +68,7 @@ func TestPullKeepsPositionsAndFailuresApart(t *testing.T) {
 func TestEventsShareCommits(t *testing.T) {
 	const senders, each = 32, 10
 	f := newFixture(t)
-	events := f.NewEvents()
+	events := f.NewEvents("openlineage")
 	var sending sync.WaitGroup
 	for sender := range senders {
 		sending.Go(func() {
@@ -96,7 +96,7 @@ func TestEventsShareCommits(t *testing.T) {
 
 func TestAnEventFromTheFutureHidesNoLag(t *testing.T) {
 	f := newFixture(t)
-	events := f.NewEvents()
+	events := f.NewEvents("openlineage")
 	for _, at := range []time.Time{time.Unix(1, 0), time.Now().AddDate(36, 0, 0)} {
 		event := &lineage.Declaration{Source: "test", At: at, Content: lineage.Content{Listed: "all"}}
 		if err := errors.Join(events.Store(t.Context(), [][]lineage.Fact{{event}}, nil), events.Note(t.Context())); err != nil {

@@ -15,8 +15,8 @@ import (
 
 // The store keeps these beside configured sources, whose names have no colon.
 const (
-	fileHealthPrefix = "file:"
-	eventsHealthName = "http:openlineage"
+	fileHealthPrefix   = "file:"
+	eventsHealthPrefix = "http:"
 )
 
 // Pipeline writes to one store. It is safe for concurrent use.

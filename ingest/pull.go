@@ -1,13 +1,16 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
@@ -33,7 +36,7 @@ func (p *Pipeline) Pull(ctx context.Context, log *slog.Logger, feeds ...Feed) (*
 		}
 		outcome := &Outcome{Name: feed.Name, Kind: feed.Kind}
 		report.Sources = append(report.Sources, outcome)
-		sink := &liveSink{sink: w.newSink(outcome), log: log.With("source", feed.Name)}
+		sink := &liveSink{sink: w.newSink(outcome), pipeline: p, log: log.With("source", feed.Name)}
 		failure := catchPanic(func() error { return sink.pull(ctx, feed) })
 		if failure != nil {
 			outcome.Error = secrets.StripProse(failure.Error())
@@ -59,7 +62,8 @@ func (p *Pipeline) Pull(ctx context.Context, log *slog.Logger, feeds ...Feed) (*
 
 type liveSink struct {
 	*sink
-	log *slog.Logger
+	pipeline *Pipeline
+	log      *slog.Logger
 }
 
 func (s *liveSink) pull(ctx context.Context, feed Feed) error {
@@ -93,6 +97,31 @@ func (s *liveSink) Reject(line int, cause error) {
 	if len(s.outcome.rejected) < keptRejections {
 		s.outcome.rejected = append(s.outcome.rejected, id)
 	}
+}
+
+func (s *liveSink) ReadFile(ctx context.Context, file source.WholeFile) (sound bool, err error) {
+	request := Request{Namespace: file.Namespace, Kind: file.Kind, Database: file.Database, Encoding: decode.Encoding(file.Encoding)}
+	run, err := s.pipeline.newFileRun(s.writer, request)
+	if err != nil {
+		return false, err
+	}
+	info, err := os.Stat(file.Path)
+	if err != nil {
+		return false, nil //nolint:nilerr // It has just been removed.
+	}
+	input := inFolder(file.Path, info)
+	// Nobody reads the outcome of each pull, so a file of no known kind is a fault, and not only a line of a report.
+	input.InFolder = false
+	read := run.file(ctx, input)
+	// Its records are counted once they are committed.
+	if err := cmp.Or(ctx.Err(), s.sync("", "")); err != nil {
+		return false, err
+	}
+	if sound = read.Rejected == 0; file.Unsettled {
+		read.Rejected, read.Rejections, read.Error = 0, nil, ""
+	}
+	s.outcome.include(read)
+	return sound, nil
 }
 
 func (s *liveSink) Commit(position string) error { return s.sync(s.outcome.Name, position) }

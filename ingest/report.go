@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lineage/secrets"
 )
 
 const (
@@ -66,6 +67,21 @@ type Outcome struct {
 	rejected []uint64
 	// endsRejected is set while the latest record is a rejected one, as the last of a cut file is.
 	endsRejected bool
+}
+
+// include adds a file's outcome to that of the source which found it. A file that cannot be read does not fail the source.
+func (o *Outcome) include(file *Outcome) {
+	o.Add(file.Counts)
+	o.Resumed, o.Rejections = o.Resumed+file.Resumed, append(o.Rejections, file.Rejections...)
+	if file.Error != "" && len(o.Rejections) < maxNotes {
+		o.Rejections = append(o.Rejections, Rejection{File: file.Name, Cause: secrets.StripProse(file.Error)})
+	}
+	for _, warning := range file.Warnings {
+		o.Warnings = append(o.Warnings, file.Name+": "+warning)
+	}
+	if file.newest.After(o.newest) {
+		o.newest = file.newest
+	}
 }
 
 // Rejection names a record that could not be read.

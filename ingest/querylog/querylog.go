@@ -53,13 +53,21 @@ func Formats() []source.Format {
 	format.Read = func(ctx context.Context, file source.File, options source.Options, sink source.Sink) error {
 		for field := range options.Columns {
 			if headings[strings.ToLower(field)] == nil {
-				return fmt.Errorf("--column takes FIELD=HEADING, where FIELD is one of %s", strings.Join(slices.Sorted(maps.Keys(headings)), ", "))
+				return fmt.Errorf("--column takes FIELD=HEADING, where FIELD is one of %s", strings.Join(Fields(), ", "))
 			}
 		}
 		return kind(options).Format().Read(ctx, file, options, sink)
 	}
 	return []source.Format{format}
 }
+
+// Kind reads rows whose headings are the usual ones.
+var Kind = kind(source.Options{})
+
+func Fields() []string { return slices.Sorted(maps.Keys(headings)) }
+
+// Heading gives a field's usual heading. It is empty for what is no field.
+func Heading(field string) string { return cmp.Or(headings[field]...) }
 
 // fields gives each field's headings, which for a mapped field are only the user's.
 func fields(options source.Options) map[string][]string {

@@ -99,6 +99,15 @@ type LiveSink interface {
 	Commit(position string) error
 	// Reading names the file, topic or view that the next records come from, for messages and progress.
 	Reading(name string)
+	// ReadFile ingests a file of any kind, as if it had been named to the command, and reports whether all of it could be read.
+	ReadFile(ctx context.Context, file WholeFile) (sound bool, err error)
+}
+
+// WholeFile is a file that a live source has found. Any field but Path may be empty.
+type WholeFile struct {
+	Path, Namespace, Kind, Database, Encoding string
+	// Unsettled is set while it may be half written, and its faults are then not reported.
+	Unsettled bool
 }
 
 // Check is the outcome of trying one thing that a source needs.

@@ -15,6 +15,9 @@ import (
 	"time"
 
 	sf "github.com/snowflakedb/gosnowflake/v2"
+
+	"github.com/downwind-data/downwind/ingest/puller"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // ownName is the application name and query tag of Downwind's sessions.
@@ -30,28 +33,43 @@ var configureDriver = sync.OnceValue(func() error {
 	)
 })
 
-// signIn opens a session, which lasts for one pull, so that it never expires unused.
-func (p *puller) signIn(ctx context.Context) error {
-	s := p.settings
-	err := configureDriver()
-	if err == nil {
-		p.db = sql.OpenDB(sf.NewConnector(sf.SnowflakeDriver{}, driverConfig(s, p.key)))
-		p.db.SetMaxOpenConns(1)
-		if err = p.db.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&p.user); err == nil {
-			return nil
+func connect(ctx context.Context, s Settings, key *rsa.PrivateKey) (*puller.Session, error) {
+	if err := configureDriver(); err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(sf.NewConnector(sf.SnowflakeDriver{}, driverConfig(s, key)))
+	db.SetMaxOpenConns(1)
+	var user string
+	if err := db.QueryRowContext(ctx, "SELECT CURRENT_USER()").Scan(&user); err != nil {
+		if err = errors.Join(err, db.Close()); hasCode(err, codeNoSuchRole) {
+			return nil, fmt.Errorf("signing in: run GRANT ROLE %s TO USER %s (%w)", cmp.Or(s.Role, "<role>"), cmp.Or(s.User, "<user>"), err)
 		}
-		err = errors.Join(err, p.db.Close())
+		return nil, fmt.Errorf("signing in to %s: %w", s.Account, err)
 	}
-	if hasCode(err, codeNoSuchRole) {
-		return fmt.Errorf("signing in: run GRANT ROLE %s TO USER %s (%w)", cmp.Or(s.Role, "<role>"), cmp.Or(s.User, "<user>"), err)
+	return &puller.Session{
+		Query: puller.Through(db, s.cause), Close: db.Close, Histories: histories(s, user), Covers: puller.Whole,
+		Accounts: []puller.Table{users.table(s)}, Datasets: datasetTables(s),
+		Dependents: lists.Map(dependentViews, func(v view) puller.Table { return v.table(s) }),
+	}, nil
+}
+
+func (s Settings) cause(err error) error {
+	switch {
+	case hasCode(err, codeNotAuthorized):
+		return puller.Because(puller.ErrDenied, err)
+	case hasCode(err, codeNoSuchColumn):
+		return puller.Because(puller.ErrNoColumn, err)
+	case hasCode(err, codeNoWarehouse):
+		return fmt.Errorf("no warehouse can run the query: set warehouse, and run GRANT USAGE ON WAREHOUSE %s TO ROLE %s (%w)",
+			cmp.Or(s.Warehouse, "<warehouse>"), cmp.Or(s.Role, "<role>"), err)
 	}
-	return fmt.Errorf("signing in to %s: %w", s.Account, err)
+	return err
 }
 
 func driverConfig(s Settings, key *rsa.PrivateKey) sf.Config {
 	config := sf.Config{
 		Account: s.Account, User: s.User, Role: s.Role, Warehouse: s.Warehouse,
-		Host: s.Host, Port: s.Port, Protocol: s.Protocol, Application: ownName,
+		Host: s.Host, Port: s.Port, Protocol: cmp.Or(s.Protocol, "https"), Application: ownName,
 		Params: map[string]*string{
 			"TIMEZONE":                 new("UTC"),
 			"QUERY_TAG":                new(ownName),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/downwind-data/downwind/ingest/puller"
 	"github.com/downwind-data/downwind/ingest/snowflake/pull"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -43,7 +44,7 @@ func newAccount(t *testing.T) *account {
 	if a.live, err = pull.New(settings, options); err != nil {
 		t.Fatal(err)
 	}
-	pull.SetClock(a.live, func() time.Time { return a.now })
+	puller.SetClock(a.live, func() time.Time { return a.now })
 	return a
 }
 

@@ -9,17 +9,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"strings"
-	"time"
 
 	"github.com/youmark/pkcs8"
 
+	"github.com/downwind-data/downwind/ingest/puller"
 	"github.com/downwind-data/downwind/ingest/source"
 )
-
-const retentionDays = 365
 
 // Settings say how to reach an account, and how much to read. Give exactly one way to sign in.
 type Settings struct {
@@ -46,14 +42,7 @@ type Settings struct {
 	// Password is barred by Snowflake for service users.
 	Password source.Secret `yaml:"password"`
 
-	// BackfillDays is how far back the first pull reads: 90 by default, and at most 365.
-	BackfillDays int `yaml:"backfill_days"`
-	// Slice is the span of history that one query reads and one commit stores: 24h by default.
-	Slice time.Duration `yaml:"slice"`
-	// Overlap is how much each pull reads again, for rows that arrive late: 4h by default, and at least 3h.
-	Overlap time.Duration `yaml:"overlap"`
-	// CatalogInterval is how often users, tables, columns and views are read again: 6h by default.
-	CatalogInterval time.Duration `yaml:"catalog_interval"`
+	puller.Settings `yaml:",inline"`
 
 	// Host replaces ACCOUNT.snowflakecomputing.com, as for PrivateLink.
 	Host string `yaml:"host"`
@@ -63,58 +52,25 @@ type Settings struct {
 	Protocol string `yaml:"protocol"`
 }
 
-func (s Settings) withDefaults() Settings {
-	s.BackfillDays = cmp.Or(s.BackfillDays, 90)
-	s.Slice = cmp.Or(s.Slice, 24*time.Hour)
-	s.Overlap = cmp.Or(s.Overlap, 4*time.Hour)
-	s.CatalogInterval = cmp.Or(s.CatalogInterval, 6*time.Hour)
-	s.Protocol = cmp.Or(s.Protocol, "https")
-	return s
-}
-
 func (s Settings) validate() error {
-	ways := 0
-	for _, secret := range []source.Secret{s.PrivateKey, s.AccessToken, s.OAuthToken, s.OAuthClientSecret, s.Password} {
-		if secret != "" {
-			ways++
-		}
-	}
-	var problems []error
-	require := func(ok bool, problem string) {
-		if !ok {
-			problems = append(problems, errors.New(problem))
-		}
-	}
+	var problems source.Problems
+	require, ways := problems.Require, source.Given(s.PrivateKey, s.AccessToken, s.OAuthToken, s.OAuthClientSecret, s.Password)
 	require(s.Account != "" && !strings.ContainsAny(s.Account, "/:@ ") && !strings.Contains(s.Account, "snowflakecomputing."),
 		"account must be an account identifier such as myorg-prod, not an address")
 	require(ways == 1, "give exactly one of private_key, access_token, oauth_token, oauth_client_secret and password")
 	require(s.User != "" || s.OAuthToken != "" || s.OAuthClientSecret != "", "user is missing")
 	require(s.PrivateKeyPassphrase == "" || s.PrivateKey != "", "private_key_passphrase needs private_key")
-	require(s.OAuthClientSecret == "" || (s.OAuthClientID != "" && isSafeURL(s.OAuthTokenURL)),
+	require(s.OAuthClientSecret == "" || (s.OAuthClientID != "" && source.IsSafeURL(s.OAuthTokenURL)),
 		"oauth_client_secret needs oauth_client_id, and an oauth_token_url that starts with https://")
-	require(s.BackfillDays > 0 && s.BackfillDays <= retentionDays, "backfill_days must be from 1 to 365, which is all that Snowflake keeps")
-	require(s.Slice >= time.Minute, "slice must be at least 1m")
-	require(s.Overlap >= accessLatency, "overlap must be at least 3h, since rows arrive that late")
-	require(s.CatalogInterval > 0, "catalog_interval must be positive")
 	require(!strings.ContainsAny(s.Host, "/@ "), "host must be a host name, with no scheme or path")
 	require(s.Port >= 0 && s.Port < 1<<16, "port must be from 1 to 65535")
-	require(s.Protocol == "https" || (s.Protocol == "http" && isLoopback(s.Host) && s.Port > 0),
+	require(cmp.Or(s.Protocol, "https") == "https" || (s.Protocol == "http" && source.IsLoopback(s.Host) && s.Port > 0),
 		"protocol must be https, or http with a port and a loopback host such as 127.0.0.1")
-	return errors.Join(problems...)
+	return problems.Err()
 }
 
 func (s Settings) secrets() []source.Secret {
 	return []source.Secret{s.PrivateKey, s.PrivateKeyPassphrase, s.AccessToken, s.OAuthToken, s.OAuthClientSecret, s.Password}
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && address.IsLoopback())
-}
-
-func isSafeURL(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || (parsed.Scheme == "http" && isLoopback(parsed.Hostname())))
 }
 
 // privateKey drops the parsers' own errors, which describe the key's bytes and help nobody.

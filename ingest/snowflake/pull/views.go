@@ -3,13 +3,11 @@ package pull
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
+	"github.com/downwind-data/downwind/ingest/puller"
 	"github.com/downwind-data/downwind/ingest/snowflake"
 	"github.com/downwind-data/downwind/ingest/table"
-	"github.com/downwind-data/downwind/internal/lineage"
 )
 
 // view is a view of SNOWFLAKE.ACCOUNT_USAGE, and the kind that decodes its rows.
@@ -20,33 +18,20 @@ type view struct {
 	role string
 	// columns are named, since Snowflake adds and removes others. An account may not have the newer ones yet.
 	columns, newer string
-	// time is the column of a history. Without it, where picks the rows that matter now.
-	time, where string
+	// where picks the rows that matter now.
+	where string
 	// shows is what can hold on to a column without a sign in any other view.
 	shows string
 }
 
 const (
+	accountUsage  = "SNOWFLAKE.ACCOUNT_USAGE."
 	tableColumns  = "TABLE_ID TABLE_CATALOG TABLE_SCHEMA TABLE_NAME COMMENT "
 	policyColumns = "POLICY_CATALOG POLICY_SCHEMA POLICY_NAME POLICY_SIGNATURE POLICY_RETURN_TYPE POLICY_BODY"
 	notDeleted    = "DELETED IS NULL"
 )
 
 var (
-	queryHistory = view{
-		name: "QUERY_HISTORY", kind: snowflake.QueryHistory, role: "GOVERNANCE_VIEWER", time: "START_TIME",
-		columns: "QUERY_ID QUERY_TEXT QUERY_TYPE QUERY_TAG DATABASE_NAME SCHEMA_NAME SESSION_ID USER_NAME ROLE_NAME " +
-			"EXECUTION_STATUS ERROR_CODE ERROR_MESSAGE START_TIME",
-	}
-	accessHistory = view{
-		name: "ACCESS_HISTORY", kind: snowflake.AccessHistory, role: "GOVERNANCE_VIEWER", time: "QUERY_START_TIME",
-		columns: "QUERY_ID QUERY_START_TIME USER_NAME DIRECT_OBJECTS_ACCESSED BASE_OBJECTS_ACCESSED OBJECTS_MODIFIED " +
-			"OBJECT_MODIFIED_BY_DDL POLICIES_REFERENCED PARENT_QUERY_ID ROOT_QUERY_ID",
-	}
-	sessions = view{
-		name: "SESSIONS", kind: snowflake.Sessions, role: "SECURITY_VIEWER", time: "CREATED_ON",
-		columns: "SESSION_ID CLIENT_APPLICATION_ID CLIENT_ENVIRONMENT",
-	}
 	users = view{
 		name: "USERS", kind: snowflake.Users, role: "SECURITY_VIEWER", where: "DELETED_ON IS NULL",
 		columns: "NAME DISPLAY_NAME FIRST_NAME LAST_NAME EMAIL TYPE",
@@ -74,7 +59,6 @@ var (
 		shows: "streams, dynamic tables and secure functions",
 	}
 
-	datasetViews = []view{tables, columns, views, dependencies}
 	// dependentViews each give one script.
 	dependentViews = []view{{
 		name: "GRANTS_TO_SHARES", kind: snowflake.GrantsToShares, role: "SECURITY_VIEWER", where: "DELETED_ON IS NULL",
@@ -105,58 +89,32 @@ var (
 	}}
 )
 
-// filter is the conditions of a query, and the values that they bind.
-type filter struct {
-	conditions []string
-	arguments  []any
-	// label follows the view's name in messages.
-	label string
-}
-
-func (f filter) and(condition string, arguments ...any) filter {
-	return filter{append(slices.Clip(f.conditions), condition), append(slices.Clip(f.arguments), arguments...), f.label}
-}
-
-// since binds milliseconds, because a bound time has no zone and would be read in the session's.
-func (f filter) since(column string, at time.Time) filter {
-	return f.and(column+" >= TO_TIMESTAMP_LTZ(?, 3)", at.UnixMilli())
-}
-
-// during picks a history's rows of a span, and another view's rows that matter now.
-func (v view) during(span lineage.Span) (f filter) {
-	switch {
-	case v.time != "":
-		f.label = span.From.Format(" 2006-01-02 15:04")
-		return f.since(v.time, span.From).and(v.time+" < TO_TIMESTAMP_LTZ(?, 3)", span.To.UnixMilli())
-	case v.where != "":
-		return f.and(v.where)
-	}
-	return f
-}
-
-func (v view) headings() []string { return strings.Fields(v.columns + " " + v.newer) }
-
-func (v view) query(f filter) string {
-	sql := "SELECT " + strings.Join(v.headings(), ", ") + " FROM SNOWFLAKE.ACCOUNT_USAGE." + v.name
-	if len(f.conditions) > 0 {
-		sql += " WHERE " + strings.Join(f.conditions, " AND ")
+func (v view) query(columns, where string) string {
+	sql := "SELECT " + strings.Join(strings.Fields(columns), ", ") + " FROM " + accountUsage + v.name
+	if where != "" {
+		sql += " WHERE " + where
 	}
 	return sql
 }
 
-// explain adds the grant that would fix an error.
-func (v view) explain(err error, s Settings) error {
-	role := cmp.Or(s.Role, "<role>")
-	switch {
-	case hasCode(err, codeNotAuthorized):
-		return fmt.Errorf("%s may not be read: as ACCOUNTADMIN, run GRANT DATABASE ROLE SNOWFLAKE.%s TO ROLE %s (%w)", v.name, v.role, role, err)
-	case hasCode(err, codeNoSuchColumn):
-		return fmt.Errorf("this account's %s lacks a column: ingest the DDL of its databases (%w)", v.name, err)
-	case hasCode(err, codeNoWarehouse):
-		return fmt.Errorf("no warehouse can run the query: set warehouse, and run GRANT USAGE ON WAREHOUSE %s TO ROLE %s (%w)",
-			cmp.Or(s.Warehouse, "<warehouse>"), role, err)
-	case err != nil:
-		return fmt.Errorf("reading %s: %w", v.name, err)
+func (v view) table(s Settings) puller.Table {
+	t := puller.Table{Name: v.name, Kind: v.kind, SQL: v.query(v.columns+" "+v.newer, v.where), Shows: v.shows,
+		Grant: fmt.Sprintf("as ACCOUNTADMIN, run GRANT DATABASE ROLE SNOWFLAKE.%s TO ROLE %s", v.role, cmp.Or(s.Role, "<role>"))}
+	if v.newer != "" {
+		t.Older = v.query(v.columns, v.where)
 	}
-	return nil
+	return t
+}
+
+func datasetTables(s Settings) []puller.Table {
+	// COLUMNS can keep rows of a dropped table, and a temporary table can have a lasting one's name.
+	permanent := map[string]bool{}
+	all := []puller.Table{tables.table(s), columns.table(s), views.table(s), dependencies.table(s)}
+	all[0].Keep = func(row *table.Row) bool {
+		permanent[row.Text("TABLE_ID")] = row.Text("TABLE_TYPE") != "TEMPORARY TABLE"
+		return true
+	}
+	isPermanent := func(row *table.Row) bool { return permanent[row.Text("TABLE_ID")] }
+	all[1].Keep, all[2].Keep = isPermanent, isPermanent
+	return all
 }

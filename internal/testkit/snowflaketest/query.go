@@ -11,50 +11,17 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/testkit/warehousetest"
 )
 
-// Row is a row of a view, by column name. A value is nil, a time.Time, or what fmt.Sprint makes the text of.
-type Row map[string]any
-
-// chunkRows is how many rows come inline, and in each chunk.
+// chunkRows is how many rows come inline, and in each chunk at the least.
 const chunkRows = 2
 
-var (
-	plainQuery     = regexp.MustCompile(`^SELECT ([\w, ]+) FROM SNOWFLAKE\.ACCOUNT_USAGE\.(\w+)(?: WHERE (.+?))?( LIMIT 1)?$`)
-	plainCondition = regexp.MustCompile(`^(\w+) (?:(IS NULL)|(>=|<) TO_TIMESTAMP_LTZ\(\?, 3\)|= '(\w+)'|IN \(\?(?:, \?)*\))$`)
-)
+var viewName = regexp.MustCompile(`SNOWFLAKE\.ACCOUNT_USAGE\.(\w+)`)
 
-type request struct {
-	SQLText  string
-	Bindings map[string]struct{ Type, Value string }
-}
-
-// filter gives the rows that meet conditions joined by AND, or false if one is not understood.
-func (q request) filter(rows []Row, where string) ([]Row, bool) {
-	rows, bound := slices.Clone(rows), 0
-	for condition := range strings.SplitSeq(where, " AND ") {
-		match := plainCondition.FindStringSubmatch(condition)
-		if match == nil {
-			return rows, where == ""
-		}
-		column, null, order, values := match[1], match[2] != "", match[3], []string{match[4]}
-		for range strings.Count(condition, "?") {
-			bound++
-			values = append(values, q.Bindings[strconv.Itoa(bound)].Value)
-		}
-		rows = slices.DeleteFunc(rows, func(row Row) bool {
-			switch {
-			case null || row[column] == nil:
-				return null != (row[column] == nil)
-			case order == "":
-				return !slices.Contains(values, fmt.Sprint(row[column]))
-			}
-			milliseconds, _ := strconv.ParseInt(values[1], 10, 64)
-			return row[column].(time.Time).Before(time.UnixMilli(milliseconds)) != (order == "<")
-		})
-	}
-	return rows, true
-}
+type request struct{ SQLText string }
 
 // query says that every second query is still running, so that the driver polls for its result.
 func (s *Server) query(r *http.Request) reply {
@@ -76,44 +43,31 @@ func (s *Server) query(r *http.Request) reply {
 
 func (s *Server) run(q request) reply {
 	if q.SQLText == "SELECT CURRENT_USER()" {
-		return s.result("", []string{"USER"}, []Row{{"USER": User}})
+		return s.result("", warehousetest.Result{Headings: []string{"USER"}, Rows: [][]any{{User}}})
 	}
-	match := plainQuery.FindStringSubmatch(q.SQLText)
-	if match == nil {
-		return failure("001003", "SQL compilation error: syntax error")
-	}
-	view, columns := match[2], strings.Split(match[1], ", ")
+	view := viewName.FindStringSubmatch(q.SQLText)[1]
 	if s.denied[view] {
-		return failure("002003", "SQL compilation error: Object 'SNOWFLAKE.ACCOUNT_USAGE."+view+"' does not exist or not authorized.")
+		return failure("002003", "SQL compilation error: Object '"+prefix+view+"' does not exist or not authorized.")
 	}
-	if i := slices.IndexFunc(columns, func(column string) bool { return s.denied[view+"."+column] }); i >= 0 {
-		return failure("000904", "SQL compilation error: invalid identifier '"+columns[i]+"'")
+	found, err := s.engine.Query(q.SQLText)
+	if err != nil {
+		return failure("001003", "SQL compilation error: "+err.Error())
 	}
-	rows, understood := q.filter(s.views[view], match[3])
-	if !understood {
-		return failure("001003", "SQL compilation error: syntax error")
+	if i := slices.IndexFunc(found.Headings, func(column string) bool { return s.denied[view+"."+column] }); i >= 0 {
+		return failure("000904", "SQL compilation error: invalid identifier '"+found.Headings[i]+"'")
 	}
-	if match[4] != "" {
-		rows = rows[:min(len(rows), 1)]
-	}
-	return s.result(view, columns, rows)
+	return s.result(view, found)
 }
 
-func (s *Server) result(view string, columns []string, rows []Row) reply {
-	types := make([]map[string]any, len(columns))
-	for i, column := range columns {
-		types[i] = map[string]any{"name": column, "type": typeOf(column), "nullable": true}
-	}
-	cells := make([][]any, len(rows))
-	for i, row := range rows {
-		for _, column := range columns {
-			cells[i] = append(cells[i], wire(row[column]))
-		}
-	}
+func (s *Server) result(view string, found warehousetest.Result) reply {
+	types := lists.Map(found.Headings, func(column string) map[string]any {
+		return map[string]any{"name": strings.ToUpper(column), "type": typeOf(column), "nullable": true}
+	})
+	cells := found.WithTimes(func(at time.Time) string { return fmt.Sprintf("%d.%09d", at.Unix(), at.Nanosecond()) })
 	inline := min(len(cells), chunkRows)
 	lost := len(cells) > inline && s.breaks != nil && s.breaks(view)
 	var chunks []map[string]any
-	for chunk := range slices.Chunk(cells[inline:], chunkRows) {
+	for chunk := range slices.Chunk(cells[inline:], max(chunkRows, len(cells)/8)) {
 		id := strconv.Itoa(len(s.chunks))
 		encoded, _ := json.Marshal(chunk)
 		s.chunks[id] = encoded[1 : len(encoded)-1]
@@ -127,7 +81,7 @@ func (s *Server) result(view string, columns []string, rows []Row) reply {
 	const selectStatement = 4096
 	return success(map[string]any{
 		"queryId": fmt.Sprint("query-", s.queries), "queryResultFormat": "json", "statementTypeId": selectStatement,
-		"total": len(rows), "returned": inline, "rowtype": types, "rowset": cells[:inline],
+		"total": len(cells), "returned": inline, "rowtype": types, "rowset": cells[:inline],
 		"chunks": chunks, "chunkHeaders": map[string]string{"x-chunk-key": "key"},
 	})
 }
@@ -154,14 +108,4 @@ func typeOf(column string) string {
 		return "fixed"
 	}
 	return "text"
-}
-
-func wire(value any) any {
-	switch value := value.(type) {
-	case nil:
-		return nil
-	case time.Time:
-		return fmt.Sprintf("%d.%09d", value.Unix(), value.Nanosecond())
-	}
-	return fmt.Sprint(value)
 }

@@ -1,5 +1,5 @@
 // Package snowflaketest is a loopback server that speaks Snowflake's protocol to the real driver. It signs
-// in, makes the driver poll, renew its token and fetch chunks, and runs the filters of plain queries.
+// in, makes the driver poll, renew its token and fetch chunks, and has DuckDB run the queries.
 // It proves the protocol, and not that Snowflake accepts the SQL.
 package snowflaketest
 
@@ -18,6 +18,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/downwind-data/downwind/ingest/snowflake/pull"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/testkit/warehousetest"
 )
 
 // What the server accepts for signing in.
@@ -34,9 +36,9 @@ const (
 type Server struct {
 	t      testing.TB
 	server *httptest.Server
+	engine *warehousetest.Engine
 
 	mu        sync.Mutex
-	views     map[string][]Row
 	denied    map[string]bool
 	publicKey *rsa.PublicKey
 	// breaks says whether a query's chunks are lost. chunkHost, if set, is where they are said to be.
@@ -51,7 +53,8 @@ type Server struct {
 // NewServer starts a server, which stops with the test. It fails the test if the driver looks for
 // its cloud platform or sends telemetry.
 func NewServer(t testing.TB) *Server {
-	s := &Server{t: t, views: map[string][]Row{}, denied: map[string]bool{}, results: map[string]any{}, chunks: map[string][]byte{}}
+	s := &Server{t: t, denied: map[string]bool{}, results: map[string]any{}, chunks: map[string][]byte{}}
+	s.engine = warehousetest.NewEngine(t, dialect.Snowflake, createViews())
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(*http.Request) reply{
 		"POST /session/v1/login-request": s.login,
@@ -87,12 +90,6 @@ func (s *Server) Settings() pull.Settings {
 
 // TokenURL is where ClientID gets an OAuth token.
 func (s *Server) TokenURL() string { return s.server.URL + "/oauth/token" }
-
-func (s *Server) Insert(view string, rows ...Row) {
-	s.locked(func() { s.views[view] = append(s.views[view], rows...) })
-}
-
-func (s *Server) Replace(view string, rows ...Row) { s.locked(func() { s.views[view] = rows }) }
 
 // Deny takes away the grant to read a view. Given VIEW.COLUMN, it takes away that column.
 func (s *Server) Deny(view string) { s.locked(func() { s.denied[view] = true }) }

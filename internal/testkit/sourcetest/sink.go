@@ -2,8 +2,10 @@
 package sourcetest
 
 import (
+	"context"
 	"fmt"
 
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
@@ -17,6 +19,7 @@ type Sink struct {
 	// Rejected holds "line N: cause" for each rejected record.
 	Rejected []string
 	Warnings []string
+	Files    []source.WholeFile
 	// Position is the last one committed.
 	Position string
 }
@@ -52,3 +55,8 @@ func (s *Sink) Commit(position string) error {
 }
 
 func (s *Sink) Reading(string) {}
+
+func (s *Sink) ReadFile(_ context.Context, file source.WholeFile) (bool, error) {
+	s.Files = append(s.Files, file)
+	return true, nil
+}

@@ -2,9 +2,11 @@
 package testenv
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -18,6 +20,28 @@ func Missing(t testing.TB, what string) {
 		t.Fatalf("CI needs %s", what)
 	}
 	t.Skipf("needs %s", what)
+}
+
+// Judge gives the folder in which scripts/judge has installed a real program. Without one it skips the test, in CI too,
+// where another test replays what this one captured.
+func Judge(t testing.TB, name string) string {
+	t.Helper()
+	prefix := os.Getenv("JUDGE_" + strings.ToUpper(name))
+	if prefix == "" {
+		t.Skipf("run it with scripts/judge %s", name)
+	}
+	return prefix
+}
+
+// FreePort gives one on loopback, for a server that cannot choose its own.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func Root(t testing.TB) string {

@@ -1,5 +1,6 @@
-// Package watch reads the OpenLineage events that producers write to a folder.
-package watch
+// Package folder reads the files that appear in a folder. One of OpenLineage events is followed as it grows, and any other
+// is read whole each time that it changes.
+package folder
 
 import (
 	"cmp"
@@ -26,6 +27,9 @@ type Settings struct {
 	// Pattern limits the files by name, as "events-*.json" does. The default is every file.
 	Pattern  string          `yaml:"pattern"`
 	Encoding decode.Encoding `yaml:"encoding"`
+	// Kind and Database are as the flags of ingest.
+	Kind     string `yaml:"kind"`
+	Database string `yaml:"database"`
 }
 
 const (

@@ -1,4 +1,4 @@
-package watch
+package folder
 
 import (
 	"bufio"
@@ -17,8 +17,8 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
-// read takes what is new in a file. One with an event to a line is resumed, and any other is read whole.
-func (f *folder) read(ctx context.Context, file *os.File, listed listedFile, before progress, settled bool, sink source.Sink) (progress, error) {
+// readEvents takes what is new in a file of them. One with an event to a line is resumed, and any other is read whole.
+func (f *folder) readEvents(ctx context.Context, file *os.File, listed listedFile, before progress, settled bool, sink source.Sink) (progress, error) {
 	at := progress{Changed: listed.changed, Size: listed.size}
 	first, _ := bufio.NewReader(io.NewSectionReader(file, 0, min(listed.size, jsonstream.MaxSize))).ReadBytes('\n')
 	_, invalid := jsonstream.Check(first)
@@ -64,11 +64,7 @@ func (f *folder) readSection(ctx context.Context, file *os.File, offset, length 
 	decoded, closer, err := decode.Open(file.Name(), io.NewSectionReader(file, offset, length), f.settings.Encoding)
 	if err == nil {
 		defer closer.Close()
-		if offset == 0 && !openlineage.Detect(decoded.Head, f.options) {
-			err = errors.New("not a file of OpenLineage events: " + decode.EncodingAdvice)
-		} else {
-			err = openlineage.Read(ctx, decoded, f.options, sink)
-		}
+		err = openlineage.Read(ctx, decoded, f.options, sink)
 	}
 	if _, unreadable := errors.AsType[*os.PathError](err); err == nil || unreadable || sink.failed || ctx.Err() != nil {
 		return err

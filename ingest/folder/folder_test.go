@@ -1,4 +1,4 @@
-package watch
+package folder
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/internal/testkit/sourcetest"
 )
 
@@ -75,8 +74,7 @@ func TestFilesAsTheyCome(t *testing.T) {
 		must(t, os.Rename(filepath.Join(outside, name), filepath.Join(f.settings.Path, name)))
 	}
 	write("all.jsonl", event("replaced")+strings.Repeat("\n", 400))
-	write("notes.txt", "some\nnotes\n")
-	expect("in-folder moved replaced", "[line 0: not a file of OpenLineage events: "+decode.EncodingAdvice+"]")
+	expect("in-folder moved replaced", "[]")
 	expect("", "[]")
 }
 
