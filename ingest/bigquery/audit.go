@@ -114,7 +114,7 @@ func (e entry) addRead(read jsonstream.Object) error {
 		e.Access.Direct = []lineage.AccessedObject{object}
 		e.Client = clients[read.String("reason")]
 	}
-	if e.spreadsheet() != "" || strings.HasPrefix(e.ID, sheetsJobID) {
+	if e.spreadsheet() != "" || strings.HasPrefix(e.ID, SheetsJobID) {
 		e.Client, e.Access.Exports = sheetsClient, true
 	}
 	return e.row.Add(e.Execution)

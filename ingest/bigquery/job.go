@@ -15,14 +15,14 @@ import (
 
 const (
 	sheetsClient = "Connected Sheets"
-	sheetsJobID  = "sheets_dataconnector"
+	SheetsJobID  = "sheets_dataconnector"
 )
 
 // hidden matches a query's result, and a script's or session's temporary tables. People may also
 // start their own datasets' names with an underscore.
 var hidden = regexp.MustCompile(`^_(?:[0-9a-f]{40}\.|[0-9a-f]+\.anon|script[0-9a-f]+\.|SESSION\.)`)
 
-func Formats() []source.Format { return []source.Format{jobsKind.Format(), auditFormat()} }
+func Formats() []source.Format { return []source.Format{Jobs.Format(), auditFormat()} }
 
 type tableName struct{ project, dataset, table string }
 
@@ -61,7 +61,7 @@ func (j job) execution() *lineage.Execution {
 	access := lineage.Access{Partial: true, Project: j.project, Direct: objects(j.sources, false)}
 	access.Base = slices.Concat(objects(j.tables, false), objects(j.views, true))
 	access.Exports = strings.EqualFold(j.kind, "EXTRACT") || strings.EqualFold(j.kind, "EXPORT") || statementType == "EXPORT_DATA"
-	if j.fromSheets || strings.HasPrefix(j.ID, sheetsJobID) {
+	if j.fromSheets || strings.HasPrefix(j.ID, SheetsJobID) {
 		j.Client, access.Exports = sheetsClient, true
 	}
 	switch statementType {

@@ -21,8 +21,8 @@ const (
 		"Only the audit log has those: ingest it for the same days."
 )
 
-// The second headings are those of DataHub's file of recorded jobs, which nests some in extra_info.
-var jobsKind = table.Kind{
+// Jobs reads INFORMATION_SCHEMA.JOBS. The second headings are those of DataHub's file of recorded jobs, which nests some in extra_info.
+var Jobs = table.Kind{
 	Name: jobsView, UTC: true, New: newJobs,
 	Needs: [][]string{{"job_id", "extra_info"}, {"creation_time", "start_time", "timestamp"}, {"query", "referenced_tables"}},
 	Marks: []string{"user_email", "statement_type", "referenced_tables", "total_slot_ms"}, Dialect: "bigquery",

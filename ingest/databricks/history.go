@@ -19,17 +19,20 @@ const (
 		"Ingest system.access.column_lineage and table_lineage for the same days, and send OpenLineage events from other engines."
 )
 
-func Formats() []source.Format {
-	sides := []string{"source_table_full_name", "target_table_full_name", "source_table_name", "target_table_name", "source_path"}
-	columns := []string{"source_column_name", "target_column_name"}
-	return []source.Format{
-		table.Kind{
-			Name: queryHistory, UTC: true, New: newHistory, Lacks: append([]string{"query_id"}, sides...),
-			Needs: [][]string{{"statement_id"}, {"start_time"}, {"statement_text"}, {"executed_by", "executed_as", "executed_by_user_id"}},
-		}.Format(),
-		table.Kind{Name: columnLineage, UTC: true, New: lineageReader(columnLineage), Needs: [][]string{{"event_time"}, sides, columns}}.Format(),
-		table.Kind{Name: tableLineage, UTC: true, New: lineageReader(tableLineage), Needs: [][]string{{"event_time"}, sides}, Lacks: columns}.Format(),
+var (
+	sides   = []string{"source_table_full_name", "target_table_full_name", "source_table_name", "target_table_name", "source_path"}
+	columns = []string{"source_column_name", "target_column_name"}
+
+	QueryHistory = table.Kind{
+		Name: queryHistory, UTC: true, New: newHistory, Lacks: append([]string{"query_id"}, sides...),
+		Needs: [][]string{{"statement_id"}, {"start_time"}, {"statement_text"}, {"executed_by", "executed_as", "executed_by_user_id"}},
 	}
+	ColumnLineage = table.Kind{Name: columnLineage, UTC: true, New: lineageReader(columnLineage), Needs: [][]string{{"event_time"}, sides, columns}}
+	TableLineage  = table.Kind{Name: tableLineage, UTC: true, New: lineageReader(tableLineage), Needs: [][]string{{"event_time"}, sides}, Lacks: columns}
+)
+
+func Formats() []source.Format {
+	return []source.Format{QueryHistory.Format(), ColumnLineage.Format(), TableLineage.Format()}
 }
 
 // python matches how a notebook's or a job's code starts, and no SQL does.

@@ -1,9 +1,12 @@
 package platform
 
+import "time"
+
 var databricks = Platform{
 	Scheme:    "databricks",
 	Dialect:   "databricks",
 	Example:   "databricks://WORKSPACE",
+	Delay:     3 * time.Hour,
 	relatives: map[string]string{"unitycatalog": "", "hive": "9083", "spark": ""},
 	spellings: map[string]string{"unity-catalog": "unitycatalog"},
 
