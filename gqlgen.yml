@@ -41,6 +41,7 @@ models:
   UnobservedReason: *enum
   Rhythm: *enum
   SourceProblemKind: *enum
+  DisagreementKind: *enum
   MigrationStatus: *enum
   MilestoneKind: *enum
   HistoryEventKind: *enum

@@ -23,6 +23,7 @@ type Warehouse struct {
 	Delay      Instant
 	Executions int64
 	Doubts     []Doubt
+	Agreement  Agreement
 }
 
 // Coverage is what the logs hold of one database's reads.

@@ -54,6 +54,18 @@ type AffectedConnection struct {
 	PageInfo *PageInfo `json:"pageInfo"`
 }
 
+// How Downwind's analysis of a warehouse's SQL compares with that warehouse's own lists of what each statement read.
+type Agreement struct {
+	// The distinct statements that have both.
+	Statements int `json:"statements"`
+	// Those on which the two agree.
+	Agreed int `json:"agreed"`
+	// From 0 to 1.
+	Share float64 `json:"share"`
+	// The 20 that most statements have.
+	Disagreements []*Disagreement `json:"disagreements"`
+}
+
 // A decision to keep what was deprecated.
 type CancelDeprecationInput struct {
 	// What is deprecated.
@@ -314,6 +326,20 @@ type DeprecationNoticeConnection struct {
 	TotalCount int `json:"totalCount"`
 	// Where this page ends.
 	PageInfo *PageInfo `json:"pageInfo"`
+}
+
+// One way in which the analysis differed from the warehouse's list. Answers count what either of them shows.
+type Disagreement struct {
+	// How it differed.
+	Kind string `json:"kind"`
+	// The table or column. Null for NOT_PARSED.
+	Subject *string `json:"subject,omitempty"`
+	// How many distinct statements have it.
+	Statements int `json:"statements"`
+	// How often they ran.
+	QueryCount int `json:"queryCount"`
+	// The one that ran most.
+	SQL string `json:"sql"`
 }
 
 // A page of doubts.
@@ -980,6 +1006,8 @@ type WarehouseStatus struct {
 	Covered []*CoveredSpan `json:"covered"`
 	// The stretches between covered spans.
 	Holes []*report.Span `json:"holes"`
+	// Null when no statement has both its SQL and the warehouse's own list of what it read.
+	Agreement *Agreement `json:"agreement,omitempty"`
 }
 
 // A list of workloads.

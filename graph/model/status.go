@@ -63,7 +63,7 @@ func (s *Status) Warehouses() []*WarehouseStatus {
 	return lists.Map(s.view.graph.Warehouses(), func(w *impact.Warehouse) *WarehouseStatus {
 		covered := w.Covered()
 		shown := &WarehouseStatus{Namespace: w.Namespace, Executions: int(w.Executions), DaysCovered: w.Stated.Days(),
-			Covered: coveredSpans(w.Stated, false), Holes: []*report.Span{}}
+			Covered: coveredSpans(w.Stated, false), Holes: []*report.Span{}, Agreement: newAgreement(w.Agreement)}
 		for i, span := range covered {
 			shown.Covered = append(shown.Covered, coveredSpans(w.Stated.Missing(span), true)...)
 			if i > 0 {
@@ -73,6 +73,18 @@ func (s *Status) Warehouses() []*WarehouseStatus {
 		slices.SortFunc(shown.Covered, func(a, b *CoveredSpan) int { return cmp.Compare(a.Since.UnixMicro(), b.Since.UnixMicro()) })
 		return shown
 	})
+}
+
+func newAgreement(a impact.Agreement) *Agreement {
+	const shown = 20
+	if a.Compared == 0 {
+		return nil
+	}
+	agreed, commonest := a.Compared-len(a.Disputed), a.Commonest()
+	return &Agreement{Statements: a.Compared, Agreed: agreed, Share: float64(agreed) / float64(a.Compared),
+		Disagreements: lists.Map(commonest[:min(len(commonest), shown)], func(d *impact.CommonDisagreement) *Disagreement {
+			return &Disagreement{Kind: string(d.Kind), Subject: conv.Optional(d.Subject), Statements: d.Statements, QueryCount: int(d.Runs), SQL: d.SQL}
+		})}
 }
 
 func coveredSpans(spans impact.Spans, assumed bool) []*CoveredSpan {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
+
 	"github.com/downwind-data/downwind/graph/model"
 )
 
@@ -75,6 +76,33 @@ func (v *Affected) GetUpdated() bool { return v.Updated }
 
 // GetBuiltBy returns Affected.BuiltBy, and is useful for accessing the field via an interface.
 func (v *Affected) GetBuiltBy() *string { return v.BuiltBy }
+
+// Agreement includes the GraphQL fields of Agreement requested by the fragment Agreement.
+// The GraphQL type's documentation follows.
+//
+// How Downwind's analysis of a warehouse's SQL compares with that warehouse's own lists of what each statement read.
+type Agreement struct {
+	// The distinct statements that have both.
+	Statements int `json:"statements"`
+	// Those on which the two agree.
+	Agreed int `json:"agreed"`
+	// From 0 to 1.
+	Share float64 `json:"share"`
+	// The 20 that most statements have.
+	Disagreements []Disagreement `json:"disagreements"`
+}
+
+// GetStatements returns Agreement.Statements, and is useful for accessing the field via an interface.
+func (v *Agreement) GetStatements() int { return v.Statements }
+
+// GetAgreed returns Agreement.Agreed, and is useful for accessing the field via an interface.
+func (v *Agreement) GetAgreed() int { return v.Agreed }
+
+// GetShare returns Agreement.Share, and is useful for accessing the field via an interface.
+func (v *Agreement) GetShare() float64 { return v.Share }
+
+// GetDisagreements returns Agreement.Disagreements, and is useful for accessing the field via an interface.
+func (v *Agreement) GetDisagreements() []Disagreement { return v.Disagreements }
 
 // A decision to keep what was deprecated.
 type CancelDeprecationInput struct {
@@ -527,6 +555,38 @@ func (v *DeprecationSummaryWarningsDeprecationWarning) GetCode() string { return
 
 // GetMessage returns DeprecationSummaryWarningsDeprecationWarning.Message, and is useful for accessing the field via an interface.
 func (v *DeprecationSummaryWarningsDeprecationWarning) GetMessage() string { return v.Message }
+
+// Disagreement includes the GraphQL fields of Disagreement requested by the fragment Disagreement.
+// The GraphQL type's documentation follows.
+//
+// One way in which the analysis differed from the warehouse's list. Answers count what either of them shows.
+type Disagreement struct {
+	// How it differed.
+	Kind string `json:"kind"`
+	// The table or column. Null for NOT_PARSED.
+	Subject *string `json:"subject"`
+	// How many distinct statements have it.
+	Statements int `json:"statements"`
+	// How often they ran.
+	QueryCount int `json:"queryCount"`
+	// The one that ran most.
+	Sql string `json:"sql"`
+}
+
+// GetKind returns Disagreement.Kind, and is useful for accessing the field via an interface.
+func (v *Disagreement) GetKind() string { return v.Kind }
+
+// GetSubject returns Disagreement.Subject, and is useful for accessing the field via an interface.
+func (v *Disagreement) GetSubject() *string { return v.Subject }
+
+// GetStatements returns Disagreement.Statements, and is useful for accessing the field via an interface.
+func (v *Disagreement) GetStatements() int { return v.Statements }
+
+// GetQueryCount returns Disagreement.QueryCount, and is useful for accessing the field via an interface.
+func (v *Disagreement) GetQueryCount() int { return v.QueryCount }
+
+// GetSql returns Disagreement.Sql, and is useful for accessing the field via an interface.
+func (v *Disagreement) GetSql() string { return v.Sql }
 
 // Doubt includes the GraphQL fields of Doubt requested by the fragment Doubt.
 // The GraphQL type's documentation follows.
@@ -2029,6 +2089,8 @@ type WarehouseStatus struct {
 	Covered []WarehouseStatusCoveredCoveredSpan `json:"covered"`
 	// The stretches between covered spans.
 	Holes []Span `json:"holes"`
+	// Null when no statement has both its SQL and the warehouse's own list of what it read.
+	Agreement *Agreement `json:"agreement"`
 }
 
 // GetNamespace returns WarehouseStatus.Namespace, and is useful for accessing the field via an interface.
@@ -2045,6 +2107,9 @@ func (v *WarehouseStatus) GetCovered() []WarehouseStatusCoveredCoveredSpan { ret
 
 // GetHoles returns WarehouseStatus.Holes, and is useful for accessing the field via an interface.
 func (v *WarehouseStatus) GetHoles() []Span { return v.Holes }
+
+// GetAgreement returns WarehouseStatus.Agreement, and is useful for accessing the field via an interface.
+func (v *WarehouseStatus) GetAgreement() *Agreement { return v.Agreement }
 
 // WarehouseStatusCoveredCoveredSpan includes the requested fields of the GraphQL type CoveredSpan.
 // The GraphQL type's documentation follows.
@@ -5248,6 +5313,9 @@ fragment WarehouseStatus on WarehouseStatus {
 	holes {
 		... Span
 	}
+	agreement {
+		... Agreement
+	}
 }
 fragment SourceProblem on SourceProblem {
 	kind
@@ -5260,6 +5328,21 @@ fragment SourceProblem on SourceProblem {
 fragment Span on Span {
 	since
 	until
+}
+fragment Agreement on Agreement {
+	statements
+	agreed
+	share
+	disagreements {
+		... Disagreement
+	}
+}
+fragment Disagreement on Disagreement {
+	kind
+	subject
+	statements
+	queryCount
+	sql
 }
 `
 

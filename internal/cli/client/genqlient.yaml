@@ -25,6 +25,7 @@ bindings:
   RestatementAdvice: *enum
   Rhythm: *enum
   SourceProblemKind: *enum
+  DisagreementKind: *enum
   UnobservedReason: *enum
   UpgradeOrder: *enum
   Use: *enum

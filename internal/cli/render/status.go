@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ func Status(status *client.Status) layout.View {
 		Value: status,
 		Sections: func() []layout.Section {
 			return slices.Concat([]layout.Section{sources(status.Sources), warehouses(status.Warehouses)},
-				filled(unparsed(status.UnparsedStatements)), twins(status.Twins))
+				lists.FlatMap(status.Warehouses, agreement), filled(unparsed(status.UnparsedStatements)), twins(status.Twins))
 		},
 		Records: sourceRecords(status.Sources),
 	}
@@ -96,6 +97,23 @@ func warehouses(all []client.WarehouseStatus) layout.Section {
 		s.Rows = append(s.Rows, r)
 	}
 	return s
+}
+
+func agreement(w client.WarehouseStatus) []layout.Section {
+	a := w.Agreement
+	if a == nil {
+		return nil
+	}
+	// It is rounded down, so that 100% means all.
+	s := layout.Section{Heading: "Agreement with " + w.Namespace, Lines: []string{fmt.Sprintf(
+		"The analysis of the SQL matches the warehouse's own list on %s of %s (%.1f%%). Answers count what either shows.",
+		words.Digits(a.Agreed), counted(a.Statements, "statement"), math.Floor(1000*a.Share)/10)}}
+	for _, d := range a.Disagreements[:min(len(a.Disagreements), shownItems)] {
+		s.Header, s.Detail = []string{"Statements", "Runs", "Difference", "Of"}, "Example"
+		s.Rows = append(s.Rows, layout.Row{Cells: []string{words.Digits(d.Statements), words.Digits(d.QueryCount), d.Kind, conv.Value(d.Subject)},
+			Details: []string{words.Clip(d.Sql, shownSQL)}})
+	}
+	return []layout.Section{s}
 }
 
 func shortened(total int) []string {

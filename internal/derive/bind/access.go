@@ -55,6 +55,7 @@ func (b *binder) reconcile() {
 	}
 	a.settleDoubts()
 	changes := a.changes()
+	a.compare()
 	if !a.OnlyDefines {
 		a.Reads = flow.Distinct(slices.Concat(a.settle(a.Reads), a.foldTemporary(a.unexplained(a.Reads, false))))
 	}

@@ -39,6 +39,9 @@ type Statement struct {
 	UnderInnerStar []tables.ID
 	// BaseTables are those that a warehouse says were read, once it has seen through the views that it can.
 	BaseTables []tables.ID
+	// Compared is set when a warehouse lists what it read, and Disagreements is where the SQL alone showed something else.
+	Compared      bool
+	Disagreements []impact.Disagreement
 	// Policies and Locations are what its access rows say of the tables besides.
 	Policies  []Policy
 	Locations []Location

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/derive/agreement"
 	"github.com/downwind-data/downwind/internal/derive/attribute"
 	"github.com/downwind-data/downwind/internal/derive/bind"
 	"github.com/downwind-data/downwind/internal/derive/coverage"
@@ -47,6 +48,7 @@ type Stages struct {
 	Units        bind.Units
 	Schema       schema.Stage
 	Bind         bind.Stage
+	Agreement    agreement.Stage
 	Objects      objects.Stage
 	Locations    locations.Stage
 	Replay       replay.Stage
@@ -109,6 +111,7 @@ func (s *Stages) pass(ctx context.Context, news News) error {
 		s.Schema.Update(schema.Input{Declarations: declarations, Units: &s.Units, Tables: &s.Tables.Layer})
 	})
 	run("bind", func() { s.Bind.Update(&s.Units, &s.Schema.Tables) })
+	run("agreement", func() { s.Agreement.Update(&s.Bind.Statements) })
 	run("objects", func() {
 		err = s.Objects.Update(ctx, objects.Input{History: history, Statements: &s.Bind.Statements, Definitions: &s.Schema.Definitions,
 			Tables: &s.Bind.Tables.Layer, Unsteady: &s.Units.Unsteady})
@@ -147,7 +150,7 @@ func (s *Stages) Graph(revision int64, log impact.Log) *impact.Graph {
 	assembler, raised := s.Edges.Assemble(revision, log), s.Doubts.All()
 	for _, w := range s.Coverage.Warehouses.All() {
 		w = new(*w)
-		w.Doubts = raised[w.Namespace]
+		w.Doubts, w.Agreement = raised[w.Namespace], s.Agreement.Of(w.Namespace)
 		assembler.AddWarehouse(w)
 	}
 	g := assembler.Graph()
