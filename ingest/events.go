@@ -13,10 +13,11 @@ import (
 // gatherTime lets the senders that were just answered join the next commit, rather than wait it out.
 const gatherTime = 6 * time.Millisecond
 
-// Events stores the OpenLineage events that arrive as requests. A commit costs about the same
+// Events stores the events of one kind that arrive as requests. A commit costs about the same
 // whatever it holds, so those that arrive during one go into the next together.
 type Events struct {
 	pipeline *Pipeline
+	kind     string
 
 	mutex   sync.Mutex
 	waiting []*delivery
@@ -36,8 +37,8 @@ type delivery struct {
 	done     chan error
 }
 
-func (p *Pipeline) NewEvents() *Events {
-	return &Events{pipeline: p, committing: make(chan struct{}, 1), redactor: newRedactor(p)}
+func (p *Pipeline) NewEvents(kind string) *Events {
+	return &Events{pipeline: p, kind: kind, committing: make(chan struct{}, 1), redactor: newRedactor(p)}
 }
 
 // Store returns once the events are durable. It also counts the events that could not be read.
@@ -84,7 +85,7 @@ func (e *Events) queued() int {
 
 func (e *Events) commit(ctx context.Context, deliveries []*delivery) error {
 	if e.pending == nil {
-		e.pending = &Outcome{Name: "request", Kind: "openlineage"}
+		e.pending = &Outcome{Name: "request", Kind: e.kind}
 	}
 	w := &writer{redactor: e.redactor, batch: newBatch(nil), rejections: len(e.pending.Rejections)}
 	sink := w.newSink(e.pending)
@@ -119,7 +120,7 @@ func (e *Events) Note(ctx context.Context) error {
 	if e.pending == nil {
 		return nil
 	}
-	err := e.pipeline.Store.UpdateHealth(ctx, eventsHealthName, func(health *status.Health) { updateHealth(health, e.pending) })
+	err := e.pipeline.Store.UpdateHealth(ctx, eventsHealthPrefix+e.kind, func(health *status.Health) { updateHealth(health, e.pending) })
 	if err == nil {
 		e.pending = nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/downwind-data/downwind/ingest/atlas"
 	"github.com/downwind-data/downwind/ingest/bigquery"
 	"github.com/downwind-data/downwind/ingest/databricks"
 	"github.com/downwind-data/downwind/ingest/dbt"
@@ -17,6 +18,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/snowflake"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/toolexport"
+	"github.com/downwind-data/downwind/ingest/trino"
 )
 
 // formats are in the order in which they are tried, the most particular first.
@@ -27,6 +29,8 @@ var formats = sync.OnceValue(func() []source.Format {
 		odcs.Formats(),
 		toolexport.Formats(),
 		powerbi.Formats(),
+		atlas.Formats(),
+		trino.Formats(),
 		snowflake.Formats(),
 		redshift.Formats(),
 		bigquery.Formats(),

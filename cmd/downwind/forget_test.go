@@ -215,7 +215,7 @@ func TestForgettingBesideQuestionsAndEvents(t *testing.T) {
 		repeat(func() error {
 			sent++
 			job := &lineage.Consumer{ConsumerName: lineage.ConsumerName{Namespace: "airflow", Name: fmt.Sprint(sent)}, Kind: lineage.KindJob}
-			return conn.StoreEvents(t.Context(), [][]lineage.Fact{{&lineage.Declaration{Source: "openlineage", At: march(1), Content: lineage.Content{Consumer: job}}}}, nil)
+			return conn.StoreEvents(t.Context(), "openlineage", [][]lineage.Fact{{&lineage.Declaration{Source: "openlineage", At: march(1), Content: lineage.Content{Consumer: job}}}}, nil)
 		})
 		forget(t, conn, ingest.Unwanted{Namespace: production})
 		close(done)

@@ -49,6 +49,8 @@ var samples = []struct{ files, namespace, column, consumer string }{
 	{"postgres/postgres-stderr.log", "postgres://db:5432", "customers.email", "analyst"},
 	{"ddl/ddl.sql", "postgres://db:5432", "sales.orders.status", "shop.sales.paid_orders"},
 	{"querylog/query-log.csv", "trino://trino:8080", "orders.status", "etl"},
+	{"trino/*", "trino://trino:8080", "orders.coupon", "pruned"},
+	{"atlas/*", "", "shop.sales.orders.total", "Copy orders"},
 	{"odcs/*", "postgres://db:5432", "orders.status", "shop.public.paid_orders"},
 	{"toolexport/*", "trino://trino:8080", "orders.status", `bi / Looker dashboard "Weekly revenue"`},
 }

@@ -15,9 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/downwind-data/downwind/internal/cli/client"
-	"github.com/downwind-data/downwind/internal/config/configfile"
 	"github.com/downwind-data/downwind/internal/testkit/pgtest"
-	"github.com/downwind-data/downwind/internal/testkit/snowflaketest"
 	"github.com/downwind-data/downwind/internal/testkit/storetest"
 )
 
@@ -35,17 +33,16 @@ var early, late = []string{"reader_a", "reader_b"}, []string{"reader_c", "reader
 // TestEveryLiveSource stops each source midway and starts it again, and compares that with one whole pull.
 func TestEveryLiveSource(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T) system{
-		"snowflake": snowflakeSystem, "postgres": postgresSystem, "folder": folderSystem, "kafka": kafkaSystem, "marquez": marquezSystem,
-	} {
+	systems := map[string]func(*testing.T) system{"postgres": postgresSystem, "folder": folderSystem, "kafka": kafkaSystem, "marquez": marquezSystem,
+		"atlas": atlasSystem("atlas"), "purview": atlasSystem("purview")}
+	for name, start := range warehouses {
+		systems[name] = warehouseSystem(start)
+	}
+	for name, start := range systems {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			system, dir := start(t), t.TempDir()
-			write(t, dir, "secret", system.secret)
-			config, err := configfile.Load(write(t, dir, "downwind.yaml", "sources: [{name: live, "+system.source+"}]"), liveSources...)
-			if err != nil {
-				t.Fatal(err)
-			}
+			system := start(t)
+			config := configure(t, system.source, system.secret)
 			pull := func(store string, fails bool) (answers string) {
 				withStore(t, store, config, func(conn *client.Local) {
 					report, err := conn.Pull(t.Context())
@@ -72,31 +69,6 @@ func TestEveryLiveSource(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func snowflakeSystem(t *testing.T) system {
-	account := snowflaketest.NewServer(t)
-	settings := account.Settings()
-	account.CreateTable(1, "SHOP.RAW.ORDERS", "ID", "AMOUNT")
-	for i, reader := range slices.Concat(early, late) {
-		// Enough rows that a day's result comes in chunks.
-		for run := range 20 {
-			account.Run(snowflaketest.Select{
-				ID: fmt.Sprint(reader, run), User: reader, Table: "SHOP.RAW.ORDERS", Columns: []string{"AMOUNT"},
-				At: time.Now().Add(time.Duration(i*18-66) * time.Hour),
-			})
-		}
-	}
-	var results atomic.Int64
-	return system{
-		source: fmt.Sprintf("warehouse: snowflake://acme, snowflake: {account: test, user: %s, password: {file: secret}, "+
-			"backfill_days: 3, host: %s, port: %d, protocol: http}", settings.User, settings.Host, settings.Port),
-		secret: snowflaketest.Password, fails: true,
-		begin: func() {
-			account.BreakWhen(func(view string) bool { return view == "QUERY_HISTORY" && results.Add(1) > 1 })
-		},
-		finish: func() { account.BreakWhen(func(string) bool { return false }) },
 	}
 }
 

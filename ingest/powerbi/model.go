@@ -11,9 +11,9 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
-// modelName is the dataset that holds all of a model's columns. It needs only the id, which is all
+// ModelName is the dataset that holds all of a model's columns. It needs only the id, which is all
 // that a report in another workspace or another scan knows of the model.
-func modelName(id guid) lineage.DatasetName {
+func ModelName[ID ~string](id ID) lineage.DatasetName {
 	return lineage.DatasetName{Namespace: Namespace, Name: "model/" + string(id)}
 }
 
@@ -35,7 +35,7 @@ type modelReader struct {
 
 func (r *reader) model(w *workspace, m model) lineage.Content {
 	whole := lineage.Dataset{
-		DatasetName: modelName(m.ID),
+		DatasetName: ModelName(m.ID),
 		Description: m.Description,
 		Owners:      w.owners(m.item),
 		Scope:       w.itemScope(),
@@ -47,7 +47,7 @@ func (r *reader) model(w *workspace, m model) lineage.Content {
 		whole.Lineage = made
 	}
 	for _, upstream := range m.UpstreamDatasets {
-		include(modelName(upstream.TargetDatasetID))
+		include(ModelName(upstream.TargetDatasetID))
 	}
 	if !m.hasSources() {
 		if whole.Lineage == nil {

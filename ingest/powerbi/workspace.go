@@ -106,8 +106,8 @@ func (w *workspace) consumer(it item, kind, page string) *lineage.Consumer {
 // readsModel makes a consumer depend on all that a model loads. A scan does not say which visual shows
 // which column, but the model cannot refresh without any of them.
 func readsModel(c *lineage.Consumer, id guid) {
-	if id != "" && !slices.ContainsFunc(c.Inputs, func(in lineage.Input) bool { return in.DatasetName == modelName(id) }) {
-		c.Inputs = append(c.Inputs, lineage.Input{DatasetName: modelName(id), Star: true})
+	if id != "" && !slices.ContainsFunc(c.Inputs, func(in lineage.Input) bool { return in.DatasetName == ModelName(id) }) {
+		c.Inputs = append(c.Inputs, lineage.Input{DatasetName: ModelName(id), Star: true})
 	}
 }
 

@@ -28,6 +28,7 @@ func others() []Platform {
 		withoutSQL(Platform{Scheme: "odbc", Unqualified: true}),
 		withoutSQL(Platform{Scheme: "dbt", InsideTool: true}),
 		withoutSQL(Platform{Scheme: "powerbi", InsideTool: true}),
+		withoutSQL(Platform{Scheme: "superset", InsideTool: true}),
 	}
 }
 

@@ -3,6 +3,7 @@ package platform
 var trino = Platform{
 	Scheme:    "trino",
 	Dialect:   "trino",
+	Example:   "trino://HOST:8080",
 	relatives: map[string]string{"awsathena": ""},
 
 	PureFunctions:   true,

@@ -9,8 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json/v1"
 
+	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/ingest/openlineage"
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/ingest/trino"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
@@ -34,12 +36,40 @@ func (rt *routes) withEvents(next func(http.ResponseWriter, *http.Request, []byt
 	}
 }
 
-func (rt *routes) event(w http.ResponseWriter, r *http.Request, body []byte) *Failure {
-	facts, err := rt.parseEvent(body)
-	if err != nil {
-		return cmp.Or(rt.store(r, nil, []error{err}), fail(statusOfBadJSON(err), "%v", err))
+// eventReader reads one event of a kind.
+type eventReader struct {
+	kind  string
+	parse func(event []byte) ([]lineage.Fact, error)
+}
+
+var lineageEvents = eventReader{openlineage.Kind, func(event []byte) ([]lineage.Fact, error) {
+	if isArray(event) {
+		return nil, errors.New("an event is a JSON object: send an array of them to /api/v1/lineage/batch")
 	}
-	failure := rt.store(r, [][]lineage.Fact{facts}, nil)
+	return openlineage.Parse(event)
+}}
+
+func (rt *routes) event(w http.ResponseWriter, r *http.Request, body []byte) *Failure {
+	return rt.oneEvent(w, r, body, lineageEvents)
+}
+
+// queryEvent takes what Trino's HTTP event listener sends. An event has no lasting name for its cluster, so the address gives one.
+func (rt *routes) queryEvent(w http.ResponseWriter, r *http.Request, body []byte) *Failure {
+	request := rt.backend.Complete(ingest.Request{Namespace: r.URL.Query().Get("namespace")})
+	return rt.oneEvent(w, r, body, eventReader{trino.Kind, func(event []byte) ([]lineage.Fact, error) {
+		if !trino.Speaks(request.Dialect) {
+			return nil, errors.New("name the cluster in the address, as in /api/v1/trino?namespace=trino://HOST:8080")
+		}
+		return trino.Parse(event, request.Namespace)
+	}})
+}
+
+func (rt *routes) oneEvent(w http.ResponseWriter, r *http.Request, body []byte, reader eventReader) *Failure {
+	facts, err := rt.parseEvent(body, reader)
+	if err != nil {
+		return cmp.Or(rt.store(r, reader.kind, nil, []error{err}), fail(statusOfBadJSON(err), "%v", err))
+	}
+	failure := rt.store(r, reader.kind, [][]lineage.Fact{facts}, nil)
 	if failure == nil {
 		w.WriteHeader(http.StatusCreated)
 	}
@@ -47,10 +77,7 @@ func (rt *routes) event(w http.ResponseWriter, r *http.Request, body []byte) *Fa
 }
 
 // parseEvent waits while others hold the room for decoding, which none does for long.
-func (rt *routes) parseEvent(event []byte) ([]lineage.Fact, error) {
-	if isArray(event) {
-		return nil, errors.New("an event is a JSON object: send an array of them to /api/v1/lineage/batch")
-	}
+func (rt *routes) parseEvent(event []byte, reader eventReader) ([]lineage.Fact, error) {
 	values, err := measureJSON(event, maxEventNesting)
 	if err == nil {
 		err = rt.eventValues.Acquire(context.Background(), int64(values))
@@ -59,7 +86,7 @@ func (rt *routes) parseEvent(event []byte) ([]lineage.Fact, error) {
 		return nil, err
 	}
 	defer rt.eventValues.Release(int64(values))
-	facts, err := openlineage.Parse(event)
+	facts, err := reader.parse(event)
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +96,8 @@ func (rt *routes) parseEvent(event []byte) ([]lineage.Fact, error) {
 func isArray(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) }
 
 // store fails with 503, because every client tries again on that.
-func (rt *routes) store(r *http.Request, events [][]lineage.Fact, rejected []error) *Failure {
-	if err := rt.backend.StoreEvents(r.Context(), events, rejected); err != nil {
+func (rt *routes) store(r *http.Request, kind string, events [][]lineage.Fact, rejected []error) *Failure {
+	if err := rt.backend.StoreEvents(r.Context(), kind, events, rejected); err != nil {
 		rt.log.Error("cannot store events", "error", err)
 		return fail(http.StatusServiceUnavailable, "the store could not be written, so send this again: the server's log has the cause")
 	}
@@ -117,7 +144,7 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request, body []byte
 		}
 		var item json.RawMessage
 		_ = items.Decode(&item)
-		if facts, err := rt.parseEvent(item); err != nil {
+		if facts, err := rt.parseEvent(item, lineageEvents); err != nil {
 			rejected = append(rejected, err)
 			response.Status = "partial_success"
 			response.FailedEvents = append(response.FailedEvents, failedEvent{Index: summary.Received, Reason: err.Error()})
@@ -126,7 +153,7 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request, body []byte
 		}
 	}
 	summary.Successful, summary.Failed, summary.NonRetriable = len(events), len(rejected), len(rejected)
-	if failure := rt.store(r, events, rejected); failure != nil {
+	if failure := rt.store(r, lineageEvents.kind, events, rejected); failure != nil {
 		return failure
 	}
 	return reply(w, http.StatusOK, response)

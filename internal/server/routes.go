@@ -45,7 +45,7 @@ const (
 
 type Backend interface {
 	graph.Backend
-	StoreEvents(ctx context.Context, events [][]lineage.Fact, rejected []error) error
+	StoreEvents(ctx context.Context, kind string, events [][]lineage.Fact, rejected []error) error
 	Complete(request ingest.Request) ingest.Request
 	Files(ctx context.Context, inputs []ingest.Input, request ingest.Request) (*ingest.Report, error)
 	Pull(ctx context.Context) (*ingest.Report, error)
@@ -108,6 +108,7 @@ func (rt *routes) table() []route {
 
 		{"POST /api/v1/lineage", auth.Ingest, ownPage, jsonType, rt.withEvents(rt.event)},
 		{"POST /api/v1/lineage/batch", auth.Ingest, ownPage, jsonType, rt.withEvents(rt.eventBatch)},
+		{"POST /api/v1/trino", auth.Ingest, ownPage, jsonType, rt.withEvents(rt.queryEvent)},
 		{"POST " + FilesPath, auth.Ingest, ownPage, FilesType, rt.files},
 		{"POST " + DefaultsPath, auth.Ingest, ownPage, jsonType, rt.withJSON(rt.defaults)},
 		{"POST " + PullPath, auth.Ingest, ownPage, jsonType, rt.withJSON(rt.pull)},

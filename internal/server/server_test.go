@@ -33,7 +33,7 @@ type eventStore struct {
 	err              error
 }
 
-func (s *eventStore) StoreEvents(_ context.Context, events [][]lineage.Fact, rejected []error) error {
+func (s *eventStore) StoreEvents(_ context.Context, _ string, events [][]lineage.Fact, rejected []error) error {
 	if s.err == nil {
 		s.stored, s.rejected = s.stored+len(events), s.rejected+len(rejected)
 	}

@@ -68,7 +68,7 @@ func besideExpiry[T any](ctx context.Context, u *maintenance, ingest func() (*T,
 
 // Backup writes a backup of the store, which stays in use meanwhile.
 func (s *Service) Backup(ctx context.Context, w io.Writer) error {
-	if err := s.events.Note(ctx); err != nil {
+	if err := s.noteEvents(ctx); err != nil {
 		return err
 	}
 	return s.store.Backup(ctx, w)

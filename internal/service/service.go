@@ -12,6 +12,8 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/ingest/openlineage"
+	"github.com/downwind-data/downwind/ingest/trino"
 	"github.com/downwind-data/downwind/internal/config/configfile"
 	"github.com/downwind-data/downwind/internal/derive"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -28,7 +30,7 @@ type Service struct {
 	log         *slog.Logger
 	store       *store.Store
 	pipeline    *ingest.Pipeline
-	events      *ingest.Events
+	events      map[string]*ingest.Events
 	snapshots   *snapshots
 	maintenance *maintenance
 	feeds       []*feed
@@ -55,7 +57,8 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 	builder, maintenance := derive.New(st, config.Estate, tools), newMaintenance(derive.New(st, config.Estate, tools))
 	graphs := makers{revision: st.Revision, build: maintenance.build, saved: builder.Saved, save: builder.Save, prepare: (*impact.Graph).Prepare}
 	return &Service{
-		config: config, log: log, store: st, pipeline: pipeline, events: pipeline.NewEvents(), feeds: feedsOf(config),
+		config: config, log: log, store: st, pipeline: pipeline, feeds: feedsOf(config),
+		events:    map[string]*ingest.Events{openlineage.Kind: pipeline.NewEvents(openlineage.Kind), trino.Kind: pipeline.NewEvents(trino.Kind)},
 		snapshots: newSnapshots(graphs, log), maintenance: maintenance,
 	}, nil
 }
@@ -63,7 +66,7 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 // Close releases the store. Run, and every other call, must have returned.
 func (s *Service) Close() error {
 	s.snapshots.close()
-	return errors.Join(s.events.Note(context.Background()), s.store.Close())
+	return errors.Join(s.noteEvents(context.Background()), s.store.Close())
 }
 
 // Run keeps the snapshot current and pulls each source on its schedule, until ctx ends.
@@ -76,7 +79,7 @@ func (s *Service) Run(ctx context.Context) {
 		running.Go(func() { s.schedule(ctx, f) })
 	}
 	for sleep(ctx, noteInterval) {
-		if err := s.events.Note(ctx); err != nil && ctx.Err() == nil {
+		if err := s.noteEvents(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error("cannot record the counts of events", "error", err)
 		}
 	}
@@ -114,11 +117,18 @@ func (s *Service) Files(ctx context.Context, inputs []ingest.Input, request inge
 	return report, err
 }
 
-// StoreEvents returns once OpenLineage events, each given as its facts, are durable.
+// StoreEvents returns once events of one kind, each given as its facts, are durable.
 // It also counts those that could not be read.
-func (s *Service) StoreEvents(ctx context.Context, events [][]lineage.Fact, rejected []error) error {
+func (s *Service) StoreEvents(ctx context.Context, kind string, events [][]lineage.Fact, rejected []error) error {
 	defer s.snapshots.promise()
-	return s.events.Store(ctx, events, rejected)
+	return s.events[kind].Store(ctx, events, rejected)
+}
+
+func (s *Service) noteEvents(ctx context.Context) (err error) {
+	for _, events := range s.events {
+		err = errors.Join(err, events.Note(ctx))
+	}
+	return err
 }
 
 func (s *Service) Healthy(ctx context.Context) error { return s.store.Healthy(ctx) }
@@ -132,7 +142,7 @@ func (s *Service) SnapshotAt(revision int64) (*impact.Graph, bool) { return s.sn
 
 // Sources lists the configured sources, tried or not, and then whatever else has been ingested.
 func (s *Service) Sources(ctx context.Context) ([]status.Source, error) {
-	if err := s.events.Note(ctx); err != nil {
+	if err := s.noteEvents(ctx); err != nil {
 		return nil, err
 	}
 	return s.NotedSources(ctx)

@@ -139,7 +139,9 @@
     - {kind: chart, value: '{slice_id|chart_id}', pattern: '^\d+$'}
   end_user: [username, user_id]
   site: 'superset|preset\.io'
-  pages: [{kind: dashboard, path: '/superset/dashboard/([\w-]+)'}]
+  pages:
+    - {kind: dashboard, path: '/superset/dashboard/([\w-]+)'}
+    - {kind: chart, path: '/superset/slice/(\d+)'}
 
 - name: redash
   label: Redash
