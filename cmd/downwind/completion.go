@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/downwind-data/downwind/ingest"
-	"github.com/downwind-data/downwind/internal/change/avro"
+	"github.com/downwind-data/downwind/internal/change/registry"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/report/format"
 	"github.com/downwind-data/downwind/internal/report/layout"
@@ -51,7 +51,7 @@ func flagValues(cmd *cobra.Command, name string) []string {
 	}
 	return map[string][]string{
 		"format": formats, "kind": ingest.Kinds(), "dialect": dialect.Names(), "date-order": {"dmy", "mdy"},
-		"fail-on": gates, "compatibility": avro.Modes, "log-format": config.LogFormats, "log-level": config.LogLevels,
+		"fail-on": gates, "compatibility": registry.Modes, "log-format": config.LogFormats, "log-level": config.LogLevels,
 		"scope": {string(auth.Read), string(auth.Ingest), string(auth.Admin)},
 	}[name]
 }

@@ -3,9 +3,11 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/source"
@@ -16,7 +18,7 @@ const HeadSize = 256 << 10
 
 // Open recognises the compression of r by its content. The Body is valid UTF-8 with no
 // byte order mark. An archive that is cut or damaged gives what can be read and then an error.
-// Parquet is passed through; since it names its columns at its end, its Head is its magic and footer.
+// A Protobuf descriptor set is passed through. So is Parquet; since it names its columns at its end, its Head is its magic and footer.
 // The Closer frees what Open made, and leaves r open. Errors do not repeat the name.
 func Open(name string, r io.Reader, encoding Encoding) (source.File, io.Closer, error) {
 	file := source.File{Name: name}
@@ -24,7 +26,14 @@ func Open(name string, r io.Reader, encoding Encoding) (source.File, io.Closer, 
 	switch {
 	case err != nil:
 	case IsParquet(start):
+		if onDisk, ok := r.(*os.File); ok && len(opened) == 0 {
+			if info, err := onDisk.Stat(); err == nil && info.Mode().IsRegular() {
+				content = io.NewSectionReader(onDisk, 0, info.Size())
+			}
+		}
 		file.Head, file.Body, err = openParquet(content, &opened)
+	case IsDescriptorSet(start):
+		file.Head, file.Body, err = peek(content, HeadSize)
 	default:
 		file.Head, file.Body, err = peek(encoding.Text(content), HeadSize)
 		file = withLineFeeds(file)
@@ -35,6 +44,16 @@ func Open(name string, r io.Reader, encoding Encoding) (source.File, io.Closer, 
 	return file, opened, nil
 }
 
+// IsDescriptorSet reports whether some bytes start as a set's first file does: its length, and then its name.
+func IsDescriptorSet(start []byte) bool {
+	const firstField = "\n"
+	rest, isSet := bytes.CutPrefix(start, []byte(firstField))
+	_, n := binary.Uvarint(rest)
+	rest, isFile := bytes.CutPrefix(rest[max(n, 0):], []byte(firstField))
+	size, n := binary.Uvarint(rest)
+	return isSet && isFile && n > 0 && size <= uint64(len(rest)-n) && bytes.HasSuffix(rest[n:n+int(size)], []byte(".proto"))
+}
+
 // ReadAll gives all the text of r, unless it is longer than limit.
 func ReadAll(r io.Reader, encoding Encoding, limit int64) (string, error) {
 	file, closer, err := Open("", r, encoding)
@@ -42,6 +61,11 @@ func ReadAll(r io.Reader, encoding Encoding, limit int64) (string, error) {
 		return "", err
 	}
 	defer closer.Close()
+	return Rest(file, limit)
+}
+
+// Rest is ReadAll for a file that is open.
+func Rest(file source.File, limit int64) (string, error) {
 	var text strings.Builder
 	size, err := io.Copy(&text, io.LimitReader(file.Body, limit+1))
 	if size > limit {

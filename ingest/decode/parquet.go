@@ -19,8 +19,12 @@ func IsParquet(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(parquetMagic)) && bytes.IndexByte(head, 0) >= 0
 }
 
-// openParquet copies r to a temporary file, since Parquet is read out of order.
+// openParquet copies a stream to a temporary file, since Parquet is read out of order.
 func openParquet(r io.Reader, opened *closers) (head []byte, body *io.SectionReader, err error) {
+	if body, ok := r.(*io.SectionReader); ok {
+		head, err = parquetHead(body)
+		return head, body, err
+	}
 	file, err := os.CreateTemp("", "downwind-*")
 	if err != nil {
 		return nil, nil, fmt.Errorf("making a temporary copy: %w", err)

@@ -2,11 +2,16 @@ package table
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/downwind-data/downwind/ingest/source"
 )
 
 const parquetBatch = 64
@@ -30,7 +35,7 @@ type parquetRows struct {
 }
 
 func parquetHeadings(head []byte) (headings []string) {
-	file, err := openParquetFile(bytes.NewReader(head), int64(len(head)))
+	file, err := OpenParquet(bytes.NewReader(head), int64(len(head)))
 	if err != nil {
 		return nil
 	}
@@ -40,7 +45,8 @@ func parquetHeadings(head []byte) (headings []string) {
 	return headings
 }
 
-func openParquetFile(r io.ReaderAt, size int64) (file *parquet.File, err error) {
+// OpenParquet reads only the footer, and so takes the Head that package decode gives too.
+func OpenParquet(r io.ReaderAt, size int64) (file *parquet.File, err error) {
 	defer explainDamage(&err)
 	return parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 }
@@ -61,7 +67,7 @@ func openParquet(body io.Reader, row *Row) (*parquetRows, error) {
 	if !ok {
 		return nil, errors.New("the Parquet file does not start at the first byte")
 	}
-	file, err := openParquetFile(copied, copied.Size())
+	file, err := OpenParquet(copied, copied.Size())
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +130,25 @@ func (p *parquetRows) readBatch() error {
 	}
 	if err == nil || errors.Is(err, io.EOF) {
 		err, p.rows = p.rows.Close(), nil
+	}
+	return err
+}
+
+// EachParquetRow visits the rows of a file that is in memory, of those that have a value under one of some headings.
+func EachParquetRow(ctx context.Context, file *strings.Reader, headings []string, visit func(*Row) error) error {
+	row := Kind{}.NewRow(nil, source.Options{}, nil)
+	rows, err := openParquet(io.NewSectionReader(file, 0, file.Size()), row)
+	if err != nil {
+		return err
+	}
+	defer rows.close()
+	for err == nil {
+		if err = cmp.Or(ctx.Err(), rows.next(row), row.fault); err == nil && row.Text(headings...) != "" {
+			err = visit(row)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
 	}
 	return err
 }

@@ -38,6 +38,12 @@ const (
 	RequiredColumnAdded Code = "REQUIRED_COLUMN_ADDED"
 	ColumnsReordered    Code = "COLUMNS_REORDERED"
 
+	ColumnReplaced Code = "COLUMN_REPLACED"
+
+	PartitioningChanged Code = "PARTITIONING_CHANGED"
+	ProtocolUpgraded    Code = "PROTOCOL_UPGRADED"
+	Unreadable          Code = "UNREADABLE"
+
 	TypeWidened      Code = "TYPE_WIDENED"
 	TypeNarrowed     Code = "TYPE_NARROWED"
 	TypeIncompatible Code = "TYPE_INCOMPATIBLE"
@@ -67,6 +73,16 @@ var CommonCodes = map[Code]Rule{
 	Code(ColumnRenamed): {Purpose: "A column is renamed.", Message: "{name} is renamed to {to}.", Upgrade: Together},
 	ColumnsReordered: {Purpose: "The columns are in a new order.", Message: "The columns of {name} are in a new order.",
 		Severity: Additive, Upgrade: AnyOrder},
+	ColumnReplaced: {Purpose: "A column keeps its name and gets another id, so it loses the values that it had.", ChangesValues: true, AlwaysNeedsReview: true,
+		Message: "{name} is another column under the same name, and has none of the old one's values.", Upgrade: Together,
+		Advice: "Keep the old column, or give the new one a name of its own."},
+	PartitioningChanged: {Purpose: "A table is partitioned in another way.", Message: "The partitioning of {name} changes{detail}.", AlwaysNeedsReview: true,
+		Advice: "Check the jobs that overwrite whole partitions, and the queries that count on skipping some.", Severity: DataOnly, Upgrade: AnyOrder},
+	ProtocolUpgraded: {Purpose: "A table comes to need a feature that an older engine lacks.", Message: "{name} can be used only by an engine that supports {to}.",
+		AlwaysNeedsReview: true, Consequence: "which an older engine can no longer read", Advice: "Check the version of each engine first: this can seldom be undone."},
+	Unreadable: {Purpose: "One schema cannot read the other's data, and nothing refuses the change.", Message: "Nothing refuses this change to {name}, but {to}.",
+		AlwaysNeedsReview: true, Consequence: "which it may be unable to decode", Advice: "Upgrade in the order given, or publish the new schema as a new dataset."},
+
 	Code(DatasetAdded):   {Purpose: "A dataset is added.", Message: "{name} is added.", Severity: Additive, Upgrade: AnyOrder},
 	Code(DatasetRemoved): {Purpose: "A dataset is removed.", Message: "{name} is removed."},
 	Code(DatasetRenamed): {Purpose: "A dataset is renamed.", Message: "{name} is renamed to {to}.", Upgrade: Together},

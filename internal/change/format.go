@@ -3,6 +3,8 @@ package change
 import (
 	"context"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/lineage"
 )
 
 // Format is a kind of file that is reviewed by comparing it before and after. Package formats lists them.
@@ -12,11 +14,28 @@ type Format struct {
 	Extensions []string
 	// AmongOthers is set when its folders also hold files of other kinds, which are then left out.
 	AmongOthers bool
-	Detect      func(File) bool
+	// Subfolder, if a folder has one of that name, holds the files. Deep is set when they may lie in any subfolder.
+	Subfolder string
+	Deep      bool
+	Detect    func(File) bool
+	// Needs, if set, offers each path at which a file that this one builds on may lie. The command reads it, and says whether it is there.
+	Needs func(file File, offer func(path string) (found bool))
 	// Compare is given at least one file on each side, and only files that Detect has taken.
 	Compare func(ctx context.Context, base, head []File, options Options) (Result, error)
 	// Codes are those that only this format gives. It may also give any of CommonCodes.
 	Codes map[Code]Rule
+	// Describe, if set, lets the files be ingested as datasets' schemas, under this Kind. Detect is then also given
+	// the start of any file that is ingested, with no name.
+	Describe func(ctx context.Context, files []File, options Options) ([]Schema, error)
+	Kind     string
+	// NamesItself is set when a file says in which namespace its dataset is.
+	NamesItself bool
+}
+
+// Schema is a dataset as some files describe it. At is zero if they give no time.
+type Schema struct {
+	lineage.Dataset
+	At time.Time
 }
 
 // Options are what the user said. Any may be empty but Now.

@@ -283,5 +283,8 @@ type Account struct {
 	Database   string   `json:"database,omitempty"`
 }
 
+// SubjectProperty starts the name of a property of a topic that holds one subject of a schema registry. The subject's name follows.
+const SubjectProperty = "registry subject "
+
 // DynamicProperty is set among the properties of a table that the warehouse keeps filled from a query.
 const DynamicProperty = "IS_DYNAMIC"

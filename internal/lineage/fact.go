@@ -37,6 +37,8 @@ type Column struct {
 	// Nullable is nil where the source does not say.
 	Nullable   *bool `json:"nullable,omitempty"`
 	HasDefault bool  `json:"hasDefault,omitempty"`
+	// ID stays through a rename, where a table's format gives columns one.
+	ID string `json:"id,omitempty"`
 }
 
 type ChangeKind string

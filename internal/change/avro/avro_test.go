@@ -1,6 +1,7 @@
 package avro_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func record(fields string) change.File {
 func typed(t string) string { return `{"name":"a","type":` + t + `}` }
 
 func has(t *testing.T, code change.Code, mode string, versions ...change.File) bool {
-	set, err := avro.Compare(versions[:len(versions)-1], versions[len(versions)-1], mode, "")
+	set, err := compare(versions[:len(versions)-1], versions[len(versions)-1], mode)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,13 +89,15 @@ func TestEveryDifferenceButADocIsReported(t *testing.T) {
 		{typed(`{"type":"map","values":"int"}`), typed(`{"type":"map","values":"int","logicalType":"x"}`), "LOGICAL_TYPE_CHANGED"},
 		{typed(`"int"`) + `,{"name":"b","type":"int"}`, `{"name":"b","type":"int"},` + typed(`"int"`), "COLUMNS_REORDERED"},
 	} {
-		set, err := avro.Compare([]change.File{record(c[0])}, record(c[1]), "NONE", "")
+		set, err := compare([]change.File{record(c[0])}, record(c[1]), "FORWARD")
 		if err != nil {
 			t.Fatal(err)
 		}
 		var codes []string
 		for _, found := range set.Changes {
-			codes = append(codes, string(found.FindingCode()))
+			if found.Code != avro.Incompatible {
+				codes = append(codes, string(found.FindingCode()))
+			}
 		}
 		if got := strings.Join(codes, " "); got != c[2] {
 			t.Errorf("%s to %s: got %q, want %q", c[0], c[1], got, c[2])
@@ -107,7 +110,7 @@ func TestLineIsTheFields(t *testing.T) {
 		{"name":"b","doc":"holds a","type":{"type":"record","name":"B","fields":[
 			{"name":"a","type":"int"}]}},
 		`
-	set, err := avro.Compare([]change.File{record(inner + typed(`"int"`))}, record(inner+typed(`"long"`)), "", "")
+	set, err := compare([]change.File{record(inner + typed(`"int"`))}, record(inner+typed(`"long"`)), "")
 	if err != nil || len(set.Changes) != 1 || set.Changes[0].Line != 4 {
 		t.Errorf("want one change, on line 4: %+v %v", set.Changes, err)
 	}
@@ -129,7 +132,7 @@ func TestAReusedTypeIsComparedOnce(t *testing.T) {
 		}
 		return change.File{Name: "s.avsc", Content: schema}
 	}
-	set, err := avro.Compare([]change.File{nested(`"int"`)}, nested(`"string"`), "BACKWARD", "")
+	set, err := compare([]change.File{nested(`"int"`)}, nested(`"string"`), "BACKWARD")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,7 +144,7 @@ func TestAReusedTypeIsComparedOnce(t *testing.T) {
 
 func TestLostSymbolNarrowsAnEnumWithADefault(t *testing.T) {
 	const enum = `{"type":"enum","name":"E","default":"X","symbols":`
-	set, err := avro.Compare([]change.File{record(typed(enum + `["X","Y"]}`))}, record(typed(enum+`["X"]}`)), "", "")
+	set, err := compare([]change.File{record(typed(enum + `["X","Y"]}`))}, record(typed(enum+`["X"]}`)), "")
 	if err != nil || len(set.Changes) != 1 || set.Changes[0].Code != change.TypeNarrowed {
 		t.Errorf("got %+v, %v", set.Changes, err)
 	}
@@ -154,12 +157,16 @@ func FuzzCompare(f *testing.F) {
 	f.Add(`{"subject":"t-value","version":2,"schema":"\"int\""}`, `["long","string"]`)
 	f.Fuzz(func(t *testing.T, before, after string) {
 		base := []change.File{{Content: before}}
-		if _, err := avro.Compare(base, change.File{Content: after}, "FULL", ""); err != nil {
+		if _, err := compare(base, change.File{Content: after}, "FULL"); err != nil {
 			return
 		}
-		same, err := avro.Compare(base, base[0], "FULL", "")
+		same, err := compare(base, base[0], "FULL")
 		if err != nil || slices.ContainsFunc(same.Changes, func(c change.Change) bool { return c.Kind == change.ColumnAdded }) {
 			t.Errorf("against itself: %+v, %v", same.Changes, err)
 		}
 	})
+}
+
+func compare(earlier []change.File, next change.File, mode string) (change.Result, error) {
+	return avro.Format.Compare(context.Background(), earlier, []change.File{next}, change.Options{Compatibility: mode})
 }

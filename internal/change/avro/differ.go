@@ -8,6 +8,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/fields"
+	"github.com/downwind-data/downwind/internal/change/nested"
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
@@ -84,25 +85,29 @@ func (d differ) fields(before, after *schema, path string) (changes []change.Cha
 	kept := map[string]bool{}
 	var order []int
 	for _, f := range after.fields {
+		// Each column that holds a changed type has consumers of its own.
+		if path == "" {
+			d = differ{pair: true}
+		}
 		found := f.among(before.fields)
 		if len(found) == 0 {
-			changes = append(changes, change.Change{Kind: change.ColumnAdded, Column: inside(path, f.name), To: f.schema.String()})
+			changes = append(changes, change.Change{Kind: change.ColumnAdded, Column: nested.Join(path, f.name), To: f.schema.String()})
 			continue
 		}
 		old := found[0]
 		kept[old.name] = true
 		if old.name != f.name {
-			changes = append(changes, change.Change{Kind: change.ColumnRenamed, Column: inside(path, old.name), To: inside(path, f.name)})
+			changes = append(changes, change.Change{Kind: change.ColumnRenamed, Column: nested.Join(path, old.name), To: nested.Join(path, f.name)})
 		}
 		order = append(order, slices.IndexFunc(before.fields, func(other field) bool { return other.name == old.name }))
-		changes = slices.Concat(changes, d.changes(old.schema, f.schema, inside(path, old.name)), fieldChanges(old, f, inside(path, old.name)))
+		changes = slices.Concat(changes, d.changes(old.schema, f.schema, nested.Join(path, old.name)), fieldChanges(old, f, nested.Join(path, old.name)))
 	}
 	if !slices.IsSorted(order) {
 		changes = append(changes, change.Change{Kind: change.MeaningChanged, Code: change.ColumnsReordered, Column: path})
 	}
 	for _, old := range before.fields {
 		if !kept[old.name] {
-			changes = append(changes, change.Change{Kind: change.ColumnRemoved, Column: inside(path, old.name)})
+			changes = append(changes, change.Change{Kind: change.ColumnRemoved, Column: nested.Join(path, old.name)})
 		}
 	}
 	return changes

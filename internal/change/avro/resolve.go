@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/change/nested"
+	"github.com/downwind-data/downwind/internal/change/registry"
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-// fault is a reason why a reader cannot read what a writer wrote.
-type fault struct{ path, kind, detail string }
+type fault = registry.Fault
 
 var promotions = map[string][]string{
 	"int": {"long", "float", "double"}, "long": {"float", "double"}, "float": {"double"}, "string": {"bytes"}, "bytes": {"string"},
@@ -26,22 +27,22 @@ func (r resolver) faults(reader, writer *schema, path string) []fault {
 	switch first, compared := r[pair]; {
 	case first != nil:
 		// Each further use of a type gets one fault. Listing all would double them at each level of reuse.
-		return []fault{{strings.TrimSuffix(inside(path, first.path), "."), first.kind, first.detail}}
+		return []fault{{Path: nested.Join(path, first.Path), Kind: first.Kind, Detail: first.Detail}}
 	case compared:
 		return nil
 	}
 	r[pair] = nil
 	faults := r.compare(reader, writer, path)
 	if faults != nil {
-		within := strings.TrimPrefix(strings.TrimPrefix(faults[0].path, path), ".")
-		r[pair] = &fault{within, faults[0].kind, faults[0].detail}
+		within := strings.TrimPrefix(strings.TrimPrefix(faults[0].Path, path), ".")
+		r[pair] = &fault{Path: within, Kind: faults[0].Kind, Detail: faults[0].Detail}
 	}
 	return faults
 }
 
 func (r resolver) compare(reader, writer *schema, path string) (faults []fault) {
 	one := func(kind, format string, args ...any) []fault {
-		return []fault{{path, kind, fmt.Sprintf(format, args...)}}
+		return []fault{{Path: path, Kind: kind, Detail: fmt.Sprintf(format, args...)}}
 	}
 	switch {
 	case writer.kind == "union":
@@ -68,14 +69,14 @@ func (r resolver) compare(reader, writer *schema, path string) (faults []fault) 
 		return one("MISSING_ENUM_SYMBOLS", "the reader lacks %s, and has no default", strings.Join(missing, ", "))
 	}
 	for _, f := range reader.fields {
-		at := inside(path, f.name)
+		at := nested.Join(path, f.name)
 		switch found := f.among(writer.fields); {
 		case len(found) > 1:
-			faults = append(faults, fault{at, "NAME_MISMATCH", "its aliases match more than one field of the writer"})
+			faults = append(faults, fault{Path: at, Kind: "NAME_MISMATCH", Detail: "its aliases match more than one field of the writer"})
 		case len(found) == 1:
 			faults = append(faults, r.faults(f.schema, found[0].schema, at)...)
 		case !f.hasDefault:
-			faults = append(faults, fault{at, "READER_FIELD_MISSING_DEFAULT_VALUE", "the writer lacks the field, and the reader has no default"})
+			faults = append(faults, fault{Path: at, Kind: "READER_FIELD_MISSING_DEFAULT_VALUE", Detail: "the writer lacks the field, and the reader has no default"})
 		}
 	}
 	return faults
@@ -87,5 +88,3 @@ func (f field) among(fields []field) []field {
 }
 
 func (f field) goesBy(name string) bool { return name == f.name || slices.Contains(f.aliases, name) }
-
-func inside(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }

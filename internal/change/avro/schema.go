@@ -2,10 +2,10 @@ package avro
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +13,10 @@ import (
 	"github.com/go-json-experiment/json/v1"
 	"github.com/twmb/avro"
 
+	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/fields"
+	"github.com/downwind-data/downwind/internal/change/registry"
+	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
@@ -43,44 +47,74 @@ type field struct {
 	initial    string
 	attributes map[string]any
 	line       int
+	doc        string
 }
 
-const (
-	maxBytes = 1 << 20
-	maxDepth = 100
-)
-
-// registered is a version as a registry's API gives it.
-type registered struct {
-	Subject, Schema, SchemaType string
-	Version                     int
-}
-
-func parse(text string) (*schema, registered, error) {
-	var entry registered
-	if len(text) > maxBytes {
-		return nil, entry, fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
+func parse(_ context.Context, source registry.Source) ([]registry.Record[*schema], error) {
+	b := &builder{source: source, types: map[string]*schema{}, begun: map[string]bool{}}
+	s, err := b.load(source.File)
+	if err != nil {
+		return nil, fmt.Errorf("not an Avro schema: %w", err)
 	}
-	if json.Unmarshal([]byte(text), &entry) == nil && entry.Schema != "" {
-		if entry.SchemaType != "" && entry.SchemaType != "AVRO" {
-			return nil, entry, fmt.Errorf("only Avro schemas can be compared, and this is %s", entry.SchemaType)
+	return []registry.Record[*schema]{{Name: cmp.Or(s.shortName(), s.kind), Schema: s, Columns: lists.Map(s.fields, func(f field) lineage.Column {
+		inner, optional := withoutNull(f.schema)
+		return lineage.Column{Name: f.name, Type: cmp.Or(inner.logical, inner.String()), Description: f.doc, Nullable: &optional, HasDefault: f.hasDefault}
+	})}}, nil
+}
+
+// unknownType matches the library's only account of a name that it lacks.
+var unknownType = regexp.MustCompile(`unknown type "([^"]+)"`)
+
+// load first loads each file that defines a type which this one lacks.
+func (b *builder) load(f change.File) (*schema, error) {
+	if b.begun[f.Name] = true; len(f.Content) > registry.MaxBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB", registry.MaxBytes>>20)
+	}
+	lines, err := fields.Lines(f.Content)
+	if err != nil {
+		return nil, err
+	}
+	for text := hideDefaults(f.Content); ; {
+		parsed, err := b.known.Parse(text, avro.WithLaxNames(nil))
+		if err == nil {
+			// Only the lines of the file under review are of use.
+			if b.lines = nil; f.Name == b.source.Name {
+				b.lines = lines
+			}
+			return b.build(parsed.Root(), "", ""), nil
 		}
-		text = entry.Schema
+		missing := unknownType.FindStringSubmatch(err.Error())
+		if missing == nil {
+			return nil, err
+		}
+		other, found := b.source.FindWhere(func(other change.File) bool { return !b.begun[other.Name] && defines(other, missing[1]) })
+		if !found {
+			return nil, fmt.Errorf("%w: give the file that defines it too, or its folder", err)
+		}
+		if _, err := b.load(other); err != nil {
+			return nil, fmt.Errorf("%s: %w", other.Name, err)
+		}
 	}
-	b := builder{types: map[string]*schema{}, lines: map[jsontext.Pointer]int{}}
-	text, err := b.scan(text)
-	if err != nil {
-		return nil, entry, err
+}
+
+// defines reports whether a file's outermost type, or one in its list of types, has a name.
+func defines(f change.File, name string) bool {
+	type named struct{ Name, Namespace string }
+	var all []named
+	text := strings.TrimSpace(f.Content)
+	if !strings.HasPrefix(text, "[") {
+		text = "[" + text + "]"
 	}
-	parsed, err := avro.Parse(text, avro.WithLaxNames(nil))
-	if err != nil {
-		return nil, entry, err
-	}
-	return b.build(parsed.Root(), "", ""), entry, nil
+	_ = json.Unmarshal([]byte(text), &all) // Whatever is no named type is left empty.
+	return slices.ContainsFunc(all, func(t named) bool { return strings.HasSuffix("."+fullName(t.Name, t.Namespace), "."+name) })
 }
 
 // builder makes a schema from the library's tree, which has neither lines nor pointers to named types.
 type builder struct {
+	source registry.Source
+	known  avro.SchemaCache
+	// begun names the files that have been loaded, or are being.
+	begun map[string]bool
 	types map[string]*schema
 	lines map[jsontext.Pointer]int
 }
@@ -91,33 +125,24 @@ const defaultKey = "downwind:default"
 
 var fieldDefault = regexp.MustCompile(`/fields/\d+/default$`)
 
-// scan notes the line of each object, and gives the text with defaultKey in place.
-func (b builder) scan(text string) (string, error) {
+// hideDefaults gives sound JSON with defaultKey in place.
+func hideDefaults(text string) string {
 	var out strings.Builder
 	tokens := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
-	for line, from := 1, int64(0); ; from = tokens.InputOffset() {
-		token, err := tokens.ReadToken()
-		if errors.Is(err, io.EOF) {
-			return out.String(), nil
-		} else if err != nil {
-			return "", err
+	for from := int64(0); ; from = tokens.InputOffset() {
+		if _, err := tokens.ReadToken(); err != nil {
+			return out.String()
 		}
 		piece := text[from:tokens.InputOffset()]
-		line += strings.Count(piece, "\n")
-		_, tokensInside := tokens.StackIndex(tokens.StackDepth())
-		switch {
-		case tokens.StackDepth() > maxDepth:
-			return "", fmt.Errorf("it is nested more than %d levels deep", maxDepth)
-		case token.Kind() == '{':
-			b.lines[tokens.StackPointer()] = line
-		case tokensInside%2 == 1 && strings.HasSuffix(piece, `"default"`) && fieldDefault.MatchString(string(tokens.StackPointer())):
+		if _, tokensInside := tokens.StackIndex(tokens.StackDepth()); tokensInside%2 == 1 && strings.HasSuffix(piece, `"default"`) &&
+			fieldDefault.MatchString(string(tokens.StackPointer())) {
 			piece = strings.Replace(piece, "default", defaultKey, 1)
 		}
 		out.WriteString(piece)
 	}
 }
 
-func (b builder) build(node *avro.SchemaNode, namespace string, at jsontext.Pointer) *schema {
+func (b *builder) build(node *avro.SchemaNode, namespace string, at jsontext.Pointer) *schema {
 	s := &schema{kind: node.Type, symbols: node.Symbols, hasDefault: node.HasEnumDefault, size: node.Size, logical: node.LogicalType}
 	s.attributes = spelled(node.Props)
 	if node.Precision > 0 {
@@ -144,7 +169,7 @@ func (b builder) build(node *avro.SchemaNode, namespace string, at jsontext.Poin
 	return s
 }
 
-func (b builder) define(s *schema, node *avro.SchemaNode, at jsontext.Pointer) {
+func (b *builder) define(s *schema, node *avro.SchemaNode, at jsontext.Pointer) {
 	s.kind, s.name = strings.Replace(s.kind, "error", "record", 1), fullName(node.Name, node.Namespace)
 	b.types[s.name] = s
 	s.aliases = lists.Map(node.Aliases, func(alias string) string { return fullName(alias, node.Namespace) })
@@ -156,7 +181,7 @@ func (b builder) define(s *schema, node *avro.SchemaNode, at jsontext.Pointer) {
 		if f.Order != "" {
 			attributes["order"] = strconv.Quote(f.Order)
 		}
-		s.fields = append(s.fields, field{f.Name, f.Aliases, b.build(&f.Type, node.Namespace, place+"/type"), hasDefault, initial, attributes, b.lines[place]})
+		s.fields = append(s.fields, field{f.Name, f.Aliases, b.build(&f.Type, node.Namespace, place+"/type"), hasDefault, initial, attributes, b.lines[place], f.Doc})
 	}
 }
 

@@ -137,5 +137,14 @@ func Sentence(differences []Difference) string {
 	return strings.Join(clauses, "; ")
 }
 
+// Unknown reports what differs between two documents, if anything does, as a change that was not compared.
+func Unknown(before, after any, harmless List) []change.Change {
+	left := slices.DeleteFunc(Compare(before, after), func(d Difference) bool { return harmless.Has(d.Path) })
+	if len(left) == 0 {
+		return nil
+	}
+	return []change.Change{{Kind: change.MeaningChanged, Code: change.MeaningUnknown, Digest: Digest(left), Notes: []string{"Not compared: " + Sentence(left) + "."}}}
+}
+
 // Digest stands for all of some differences, so that a waiver fits only them.
 func Digest(differences []Difference) string { return change.Digest(fmt.Sprintf("%#v", differences)) }

@@ -9,12 +9,18 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/decode"
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/avro"
 	"github.com/downwind-data/downwind/internal/change/contract"
 	"github.com/downwind-data/downwind/internal/change/dbt"
+	"github.com/downwind-data/downwind/internal/change/delta"
 	"github.com/downwind-data/downwind/internal/change/dump"
+	"github.com/downwind-data/downwind/internal/change/iceberg"
+	"github.com/downwind-data/downwind/internal/change/jsonschema"
 	"github.com/downwind-data/downwind/internal/change/migration"
+	"github.com/downwind-data/downwind/internal/change/parquet"
+	"github.com/downwind-data/downwind/internal/change/protobuf"
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
@@ -23,7 +29,12 @@ import (
 var all = []*change.Format{
 	&dbt.Format,
 	&contract.Format,
+	&iceberg.Format,
+	&delta.Format,
+	&parquet.Format,
+	&protobuf.Format,
 	&dump.Format,
+	&jsonschema.Format,
 	&avro.Format,
 }
 
@@ -41,9 +52,28 @@ func Names() string {
 	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }
 
-// Takes reports whether the files in a folder that have an extension may be of some format.
-func Takes(extension string) bool {
-	return slices.ContainsFunc(all, func(format *change.Format) bool { return slices.Contains(format.Extensions, extension) })
+// Content gives what is compared of an open file, unless it is longer than limit. Of a Parquet file of data, that is only the footer.
+func Content(file source.File, limit int64) (string, error) {
+	if head := (change.File{Content: string(file.Head)}); parquet.Format.Detect(head) && !delta.Format.Detect(head) {
+		return head.Content, nil
+	}
+	return decode.Rest(file, limit)
+}
+
+// Described lists the formats whose files can be ingested as schemas.
+func Described() []*change.Format {
+	return lists.Filter(all, func(format *change.Format) bool { return format.Describe != nil })
+}
+
+// Describe gives the schemas in files of one format.
+func Describe(ctx context.Context, files []change.File, options change.Options) ([]change.Schema, error) {
+	format, files, err := detect(files, "schemas")
+	if err != nil {
+		return nil, err
+	} else if format.Describe == nil {
+		return nil, fmt.Errorf("%s are no schemas", format.Name)
+	}
+	return format.Describe(ctx, files, options)
 }
 
 func Compare(ctx context.Context, base, head []change.File, options change.Options) (change.Result, error) {
