@@ -27,6 +27,9 @@ type namespaceError struct{ kind, given string }
 
 func (e namespaceError) Error() string {
 	example := cmp.Or(platform.For(dialectOfKind(e.kind)).Example, "snowflake://ORG-ACCOUNT or postgres://HOST:5432")
+	if schemaFormat(e.kind) != nil {
+		example = "kafka://BROKER:9092 or s3://BUCKET"
+	}
 	problem := "does not say which warehouse it belongs to: name that"
 	if e.given != "" {
 		problem = "cannot belong to " + e.given + ": ingest it by itself, and name its warehouse"
@@ -73,23 +76,31 @@ func open(input Input, request Request, options source.Options) (*opened, error)
 	}
 	// Nothing is written, so a failure to close loses nothing.
 	o := &opened{File: file, close: func() { _, _ = decoder.Close(), raw.Close() }}
-	if err := catchPanic(func() error { return o.detect(input, request.Kind, options) }); err != nil {
+	if err := catchPanic(func() error { return o.detect(input, request, options) }); err != nil {
 		o.close()
 		return nil, err
 	}
 	return o, nil
 }
 
-func (o *opened) detect(input Input, kind string, options source.Options) error {
+func (o *opened) detect(input Input, request Request, options source.Options) error {
 	if len(o.Head) < decode.HeadSize && isBlank(o.Head) {
 		o.ignored = ignoredEmpty
 		_, err := io.Copy(io.Discard, o.Body)
 		return err
 	}
 	for _, format := range formats() {
-		if format.Kind == kind || kindMatches(kind, format.Kind) && format.Detect(o.Head, options) {
+		// A table's folder has files of several kinds.
+		schema := schemaFormat(format.Kind)
+		forced := format.Kind == request.Kind && (schema == nil || !input.InFolder)
+		switch {
+		case !forced && (!kindMatches(request.Kind, format.Kind) || !format.Detect(o.Head, options)):
+		case schema == nil || isMeant(schema, input, request):
 			o.format = format
 			return checkNamespace(format, options)
+		case input.InFolder && !decode.IsParquet(o.Head):
+			o.ignored = ignoredSchema
+			return nil
 		}
 	}
 	if input.InFolder {
@@ -125,7 +136,7 @@ func Check(inputs []Input, request Request) error {
 		case err == nil:
 			o.close()
 			input.Ignored = o.ignored
-			usable = usable || o.ignored != ignoredUnknown
+			usable = usable || o.ignored != ignoredUnknown && o.ignored != ignoredSchema
 		case isNamespace:
 			if !told[namespace] {
 				problems = append(problems, fmt.Errorf("%s: %w", input.Name, err))
@@ -138,7 +149,7 @@ func Check(inputs []Input, request Request) error {
 		}
 	}
 	if len(problems) == 0 && !usable {
-		problems = append(problems, errors.New("found no file of a known kind: name one to see why it is not recognised"))
+		problems = append(problems, errors.New("found no file of a known kind: name one to see why it is not recognised, or for schemas give --dataset or --kind"))
 	}
 	return errors.Join(problems[:min(len(problems), maxProblems)]...)
 }

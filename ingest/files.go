@@ -42,6 +42,7 @@ func (p *Pipeline) files(ctx context.Context, inputs []Input, request Request, l
 		}
 		report.Files = append(report.Files, run.file(ctx, input))
 	}
+	run.readHeld(ctx)
 	if request.Covers != nil && ctx.Err() == nil {
 		run.cover(report)
 	}
@@ -57,10 +58,12 @@ func (p *Pipeline) files(ctx context.Context, inputs []Input, request Request, l
 
 type fileRun struct {
 	*Pipeline
-	writer  *writer
-	request Request
-	options source.Options
-	logged  map[string]bool
+	writer    *writer
+	request   Request
+	options   source.Options
+	logged    map[string]bool
+	held      []heldSchema
+	heldBytes int
 }
 
 func (p *Pipeline) newFileRun(w *writer, request Request) (*fileRun, error) {
@@ -95,6 +98,9 @@ func (r *fileRun) read(ctx context.Context, input Input, outcome *Outcome) error
 	outcome.Kind, outcome.Ignored = file.format.Kind, file.ignored
 	if file.ignored != "" {
 		return nil
+	} else if schemaFormat(file.format.Kind) != nil {
+		outcome.file = cmp.Or(input.Path, input.Name)
+		return r.hold(file.File, outcome)
 	}
 	sink := &fileSink{sink: r.writer.newSink(outcome), logged: r.logged}
 	sink.asOf, sink.sampled = r.request.AsOf, r.request.Sampled

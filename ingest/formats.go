@@ -36,8 +36,11 @@ var formats = sync.OnceValue(func() []source.Format {
 		bigquery.Formats(),
 		databricks.Formats(),
 		postgres.Formats(),
+		// A comment in one of these may look like DDL.
+		schemaFormats(func(kind string) bool { return kind == "protobuf" }),
 		ddl.Formats(),
 		querylog.Formats(),
+		schemaFormats(func(kind string) bool { return kind != "protobuf" }),
 	)
 })
 

@@ -113,6 +113,7 @@ func (s *liveSink) ReadFile(ctx context.Context, file source.WholeFile) (sound b
 	// Nobody reads the outcome of each pull, so a file of no known kind is a fault, and not only a line of a report.
 	input.InFolder = false
 	read := run.file(ctx, input)
+	run.readHeld(ctx)
 	// Its records are counted once they are committed.
 	if err := cmp.Or(ctx.Err(), s.sync("", "")); err != nil {
 		return false, err

@@ -23,6 +23,7 @@ type Request struct {
 	Namespace     string            `json:"namespace,omitempty"`
 	Dialect       string            `json:"dialect,omitempty"`
 	Database      string            `json:"database,omitempty"`
+	Dataset       string            `json:"dataset,omitempty"`
 	Encoding      decode.Encoding   `json:"encoding,omitempty"`
 	TimeZone      string            `json:"timeZone,omitempty"`
 	DateOrder     string            `json:"dateOrder,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
 )
 
@@ -17,6 +18,10 @@ func stripField(key, value string) string {
 		return secrets.Strip(value)
 	case "url":
 		return secrets.StripLink(value)
+	}
+	// A schema's comments have been taken out, and in the rest "password = 3" numbers a field.
+	if strings.HasPrefix(key, lineage.SubjectProperty) {
+		return value
 	}
 	return secrets.StripProse(value)
 }

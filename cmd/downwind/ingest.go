@@ -57,6 +57,7 @@ Kinds:
 	flags.StringVar(&request.Namespace, "namespace", "", "the `warehouse` that logs, DDL and dbt artifacts belong to, such as snowflake://ORG-ACCOUNT")
 	flags.StringVar(&request.Dialect, "dialect", "", "its SQL `dialect`, where the namespace does not say")
 	flags.StringVar(&request.Database, "database", "", "the `database` of a dump or log that names none")
+	flags.StringVar(&request.Dataset, "dataset", "", "the `name` of the topic or table that a schema is of")
 	flags.StringVar(&request.TimeZone, "time-zone", "", "the `zone` of times that have none, such as Europe/Berlin")
 	flags.StringVar(&request.DateOrder, "date-order", "", "the `order` of dates such as 03/04/2026: dmy or mdy")
 	flags.StringVar(&request.LogLinePrefix, "log-line-prefix", "", "PostgreSQL's log_line_prefix `setting`, where it cannot be told")

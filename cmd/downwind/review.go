@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/downwind-data/downwind/internal/change/formats"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/cli/render"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/layout"
 	"github.com/downwind-data/downwind/internal/store"
 )
@@ -31,6 +33,7 @@ type reviewFlags struct {
 	stated                  []statedChange
 	branch                  branchFlags
 	options                 change.Options
+	subject                 string
 	waivers, failOn, format string
 	encoding                decode.Encoding
 }
@@ -53,6 +56,7 @@ another owner's dataset; 3 for UNKNOWN; and otherwise 0. What was not understood
 		Example: `  downwind review migrations/0042_drop_tax.sql
   downwind review --changed-since origin/main --updates shop_app
   downwind review --base prod-artifacts --head target --format markdown
+  downwind review --head order.proto --subject orders-value
   downwind review --drop orders.tax --rename orders.total=amount --grain fct_orders`,
 		Args: arguments(0, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,11 +66,13 @@ another owner's dataset; 3 for UNKNOWN; and otherwise 0. What was not understood
 				return usageError(cmd, errors.New("--format must be one of "+strings.Join(reviewFormats, ", ")))
 			case !slices.Contains(gates, f.failOn):
 				return usageError(cmd, errors.New("--fail-on must be one of "+strings.Join(gates, ", ")))
-			case (len(f.base) == 0) != (len(f.head) == 0):
-				return usageError(cmd, errors.New("--base and --head go together"))
+			case f.subject != "" && len(f.base) > 0:
+				return usageError(cmd, errors.New("--subject takes the place of --base"))
+			case (len(f.base) == 0 && f.subject == "") != (len(f.head) == 0):
+				return usageError(cmd, errors.New("--base and --head go together, or --subject and --head"))
 			case f.branch.Since == "" && len(f.branch.Rendered) > 0:
 				return usageError(cmd, errors.New("--rendered goes with --changed-since"))
-			case len(args)+len(f.base)+len(f.stated) == 0 && f.branch.Since == "":
+			case len(args)+len(f.head)+len(f.stated) == 0 && f.branch.Since == "":
 				return usageError(cmd, errors.New("there is nothing to review: give a migration, --changed-since, --base and --head, or a change such as --drop"))
 			}
 			review, err := a.review(cmd.Context(), &f, args)
@@ -81,13 +87,14 @@ another owner's dataset; 3 for UNKNOWN; and otherwise 0. What was not understood
 	}
 	questionFlags(cmd, &f.question)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.base, "base", nil, "the file or folder at this `path` is before the change; repeat it for Avro versions, oldest first")
+	flags.StringArrayVar(&f.base, "base", nil, "the file or folder at this `path` is before the change; repeat it for a schema's versions, oldest first")
 	flags.StringArrayVar(&f.head, "head", nil, "the file or folder at this `path` is after the change")
 	statedFlags(cmd, &f.stated)
 	f.branch.add(cmd)
 	encodingFlag(cmd, &f.encoding)
-	flags.StringVar(&f.options.Compatibility, "compatibility", "", "Avro's `mode`: BACKWARD (default), FORWARD, FULL, each also with _TRANSITIVE, or NONE")
-	flags.StringVar(&f.options.Dataset, "dataset", "", "the `name` of the topic or table that an Avro schema is of")
+	flags.StringVar(&f.options.Compatibility, "compatibility", "", "a registry's `mode`: BACKWARD (default), FORWARD, FULL, each also with _TRANSITIVE, or NONE")
+	flags.StringVar(&f.options.Dataset, "dataset", "", "the `name` of the topic or table that a schema is of")
+	flags.StringVar(&f.subject, "subject", "", "compare --head with the registry's subject of this `name`, as it was last pulled")
 	flags.StringArrayVar(&f.updates, "updates", nil, "the same change updates the code of the consumer or principal with this `name`; may be repeated")
 	flags.StringVar(&f.waivers, "waivers", "", "a `file` of findings to let through")
 	flags.StringVar(&f.failOn, "fail-on", gates[0], "the `gate`: "+strings.Join(gates, ", "))
@@ -107,10 +114,18 @@ func (a *app) review(ctx context.Context, f *reviewFlags, migration []string) (r
 		f.branch.Encoding = f.encoding
 		err = f.branch.propose(ctx, migration, &input)
 	} else {
-		input.Migration, err = readFiles(ctx, migration, f.encoding, isMigration)
+		input.Migration, err = readMigration(ctx, migration, f.encoding)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if f.subject != "" {
+		input.Subject, input.Compatibility, input.Dataset = f.subject, f.options.Compatibility, f.options.Dataset
+		if input.Head, err = readSide(ctx, f.head, f.encoding); err != nil {
+			return nil, err
+		} else if !lists.All(input.Head, func(f change.File) bool { return utf8.ValidString(f.Content) }) {
+			return nil, errors.New("with --subject, the head must be text: give the .proto file, or its descriptor set as JSON")
+		}
 	}
 	question := func(conn client.Conn) (*client.Review, error) {
 		for _, stated := range f.stated {
@@ -154,11 +169,11 @@ func (a *app) review(ctx context.Context, f *reviewFlags, migration []string) (r
 }
 
 func (f *reviewFlags) compare(ctx context.Context) (change.Result, error) {
-	base, err := readFiles(ctx, f.base, f.encoding, isArtifact)
+	base, err := readSide(ctx, f.base, f.encoding)
 	if err != nil {
 		return change.Result{}, err
 	}
-	head, err := readFiles(ctx, f.head, f.encoding, isArtifact)
+	head, err := readSide(ctx, f.head, f.encoding)
 	if err != nil {
 		return change.Result{}, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/downwind-data/downwind/internal/change/migration/framework"
 	"github.com/downwind-data/downwind/internal/cli/branch"
 	"github.com/downwind-data/downwind/internal/cli/client"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // statedFlag is a flag that states a change. A kind is empty where the flag does not apply.
@@ -83,48 +84,82 @@ func (s statedChange) locate(ctx context.Context, conn client.Conn, q client.Que
 	return c, err
 }
 
-func isMigration(name string, inFolder bool) bool {
-	if framework.IsRollback(name) {
-		say(name + " undoes a migration, and is left out.")
-		return false
-	}
-	return !inFolder || filepath.Ext(name) == ".sql"
-}
-
-func isArtifact(name string, inFolder bool) bool {
-	return !inFolder || formats.Takes(filepath.Ext(strings.TrimSuffix(name, ".gz")))
-}
-
-// readFiles reads files, and those directly in folders. In a folder, v10 comes after v9.
-func readFiles(ctx context.Context, paths []string, encoding decode.Encoding, wanted func(name string, inFolder bool) bool) (files []change.File, err error) {
-	var chosen []string
+// readMigration reads files, and those directly in folders.
+func readMigration(ctx context.Context, paths []string, encoding decode.Encoding) (files []change.File, err error) {
+	paths, err = expand(paths, func(dir string) ([]string, error) {
+		entries, err := os.ReadDir(dir)
+		scripts := lists.Filter(entries, func(entry os.DirEntry) bool { return !entry.IsDir() && filepath.Ext(entry.Name()) == ".sql" })
+		return lists.Map(scripts, func(entry os.DirEntry) string { return filepath.Join(dir, entry.Name()) }), err
+	}, func(path string) bool {
+		if framework.IsRollback(path) {
+			say(path + " undoes a migration, and is left out.")
+		}
+		return framework.IsRollback(path)
+	})
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			if wanted(path, false) {
-				chosen = append(chosen, path)
-			}
-			continue
-		}
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			return nil, err
-		}
-		slices.SortFunc(entries, func(a, b os.DirEntry) int { return branch.CompareNumbered(a.Name(), b.Name()) })
-		for _, entry := range entries {
-			if !entry.IsDir() && wanted(filepath.Join(path, entry.Name()), true) {
-				chosen = append(chosen, filepath.Join(path, entry.Name()))
-			}
-		}
-	}
-	if len(paths) > 0 && chosen == nil {
-		return nil, fmt.Errorf("there is no file to review in %s", strings.Join(paths, ", "))
-	}
-	for _, path := range chosen {
 		text, err := readText(ctx, path, encoding, maxArtifact)
 		if err != nil {
 			return nil, err
 		}
 		files = append(files, change.File{Name: path, Content: text})
+	}
+	return files, err
+}
+
+// readSide reads the base or the head, with the files that it imports or follows.
+func readSide(ctx context.Context, paths []string, encoding decode.Encoding) (files []change.File, err error) {
+	read := func(path string) (f change.File, err error) {
+		open := func(raw io.Reader) error {
+			file, closer, err := decode.Open(path, raw, encoding)
+			if err == nil {
+				defer closer.Close()
+				f.Content, err = formats.Content(file, maxArtifact)
+			}
+			if f.Name = path; err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			return nil
+		}
+		// Of a Parquet file on disk, only the end is read.
+		if filepath.Ext(path) != ".parquet" {
+			err = withInput(ctx, path, open)
+			return f, err
+		}
+		raw, err := os.Open(path)
+		if err != nil {
+			return f, err
+		}
+		defer raw.Close()
+		err = cmp.Or(ctx.Err(), open(raw))
+		return f, err
+	}
+	if paths, err = expand(paths, formats.InFolder, func(string) bool { return false }); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		f, err := read(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	return formats.WithNeeded(files, read)
+}
+
+// expand puts a folder's files in its place, with v10 after v9.
+func expand(paths []string, inFolder func(string) ([]string, error), leftOut func(string) bool) (files []string, err error) {
+	for _, path := range paths {
+		found := []string{path}
+		if info, missing := os.Stat(path); missing == nil && info.IsDir() {
+			if found, err = inFolder(path); err != nil {
+				return nil, err
+			}
+			slices.SortFunc(found, branch.CompareNumbered)
+		}
+		files = append(files, slices.DeleteFunc(found, leftOut)...)
+	}
+	if len(paths) > 0 && len(files) == 0 {
+		return nil, fmt.Errorf("there is no file to review in %s", strings.Join(paths, ", "))
 	}
 	return files, nil
 }

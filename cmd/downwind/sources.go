@@ -11,6 +11,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/openlineage/marquez"
 	postgres "github.com/downwind-data/downwind/ingest/postgres/pull"
 	redshift "github.com/downwind-data/downwind/ingest/redshift/pull"
+	"github.com/downwind-data/downwind/ingest/schemaregistry"
 	snowflake "github.com/downwind-data/downwind/ingest/snowflake/pull"
 	"github.com/downwind-data/downwind/ingest/superset"
 	trino "github.com/downwind-data/downwind/ingest/trino/pull"
@@ -31,6 +32,7 @@ var liveSources = []configfile.SourceKind{
 		Settings: configfile.SettingsFor(folder.New, func(s *folder.Settings) []*string { return []*string{&s.Path} })},
 	{Name: "kafka", Interval: 5 * time.Second,
 		Settings: configfile.SettingsFor(kafka.New, func(s *kafka.Settings) []*string { return []*string{&s.CAFile, &s.CertFile, &s.KeyFile} })},
+	{Name: "schema_registry", Interval: 15 * time.Minute, Settings: configfile.SettingsFor(schemaregistry.New, nil)},
 	{Name: "marquez", Interval: 5 * time.Minute, Settings: configfile.SettingsFor(marquez.New, nil)},
 	{Name: "superset", Interval: time.Hour, Settings: configfile.SettingsFor(superset.New, nil)},
 	{Name: "atlas", Interval: 6 * time.Hour, Settings: configfile.SettingsFor(atlas.NewAtlas, nil)},

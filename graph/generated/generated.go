@@ -1958,7 +1958,9 @@ input ReviewInput {
   base: [FileInput!]
   "The same after it."
   head: [FileInput!]
-  "For a schema, one of Confluent's seven modes. The default is BACKWARD."
+  "In place of ` + "`" + `base` + "`" + `, a subject that a ` + "`" + `schema_registry` + "`" + ` source has pulled. It gives the versions, the mode and the topic."
+  subject: String
+  "For a schema, one of Confluent's seven modes. The default is the subject's, or else BACKWARD."
   compatibility: String
   "The topic or table that a schema is of."
   dataset: String
@@ -27232,7 +27234,7 @@ func (ec *executionContext) unmarshalInputReviewInput(ctx context.Context, obj a
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"namespace", "sql", "migration", "base", "head", "compatibility", "dataset", "changes", "definitions", "contracts", "problems", "upgrade", "waivers", "updates"}
+	fieldsInOrder := [...]string{"namespace", "sql", "migration", "base", "head", "subject", "compatibility", "dataset", "changes", "definitions", "contracts", "problems", "upgrade", "waivers", "updates"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -27274,6 +27276,13 @@ func (ec *executionContext) unmarshalInputReviewInput(ctx context.Context, obj a
 				return it, err
 			}
 			it.Head = data
+		case "subject":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("subject"))
+			data, err := ec.unmarshalOString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Subject = data
 		case "compatibility":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("compatibility"))
 			data, err := ec.unmarshalOString2string(ctx, v)

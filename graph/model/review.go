@@ -3,11 +3,14 @@ package model
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/review"
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/formats"
+	"github.com/downwind-data/downwind/internal/change/registry"
+	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report"
 	"github.com/downwind-data/downwind/internal/report/conv"
@@ -19,6 +22,7 @@ type ReviewInput struct {
 	Migration     []change.File `json:"migration,omitempty"`
 	Base          []change.File `json:"base,omitempty"`
 	Head          []change.File `json:"head,omitempty"`
+	Subject       string        `json:"subject,omitempty"`
 	Compatibility string        `json:"compatibility,omitempty"`
 	Dataset       string        `json:"dataset,omitempty"`
 	change.Set
@@ -42,11 +46,22 @@ func (Queries) Review(ctx context.Context, input ReviewInput, window *Window) (*
 	if input.SQL != nil {
 		r.request.Migration = append(r.request.Migration, change.File{Name: "sql", Content: *input.SQL})
 	}
+	var topic *impact.Dataset
+	if input.Subject != "" {
+		if topic, err = input.takeSubject(v.graph); err != nil {
+			return nil, err
+		}
+	}
 	if input.Base != nil || input.Head != nil {
 		compared, err := formats.Compare(ctx, input.Base, input.Head, change.Options{Namespace: input.Namespace,
 			Compatibility: input.Compatibility, Dataset: input.Dataset, Now: v.request.now})
 		if err != nil {
 			return nil, badInput("%v", err)
+		}
+		for i, c := range compared.Changes {
+			if topic != nil && c.Dataset == topic.Name {
+				compared.Changes[i].Namespace = topic.Namespace
+			}
 		}
 		r.request.Add(compared.Set)
 	} else if r.request.Migration == nil && input.Changes == nil && input.Definitions == nil && input.Contracts == nil && input.Problems == nil && input.Upgrade == "" {
@@ -54,6 +69,24 @@ func (Queries) Review(ctx context.Context, input ReviewInput, window *Window) (*
 	}
 	r.Review, err = r.in(ctx, v)
 	return r, err
+}
+
+// takeSubject fills in the base and the mode from a registry's subject, and gives its topic.
+func (input *ReviewInput) takeSubject(g *impact.Graph) (*impact.Dataset, error) {
+	key := lineage.SubjectProperty + input.Subject
+	topics := lists.Filter(g.Datasets(input.Namespace), func(d *impact.Dataset) bool { return d.Properties[key] != "" })
+	switch {
+	case input.Base != nil:
+		return nil, badInput("`subject` takes the place of `base`")
+	case topics == nil:
+		return nil, badInput("no schema_registry source has pulled the subject %q", input.Subject)
+	case len(topics) > 1:
+		return nil, badInput("the subject %q is in %s and in %s: give the namespace", input.Subject, topics[0].Namespace, topics[1].Namespace)
+	}
+	var subject registry.Subject
+	err := json.Unmarshal([]byte(topics[0].Properties[key]), &subject)
+	input.Base, input.Compatibility, input.Dataset = subject.Files(), cmp.Or(input.Compatibility, subject.Mode), cmp.Or(input.Dataset, topics[0].Name)
+	return topics[0], err
 }
 
 func (r *Review) VersionBump() review.Bump { return r.Bump }

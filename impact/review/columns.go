@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/internal/report/conv"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/meaning"
 )
 
@@ -327,4 +328,26 @@ func (e encounter) reordered() judgement {
 		e.emit(signal{kind: reordered, dataset: e.d.Dataset, certain: e.certain})
 	}
 	return judgement{}
+}
+
+// namesLostField reports whether the dependent spells out a nested field that goes, as in address.city.
+func (e encounter) namesLostField() bool {
+	if e.dataset != e.f.dataset || e.f.column != nil || e.f.Kind != change.ColumnRemoved && e.f.Kind != change.ColumnRenamed {
+		return false
+	}
+	steps := strings.Split(e.f.Column, ".")
+	return e.sure && e.anyMention(func(m mention) bool {
+		script := m.parse()
+		defer script.Release()
+		for node := range ast.All(script.Statements) {
+			if name, ok := node.(*ast.Expr); ok && name.Kind == ast.Column {
+				for i := range max(0, len(name.Name)-len(steps)+1) {
+					if slices.EqualFunc(name.Name[i:i+len(steps)], steps, lineage.SameName) {
+						return true
+					}
+				}
+			}
+		}
+		return false
+	})
 }

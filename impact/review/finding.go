@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -29,6 +30,12 @@ func (r *reviewer) findDataset(name, namespace, node string) (*impact.Dataset, e
 	d, err := r.g.Dataset(name, cmp.Or(r.Namespace, namespace))
 	if d == nil && r.Namespace == "" && namespace != "" {
 		d, err = r.g.Dataset(name, "")
+	}
+	// A table that is named by its folder may be known only to a catalog, under the folder's name.
+	if folder := path.Base(name); d == nil && namespace != "" && folder != name && platform.Of(namespace).Dialect == "" {
+		if known, _ := r.g.Dataset(folder, r.Namespace); known != nil {
+			return known, nil
+		}
 	}
 	if d == nil && name == node {
 		d, err = r.g.Dataset(name, "")

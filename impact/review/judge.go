@@ -73,6 +73,8 @@ func (e encounter) judge() judgement {
 		return e.repeated()
 	case e.kind == keyLost:
 		return e.keyLost()
+	case e.namesLostField():
+		return fails("It names " + e.f.name() + ".")
 	case e.dataset == e.f.dataset:
 		return e.passOn(e.effect, "It reads "+subject+", "+e.f.consequence()+".")
 	}

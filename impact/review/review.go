@@ -203,7 +203,10 @@ func (r *reviewer) conclude() {
 			review.Upgrade = review.Upgrade.With(change.ConsumersFirst)
 		}
 	}
-	review.Upgrade = cmp.Or(r.Upgrade, review.Upgrade)
+	// That the bytes can be read in any order is no help to a consumer whose SQL fails.
+	if r.Upgrade != change.AnyOrder || !slices.ContainsFunc(review.Findings, func(f *Finding) bool { return f.Outcome == Breaking }) {
+		review.Upgrade = cmp.Or(r.Upgrade, review.Upgrade)
+	}
 	if !classified && review.Bump != Major {
 		review.Bump = ""
 	}

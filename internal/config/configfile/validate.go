@@ -125,7 +125,7 @@ func (f *File) completeSource(d *decoder, s *Source, place string) {
 	switch {
 	case s.Warehouse == "":
 		d.fail(place+".warehouse", "is missing: give the namespace that this source reads")
-	case request.Dialect == "":
+	case request.Dialect == "" && (s.kind.NeedsWarehouse || !strings.Contains(s.Warehouse, "://")):
 		d.fail(place+".warehouse", "must be a namespace that starts with its platform, such as %s://NAME, or an alias of one", s.Kind)
 	}
 	// A mistake in these is reported at the warehouse.

@@ -31,8 +31,21 @@ func (r *recorder) noteSchema(t tables.ID, change impact.SchemaChange) {
 func (r *recorder) noteColumns(t tables.ID, source string, columns []lineage.Column, act impact.Act) {
 	key := sourcedTable{t, source}
 	before, now := r.types[key], make(map[string]string, len(columns))
+	names, byID := r.names[key], map[string]string(nil)
 	for _, column := range columns {
 		name := r.shownName(t, column.Name)
+		if was := names[column.ID]; column.ID != "" && was != "" && was != name && before[name] == "" {
+			r.noteSchema(t, impact.SchemaChange{Act: act, Kind: impact.ColumnRenamed, Column: was, Before: was, After: name})
+			before[name] = before[was]
+			delete(before, was)
+		} else if _, had := before[name]; had && column.ID != "" && was != name && slices.Contains(slices.Collect(maps.Values(names)), name) {
+			// It has an old name and a new id, and so none of the old values.
+			r.noteSchema(t, impact.SchemaChange{Act: act, Kind: impact.ColumnRemoved, Column: name, Before: before[name]})
+			delete(before, name)
+		}
+		if column.ID != "" {
+			byID = lists.Put(byID, column.ID, name)
+		}
 		old, had := before[name]
 		now[name] = cmp.Or(column.Type, old)
 		if before != nil && !had {
@@ -46,7 +59,7 @@ func (r *recorder) noteColumns(t tables.ID, source string, columns []lineage.Col
 			r.noteSchema(t, impact.SchemaChange{Act: act, Kind: impact.ColumnRemoved, Column: name, Before: before[name]})
 		}
 	}
-	r.types = lists.Put(r.types, key, now)
+	r.types, r.names = lists.Put(r.types, key, now), lists.Put(r.names, key, byID)
 }
 
 // noteChange records DDL. A drop, rename or swap that recurs is how a table is rebuilt, so once must be set for those.

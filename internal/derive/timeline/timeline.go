@@ -126,7 +126,8 @@ type recorder struct {
 	nodes   edges.Finder
 	known   *tables.Tables
 	events  events
-	types   map[sourcedTable]map[string]string
+	// types has a table's columns by their names, and names by their ids, where they have those.
+	types, names map[sourcedTable]map[string]string
 }
 
 func newRecorder(in Input, l *keyed.Lookups) *recorder {
