@@ -8,6 +8,7 @@ import (
 type ColumnUsage struct {
 	Column  *Column
 	Verdict Verdict
+	Reason  string
 	// These count consumers. Upkeep is in no other count.
 	Certain, Possible, Upkeep, Unobserved, Exporting int
 	// Runs counts the executions in the window that certainly use the column itself, upkeep aside.
@@ -53,14 +54,14 @@ func (g *Graph) ColumnUsage(ctx context.Context, d *Dataset, window Window) ([]C
 func (g *Graph) judgeUsage(ctx context.Context, u *ColumnUsage, ambiguous bool, window Window) error {
 	place := Place{u.Column.Dataset, u.Column}
 	if u.Certain+u.Possible > 0 && !ambiguous && (u.Possible == 0 || g.clearances(place, window.Now) == nil) {
-		u.Verdict = verdictOf(u.Certain, u.Possible)
+		u.Verdict, u.Reason = verdictOf(u.Certain, u.Possible), reasonOf(u.Certain, u.Possible, u.Upkeep)
 		return nil
 	}
 	answer, err := g.Impact(ctx, place, window)
 	if err != nil {
 		return err
 	}
-	*u = ColumnUsage{Column: u.Column, Verdict: answer.Verdict, Runs: u.Runs, LastRead: u.LastRead}
+	*u = ColumnUsage{Column: u.Column, Verdict: answer.Verdict, Reason: answer.Reason, Runs: u.Runs, LastRead: u.LastRead}
 	for _, c := range answer.Consumers {
 		u.add(c.Upkeep(), c.Certain(), c.Unobserved != "", c.Exports)
 	}

@@ -140,6 +140,26 @@ func (g *Graph) Actors() []Subject {
 	return all
 }
 
+// IsNonProduction reports whether a dataset is a copy for development or CI: in such a schema, or made only by such work.
+func (g *Graph) IsNonProduction(d *Dataset) bool { return Index(g, newCopies)[d] }
+
+type copies map[*Dataset]bool
+
+func newCopies(g *Graph) copies {
+	found := copies{}
+	for i := range g.edges {
+		if e := &g.edges[i]; e.To < g.firstReading && g.BasisOf(e) != nil && g.places[e.From].Dataset != g.places[e.To].Dataset {
+			d := g.places[e.To].Dataset
+			only, seen := found[d]
+			found[d] = g.BasisOf(e).Upkeep && (only || !seen)
+		}
+	}
+	for _, d := range g.Datasets("") {
+		found[d] = found[d] || d.Upkeep
+	}
+	return found
+}
+
 // Degree counts the edges, live or ended, that leave a place, or the readings of a workload or principal.
 func (g *Graph) Degree(s Subject) int {
 	switch d := s.Place.Dataset; {

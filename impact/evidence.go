@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Evidence is a run, query or declaration that shows a hop.
@@ -57,6 +59,36 @@ func (a *Impact) Evidence(ctx context.Context, hops []*Hop, limit int) (map[*Hop
 		all[hop] = found[:min(limit, len(found))]
 	}
 	return all, nil
+}
+
+// EvidenceBetween gives the newest evidence for the live edges from a place straight to another, or to a workload.
+func (g *Graph) EvidenceBetween(ctx context.Context, from Place, to Subject, window Window, limit int) ([]Evidence, error) {
+	hop, nodes := &Hop{}, g.NodesOf(from.Dataset)
+	if from.Column != nil {
+		nodes = []Node{from.Column.node, from.Dataset.Any()}
+	}
+	for _, n := range nodes {
+		for e := range g.Edges(n, Downstream) {
+			switch live, _ := g.State(e, window.End()); {
+			case !live:
+			case g.ReadingAt(e.To) != nil:
+				hop.addReading(g.ReadingAt(e.To), e, to)
+			case g.places[e.To].Dataset == to.Place.Dataset && (to.Place.Column == nil || g.places[e.To].Column == nil || g.places[e.To] == to.Place):
+				hop.bases, hop.activities = lists.AddNew(hop.bases, g.BasisOf(e)), append(hop.activities, g.BasisOf(e).Activities...)
+			}
+		}
+	}
+	found, err := (&Impact{Window: window, g: g}).Evidence(ctx, []*Hop{hop}, limit)
+	return found[hop], err
+}
+
+// addReading takes the runs and the declaration that are a workload's, or all runs that go through a view.
+func (h *Hop) addReading(r *Reading, e *Edge, to Subject) {
+	throughView := e.Flags&ThroughView != 0 && r.Tables[e.Table].Dataset == to.Place.Dataset
+	h.activities = append(h.activities, lists.Filter(r.Activities, func(a *Activity) bool { return throughView || a.Workload == to.Workload })...)
+	if r.Consumer != nil && r.Consumer == to.Workload {
+		h.bases = lists.AddNew(h.bases, r.Basis)
+	}
 }
 
 // lastToRun picks up to limit activities, the last to run before a time first.

@@ -26,6 +26,20 @@ func verdictOf(certain, possible int) Verdict {
 	return NoUseSeen
 }
 
+func reasonOf(sure, possible, upkeep int) string {
+	switch {
+	case sure > 0 && possible > 0:
+		return fmt.Sprintf("It has %s, and %d more possible.", Counted(sure, "certain consumer"), possible)
+	case sure > 0:
+		return fmt.Sprintf("It has %s.", Counted(sure, "certain consumer"))
+	case possible > 0:
+		return fmt.Sprintf("It has %s, and no evidence settles whether this is used.", Counted(possible, "possible consumer"))
+	case upkeep > 0:
+		return "The logs cover the window, and show no use but upkeep."
+	}
+	return "The logs cover the window, and show no use."
+}
+
 func (a *Impact) judge() {
 	var sure, possible, upkeep int
 	for _, c := range a.Consumers {
@@ -38,19 +52,7 @@ func (a *Impact) judge() {
 			possible++
 		}
 	}
-	a.Verdict = verdictOf(sure, possible)
-	switch {
-	case sure > 0 && possible > 0:
-		a.Reason = fmt.Sprintf("It has %s, and %d more possible.", Counted(sure, "certain consumer"), possible)
-	case sure > 0:
-		a.Reason = fmt.Sprintf("It has %s.", Counted(sure, "certain consumer"))
-	case possible > 0:
-		a.Reason = fmt.Sprintf("It has %s, and no evidence settles whether this is used.", Counted(possible, "possible consumer"))
-	case upkeep > 0:
-		a.Reason = "The logs cover the window, and show no use but upkeep."
-	default:
-		a.Reason = "The logs cover the window, and show no use."
-	}
+	a.Verdict, a.Reason = verdictOf(sure, possible), reasonOf(sure, possible, upkeep)
 	for _, gap := range a.Gaps {
 		if a.Verdict == NoUseSeen && gap.Code.Blocking() {
 			a.Verdict, a.Reason = Unknown, "No consumer was seen, but one could have been missed. "+gap.Message

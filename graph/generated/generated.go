@@ -14,9 +14,6 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
-	gqlparser "github.com/vektah/gqlparser/v2"
-	"github.com/vektah/gqlparser/v2/ast"
-
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/deprecation"
@@ -27,6 +24,8 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/status"
 	"github.com/downwind-data/downwind/internal/report"
+	gqlparser "github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ***************************** api!.gotpl *****************************
@@ -72,14 +71,17 @@ type MutationResolver interface {
 type QueryResolver interface {
 	Column(ctx context.Context, name string, namespace *string) (*model.Column, error)
 	Dataset(ctx context.Context, name string, namespace *string) (*model.Dataset, error)
-	Datasets(ctx context.Context, first *int, after *string, namespace *string, schema *string) (*model.DatasetConnection, error)
+	Datasets(ctx context.Context, first *int, after *string, namespace *string, schema *string, productionFirst *bool) (*model.DatasetConnection, error)
 	UnobservedPrincipals(ctx context.Context, window *model.Window, first *int, after *string, namespace *string) (*model.UnobservedPrincipalConnection, error)
 	Status(ctx context.Context) (*model.Status, error)
 	Search(ctx context.Context, query string, kinds []model.SearchKind, namespace *string, first *int, after *string) (*model.SearchConnection, error)
 	Namespaces(ctx context.Context) ([]*model.Namespace, error)
 	Node(ctx context.Context, id string) (model.Node, error)
+	Nodes(ctx context.Context, ids []string) ([]model.Node, error)
+	EdgeEvidence(ctx context.Context, from string, to string, window *model.Window, last *int) ([]*model.Evidence, error)
+	Owners(ctx context.Context) ([]string, error)
 	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) (*model.Subgraph, error)
-	Report(ctx context.Context, window *model.Window, owner *string, upkeep *bool) (*model.Report, error)
+	Report(ctx context.Context, window *model.Window, week *string, owner *string, upkeep *bool) (*model.Report, error)
 	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
 	KeptReport(ctx context.Context, id string) (*model.Report, error)
 	Accounts(ctx context.Context, window *model.Window, first *int, after *string) (*model.AccountConnection, error)
@@ -243,8 +245,8 @@ type Query {
   column(name: String!, namespace: String): Column
   "A dataset, by any unambiguous suffix of any of its names. Errors are as for ` + "`" + `column` + "`" + `."
   dataset(name: String!, namespace: String): Dataset
-  "Every dataset, or those of one namespace or schema, by namespace and name."
-  datasets(first: Int = 100, after: String, namespace: String, schema: String): DatasetConnection!
+  "Every dataset, or those of one namespace or schema, by namespace and name. ` + "`" + `productionFirst` + "`" + ` puts copies and dropped ones last."
+  datasets(first: Int = 100, after: String, namespace: String, schema: String, productionFirst: Boolean = false): DatasetConnection!
   "The principals with reads that declared lineage does not account for, most important first."
   unobservedPrincipals(window: Window, first: Int = 100, after: String, namespace: String): UnobservedPrincipalConnection!
   "What has been read, and what is wrong with it."
@@ -258,6 +260,12 @@ type Query {
   namespaces: [Namespace!]!
   "The dataset, column, workload or principal with an id. An unknown id is an error with code NOT_FOUND."
   node(id: ID!): Node
+  "The same for up to 1,000 ids, in their order."
+  nodes(ids: [ID!]!): [Node!]!
+  "The newest evidence for one edge of a ` + "`" + `subgraph` + "`" + `, by the ids of its ends."
+  edgeEvidence(from: ID!, to: ID!, window: Window, last: Int = 3): [Evidence!]!
+  "The name of each owner of a dataset, in order."
+  owners: [String!]!
   """
   The lineage around any node, bounded for drawing. Nearer nodes come first, and then the more important.
   To expand a node, ask again with its id, and with what is already drawn in ` + "`" + `known` + "`" + `.
@@ -282,8 +290,9 @@ type Query {
   Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
   Monday to Monday; with only ` + "`" + `until` + "`" + `, the 7 days before it; with only ` + "`" + `since` + "`" + `, up to now. An ` + "`" + `until` + "`" + ` over a year ahead means now.
   ` + "`" + `owner` + "`" + ` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
+  ` + "`" + `week` + "`" + `, in place of ` + "`" + `window` + "`" + `, is any day of a week in the report's time zone, such as 2026-12-21.
   """
-  report(window: Window, owner: String, upkeep: Boolean = false): Report!
+  report(window: Window, week: String, owner: String, upkeep: Boolean = false): Report!
   "The reports that were made on schedule, newest first."
   keptReports(first: Int = 100, after: String): KeptReportConnection!
   "One report that was made on schedule, as it was then."
@@ -464,6 +473,8 @@ type Dataset implements Entity & Node {
   impact(window: Window): Impact!
   "Whether it is a view."
   isView: Boolean!
+  "Whether it is a copy for development or CI: in such a schema, or written only by such work."
+  nonProduction: Boolean!
   "Whether the newest evidence says that it no longer exists."
   dropped: Boolean!
   "As its owners wrote it."
@@ -1144,6 +1155,8 @@ type DatasetSchema {
   datasetCount: Int!
   "Over all its datasets, dropped columns aside."
   columnCount: Int!
+  "Whether all of them are copies for development or CI."
+  nonProduction: Boolean!
 }
 
 "How much one column is used."
@@ -1152,6 +1165,8 @@ type ColumnUsage {
   column: Column!
   "That of its impact."
   verdict: Verdict!
+  "The same."
+  reason: String!
   "How many certain consumers it has, at any depth, upkeep aside."
   certainConsumers: Int!
   "How many possible consumers it has, at any depth, upkeep aside."
@@ -1544,7 +1559,7 @@ type Report {
   "Counts of findings and reads."
   totals: ReportTotals!
   "Most important first."
-  findings(state: FindingState, headline: Boolean, first: Int = 100, after: String): UnobservedFindingConnection!
+  findings(state: FindingState, headline: Boolean, acknowledged: Boolean, first: Int = 100, after: String): UnobservedFindingConnection!
   "The headline findings by the owner of the data. One that reads several owners' data is in each group."
   groups: [FindingGroup!]!
   "People's one-off queries, summed up."
@@ -1605,6 +1620,8 @@ type ReportTotals {
   queryCount: Int!
   "Those of them that lineage does not account for."
   unobservedQueryCount: Int!
+  "The share that it does account for, as the report words it, such as 69%. Null where there is no read."
+  accounted: String
   "The reads that are upkeep."
   upkeepQueryCount: Int!
 }
@@ -2276,8 +2293,8 @@ type Finding {
   failsGate: Boolean!
   "The waiver that lets it through."
   waiver: Waiver
-  "Worst first."
-  affected(first: Int = 100, after: String): AffectedConnection!
+  "Worst first. With ` + "`" + `effect` + "`" + `, only those that have it."
+  affected(effect: Effect, first: Int = 100, after: String): AffectedConnection!
   "A consumer may have been missed, or could not be judged."
   unsure: Boolean!
   "The data contract or public dbt model that governs the dataset."
@@ -3007,6 +3024,8 @@ func (ec *executionContext) childFields_ColumnUsage(ctx context.Context, field g
 		return ec.fieldContext_ColumnUsage_column(ctx, field)
 	case "verdict":
 		return ec.fieldContext_ColumnUsage_verdict(ctx, field)
+	case "reason":
+		return ec.fieldContext_ColumnUsage_reason(ctx, field)
 	case "certainConsumers":
 		return ec.fieldContext_ColumnUsage_certainConsumers(ctx, field)
 	case "possibleConsumers":
@@ -3159,6 +3178,8 @@ func (ec *executionContext) childFields_Dataset(ctx context.Context, field graph
 		return ec.fieldContext_Dataset_impact(ctx, field)
 	case "isView":
 		return ec.fieldContext_Dataset_isView(ctx, field)
+	case "nonProduction":
+		return ec.fieldContext_Dataset_nonProduction(ctx, field)
 	case "dropped":
 		return ec.fieldContext_Dataset_dropped(ctx, field)
 	case "description":
@@ -3215,6 +3236,8 @@ func (ec *executionContext) childFields_DatasetSchema(ctx context.Context, field
 		return ec.fieldContext_DatasetSchema_datasetCount(ctx, field)
 	case "columnCount":
 		return ec.fieldContext_DatasetSchema_columnCount(ctx, field)
+	case "nonProduction":
+		return ec.fieldContext_DatasetSchema_nonProduction(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DatasetSchema", field.Name)
 }
@@ -4097,6 +4120,8 @@ func (ec *executionContext) childFields_ReportTotals(ctx context.Context, field 
 		return ec.fieldContext_ReportTotals_queryCount(ctx, field)
 	case "unobservedQueryCount":
 		return ec.fieldContext_ReportTotals_unobservedQueryCount(ctx, field)
+	case "accounted":
+		return ec.fieldContext_ReportTotals_accounted(ctx, field)
 	case "upkeepQueryCount":
 		return ec.fieldContext_ReportTotals_upkeepQueryCount(ctx, field)
 	}
@@ -5292,22 +5317,30 @@ func (ec *executionContext) field_Deprecation_warnings_args(ctx context.Context,
 func (ec *executionContext) field_Finding_affected_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
-	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "effect",
+		func(ctx context.Context, v any) (*review.Effect, error) {
+			return ec.unmarshalOEffect2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["effect"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (*int, error) {
 			return ec.unmarshalOInt2ᚖint(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "after",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["after"] = arg1
+	args["after"] = arg2
 	return args, nil
 }
 
@@ -5924,6 +5957,14 @@ func (ec *executionContext) field_Query_datasets_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["schema"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "productionFirst",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["productionFirst"] = arg4
 	return args, nil
 }
 
@@ -5968,6 +6009,44 @@ func (ec *executionContext) field_Query_deprecations_args(ctx context.Context, r
 		return nil, err
 	}
 	args["after"] = arg1
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_edgeEvidence_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "from",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["from"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "to",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["to"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+		func(ctx context.Context, v any) (*model.Window, error) {
+			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["window"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "last",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["last"] = arg3
 	return args, nil
 }
 
@@ -6059,6 +6138,20 @@ func (ec *executionContext) field_Query_node_args(ctx context.Context, rawArgs m
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_nodes_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "ids",
+		func(ctx context.Context, v any) ([]string, error) {
+			return ec.unmarshalNID2ᚕstringᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["ids"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_previewRestatement_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -6084,22 +6177,30 @@ func (ec *executionContext) field_Query_report_args(ctx context.Context, rawArgs
 		return nil, err
 	}
 	args["window"] = arg0
-	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "owner",
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "week",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["owner"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "upkeep",
+	args["week"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "owner",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["owner"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "upkeep",
 		func(ctx context.Context, v any) (*bool, error) {
 			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["upkeep"] = arg2
+	args["upkeep"] = arg3
 	return args, nil
 }
 
@@ -6454,22 +6555,30 @@ func (ec *executionContext) field_Report_findings_args(ctx context.Context, rawA
 		return nil, err
 	}
 	args["headline"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "acknowledged",
+		func(ctx context.Context, v any) (*bool, error) {
+			return ec.unmarshalOBoolean2ᚖbool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["acknowledged"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "first",
 		func(ctx context.Context, v any) (*int, error) {
 			return ec.unmarshalOInt2ᚖint(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["first"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+	args["first"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "after",
 		func(ctx context.Context, v any) (*string, error) {
 			return ec.unmarshalOString2ᚖstring(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["after"] = arg3
+	args["after"] = arg4
 	return args, nil
 }
 
@@ -8013,6 +8122,29 @@ func (ec *executionContext) fieldContext_ColumnUsage_verdict(_ context.Context, 
 	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "Verdict")
 }
 
+func (ec *executionContext) _ColumnUsage_reason(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ColumnUsage_reason(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Reason, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ColumnUsage_reason(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ColumnUsage", field, false, false, "String")
+}
+
 func (ec *executionContext) _ColumnUsage_certainConsumers(ctx context.Context, field graphql.CollectedField, obj *model.ColumnUsage) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9341,6 +9473,29 @@ func (ec *executionContext) fieldContext_Dataset_isView(_ context.Context, field
 	return graphql.NewScalarFieldContext("Dataset", field, true, false, "Boolean")
 }
 
+func (ec *executionContext) _Dataset_nonProduction(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Dataset_nonProduction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NonProduction(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Dataset_nonProduction(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Dataset", field, true, false, "Boolean")
+}
+
 func (ec *executionContext) _Dataset_dropped(ctx context.Context, field graphql.CollectedField, obj *model.Dataset) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -9905,6 +10060,29 @@ func (ec *executionContext) _DatasetSchema_columnCount(ctx context.Context, fiel
 }
 func (ec *executionContext) fieldContext_DatasetSchema_columnCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DatasetSchema", field, false, false, "Int")
+}
+
+func (ec *executionContext) _DatasetSchema_nonProduction(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchema) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DatasetSchema_nonProduction(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NonProduction, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DatasetSchema_nonProduction(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("DatasetSchema", field, false, false, "Boolean")
 }
 
 func (ec *executionContext) _DatasetSchemaConnection_nodes(ctx context.Context, field graphql.CollectedField, obj *model.DatasetSchemaConnection) (ret graphql.Marshaler) {
@@ -13092,7 +13270,7 @@ func (ec *executionContext) _Finding_affected(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Affected(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string))
+			return obj.Affected(ctx, fc.Args["effect"].(*review.Effect), fc.Args["first"].(*int), fc.Args["after"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.AffectedConnection) graphql.Marshaler {
@@ -17499,7 +17677,7 @@ func (ec *executionContext) _Query_datasets(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Datasets(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["namespace"].(*string), fc.Args["schema"].(*string))
+			return ec.Resolvers.Query().Datasets(ctx, fc.Args["first"].(*int), fc.Args["after"].(*string), fc.Args["namespace"].(*string), fc.Args["schema"].(*string), fc.Args["productionFirst"].(*bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.DatasetConnection) graphql.Marshaler {
@@ -17729,6 +17907,117 @@ func (ec *executionContext) fieldContext_Query_node(ctx context.Context, field g
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_nodes(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_nodes(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Nodes(ctx, fc.Args["ids"].([]string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []model.Node) graphql.Marshaler {
+			return ec.marshalNNode2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNodeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_nodes(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("FieldContext.Child cannot be called on type INTERFACE")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_nodes_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_edgeEvidence(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_edgeEvidence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().EdgeEvidence(ctx, fc.Args["from"].(string), fc.Args["to"].(string), fc.Args["window"].(*model.Window), fc.Args["last"].(*int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*model.Evidence) graphql.Marshaler {
+			return ec.marshalNEvidence2ᚕᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐEvidenceᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_edgeEvidence(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Evidence(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_edgeEvidence_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_owners(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_owners(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Query().Owners(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_owners(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Query", field, true, true, "String")
+}
+
 func (ec *executionContext) _Query_subgraph(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -17783,7 +18072,7 @@ func (ec *executionContext) _Query_report(ctx context.Context, field graphql.Col
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Report(ctx, fc.Args["window"].(*model.Window), fc.Args["owner"].(*string), fc.Args["upkeep"].(*bool))
+			return ec.Resolvers.Query().Report(ctx, fc.Args["window"].(*model.Window), fc.Args["week"].(*string), fc.Args["owner"].(*string), fc.Args["upkeep"].(*bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Report) graphql.Marshaler {
@@ -18612,7 +18901,7 @@ func (ec *executionContext) _Report_findings(ctx context.Context, field graphql.
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return obj.Findings(fc.Args["state"].(*usage.State), fc.Args["headline"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string))
+			return obj.Findings(fc.Args["state"].(*usage.State), fc.Args["headline"].(*bool), fc.Args["acknowledged"].(*bool), fc.Args["first"].(*int), fc.Args["after"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.UnobservedFindingConnection) graphql.Marshaler {
@@ -19339,6 +19628,29 @@ func (ec *executionContext) _ReportTotals_unobservedQueryCount(ctx context.Conte
 }
 func (ec *executionContext) fieldContext_ReportTotals_unobservedQueryCount(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ReportTotals", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ReportTotals_accounted(ctx context.Context, field graphql.CollectedField, obj *report.Totals) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ReportTotals_accounted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Accounted(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_ReportTotals_accounted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ReportTotals", field, true, false, "String")
 }
 
 func (ec *executionContext) _ReportTotals_upkeepQueryCount(ctx context.Context, field graphql.CollectedField, obj *report.Totals) (ret graphql.Marshaler) {
@@ -28099,6 +28411,11 @@ func (ec *executionContext) _ColumnUsage(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "reason":
+			out.Values[i] = ec._ColumnUsage_reason(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "certainConsumers":
 			out.Values[i] = ec._ColumnUsage_certainConsumers(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -28584,6 +28901,11 @@ func (ec *executionContext) _Dataset(ctx context.Context, sel ast.SelectionSet, 
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "nonProduction":
+			out.Values[i] = ec._Dataset_nonProduction(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "dropped":
 			out.Values[i] = ec._Dataset_dropped(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -28763,6 +29085,11 @@ func (ec *executionContext) _DatasetSchema(ctx context.Context, sel ast.Selectio
 			}
 		case "columnCount":
 			out.Values[i] = ec._DatasetSchema_columnCount(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "nonProduction":
+			out.Values[i] = ec._DatasetSchema_nonProduction(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -31595,6 +31922,24 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_node(ctx, field)
 				})
+		case "nodes":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_nodes(ctx, field)
+				})
+		case "edgeEvidence":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_edgeEvidence(ctx, field)
+				})
+		case "owners":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_owners(ctx, field)
+				})
 		case "subgraph":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, true,
@@ -31957,6 +32302,11 @@ func (ec *executionContext) _ReportTotals(ctx context.Context, sel ast.Selection
 		case "unobservedQueryCount":
 			out.Values[i] = ec._ReportTotals_unobservedQueryCount(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "accounted":
+			out.Values[i] = ec._ReportTotals_accounted(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "upkeepQueryCount":
@@ -35851,6 +36201,22 @@ func (ec *executionContext) marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwi
 	return ec._Node(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNNode2ᚕgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNodeᚄ(ctx context.Context, sel ast.SelectionSet, v []model.Node) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 2, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNNode2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐNode(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) unmarshalNOutcome2githubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐOutcome(ctx context.Context, v any) (review.Outcome, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := review.Outcome(tmp)
@@ -37201,6 +37567,25 @@ func (ec *executionContext) marshalODeprecationException2ᚖgithubᚗcomᚋdownw
 		return graphql.Null
 	}
 	return ec._DeprecationException(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalOEffect2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx context.Context, v any) (*review.Effect, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := review.Effect(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOEffect2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋimpactᚋreviewᚐEffect(ctx context.Context, sel ast.SelectionSet, v *review.Effect) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
 }
 
 func (ec *executionContext) unmarshalOEntityKind2string(ctx context.Context, v any) (string, error) {

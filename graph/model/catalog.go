@@ -65,6 +65,20 @@ func (Queries) Node(ctx context.Context, id string) (Node, error) {
 	return v.newNode(s), nil
 }
 
+func (Queries) Nodes(ctx context.Context, ids []string) (nodes []Node, err error) {
+	if len(ids) > maxSubgraphNodes {
+		return nil, badInput("`ids` can have at most %d", maxSubgraphNodes)
+	}
+	for _, id := range ids {
+		node, err := Queries{}.Node(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
 type Namespace struct {
 	Name                                                     string
 	DatasetCount, ColumnCount, WorkloadCount, PrincipalCount int
@@ -90,12 +104,15 @@ func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection
 		return nil, nil
 	})
 	nodes := lists.Map(p.items, func(s *impact.Schema) *DatasetSchema {
-		return &DatasetSchema{Name: s.Name, DatasetCount: len(s.Datasets), ColumnCount: s.Columns}
+		return &DatasetSchema{Name: s.Name, DatasetCount: len(s.Datasets), ColumnCount: s.Columns,
+			NonProduction: lists.All(s.Datasets, p.graph.IsNonProduction)}
 	})
 	return &DatasetSchemaConnection{Nodes: nodes, TotalCount: p.total, PageInfo: p.info}, err
 }
 
 func (d *Dataset) Schema() string { return d.view.graph.SchemaName(d.Dataset) }
+
+func (d *Dataset) NonProduction() bool { return d.view.graph.IsNonProduction(d.Dataset) }
 
 func (d *Dataset) ColumnCount() int { return d.view.graph.ColumnCount(d.Dataset) }
 
@@ -106,7 +123,7 @@ func (d *Dataset) ColumnUsage(ctx context.Context, window *Window) ([]*ColumnUsa
 	}
 	all, err := v.graph.ColumnUsage(ctx, d.Dataset, v.window)
 	return lists.Map(all, func(u impact.ColumnUsage) *ColumnUsage {
-		return &ColumnUsage{Column: v.newColumn(u.Column), Verdict: string(u.Verdict), CertainConsumers: u.Certain,
+		return &ColumnUsage{Column: v.newColumn(u.Column), Verdict: string(u.Verdict), Reason: u.Reason, CertainConsumers: u.Certain,
 			PossibleConsumers: u.Possible, UpkeepConsumers: u.Upkeep, UnobservedConsumers: u.Unobserved,
 			ExportingConsumers: u.Exporting, QueryCount: int(u.Runs), LastRead: optionalTime(u.LastRead)}
 	}), err

@@ -54,12 +54,17 @@ func (Queries) Dataset(ctx context.Context, name string, namespace *string) (*Da
 	return v.newDataset(d), err
 }
 
-func (Queries) Datasets(ctx context.Context, first *int, after, namespace, schema *string) (*DatasetConnection, error) {
-	p, err := paginate(viewOf(ctx), first, after, []any{"datasets", conv.Value(namespace), schema}, func(v View) ([]*impact.Dataset, error) {
+func (Queries) Datasets(ctx context.Context, first *int, after, namespace, schema *string, productionFirst *bool) (*DatasetConnection, error) {
+	p, err := paginate(viewOf(ctx), first, after, []any{"datasets", conv.Value(namespace), schema, conv.Value(productionFirst)}, func(v View) ([]*impact.Dataset, error) {
+		all := v.graph.Datasets(conv.Value(namespace))
 		if schema != nil {
-			return v.graph.DatasetsIn(conv.Value(namespace), *schema), nil
+			all = v.graph.DatasetsIn(conv.Value(namespace), *schema)
 		}
-		return v.graph.Datasets(conv.Value(namespace)), nil
+		if !conv.Value(productionFirst) {
+			return all, nil
+		}
+		byRank := lists.GroupBy(all, func(d *impact.Dataset) bool { return d.Dropped || v.graph.IsNonProduction(d) })
+		return append(byRank[false], byRank[true]...), nil
 	})
 	return &DatasetConnection{Nodes: lists.Map(p.items, p.newDataset), TotalCount: p.total, PageInfo: p.info}, err
 }

@@ -86,6 +86,8 @@ type ColumnUsage struct {
 	Column *Column `json:"column"`
 	// That of its impact.
 	Verdict string `json:"verdict"`
+	// The same.
+	Reason string `json:"reason"`
 	// How many certain consumers it has, at any depth, upkeep aside.
 	CertainConsumers int `json:"certainConsumers"`
 	// How many possible consumers it has, at any depth, upkeep aside.
@@ -220,6 +222,8 @@ type DatasetSchema struct {
 	DatasetCount int `json:"datasetCount"`
 	// Over all its datasets, dropped columns aside.
 	ColumnCount int `json:"columnCount"`
+	// Whether all of them are copies for development or CI.
+	NonProduction bool `json:"nonProduction"`
 }
 
 // A list of schemas.

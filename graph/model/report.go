@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/usage"
+	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/status"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report"
@@ -25,9 +26,19 @@ type Report struct {
 	in func(View) (*report.Report, error)
 }
 
-func (Queries) Report(ctx context.Context, window *Window, owner *string, upkeep *bool) (*Report, error) {
+func (Queries) Report(ctx context.Context, window *Window, week, owner *string, upkeep *bool) (*Report, error) {
 	v := viewOf(ctx)
 	period, zone := conv.Value(window), v.request.backend.ReportZone()
+	if week != nil {
+		day, err := time.ParseInLocation(time.DateOnly, *week, zone)
+		if err != nil || window != nil {
+			return nil, badInput("`week` must be a day such as 2026-12-21, and takes the place of `window`")
+		}
+		span := report.LastFullWeek(day.AddDate(0, 0, 7))
+		if period.Since = &span.Since; span.Until.Before(v.request.now) {
+			period.Until = &span.Until
+		}
+	}
 	// A date such as 9999-12-31 is how people write "no end". Taken at its word, it would leave every finding gone.
 	if period.Until != nil && period.Until.After(v.request.now.AddDate(1, 0, 0)) {
 		period.Until = &v.request.now
@@ -57,21 +68,20 @@ func (Queries) Report(ctx context.Context, window *Window, owner *string, upkeep
 
 func (v View) checkOwner(owner string) error {
 	const shown = 10
-	if owner == "" {
+	if owner == "" || slices.ContainsFunc(v.graph.Datasets(""), func(d *impact.Dataset) bool { return report.IsOwner(owner, d.Owners) }) {
 		return nil
 	}
-	known := map[string]bool{}
-	for _, d := range v.graph.Datasets("") {
-		if report.IsOwner(owner, d.Owners) {
-			return nil
-		}
-		for _, o := range d.Owners {
-			known[o.Name] = true
-		}
-	}
-	names := slices.Sorted(maps.Keys(known))
+	names := v.owners()
 	return &impact.NameError{Name: owner, What: "owner of a dataset", Candidates: append([]string{}, names[:min(len(names), shown)]...), Total: len(names)}
 }
+
+func (v View) owners() []string {
+	return lists.Distinct(lists.FlatMap(v.graph.Datasets(""), func(d *impact.Dataset) []string {
+		return lists.Map(d.Owners, func(o lineage.Owner) string { return o.Name })
+	}))
+}
+
+func (Queries) Owners(ctx context.Context) ([]string, error) { return viewOf(ctx).owners(), nil }
 
 func (Queries) KeptReport(ctx context.Context, id string) (*Report, error) {
 	v := viewOf(ctx)
@@ -108,12 +118,14 @@ func (r *Report) JSON() (string, error) {
 	return text.String(), err
 }
 
-func (r *Report) Findings(state *usage.State, headline *bool, first *int, after *string) (*UnobservedFindingConnection, error) {
+func (r *Report) Findings(state *usage.State, headline, acknowledged *bool, first *int, after *string) (*UnobservedFindingConnection, error) {
 	if state != nil && !slices.Contains([]usage.State{usage.StateNew, usage.StateContinuing, usage.StateGone}, *state) {
 		return nil, badInput("`state` must be NEW, CONTINUING or GONE")
 	}
-	return findingsOf(reportPage(r, first, after, fmt.Sprintln(conv.Value(state), headline == nil, conv.Value(headline)), func(whole *report.Report) []*report.Finding {
-		return lists.Filter(whole.Findings, func(f *report.Finding) bool { return isOrAny(state, f.State) && isOrAny(headline, f.Headline) })
+	return findingsOf(reportPage(r, first, after, fmt.Sprintln(conv.Value(state), headline == nil, conv.Value(headline), acknowledged == nil, conv.Value(acknowledged)), func(whole *report.Report) []*report.Finding {
+		return lists.Filter(whole.Findings, func(f *report.Finding) bool {
+			return isOrAny(state, f.State) && isOrAny(headline, f.Headline) && isOrAny(acknowledged, f.Acknowledgement != nil)
+		})
 	}))
 }
 

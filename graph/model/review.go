@@ -137,13 +137,13 @@ func (r *Review) newFinding(v View, f *review.Finding) *Finding {
 	return &Finding{Finding: f, Code: string(f.Code), Before: f.From, After: f.To, review: r, view: v}
 }
 
-func (f *Finding) Affected(ctx context.Context, first *int, after *string) (*AffectedConnection, error) {
-	p, err := paginate(f.view, first, after, []any{"affected", f.ID}, func(v View) ([]review.Affected, error) {
+func (f *Finding) Affected(ctx context.Context, effect *review.Effect, first *int, after *string) (*AffectedConnection, error) {
+	p, err := paginate(f.view, first, after, []any{"affected", f.ID, conv.Value(effect)}, func(v View) ([]review.Affected, error) {
 		found, err := f.review.find(ctx, v, f.ID)
 		if found == nil {
 			return nil, cmp.Or[error](err, errCursorExpired)
 		}
-		return found.Affected, nil
+		return lists.Filter(found.Affected, func(a review.Affected) bool { return isOrAny(effect, a.Effect) }), nil
 	})
 	batches := map[*impact.Impact]*pathBatch{}
 	nodes := lists.Map(p.items, func(a review.Affected) *Affected {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/downwind-data/downwind/impact"
@@ -45,6 +46,26 @@ func (Queries) Subgraph(ctx context.Context, id string, upstream, downstream, ma
 	}
 	return &Subgraph{Nodes: lists.Map(sub.Vertices, v.newSubgraphNode), Edges: lists.Map(sub.Arcs, newSubgraphEdge),
 		Cut: sub.BeyondUpstream+sub.BeyondDownstream > 0, BeyondUpstream: sub.BeyondUpstream, BeyondDownstream: sub.BeyondDownstream}, nil
+}
+
+func (Queries) EdgeEvidence(ctx context.Context, from, to string, window *Window, last *int) ([]*Evidence, error) {
+	v, err := viewOf(ctx).during(window)
+	if err != nil {
+		return nil, err
+	}
+	start, startErr := v.subject(from)
+	end, endErr := v.subject(to)
+	switch count := *cmp.Or(last, new(defaultEvidence)); {
+	case startErr != nil || endErr != nil:
+		return nil, cmp.Or(startErr, endErr)
+	case count < 0 || count > maxEvidence:
+		return nil, badInput("`last` must be from 0 to %d", maxEvidence)
+	case start.Place.Dataset == nil:
+		return nil, badInput("`from` must be a column or a dataset")
+	default:
+		found, err := v.graph.EvidenceBetween(ctx, start.Place, end, v.window, count)
+		return lists.Map(found, newEvidence), err
+	}
 }
 
 func (v View) newSubgraphNode(x *subgraph.Vertex) *SubgraphNode {

@@ -57,9 +57,10 @@ func newIndex(g *impact.Graph) *index {
 		for _, alias := range d.Names[1:] {
 			context += " " + alias.Text
 		}
-		b.addItem(last, context, Datasets, d.Dropped || d.Upkeep)
+		minor := d.Dropped || g.IsNonProduction(d)
+		b.addItem(last, context, Datasets, minor)
 		for _, c := range d.Columns {
-			b.add(b.name(c.Name), Columns, d.Dropped || d.Upkeep || c.Dropped)
+			b.add(b.name(c.Name), Columns, minor || c.Dropped)
 		}
 	}
 	for _, a := range b.actors {

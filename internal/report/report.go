@@ -9,6 +9,7 @@ import (
 	"github.com/downwind-data/downwind/impact/deprecation"
 	"github.com/downwind-data/downwind/impact/usage"
 	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/report/words"
 )
 
 // Report compares one period with those before it.
@@ -49,6 +50,14 @@ type Totals struct {
 	QueryCount           int64       `json:"queryCount"`
 	UnobservedQueryCount int64       `json:"unobservedQueryCount"`
 	UpkeepQueryCount     int64       `json:"upkeepQueryCount"`
+}
+
+// Accounted words the share of reads that lineage accounts for. It is nil where there is none.
+func (t Totals) Accounted() *string {
+	if t.QueryCount == 0 {
+		return nil
+	}
+	return new(words.Percent(float64(t.QueryCount-t.UnobservedQueryCount) / float64(t.QueryCount)))
 }
 
 type StateCounts struct {

@@ -53,7 +53,7 @@ func readsLine(r *Report) string {
 	if total == 0 {
 		return "The logs show no read in this period, upkeep aside."
 	}
-	line := fmt.Sprintf("Declared lineage accounts for %s of %s", words.Percent(float64(total-r.Totals.UnobservedQueryCount)/float64(total)), words.Counted(total, "read"))
+	line := fmt.Sprintf("Declared lineage accounts for %s of %s", *r.Totals.Accounted(), words.Counted(total, "read"))
 	var people int
 	var queries int64
 	for _, team := range r.Teams {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"regexp"
@@ -36,18 +37,15 @@ type htmlBar struct {
 }
 
 type htmlCell struct {
-	Text    string
-	Numeric bool
+	Text, Heading string
+	Numeric       bool
 }
 
 // breakable cuts a name after its dots, so that a narrow screen may wrap it there.
 func breakable(name string) []string { return strings.SplitAfter(layout.Plain(name), ".") }
 
 func tiles(totals report.Totals) []htmlTile {
-	counts, accounted := totals.Headline, "–"
-	if total := totals.QueryCount; total > 0 {
-		accounted = words.Percent(float64(total-totals.UnobservedQueryCount) / float64(total))
-	}
+	counts, accounted := totals.Headline, *cmp.Or(totals.Accounted(), new("–"))
 	return []htmlTile{{words.Number(counts.New), "new", "#b4410c"}, {words.Number(counts.Continuing), "continuing", "#1c2733"},
 		{words.Number(counts.Gone), "gone", "#1a7048"}, {accounted, "of reads declared", "#1c2733"}}
 }
@@ -101,7 +99,7 @@ func htmlCells(s layout.Section) (rows [][]htmlCell) {
 	columns := s.UsedColumns()
 	for _, r := range append([]layout.Row{{Cells: s.Header}}, s.Rows...) {
 		rows = append(rows, lists.Map(columns, func(i int) htmlCell {
-			return htmlCell{r.Cells[i], i > 0 && !slices.ContainsFunc(s.Rows, func(r layout.Row) bool { return !numeric.MatchString(r.Cells[i]) })}
+			return htmlCell{r.Cells[i], s.Header[i], i > 0 && !slices.ContainsFunc(s.Rows, func(r layout.Row) bool { return !numeric.MatchString(r.Cells[i]) })}
 		}))
 	}
 	return rows
