@@ -249,32 +249,32 @@ func TestRealTrino(t *testing.T) {
 			}
 		}))
 		defer listener.Close()
-		real := startTrino(t, listener.URL)
+		engine := startTrino(t, listener.URL)
 		for _, line := range workload {
-			if _, err := real.run(line[0], line[1]); (err != nil) != (line[0] == "mistaken") {
+			if _, err := engine.run(line[0], line[1]); (err != nil) != (line[0] == "mistaken") {
 				t.Fatalf("%s: %v", line[1], err)
 			}
 		}
 		if !await(func() bool { mutex.Lock(); defer mutex.Unlock(); return len(events) == len(workload) }) {
 			t.Fatal("some events never came")
 		}
-		catalog := replay.Record(t, trinoCatalog, real.url, func(answer map[string]any) { delete(answer, "stats") })
+		catalog := replay.Record(t, trinoCatalog, engine.url, func(answer map[string]any) { delete(answer, "stats") })
 		withStore(t, t.TempDir(), configure(t, fmt.Sprintf("warehouse: %q, trino: {url: %q}", trinoNamespace, catalog.URL), ""), func(conn *client.Local) {
 			mustPull(t, conn)
 		})
-		before := real.outcomes(workload)
+		before := engine.outcomes(workload)
 		verdicts := byColumn(func(table, column string) (hurt []string) {
 			// The memory connector cannot drop a column.
 			others := slices.DeleteFunc(slices.Clone(trinoColumns[table]), lists.In([]string{column}))
-			real.must("alter table " + table + " rename to whole")
-			real.must("create table " + table + " as select " + strings.Join(others, ", ") + " from whole")
-			for user, outcome := range real.outcomes(workload) {
+			engine.must("alter table " + table + " rename to whole")
+			engine.must("create table " + table + " as select " + strings.Join(others, ", ") + " from whole")
+			for user, outcome := range engine.outcomes(workload) {
 				if outcome != before[user] {
 					hurt = append(hurt, user)
 				}
 			}
-			real.must("drop table " + table)
-			real.must("alter table whole rename to " + table)
+			engine.must("drop table " + table)
+			engine.must("alter table whole rename to " + table)
 			return hurt
 		})
 		write(t, ".", trinoVerdicts, verdicts)
@@ -304,17 +304,17 @@ func withoutPlans(t *testing.T, body []byte) string {
 
 // TestRealTrinoRollsUp keeps a day's log of a PostgreSQL server in Trino.
 func TestRealTrinoRollsUp(t *testing.T) {
-	real := startTrino(t, "")
-	real.must("create schema sales")
-	real.must("create table queries (id varchar, began timestamp(3) with time zone, login varchar, connection varchar, text varchar)")
+	engine := startTrino(t, "")
+	engine.must("create schema sales")
+	engine.must("create table queries (id varchar, began timestamp(3) with time zone, login varchar, connection varchar, text varchar)")
 	for some := range slices.Chunk(busyHours(24, 2000), 2000) {
 		rows, _ := json.Marshal(lists.Map(some, func(s warehousetest.Statement) []string {
 			return []string{s.ID, s.At.UTC().Format(time.RFC3339Nano), s.User, s.Session, s.SQL}
 		}))
-		real.must("insert into queries select r[1], from_iso8601_timestamp(r[2]), r[3], nullif(r[4], ''), r[5] from unnest(cast(json '" +
+		engine.must("insert into queries select r[1], from_iso8601_timestamp(r[2]), r[3], nullif(r[4], ''), r[5] from unnest(cast(json '" +
 			strings.ReplaceAll(string(rows), "'", "''") + "' as array(array(varchar)))) as t(r)")
 	}
 	rows := compareRollUp(t, fmt.Sprintf("warehouse: postgres://db:5432, trino: {url: %q, log: {table: lake.sales.queries, complete: true, columns: %s}",
-		real.url, warehousetest.LogColumns), "")
+		engine.url, warehousetest.LogColumns), "")
 	t.Logf("%d rows became %d", rows[0], rows[1])
 }

@@ -197,7 +197,7 @@ func expectVerdicts(t *testing.T, conn client.Conn, want map[string]string) {
 func expectChecks(t *testing.T, conn *client.Local, wantProblem string) {
 	t.Helper()
 	var problems []string
-	for _, check := range conn.Service.Check(t.Context()) {
+	for _, check := range conn.Check(t.Context()) {
 		problems = append(problems, lists.Present(check.Problem)...)
 	}
 	if got := strings.Join(problems, "\n"); (got == "") != (wantProblem == "") || !strings.Contains(got, wantProblem) {

@@ -14,6 +14,9 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
+	gqlparser "github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/deprecation"
@@ -24,8 +27,6 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/status"
 	"github.com/downwind-data/downwind/internal/report"
-	gqlparser "github.com/vektah/gqlparser/v2"
-	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ***************************** api!.gotpl *****************************
@@ -80,7 +81,7 @@ type QueryResolver interface {
 	Nodes(ctx context.Context, ids []string) ([]model.Node, error)
 	EdgeEvidence(ctx context.Context, from string, to string, window *model.Window, last *int) ([]*model.Evidence, error)
 	Owners(ctx context.Context) ([]string, error)
-	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, window *model.Window) (*model.Subgraph, error)
+	Subgraph(ctx context.Context, id string, upstream int, downstream int, maxNodes int, maxNeighbors int, known []string, upkeep bool, window *model.Window) (*model.Subgraph, error)
 	Report(ctx context.Context, window *model.Window, week *string, owner *string, upkeep *bool) (*model.Report, error)
 	KeptReports(ctx context.Context, first *int, after *string) (*model.KeptReportConnection, error)
 	KeptReport(ctx context.Context, id string) (*model.Report, error)
@@ -283,6 +284,8 @@ type Query {
     maxNeighbors: Int! = 20
     "Nodes that the caller has. Those that are reached are returned, and count against neither limit. At most 10,000."
     known: [ID!]
+    "With false, consumers that are upkeep are left out, and not counted as hidden."
+    upkeep: Boolean! = true
     "Edges are those live at its end, and reads those inside it."
     window: Window
   ): Subgraph!
@@ -6383,14 +6386,22 @@ func (ec *executionContext) field_Query_subgraph_args(ctx context.Context, rawAr
 		return nil, err
 	}
 	args["known"] = arg5
-	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "window",
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "upkeep",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["upkeep"] = arg6
+	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "window",
 		func(ctx context.Context, v any) (*model.Window, error) {
 			return ec.unmarshalOWindow2ᚖgithubᚗcomᚋdownwindᚑdataᚋdownwindᚋgraphᚋmodelᚐWindow(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["window"] = arg6
+	args["window"] = arg7
 	return args, nil
 }
 
@@ -18028,7 +18039,7 @@ func (ec *executionContext) _Query_subgraph(ctx context.Context, field graphql.C
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Subgraph(ctx, fc.Args["id"].(string), fc.Args["upstream"].(int), fc.Args["downstream"].(int), fc.Args["maxNodes"].(int), fc.Args["maxNeighbors"].(int), fc.Args["known"].([]string), fc.Args["window"].(*model.Window))
+			return ec.Resolvers.Query().Subgraph(ctx, fc.Args["id"].(string), fc.Args["upstream"].(int), fc.Args["downstream"].(int), fc.Args["maxNodes"].(int), fc.Args["maxNeighbors"].(int), fc.Args["known"].([]string), fc.Args["upkeep"].(bool), fc.Args["window"].(*model.Window))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *model.Subgraph) graphql.Marshaler {

@@ -17,7 +17,7 @@ const (
 )
 
 // Subgraph passes over the ids in known that the snapshot lacks.
-func (Queries) Subgraph(ctx context.Context, id string, upstream, downstream, maxNodes, maxNeighbors int, known []string, window *Window) (*Subgraph, error) {
+func (Queries) Subgraph(ctx context.Context, id string, upstream, downstream, maxNodes, maxNeighbors int, known []string, upkeep bool, window *Window) (*Subgraph, error) {
 	switch {
 	case min(upstream, downstream) < 0 || max(upstream, downstream) > maxSubgraphDepth:
 		return nil, badInput("`upstream` and `downstream` must be from 0 to %d", maxSubgraphDepth)
@@ -34,7 +34,8 @@ func (Queries) Subgraph(ctx context.Context, id string, upstream, downstream, ma
 	if err != nil {
 		return nil, err
 	}
-	bounds := subgraph.Bounds{Upstream: upstream, Downstream: downstream, Nodes: maxNodes, Neighbors: maxNeighbors, Known: map[impact.Subject]bool{}}
+	bounds := subgraph.Bounds{Upstream: upstream, Downstream: downstream, Nodes: maxNodes, Neighbors: maxNeighbors, WithoutUpkeep: !upkeep,
+		Known: map[impact.Subject]bool{}}
 	for _, id := range known {
 		if s, ok := v.graph.Subject(id); ok {
 			bounds.Known[s] = true

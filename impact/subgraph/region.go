@@ -3,6 +3,7 @@ package subgraph
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
@@ -56,6 +57,8 @@ type region struct {
 	consumers []*impact.Consumer
 	rank      map[*impact.Entity]int
 	readers   map[*impact.Reading][]reader
+
+	withoutUpkeep bool
 }
 
 // reader is a workload, with the view that it reads through if only base objects show that.
@@ -182,6 +185,15 @@ func (r *region) consumer(s impact.Subject) *impact.Consumer {
 	return nil
 }
 
+func (r *region) leaveOutUpkeep() {
+	r.withoutUpkeep = true
+	maps.DeleteFunc(r.paths, func(s impact.Subject, _ pathKinds) bool { return r.leavesOut(s) })
+}
+
+func (r *region) leavesOut(s impact.Subject) bool {
+	return r.withoutUpkeep && r.consumer(s) != nil && r.consumer(s).Upkeep()
+}
+
 // nodesOf gives the nodes whose edges lead on from a place.
 func (r *region) nodesOf(place impact.Place) []impact.Node {
 	d := place.Dataset
@@ -250,7 +262,7 @@ func (r *region) steps(from impact.Subject) []step {
 			add(impact.Subject{Workload: read.Activity.Workload}, read.Uses, r.kinds(read.Edge), nil)
 		}
 	}
-	return r.byImportance(steps)
+	return r.byImportance(slices.DeleteFunc(steps, func(s step) bool { return r.leavesOut(s.to) }))
 }
 
 // byImportance alternates places and workloads, so that a cut hides neither the pipeline nor all of its readers.

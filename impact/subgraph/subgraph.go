@@ -16,7 +16,8 @@ type Bounds struct {
 	// Nodes is the most that are added in all, and Neighbors from one node in one direction.
 	Nodes, Neighbors int
 	// Known subjects count against neither.
-	Known map[impact.Subject]bool
+	Known         map[impact.Subject]bool
+	WithoutUpkeep bool
 }
 
 // Subgraph is a bounded part of the lineage around one subject.
@@ -58,6 +59,9 @@ func Around(ctx context.Context, g *impact.Graph, origin impact.Subject, bounds 
 	down, err := downstreamOf(ctx, g, origin, window)
 	if err != nil {
 		return nil, err
+	}
+	if bounds.WithoutUpkeep {
+		down.leaveOutUpkeep()
 	}
 	up, err := upstreamOf(ctx, g, origin, window)
 	if err != nil {

@@ -129,7 +129,7 @@ func (n *node) bounds(kind string) (strictest [2]bound) {
 }
 
 func (c checker) ofType(kind string, reader, writer *node, path string) (faults []registry.Fault) {
-	if reader.listed && kind != "null" && !(kind == "boolean" && reader.accepts(true) && reader.accepts(false)) {
+	if reader.listed && kind != "null" && (kind != "boolean" || !reader.accepts(true) || !reader.accepts(false)) {
 		return fault(path, "VALUES_REFUSED", "the reader takes only %s", lists.Abridge(lists.Map(reader.values, spell), 5))
 	}
 	narrowed := func(limit string) {

@@ -123,16 +123,14 @@ func (w *wire) field(old, now protoreflect.FieldDescriptor, path string) {
 		w.risk(path, "not every %s is a valid %s", from, to)
 	case old.Enum() != nil:
 		w.enum(old.Enum(), now.Enum(), path)
+	case old.IsMap() && now.IsMap():
+		w.field(old.MapKey(), now.MapKey(), path)
+		w.field(old.MapValue(), now.MapValue(), path)
 	case old.Message() != nil:
-		if old.Message().FullName() != now.Message().FullName() && !(old.IsMap() && now.IsMap()) {
+		if old.Message().FullName() != now.Message().FullName() {
 			w.renamedType(old.Message(), now.Message(), path)
 		}
-		if old.IsMap() && now.IsMap() {
-			w.field(old.MapKey(), now.MapKey(), path)
-			w.field(old.MapValue(), now.MapValue(), path)
-		} else {
-			w.message(old.Message(), now.Message(), path)
-		}
+		w.message(old.Message(), now.Message(), path)
 	}
 	if repeats := old.Cardinality() == protoreflect.Repeated; repeats != (now.Cardinality() == protoreflect.Repeated) {
 		if old.IsPacked() || now.IsPacked() {

@@ -22,6 +22,8 @@ import (
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
+const laptop = 1366
+
 // patience only bounds a test that is failing.
 const patience = 30 * time.Second
 
@@ -73,7 +75,7 @@ func newTab(t testing.TB) *tab {
 		watching.Wait()
 	})
 	b := &tab{t: t, ctx: ctx, downloads: downloads, refusals: refusals}
-	b.do(chromedp.EmulateViewport(1366, 850))
+	b.do(chromedp.EmulateViewport(laptop, 850))
 	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	check(t, err)
 	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
@@ -189,14 +191,47 @@ func (b *tab) press(keys string) {
 func (b *tab) submit(values map[string]string) {
 	b.t.Helper()
 	b.has("form", 1)
-	eval[any](b, `Object.entries(%s).map(([name, value]) => document.forms[0].elements[name].value = value)`, values)
+	for name, value := range values {
+		b.fill(`form [name="`+name+`"]`, value)
+	}
 	b.click(`form [type="submit"]`, "")
+}
+
+func (b *tab) fill(selector, value string) {
+	b.t.Helper()
+	b.has(selector, 1)
+	eval[any](b, `((e) => { e.value = %s; return e.dispatchEvent(new Event("input", {bubbles: true})) })(document.querySelector(%s))`, value, selector)
+}
+
+func (b *tab) value(selector string) string {
+	return eval[string](b, `document.querySelector(%s).value`, selector)
+}
+
+func (b *tab) back() { eval[any](b, `history.back() ?? 0`) }
+
+// record opens an action's form, sends it, and waits for the sentence that says what was recorded.
+func (b *tab) record(button string, values map[string]string, said string) {
+	b.t.Helper()
+	b.click("button", button)
+	b.submit(values)
+	b.until(said, func() bool {
+		return strings.Contains(eval[string](b, `document.querySelector(".toast")?.innerText ?? ""`), said)
+	})
+}
+
+// copiedLink gives the fragment of what Copy link puts on the clipboard.
+func (b *tab) copiedLink() string {
+	b.t.Helper()
+	eval[any](b, `(navigator.clipboard.writeText = async (text) => { window.copied = text }, 0)`)
+	b.click("button", "Copy link")
+	return "#" + strings.SplitN(eval[string](b, `window.copied`), "#", 2)[1]
 }
 
 // export presses an export button, and gives the file that the browser saves.
 func (b *tab) export(format string) string {
 	b.t.Helper()
 	b.click("button", "Export "+format)
+	format, _, _ = strings.Cut(format, " ")
 	var files []string
 	b.until("a download", func() bool {
 		files, _ = filepath.Glob(filepath.Join(b.downloads, "*."+strings.ToLower(format)))
@@ -209,9 +244,9 @@ func (b *tab) export(format string) string {
 }
 
 // exported gives one column of the view's CSV.
-func (b *tab) exported(heading string) []string {
+func (b *tab) exported(heading string, sheet ...string) []string {
 	b.t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(b.export("CSV"))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(b.export(strings.Join(append([]string{"CSV"}, sheet...), " of ")))).ReadAll()
 	check(b.t, err)
 	var cells []string
 	for i := range rows[0] {
@@ -224,25 +259,29 @@ func (b *tab) exported(heading string) []string {
 	return cells
 }
 
-// look checks that the view fits the window's width. If WEB_SCREENSHOTS names a folder, it saves the view there in both themes.
+// look checks that the view fits a phone and a laptop, with no table that scrolls sideways on the phone.
+// If WEB_SCREENSHOTS names a folder, it saves the view there at both widths and in both themes.
 func (b *tab) look(name string) {
 	b.t.Helper()
-	b.has(".skeleton", 0)
-	if eval[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
-		b.t.Errorf("%s is wider than the window", name)
-	}
-	folder := os.Getenv("WEB_SCREENSHOTS")
-	if folder == "" {
-		return
-	}
-	capture := chromedp.FullScreenshot(100)
-	if b.count("dialog") > 0 {
-		capture = chromedp.CaptureScreenshot()
-	}
-	for _, theme := range []string{"dark", "light"} {
-		eval[string](b, `document.documentElement.dataset.theme = %s`, theme)
-		image, err := chromedp.Run(b.ctx, capture)
-		check(b.t, err)
-		check(b.t, os.WriteFile(filepath.Join(folder, name+"-"+theme+".png"), image, 0o600))
+	for _, width := range []int64{390, laptop} {
+		b.do(chromedp.EmulateViewport(width, 850))
+		b.has(".skeleton", 0)
+		if eval[bool](b, `[document.documentElement, ...document.querySelectorAll(".scroll, dialog")].some((e) => e.scrollWidth > e.clientWidth + 1)`) {
+			b.t.Errorf("%s is wider than a window of %d", name, width)
+		}
+		folder := os.Getenv("WEB_SCREENSHOTS")
+		if folder == "" {
+			continue
+		}
+		capture := chromedp.FullScreenshot(100)
+		if b.count("dialog, .full") > 0 {
+			capture = chromedp.CaptureScreenshot()
+		}
+		for _, theme := range []string{"dark", "light"} {
+			eval[string](b, `document.documentElement.dataset.theme = %s`, theme)
+			image, err := chromedp.Run(b.ctx, capture)
+			check(b.t, err)
+			check(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, theme)), image, 0o600))
+		}
 	}
 }

@@ -27,8 +27,9 @@ func TestPage(t *testing.T) {
 		name string
 		run  func(*tab)
 	}{
-		{"search", search}, {"dataset", dataset}, {"column", column}, {"lineage", lineage}, {"reader", reader}, {"review", review},
-		{"sources", sources}, {"explorer", explorer}, {"mistakes", mistakes}, {"unobserved", unobserved}, {"deprecations", deprecations},
+		{"search", search}, {"dataset", dataset}, {"column", column}, {"lineage", lineage}, {"reader", reader}, {"review", review}, {"evidence in the picture", pictureEvidence},
+		{"address", address}, {"review options", reviewOptions}, {"mail", func(b *tab) { mail(b, company) }},
+		{"sources", sources}, {"explorer", explorer}, {"mistakes", mistakes}, {"unobserved", unobserved}, {"deprecations", deprecations}, {"decisions", decisions},
 		{"token", func(b *tab) { signInWithToken(b, company) }}, {"issuer", func(b *tab) { signInAtIssuer(b, company) }},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(b.on(t, company.URL)) })
@@ -36,9 +37,19 @@ func TestPage(t *testing.T) {
 	t.Run("own store", func(t *testing.T) {
 		own := newSite(t)
 		b := b.on(t, own.URL)
-		emptyStore(b)
+		emptyStore(b, own)
 		namesStayText(b, own)
 		crowd(b, own)
+		keepsItsPlace(b)
+		wideTable(b, own)
+	})
+	t.Run("settling", func(t *testing.T) {
+		own := newSite(t)
+		settling(b.on(t, own.URL), own)
+	})
+	t.Run("figures", func(t *testing.T) {
+		own := newSiteWith(t, "report: {time_zone: Europe/Berlin}\nnon_production: {schemas: [dbt_*]}")
+		figures(b.on(t, own.URL), own)
 	})
 }
 
@@ -70,6 +81,15 @@ func search(b *tab) {
 	b.sees("All results")
 	b.press(kb.ArrowUp + kb.Enter)
 	b.sees("Results for “board”", "Board pack")
+
+	// Enter comes before any suggestion can.
+	b.open("")
+	b.has(".search input:focus", 1)
+	b.press(" revenue " + kb.Enter)
+	b.sees("Results for “revenue”")
+	if got := b.value(".search input"); got != "revenue" {
+		b.t.Errorf("the search box has %q", got)
+	}
 }
 
 func dataset(b *tab) {
@@ -77,7 +97,17 @@ func dataset(b *tab) {
 	b.sees("LEGACY_CODE", "No use seen")
 	b.wantAmong(b.exported("verdict"), "NO_USE_SEEN")
 	b.open("#/dataset?name=marts.fct_orders")
-	b.sees("Tier 1", "ORDERED_ON")
+	b.sees("Tier 1", "ORDERED_ON", "certain consumers")
+	b.fill(`[name="named"]`, "board pack")
+	b.has(consumerRows, 1)
+	if got := b.exported("consumer", "consumers"); !slices.Equal(got, []string{"Board pack"}) {
+		b.t.Errorf("the filtered consumers are %q", got)
+	}
+	b.fill(`[name="named"]`, "nobody at all")
+	if got := b.export("CSV of consumers"); !strings.HasPrefix(got, "consumer,kind,") || strings.Count(got, "\n") != 1 {
+		b.t.Errorf("an empty export is %q", got)
+	}
+	b.fill(`[name="named"]`, "")
 	b.look("dataset")
 	b.click("tbody a", "CHANNEL")
 	b.sees("Reads over time")
@@ -115,36 +145,10 @@ func column(b *tab) {
 	b.has(".bars > .uncovered", 7)
 }
 
-func lineage(b *tab) {
-	b.open(channel + "&steps=1")
-	b.sees("Not drawn:")
-	for _, selector := range []string{".edge.rows", ".edge:not(.rows)", ".box.end", ".box.origin"} {
-		if b.count(".picture "+selector) == 0 {
-			b.t.Errorf("the picture has no %s", selector)
-		}
-	}
-	expand := func(button string) {
-		before := b.count(".picture .edge")
-		b.click(button, "")
-		b.until("more to be drawn", func() bool { return b.count(".picture .edge") > before })
-	}
-	expand(".expand.up")
-	for b.count(".expand.down") > 0 {
-		expand(".expand.down")
-	}
-	if left := eval[string](b, `document.querySelector(".picture + .legend").innerText`); strings.Contains(left, "downstream") {
-		b.t.Errorf("no consumer is left to expand, and the legend says %q", left)
-	}
-	b.has(`.box [title="Board pack"]`, 1)
-	drawn := b.count(".box")
-	b.reopen()
-	b.has(".box", drawn)
-	b.look("lineage")
-}
-
 func reader(b *tab) {
 	b.open(channel)
-	b.click(".box a", "PARTNER_FEED")
+	b.click(".box .pick", "PARTNER_FEED")
+	b.click(".inspector header a", "")
 	b.sees("What it reads", "SHOP.MARTS.FCT_ORDERS", "COUPON_ID")
 	b.wantAmong(b.exported("unobserved"), "true")
 	b.click(".lead a", "PARTNER_FEED")
@@ -192,6 +196,8 @@ func explorer(b *tab) {
 	b.look("explorer")
 	b.click(".docs a", "Column")
 	b.sees("A column of a dataset.")
+	b.fill(`[name="find"]`, "mustchange")
+	b.sees("Impact.mustChange")
 }
 
 func mistakes(b *tab) {
@@ -224,17 +230,28 @@ func unobserved(b *tab) {
 	b.submit(map[string]string{"note": "Ends with the contract"})
 	b.sees("is acknowledged until")
 	b.until("it to leave the headlines", func() bool { return !listed("PARTNER_FEED") })
-	b.click(".tabs a", "All")
+	b.click(".tabs a", "Acknowledged")
+	b.sees("Ends with the contract")
 	b.click("button", "Withdraw PARTNER_FEED")
 	b.submit(map[string]string{})
 	b.sees("is no longer acknowledged")
 
+	b.click(".tabs a", "All")
 	b.click("button", "Declare CRM_SYNC")
 	b.has("form", 1)
 	b.look("declare")
 	b.submit(map[string]string{"name": "CRM audiences", "owner": "growth"})
 	b.sees("CRM audiences is declared")
 	b.until("it to be accounted for", func() bool { return !listed("CRM_SYNC") })
+
+	b.click(".tabs a", "Declared")
+	b.record("Withdraw CRM audiences", nil, "is no longer declared")
+	b.click(".tabs a", "All")
+	b.until("it to be back", func() bool { return listed("CRM_SYNC") })
+
+	everybody := len(b.exported("id"))
+	b.fill(`[name="owner"]`, eval[string](b, `document.querySelector('[name="owner"]').options[1].value`))
+	b.until("fewer readers", func() bool { return b.count(`[aria-label^="Declare "]`) < everybody })
 
 	b.click("a", "Earlier week")
 	b.click("a", "This week")
@@ -257,7 +274,7 @@ func deprecations(b *tab) {
 	b.sees("Deprecated: goes")
 }
 
-func emptyStore(b *tab) {
+func emptyStore(b *tab, own *site) {
 	b.open("")
 	b.sees("This store is empty", "downwind ingest")
 	b.look("empty")
@@ -275,6 +292,11 @@ func emptyStore(b *tab) {
 	if after := eval[string](b, background); after == before {
 		b.t.Errorf("the background is still %s after a change of theme", after)
 	}
+
+	b.open("")
+	b.sees("This store is empty")
+	own.loadText(warehouse, "first.sql", "create table shop.raw.first (id int);")
+	b.sees("SHOP.RAW.FIRST")
 }
 
 const warehouse = "snowflake://own"
@@ -300,7 +322,7 @@ func namesStayText(b *tab, own *site) {
 		"#/?q=onerror":          {table},
 		"#/unobserved?show=all": {table, tag},
 		"#/sources":             {"1 hole", "1 statement could not be analysed"},
-		"#/dataset?name=" + url.QueryEscape("SHOP.RAW."+table):      {table, tag, "Schema changed"},
+		"#/dataset?name=" + url.QueryEscape("SHOP.RAW."+table):      {table, tag, "Column added", "admin"},
 		"#/column?name=" + url.QueryEscape("SHOP.RAW."+table+".ID"): {table, tag},
 	} {
 		b.open(fragment)
@@ -335,7 +357,7 @@ func crowd(b *tab, own *site) {
 	b.look("crowd")
 	b.click(".group summary", "Readers")
 	b.sees("25 of 1,100")
-	b.click("button", "Show more")
+	b.click(".group button", "Show more")
 	b.has(consumerRows, 125)
 	if got := len(b.exported("consumer")); got != 1100 {
 		b.t.Errorf("%d consumers were exported", got)

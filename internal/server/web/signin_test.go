@@ -44,7 +44,7 @@ func signInWithToken(b *tab, company *site) {
 	b.click("button", "Deprecate")
 	b.sees("takes the scope admin")
 	b.look("signed-in")
-	if kept := eval[string](b, `document.cookie + Object.values(sessionStorage) + Object.keys(localStorage).filter((key) => key !== "downwind.theme")`); kept != "" {
+	if kept := eval[string](b, `document.cookie + Object.keys(sessionStorage).filter((key) => !key.startsWith("downwind.scroll.")) + Object.keys(localStorage).filter((key) => key !== "downwind.theme")`); kept != "" {
 		b.t.Errorf("a script can read %q", kept)
 	}
 

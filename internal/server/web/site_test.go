@@ -4,6 +4,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +26,14 @@ type site struct {
 	service *service.Service
 }
 
-func newSite(t testing.TB) *site {
-	s, err := service.Open(t.Context(), t.TempDir(), &configfile.File{}, quiet)
+func newSite(t testing.TB) *site { return newSiteWith(t, "{}") }
+
+func newSiteWith(t testing.TB, configuration string) *site {
+	path := filepath.Join(t.TempDir(), "downwind.yaml")
+	check(t, os.WriteFile(path, []byte(configuration), 0o600))
+	file, err := configfile.Load(path)
+	check(t, err)
+	s, err := service.Open(t.Context(), t.TempDir(), file, quiet)
 	check(t, err)
 	running := httptest.NewServer(server.NewHandler(s, server.Settings{}, quiet))
 	t.Cleanup(func() {

@@ -50,10 +50,10 @@ func (s *Server) Edit(oldAndNew ...string) {
 
 // Record passes requests on to a real server, and saves them in a file when the test ends well. The function trim may
 // shorten an answer, or take out what differs in each run.
-func Record(t testing.TB, path, real string, trim func(answer map[string]any)) *Server {
+func Record(t testing.TB, path, origin string, trim func(answer map[string]any)) *Server {
 	s := &Server{}
 	s.listen(t, func(r *http.Request, request string, body []byte) *exchange {
-		passed, _ := http.NewRequestWithContext(r.Context(), r.Method, real+r.URL.RequestURI(), bytes.NewReader(body))
+		passed, _ := http.NewRequestWithContext(r.Context(), r.Method, origin+r.URL.RequestURI(), bytes.NewReader(body))
 		passed.Header = r.Header.Clone()
 		passed.Header.Del("Accept-Encoding")
 		response, err := http.DefaultClient.Do(passed)

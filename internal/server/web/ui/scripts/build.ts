@@ -13,9 +13,11 @@ const { metafile } = await build({
   assetNames: "[name]",
   loader: { ".woff2": "file" },
   bundle: true,
+  splitting: true,
+  chunkNames: "[name]-[hash]",
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox121", "safari17.5"],
   legalComments: "none",
   metafile: true,
 });
@@ -23,7 +25,8 @@ const { metafile } = await build({
 const bundled = new Set(Object.keys(metafile.inputs).flatMap((path) => path.match(/(?<=^node_modules\/)(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licenses = [...bundled].sort().map((name) => {
   const file = readdirSync(`node_modules/${name}`).find((entry) => /^licen[cs]e/i.test(entry));
-  if (!file) throw new Error(`${name} is in the page and has no license file`);
-  return `== ${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+  const { license } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
+  if (!file && !license) throw new Error(`${name} is in the page and names no license`);
+  return `== ${name}\n\n${file ? readFileSync(`node_modules/${name}/${file}`, "utf8") : `Its package gives the license as ${license}.\n`}`;
 });
 writeFileSync(`${dist}/assets/licenses.txt`, licenses.join("\n\n"));

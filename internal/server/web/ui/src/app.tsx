@@ -1,12 +1,15 @@
 import type { FunctionComponent } from "preact";
-import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { may, useSession } from "./api/session";
 import { Caller } from "./components/caller";
 import { Icon } from "./components/icon";
 import { Empty } from "./components/layout";
+import { Recorded } from "./components/panel";
 import { SearchBox } from "./components/search";
-import { href, type Params, useRoute } from "./lib/route";
+import { Pinned } from "./components/share";
+import { href, type Params, subjectOf, useRoute } from "./lib/route";
 import { toggleTheme } from "./lib/theme";
+import { pinnedWindow } from "./lib/window";
 import { CatalogView } from "./views/catalog";
 import { ColumnView } from "./views/column";
 import { DatasetView } from "./views/dataset";
@@ -19,12 +22,12 @@ import { SourcesView } from "./views/sources";
 import { UnobservedView } from "./views/unobserved";
 
 /** A view with no label has no place in the navigation, and belongs to the catalog. */
-const views = new Map<string, { View: FunctionComponent<{ params: Params }>; label?: string }>([
+const views = new Map<string, { View: FunctionComponent<{ params: Params }>; label?: string; hasWindow?: boolean }>([
   ["", { View: CatalogView, label: "Catalog" }],
-  ["dataset", { View: DatasetView }],
-  ["column", { View: ColumnView }],
-  ["reader", { View: ReaderView }],
-  ["review", { View: ReviewView, label: "Review" }],
+  ["dataset", { View: DatasetView, hasWindow: true }],
+  ["column", { View: ColumnView, hasWindow: true }],
+  ["reader", { View: ReaderView, hasWindow: true }],
+  ["review", { View: ReviewView, label: "Review", hasWindow: true }],
   ["unobserved", { View: UnobservedView, label: "Unobserved" }],
   ["deprecations", { View: DeprecationsView, label: "Deprecations" }],
   ["sources", { View: SourcesView, label: "Sources" }],
@@ -54,12 +57,8 @@ function Shell() {
   const { view, params } = useRoute();
   const main = useRef<HTMLElement>(null);
   const section = views.get(view)?.label ? view : "";
-  // A new subject starts afresh, so that one column's answer is never shown under another's name.
-  const subject = JSON.stringify([view, params.name && [params.name, params.namespace], params.id]);
-  useEffect(() => {
-    scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
-  }, [subject]);
+  const subject = subjectOf({ view, params });
+  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [subject]);
   return (
     <>
       <header class="top">
@@ -86,8 +85,11 @@ function Shell() {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Content key={subject} view={view} params={params} />
+        <Pinned.Provider value={views.get(view)?.hasWindow ? pinnedWindow(params) : {}}>
+          <Content key={subject} view={view} params={params} />
+        </Pinned.Provider>
       </main>
+      <Recorded />
     </>
   );
 }

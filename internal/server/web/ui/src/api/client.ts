@@ -60,16 +60,29 @@ async function affordable<Item>(pager: Pager<Item>, { first, after }: PageReques
   }
 }
 
-/** Reads a list to its end. */
-export async function everything<Item>(pager: Pager<Item>): Promise<Item[]> {
-  const items: Item[] = [];
-  let after: string | null = null;
-  do {
-    const { nodes, pageInfo }: Page<Item> = await affordable(pager, { first: largestPage, after });
-    items.push(...nodes);
-    after = pageInfo.hasNextPage ? pageInfo.endCursor : null;
-  } while (after);
-  return items;
+/** Reads a list until it has so many items, or ends. */
+export async function atLeast<Item>(pager: Pager<Item>, wanted: number): Promise<Page<Item>> {
+  const nodes: Item[] = [];
+  for (let after: string | null = null; ; ) {
+    const page: Page<Item> = await affordable(pager, { first: Math.min(largestPage, wanted - nodes.length), after });
+    nodes.push(...page.nodes);
+    if (!page.pageInfo.hasNextPage || nodes.length >= wanted) return { ...page, nodes };
+    after = page.pageInfo.endCursor;
+  }
+}
+
+export const everything = async <Item>(pager: Pager<Item>): Promise<Item[]> => (await atLeast(pager, Infinity)).nodes;
+
+/** Pages through a list that is here already. */
+export function pagerOf<Item>(items: Item[]): Pager<Item> {
+  return async ({ first, after }) => {
+    const end = Number(after) + first;
+    return {
+      nodes: items.slice(Number(after), end),
+      totalCount: items.length,
+      pageInfo: { hasNextPage: end < items.length, endCursor: String(end) },
+    };
+  };
 }
 
 /** For a field that is null only beside an error, or when its subject has just gone. */

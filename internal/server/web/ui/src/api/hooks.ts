@@ -1,4 +1,5 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { observable } from "../lib/observable";
 import { ask, type Operation } from "./client";
 
 export interface Answer<Data> {
@@ -9,11 +10,14 @@ export interface Answer<Data> {
   reload: () => void;
 }
 
+/** What this page has recorded, in sentences. Each makes every answer load again. */
+export const recorded = observable<string[]>([]);
+
 /** Loads again whenever what `inputs` holds changes. */
 export function useAnswer<Data>(load: (signal: AbortSignal) => Promise<Data>, inputs: unknown): Answer<Data> {
   const [attempt, setAttempt] = useState(0);
   const [last, setLast] = useState<{ key?: string; data?: Data; error?: Error }>({});
-  const key = JSON.stringify([inputs, attempt]);
+  const key = JSON.stringify([inputs, attempt, recorded.use().length]);
   useEffect(() => {
     const request = new AbortController();
     load(request.signal).then(
@@ -36,10 +40,13 @@ export interface Action {
   error?: Error;
 }
 
-/** Follows work that a person starts. */
+/** Follows work that a person starts. A second start while it runs is ignored. */
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+  const running = useRef(false);
   async function run(work: () => Promise<unknown>): Promise<void> {
+    if (running.current) return;
+    running.current = true;
     setState({ busy: true });
     try {
       await work();
@@ -47,6 +54,7 @@ export function useAction(): Action {
     } catch (error) {
       setState({ busy: false, error: error as Error });
     }
+    running.current = false;
   }
   return { ...state, run };
 }

@@ -1,5 +1,5 @@
 // Signing in. The server keeps the session in a cookie that scripts cannot read, so no token stays in the page.
-import { useEffect, useState } from "preact/hooks";
+import { observable } from "../lib/observable";
 import { ApiError, call } from "./http";
 
 export interface Session {
@@ -23,23 +23,10 @@ interface Attempt {
 
 const attemptKey = "downwind.signIn";
 
-let state: State = {};
-const watchers = new Set<(state: State) => void>();
+const state = observable<State>({});
+const { set } = state;
 
-function set(next: State): void {
-  state = next;
-  for (const watcher of watchers) watcher(next);
-}
-
-export function useSession(): State {
-  const [seen, setSeen] = useState(state);
-  useEffect(() => {
-    watchers.add(setSeen);
-    setSeen(state);
-    return () => void watchers.delete(setSeen);
-  }, []);
-  return seen;
-}
+export const useSession = state.use;
 
 export function may(session: Session | undefined, scope: "read" | "admin"): boolean {
   return session?.caller?.scopes.some((held) => held === scope || held === "admin") ?? false;
@@ -94,6 +81,7 @@ async function finishSignOn(): Promise<void> {
   const attempt: Attempt | null = JSON.parse(sessionStorage.getItem(attemptKey) ?? "null");
   sessionStorage.removeItem(attemptKey);
   history.replaceState(null, "", redirectUri() + (attempt?.view ?? ""));
+  dispatchEvent(new HashChangeEvent("hashchange"));
   // Otherwise a link could sign someone in as its sender.
   if (!attempt || attempt.state !== answer.get("state")) throw new ApiError("That sign-in was not started in this tab. Try again.");
   const code = answer.get("code");

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useAction } from "../api/hooks";
 import { may, signOut, useSession } from "../api/session";
-import { Field } from "./controls";
+import { TextField } from "./form";
 import { Icon } from "./icon";
 
 /** Who is signed in, where the server asks. */
@@ -36,9 +36,5 @@ export function ForAdmins({ children }: { children: ComponentChildren }) {
 /** A server that knows the caller records that name. */
 export function AuthorField() {
   if (useSession().session?.caller?.name) return null;
-  return (
-    <Field label="Your name">
-      <input name="author" />
-    </Field>
-  );
+  return <TextField label="Your name" name="author" optional />;
 }

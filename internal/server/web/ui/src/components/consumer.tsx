@@ -1,12 +1,10 @@
-import { useState } from "preact/hooks";
 import type { ConsumerFragment, EvidenceFragment, TracedFragment } from "../api/generated";
-import type { Row } from "../lib/download";
 import { count, words } from "../lib/format";
 import { readerHref } from "../lib/route";
 import { unobservedReasons, usesInWords } from "../lib/vocabulary";
-import { Dialog } from "./controls";
 import { Badge, Facts } from "./layout";
 import { describe, NodeLink, NodeName } from "./node";
+import { Panel } from "./panel";
 import { Outside, ownersInFull, When } from "./text";
 
 export function Flags({ consumer }: { consumer: ConsumerFragment }) {
@@ -79,6 +77,7 @@ function Trace({ consumer }: { consumer: TracedFragment }) {
             </span>
           ),
           Reach: consumer.reach === "VALUES" ? "The values arrive here." : "It only decides which rows arrive here.",
+          "Must change": consumer.requiredChange,
           Unobserved: consumer.unobserved && unobservedReasons[consumer.unobserved],
           Reads:
             consumer.queryCount > 0 &&
@@ -112,25 +111,39 @@ function Trace({ consumer }: { consumer: TracedFragment }) {
   );
 }
 
-/** A consumer's name, which opens its path and evidence. */
-export function ConsumerCell({ consumer }: { consumer: TracedFragment }) {
-  const [open, setOpen] = useState(false);
+/** A consumer's name, which opens its path and evidence. `list` tells apart the places in a view that show the same one. */
+export function ConsumerCell({ consumer, list }: { consumer: TracedFragment; list: string }) {
   return (
     <div class="row">
-      <button type="button" class="name" aria-haspopup="dialog" onClick={() => setOpen(true)}>
-        <NodeName node={consumer.node} />
-      </button>
+      <Panel side name={`${list}.${consumer.entity.id}`} title={consumer.entity.name} label={<NodeName node={consumer.node} />}>
+        <Trace consumer={consumer} />
+      </Panel>
       <Flags consumer={consumer} />
-      {open && (
-        <Dialog side title={consumer.entity.name} onClose={() => setOpen(false)}>
-          <Trace consumer={consumer} />
-        </Dialog>
-      )}
     </div>
   );
 }
 
-export function consumerRow({ entity, path, ...consumer }: ConsumerFragment): Row {
+export const consumerHeadings = [
+  "consumer",
+  "kind",
+  "namespace",
+  "certainty",
+  "reach",
+  "depth",
+  "uses",
+  "owners",
+  "tier",
+  "principals",
+  "queryCount",
+  "lastSeen",
+  "unobserved",
+  "exports",
+  "upkeep",
+  "path",
+  "requiredChange",
+] as const;
+
+export function consumerRow({ entity, path, ...consumer }: ConsumerFragment) {
   return {
     consumer: entity.name,
     kind: entity.kind,
@@ -147,6 +160,7 @@ export function consumerRow({ entity, path, ...consumer }: ConsumerFragment): Ro
     unobserved: consumer.unobserved,
     exports: consumer.exports,
     upkeep: consumer.upkeep,
+    requiredChange: consumer.requiredChange,
     path: path
       .flatMap((hop, at) => (at === 0 ? [hop.from, hop.to] : [hop.to]))
       .map((node) => describe(node).name)

@@ -1,79 +1,56 @@
+// Controls whose value is a parameter of the address.
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { useAction } from "../api/hooks";
-import { csv, download, type Row } from "../lib/download";
-import { sentence } from "../lib/format";
-import { hrefWith, type Params, setParams } from "../lib/route";
-import { Icon } from "./icon";
+import { type Changes, hrefWith, setParams, useListed, useParams } from "../lib/route";
 
-export function Field({ label, children }: { label: string; children: ComponentChildren }) {
-  return (
-    // biome-ignore lint/a11y/noLabelWithoutControl: the control is the child.
-    <label class="field">
-      <span>{label}</span>
-      {children}
-    </label>
-  );
-}
+/** A key is the parameter's value, and "" the default. Keys that are numbers need a list, since an object would sort them. */
+export type Options = Record<string, string> | [string, string][];
 
-/** Fields left blank are left out of the values. */
-export function Form(props: { submit: string; onSubmit: (values: Params) => unknown; children: ComponentChildren }) {
-  const action = useAction();
-  return (
-    <form
-      onKeyDown={(event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit()}
-      onSubmit={(event) => {
-        event.preventDefault();
-        const filled = [...new FormData(event.currentTarget)].filter(([, value]) => String(value).trim() !== "");
-        action.run(async () => props.onSubmit(Object.fromEntries(filled) as Params));
-      }}
-    >
-      {props.children}
-      {action.error && <p role="alert">{sentence(action.error.message)}</p>}
-      <button type="submit" class="primary" disabled={action.busy}>
-        {props.submit}
-      </button>
-    </form>
-  );
-}
+export const entriesOf = (options: Options): [string, string][] => (Array.isArray(options) ? options : Object.entries(options));
 
-export function Dialog(props: { title: string; side?: boolean; onClose: () => void; children: ComponentChildren }) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => dialog.current?.showModal(), []);
-  return (
-    // biome-ignore lint/a11y/useKeyWithClickEvents: a click on the backdrop is the pointer's Escape.
-    <dialog
-      ref={dialog}
-      class={props.side ? "side" : undefined}
-      aria-label={props.title}
-      onClose={props.onClose}
-      onClick={(event) => props.side && event.target === dialog.current && dialog.current?.close()}
-    >
-      <div>
-        <header>
-          <h2>{props.title}</h2>
-          <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-            <Icon name="close" />
-          </button>
-        </header>
-        {props.children}
-      </div>
-    </dialog>
-  );
-}
-
-/** A choice that is kept in the address. Its key is the parameter's value, and "" the default. */
-interface ChoiceProps {
-  label: string;
+interface Bound {
   param: string;
-  params: Params;
-  options: Record<string, string>;
+  /** What is shown while the address has no value. */
+  fallback?: string;
+  /** Other parameters that change with it. */
+  also?: Changes;
 }
 
-export function Select({ label, param, params, options }: ChoiceProps) {
+function useBound({ param, fallback = "", also }: Bound) {
+  const onInput = (event: { currentTarget: { value: string } }) => setParams({ ...also, [param]: event.currentTarget.value });
+  return { name: param, value: useParams()[param] ?? fallback, onInput };
+}
+
+interface TextProps extends Bound {
+  placeholder?: string;
+  required?: boolean;
+}
+
+export function Input({ label, list, ...props }: TextProps & { label?: string; list?: string }) {
   return (
-    <select aria-label={label} value={params[param] ?? ""} onChange={(event) => setParams({ [param]: event.currentTarget.value })}>
-      {Object.entries(options).map(([value, text]) => (
+    <input
+      {...useBound(props)}
+      type="text"
+      aria-label={label}
+      list={list}
+      placeholder={props.placeholder ?? label}
+      required={props.required}
+      spellcheck={false}
+      autocapitalize="off"
+    />
+  );
+}
+
+export function TextArea({ rows, ...props }: TextProps & { rows: number }) {
+  return <textarea {...useBound(props)} rows={rows} placeholder={props.placeholder} required={props.required} spellcheck={false} />;
+}
+
+export function Select({ label, options, ...props }: Bound & { label: string; options: Options }) {
+  const bound = useBound(props);
+  const entries = entriesOf(options);
+  return (
+    <select {...bound} aria-label={label}>
+      {!entries.some(([value]) => value === bound.value) && <option value={bound.value}>{bound.value}</option>}
+      {entries.map(([value, text]) => (
         <option key={value} value={value}>
           {text}
         </option>
@@ -82,11 +59,12 @@ export function Select({ label, param, params, options }: ChoiceProps) {
   );
 }
 
-export function Tabs({ label, param, params, options }: ChoiceProps) {
+export function Tabs({ label, options, ...props }: Bound & { label: string; options: Options }) {
+  const chosen = useBound(props).value;
   return (
     <nav class="tabs" aria-label={label}>
-      {Object.entries(options).map(([value, text]) => (
-        <a key={value} href={hrefWith({ [param]: value })} aria-current={(params[param] ?? "") === value}>
+      {entriesOf(options).map(([value, text]) => (
+        <a key={value} href={hrefWith({ ...props.also, [props.param]: value })} aria-current={chosen === value}>
           {text}
         </a>
       ))}
@@ -94,55 +72,22 @@ export function Tabs({ label, param, params, options }: ChoiceProps) {
   );
 }
 
-/** The clipboard exists only on localhost and over HTTPS. Elsewhere the text is offered for copying by hand. */
-export function Copy({ label, text }: { label: string; text: () => string }) {
-  const [done, setDone] = useState(false);
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(text());
-      setDone(true);
-      setTimeout(() => setDone(false), 1500);
-    } catch {
-      prompt(label, text());
-    }
-  }
+export function Toggle({ param, children }: { param: string; children: ComponentChildren }) {
+  const on = Boolean(useParams()[param]);
   return (
-    <button type="button" onClick={copy}>
-      <Icon name={done ? "check" : "link"} />
-      {label}
+    <button type="button" aria-pressed={on} onClick={() => setParams({ [param]: on ? null : "yes" })}>
+      {children}
     </button>
   );
 }
 
-interface ShareProps {
-  file: string;
-  /** Every item, not only those on the screen. */
-  rows?: () => Row[] | Promise<Row[]>;
-  json: () => unknown;
-}
-
-/** A view's address, and its exports. */
-export function Share({ file, rows, json }: ShareProps) {
-  const action = useAction();
-  const save = (extension: string, type: string, text: () => Promise<string>) => (
-    <button
-      type="button"
-      aria-label={`Export ${extension.toUpperCase()}`}
-      disabled={action.busy}
-      onClick={() => action.run(async () => download(`${file}.${extension}`, type, await text()))}
-    >
-      <Icon name="download" />
-      {extension.toUpperCase()}
-    </button>
-  );
+/** Its content is made only while it is open. */
+export function Fold(props: { name: string; class: string; summary: ComponentChildren; children: ComponentChildren }) {
+  const [open, setOpen] = useListed("unfold", props.name);
   return (
-    <>
-      {action.error && <span role="alert">The export failed: {action.error.message}</span>}
-      <div class="joined">
-        <Copy label="Copy link" text={() => location.href} />
-        {rows && save("csv", "text/csv", async () => csv(await rows()))}
-        {save("json", "application/json", async () => `${JSON.stringify(await json(), null, 2)}\n`)}
-      </div>
-    </>
+    <details class={props.class} open={open} onToggle={(event) => event.currentTarget.open !== open && setOpen(!open)}>
+      <summary>{props.summary}</summary>
+      {open && props.children}
+    </details>
   );
 }

@@ -2,6 +2,7 @@ import type { GapsFragment } from "../api/generated";
 import { sentence, words } from "../lib/format";
 import { Icon } from "./icon";
 import { Badge } from "./layout";
+import { prose } from "./text";
 
 /** What an answer could not see. */
 export function Coverage({ coverage }: { coverage: GapsFragment }) {
@@ -19,7 +20,7 @@ export function Coverage({ coverage }: { coverage: GapsFragment }) {
             {gap.blocking && <Icon name="warning" />}
             {words(gap.code)}
           </Badge>
-          <span>{sentence(gap.message)}</span>
+          <span>{prose(sentence(gap.message))}</span>
         </p>
       ))}
     </section>

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId } from "preact/hooks";
 import { number } from "../lib/format";
+import { hrefWith, useParams } from "../lib/route";
 import { Icon, type IconName } from "./icon";
 
 export type Tone = "neutral" | "accent" | "good" | "warn" | "bad" | "unseen";
@@ -87,16 +88,29 @@ export function Empty({ title, children }: Parent & { title: string }) {
   );
 }
 
-/** A heading that starts with # is over numbers. */
-export function Table({ headings, children }: Parent & { headings: string[] }) {
+interface TableProps extends Parent {
+  /** One that starts with # is over numbers. */
+  headings: string[];
+  /** Set where a heading sorts the rows. The address then has its text in `sort`, after a minus for the other way round. */
+  sorts?: boolean;
+}
+
+/** On a narrow screen each row is a block, whose cells take their labels from --heading-N. */
+export function Table({ headings, sorts, children }: TableProps) {
+  const { sort } = useParams();
+  const texts = headings.map((heading) => heading.replace("#", ""));
+  const orderOf = (text: string) => (sort === text ? "ascending" : sort === `-${text}` ? "descending" : undefined);
   return (
     <div class="scroll">
-      <table>
+      <table
+        class={sorts ? "sorts" : undefined}
+        style={Object.fromEntries(texts.map((text, at) => [`--heading-${at + 1}`, JSON.stringify(text)]))}
+      >
         <thead>
           <tr>
-            {headings.map((heading) => (
-              <th key={heading} scope="col" class={heading.startsWith("#") ? "number" : undefined}>
-                {heading.replace("#", "")}
+            {texts.map((text, at) => (
+              <th key={text} scope="col" class={text === headings[at] ? undefined : "number"} aria-sort={sorts ? orderOf(text) : undefined}>
+                {sorts ? <a href={hrefWith({ sort: sort === text ? `-${text}` : text })}>{text}</a> : text}
               </th>
             ))}
           </tr>

@@ -3,7 +3,7 @@ import { ask } from "../api/client";
 import { SearchDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
 import { number } from "../lib/format";
-import { go, href } from "../lib/route";
+import { go, href, useParams } from "../lib/route";
 import { Icon } from "./icon";
 import { describe, NodeName } from "./node";
 
@@ -23,7 +23,8 @@ function isShortcut(event: KeyboardEvent): boolean {
 
 /** A combobox. Enter opens the chosen suggestion, or the full results while there is none. */
 export function SearchBox({ large }: { large?: boolean }) {
-  const [text, setText] = useState("");
+  const asked = useParams().q ?? "";
+  const [text, setText] = useState(asked);
   const [chosen, setChosen] = useState(0);
   const [focused, setFocused] = useState(false);
   const input = useRef<HTMLInputElement>(null);
@@ -36,7 +37,7 @@ export function SearchBox({ large }: { large?: boolean }) {
   const open = focused && query !== "";
 
   useEffect(() => {
-    if (large) input.current?.focus();
+    if (large && !asked) input.current?.focus({ preventScroll: true });
     const listen = (event: KeyboardEvent) => {
       if (!isShortcut(event)) return;
       event.preventDefault();
@@ -45,6 +46,14 @@ export function SearchBox({ large }: { large?: boolean }) {
     addEventListener("keydown", listen);
     return () => removeEventListener("keydown", listen);
   }, [large]);
+
+  useEffect(() => setText(asked), [asked]);
+
+  /** The full results keep their query in the box. */
+  function leave(address: string | undefined) {
+    type(address === allResults && large ? query : "");
+    setFocused(false);
+  }
 
   function type(value: string) {
     setText(value);
@@ -58,8 +67,9 @@ export function SearchBox({ large }: { large?: boolean }) {
       event.preventDefault();
       setChosen((at) => (at + (event.key === "ArrowDown" ? 1 : addresses.length - 1)) % addresses.length);
     } else if (event.key === "Enter") {
-      go((!loading && addresses[chosen]) || allResults);
-      type("");
+      const address = (!loading && addresses[chosen]) || allResults;
+      go(address);
+      leave(address);
     } else if (event.key === "Escape") {
       type("");
     }
@@ -72,7 +82,7 @@ export function SearchBox({ large }: { large?: boolean }) {
     tabIndex: -1,
     "aria-selected": at === chosen,
     onMouseDown: (event: Event) => event.preventDefault(),
-    onClick: () => setTimeout(() => type("")),
+    onClick: () => setTimeout(() => leave(addresses[at])),
   });
 
   return (

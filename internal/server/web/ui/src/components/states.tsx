@@ -1,10 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import type { Page, Pager } from "../api/client";
-import { type Answer, useAction, useAnswer } from "../api/hooks";
+import { atLeast, type Pager } from "../api/client";
+import { type Answer, useAnswer } from "../api/hooks";
 import { ApiError } from "../api/http";
 import { number, sentence } from "../lib/format";
-import { hrefWith, useRoute } from "../lib/route";
+import { hrefWith, setParams, useParams } from "../lib/route";
 import { Icon } from "./icon";
 
 const titles: Partial<Record<string, string>> = { NOT_FOUND: "Not found", AMBIGUOUS: "Which one?" };
@@ -17,7 +16,7 @@ function candidateHref(candidate: string): string {
 
 function Failure({ error, retry }: { error: Error; retry: () => void }) {
   const { code, candidates } = error instanceof ApiError ? error : new ApiError("");
-  const linked = useRoute().params.name !== undefined && candidates.length > 0;
+  const linked = useParams().name !== undefined && candidates.length > 0;
   return (
     <div class="empty failure" role="alert">
       <Icon name="warning" />
@@ -58,43 +57,42 @@ export function Loaded<Data>({ answer, children }: { answer: Answer<Data>; child
 }
 
 interface PagedProps<Item> {
+  /** Tells it from the view's other lists in the address, which holds how many rows it shows. */
+  name: string;
   pager: Pager<Item>;
-  /** The list starts again when this changes. */
+  /** The list loads again when this changes. */
   inputs: unknown;
   size?: number;
   empty: ComponentChildren;
   children: (items: Item[]) => ComponentChildren;
 }
 
+const morePerPress = 100;
+
 /** A list that grows a page at a time, and always says how much of it is shown. */
-export function Paged<Item>({ pager, inputs, size = 25, empty, children }: PagedProps<Item>) {
-  const answer = useAnswer(() => pager({ first: size, after: null }), inputs);
-  const [grown, setGrown] = useState<{ from: Page<Item>; page: Page<Item> }>();
-  const more = useAction();
+export function Paged<Item>({ name, pager, inputs, size = 25, empty, children }: PagedProps<Item>) {
+  const param = `rows.${name}`;
+  const wanted = Math.max(size, Math.floor(Number(useParams()[param])) || 0);
+  const answer = useAnswer(() => atLeast(pager, wanted), [inputs, wanted]);
   return (
     <Loaded answer={answer}>
-      {(first) => {
-        const { nodes, totalCount, pageInfo } = grown?.from === first ? grown.page : first;
-        const grow = async () => {
-          const next = await pager({ first: 100, after: pageInfo.endCursor });
-          setGrown({ from: first, page: { ...next, nodes: [...nodes, ...next.nodes] } });
-        };
-        if (totalCount === 0) return empty;
-        return (
+      {({ nodes, totalCount, pageInfo }) =>
+        totalCount === 0 ? (
+          empty
+        ) : (
           <>
             {children(nodes)}
             {pageInfo.hasNextPage && (
               <footer class="more">
                 {number(nodes.length)} of {number(totalCount)}
-                <button type="button" disabled={more.busy || answer.loading} onClick={() => more.run(grow)}>
+                <button type="button" disabled={answer.loading} onClick={() => setParams({ [param]: String(nodes.length + morePerPress) })}>
                   Show more
                 </button>
-                {more.error && <span role="alert">{more.error.message}</span>}
               </footer>
             )}
           </>
-        );
-      }}
+        )
+      }
     </Loaded>
   );
 }

@@ -1,7 +1,8 @@
 // The parts that the views of a column, a dataset and a reader share.
+import type { ComponentChildren } from "preact";
 import type { VerdictFragment } from "../api/generated";
 import { isoDay, sentence, span, sum } from "../lib/format";
-import { href, type Params, setParams } from "../lib/route";
+import { href, setParams, useParams } from "../lib/route";
 import { verdicts } from "../lib/vocabulary";
 import { windowLengths } from "../lib/window";
 import { Select } from "./controls";
@@ -9,17 +10,18 @@ import { Coverage } from "./coverage";
 import { Icon } from "./icon";
 import { Banner, Stat } from "./layout";
 
-export function WindowPicker({ params }: { params: Params }) {
+export function WindowPicker() {
+  const today = isoDay(Date.now());
   return (
     <div class="joined">
-      <Select label="Length of the window" param="days" params={params} options={windowLengths} />
+      <Select label="Length of the window" param="days" also={{ since: null }} options={windowLengths} />
       <input
         type="date"
         aria-label="Last day of the window"
         title="Last day of the window"
-        key={params.name}
-        defaultValue={params.until ?? isoDay(Date.now())}
-        onChange={({ currentTarget: { value } }) => setParams({ until: value < isoDay(Date.now()) ? value : null })}
+        value={useParams().until ?? today}
+        // A year that is half typed is a date too.
+        onInput={({ currentTarget: { value } }) => value >= "1970" && setParams({ until: value < today ? value : null, since: null })}
       />
     </div>
   );
@@ -43,7 +45,7 @@ export function totalOf(impact: VerdictFragment, field: `${"total" | "certain" |
   return sum(impact.kinds.nodes.map((group) => group[field]));
 }
 
-export function VerdictPanel({ impact }: { impact: VerdictFragment }) {
+export function VerdictPanel({ impact, children }: { impact: VerdictFragment; children?: ComponentChildren }) {
   const { label, tone, icon } = verdicts[impact.verdict];
   const certain = totalOf(impact, "certainCount");
   const upkeep = totalOf(impact, "upkeepCount");
@@ -54,6 +56,7 @@ export function VerdictPanel({ impact }: { impact: VerdictFragment }) {
           {sentence(impact.reason)} <span class="muted">{span(impact.window)}</span>
         </p>
         <Coverage coverage={impact.coverage} />
+        {children}
       </Banner>
       <div class="stats">
         <Stat label="Certain consumers" value={certain} />

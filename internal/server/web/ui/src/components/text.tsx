@@ -43,3 +43,20 @@ export function Owners({ owners }: { owners: { name: string; contact: string | n
 export function ownersInFull(owners: { name: string; contact: string | null }[]): string {
   return owners.map(({ name, contact }) => (contact && contact !== name ? `${name} (${contact})` : name)).join(", ");
 }
+
+/** A name that may not fit. It loses its middle, since names often differ only at their ends. */
+export function Clipped({ name }: { name: string }) {
+  const letters = [...name];
+  const cut = Math.max(0, letters.length - 12);
+  return (
+    <bdi class="clipped" title={name}>
+      <span>{letters.slice(0, cut).join("")}</span>
+      <span>{letters.slice(cut).join("")}</span>
+    </bdi>
+  );
+}
+
+/** The server's sentences mark code with backticks. */
+export function prose(text: string | null | undefined) {
+  return text?.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
+}

@@ -1,5 +1,5 @@
 type Cell = string | number | boolean | null | undefined;
-export type Row = Record<string, Cell>;
+type Row = Record<string, Cell>;
 
 /** Text that a spreadsheet would run as a formula gets an apostrophe before it. */
 function cell(value: Cell): string {
@@ -8,9 +8,22 @@ function cell(value: Cell): string {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-export function csv(rows: Row[]): string {
-  const headings = [...new Set(rows.flatMap(Object.keys))];
-  const lines = [headings, ...rows.map((row) => headings.map((heading) => row[heading]))];
+/** One CSV file that a view offers. Its headings are given, so that it has them even with no row. */
+export interface Sheet {
+  name: string;
+  headings: string[];
+  /** Every row that passes the view's filters, not only those on the screen. */
+  rows: () => Row[] | Promise<Row[]>;
+}
+
+type Flat<Item> = { [Key in keyof Item]: Item[Key] extends Cell ? Key : never }[keyof Item] & string;
+
+export function sheet<Item>(name: string, headings: Flat<Item>[], rows: () => Item[] | Promise<Item[]>): Sheet {
+  return { name, headings, rows: rows as Sheet["rows"] };
+}
+
+export async function csv({ headings, rows }: Sheet): Promise<string> {
+  const lines = [headings, ...(await rows()).map((row) => headings.map((heading) => row[heading]))];
   return lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("");
 }
 

@@ -16,9 +16,16 @@ export const startOfDay = (time: Instant): number => Date.parse(isoDay(time));
 export const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
 /** The end is exclusive, so the last day shown is that of the instant before it. */
-export function span({ since, until }: { since: string; until: string }): string {
-  return `${day(since)} – ${day(Date.parse(until) - 1)}`;
+export function span({ since, until }: { since: string; until: string }, timeZone?: string): string {
+  return `${day(dayIn(since, timeZone))} – ${day(dayIn(Date.parse(until) - 1, timeZone))}`;
 }
+
+/** The date that an instant has in a time zone, as 2026-12-21. */
+export function dayIn(time: Instant, timeZone = "UTC"): string {
+  return new Intl.DateTimeFormat("en-CA", { timeZone: timeZone === "Local" ? undefined : timeZone }).format(new Date(time));
+}
+
+export const daysFromNow = (days: number): string => isoDay(Date.now() + days * dayLength);
 
 export function fromNow(time: Instant): string {
   const minutes = (new Date(time).getTime() - Date.now()) / 60_000;

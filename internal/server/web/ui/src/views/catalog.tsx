@@ -2,12 +2,14 @@ import { Fragment } from "preact";
 import { ask, everything, type PageRequest } from "../api/client";
 import { DatasetsDocument, NamespacesDocument, type NamespacesQuery, SearchDocument } from "../api/generated";
 import { useQuery } from "../api/hooks";
-import { Share } from "../components/controls";
+import { Meter } from "../components/bars";
 import { Badge, Card, Empty, Table, useTitle } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
 import { SearchBox } from "../components/search";
+import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { none, Owners, ownersInFull } from "../components/text";
+import { sheet } from "../lib/download";
 import { count, number, sum } from "../lib/format";
 import { href, type Params } from "../lib/route";
 import { Welcome } from "./welcome";
@@ -17,8 +19,12 @@ function Results({ query }: { query: string }) {
   const all = () => everything(pager);
   const rows = async () => (await all()).map(({ node, ...hit }) => ({ id: node.id, ...hit }));
   return (
-    <Card title={`Results for “${query}”`} tools={<Share file="search" rows={rows} json={all} />}>
+    <Card
+      title={`Results for “${query}”`}
+      tools={<Share file="search" sheets={[sheet("results", ["id", "kind", "fullName", "namespace", "approximate"], rows)]} json={all} />}
+    >
       <Paged
+        name="results"
         pager={pager}
         inputs={query}
         size={50}
@@ -48,27 +54,42 @@ function Results({ query }: { query: string }) {
 function Datasets({ params: { namespace, schema } }: { params: Params }) {
   const pager = async (page: PageRequest) => (await ask(DatasetsDocument, { namespace, schema, ...page })).datasets;
   const all = () => everything(pager);
-  const rows = async () => (await all()).map(({ __typename, owners, ...dataset }) => ({ ...dataset, owners: ownersInFull(owners) }));
+  const rows = async () => (await all()).map(({ owners, usage, ...dataset }) => ({ ...dataset, ...usage, owners: ownersInFull(owners) }));
+  const listed = sheet(
+    "datasets",
+    ["id", "name", "namespace", "isView", "columnCount", "dropped", "tier", "owners", "nonProduction", "statedConsumers", "queryCount"],
+    rows,
+  );
   return (
-    <Card title={schema ?? namespace ?? "All datasets"} tools={<Share file="datasets" rows={rows} json={all} />}>
-      <Paged pager={pager} inputs={[namespace, schema]} empty={<Empty title="No dataset is known here" />}>
+    <Card
+      title={schema ?? namespace ?? "All datasets"}
+      note="Use in the last 90 days"
+      tools={<Share file="datasets" sheets={[listed]} json={all} />}
+    >
+      <Paged name="datasets" pager={pager} inputs={[namespace, schema]} empty={<Empty title="No dataset is known here" />}>
         {(datasets) => (
-          <Table headings={["Dataset", "Namespace", "Owners", "Tier", "#Columns"]}>
+          <Table headings={["Dataset", "Owners", "Tier", "#Columns", "#Declared consumers", "#Queries"]}>
             {datasets.map((dataset) => (
               <tr key={dataset.id}>
                 <td>
                   <div class="row">
                     <NodeLink node={dataset} />
                     {dataset.isView && <Badge>View</Badge>}
+                    {dataset.nonProduction && <Badge hint="A copy for development or CI">Not production</Badge>}
                     {dataset.dropped && <Badge tone="bad">Dropped</Badge>}
                   </div>
+                  {datasets.some((other) => other.namespace !== dataset.namespace) && <small>{dataset.namespace}</small>}
                 </td>
-                <td class="muted">{dataset.namespace}</td>
                 <td>
                   <Owners owners={dataset.owners} />
                 </td>
                 <td>{dataset.tier ?? none}</td>
                 <td class="number">{number(dataset.columnCount)}</td>
+                <td class="number">{dataset.usage.statedConsumers > 0 ? number(dataset.usage.statedConsumers) : none}</td>
+                <td class="number">
+                  {dataset.usage.queryCount > 0 ? number(dataset.usage.queryCount) : none}
+                  <Meter value={dataset.usage.queryCount} of={Math.max(...datasets.map((other) => other.usage.queryCount))} />
+                </td>
               </tr>
             ))}
           </Table>
@@ -98,7 +119,9 @@ function Tree({ namespaces, params }: NamespacesQuery & { params: Params }) {
         .map(({ name, datasetCount, schemas }) => (
           <Fragment key={name}>
             {branch(name, datasetCount, name)}
-            {schemas.nodes.map((schema) => schema.name && branch(schema.name, schema.datasetCount, name, schema.name))}
+            {schemas.nodes
+              .toSorted((a, b) => Number(a.nonProduction) - Number(b.nonProduction))
+              .map((schema) => schema.name && branch(schema.name, schema.datasetCount, name, schema.name))}
             {schemas.totalCount > schemas.nodes.length && (
               <small>{count(schemas.totalCount - schemas.nodes.length, "more schema")}: search to find them.</small>
             )}
@@ -110,11 +133,12 @@ function Tree({ namespaces, params }: NamespacesQuery & { params: Params }) {
 
 export function CatalogView({ params }: { params: Params }) {
   useTitle("Catalog");
+  const answer = useQuery(NamespacesDocument, {});
   return (
-    <Loaded answer={useQuery(NamespacesDocument, {})}>
+    <Loaded answer={answer}>
       {({ namespaces }) =>
         namespaces.length === 0 ? (
-          <Welcome />
+          <Welcome onFilled={answer.reload} />
         ) : (
           <>
             <div class="hero">

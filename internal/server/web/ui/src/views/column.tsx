@@ -1,20 +1,21 @@
 import { ask, everything, found } from "../api/client";
 import { ColumnDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
-import { consumerRow } from "../components/consumer";
-import { Share } from "../components/controls";
 import { Icon } from "../components/icon";
 import { Badge, Heading } from "../components/layout";
+import { Share } from "../components/share";
 import { Loaded } from "../components/states";
 import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
 import { splitName } from "../lib/format";
-import { datasetHref, href, type Params } from "../lib/route";
+import { datasetHref, type Params, reviewHref } from "../lib/route";
 import { windowOf } from "../lib/window";
-import { Consumers, consumersOf, questionOf } from "./consumers";
+import { Consumers, consumerSheet, consumersOf, questionOf } from "./consumers";
 import { DeprecateButton, DeprecationBanner } from "./deprecate";
 import { History } from "./history";
-import { Lineage } from "./lineage/picture";
+import { Lineage } from "./lineage/lineage";
+import { MustChange } from "./must-change";
 import { Reads } from "./reads";
+import { Doubts, VerdictSteps } from "./settle";
 
 export function ColumnView({ params }: { params: Params }) {
   const variables = { name: params.name ?? "", namespace: params.namespace, window: windowOf(params) };
@@ -45,24 +46,28 @@ export function ColumnView({ params }: { params: Params }) {
               }
               lead={column.description}
             >
-              <WindowPicker params={params} />
+              <WindowPicker />
               <Share
                 file={column.fullName}
-                rows={async () => (await consumers()).map(consumerRow)}
+                sheets={[consumerSheet(question, impact)]}
                 json={async () => ({ ...column, filter: question.filter, consumers: await consumers() })}
               />
               {!deprecation && <DeprecateButton subject={{ name: column.fullName, namespace }} />}
-              <a class="button" href={href("review", { kind: "COLUMN_REMOVED", namespace, dataset: dataset.name, column: column.name })}>
+              <a class="button" href={reviewHref({ kind: "COLUMN_REMOVED", namespace, dataset: dataset.name, column: column.name })}>
                 Review a change
               </a>
             </Heading>
             {deprecation && <DeprecationBanner deprecation={deprecation} />}
-            <VerdictPanel impact={impact} />
-            <Lineage id={id} params={params} />
-            <Consumers id={id} impact={impact} params={params} />
+            <VerdictPanel impact={impact}>
+              <VerdictSteps impact={impact} namespace={namespace} />
+            </VerdictPanel>
+            <Doubts id={id} window={question.window} impact={impact} />
+            <Lineage id={id} ways={impact.ends.nodes.map(({ path }) => path.map((hop) => hop.to.id))} params={params} />
+            <MustChange id={id} window={question.window} firstPage={impact.mustChange} />
+            <Consumers id={id} subject={{ name: column.fullName, namespace }} impact={impact} params={params} />
             <div class="split">
               <Reads id={id} namespace={namespace} span={impact.window} params={params} />
-              <History id={id} params={params} />
+              <History id={id} dataset={dataset} params={params} />
             </div>
           </>
         );

@@ -1,5 +1,4 @@
-import { useState } from "preact/hooks";
-import { ask, found, type PageRequest } from "../api/client";
+import { ask, everything, found, type PageRequest } from "../api/client";
 import {
   type ConsumerFilter,
   type ConsumerGrouping,
@@ -9,16 +8,19 @@ import {
   type GroupsFragment,
   type VerdictFragment,
 } from "../api/generated";
-import { ConsumerCell } from "../components/consumer";
-import { Select, Tabs } from "../components/controls";
+import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
+import { Fold, Input, Select, Tabs } from "../components/controls";
 import { Badge, Card, Empty, Table } from "../components/layout";
+import { gapsCell } from "../components/share";
 import { Paged } from "../components/states";
 import { totalOf } from "../components/subject";
 import { none, Owners, When } from "../components/text";
+import { type Sheet, sheet } from "../lib/download";
 import { count, number, words } from "../lib/format";
-import { oneOf, type Params, setParams } from "../lib/route";
+import { type Named, oneOf, type Params } from "../lib/route";
 import { certainties, kinds, reaches, usesInWords } from "../lib/vocabulary";
 import { type TimeWindow, windowOf } from "../lib/window";
+import { SettleConsumer } from "./settle";
 
 /** More consumers than this open in groups. */
 const mostListed = 100;
@@ -54,7 +56,7 @@ export function questionOf(id: string, params: Params): Question {
       kinds: kind && [kind],
       certainty: oneOf(params.certainty, certainties),
       reach: oneOf(params.reach, reaches),
-      nameContains: params.named,
+      nameContains: params.named?.trim() || undefined,
       ...(subset && subsets[subset]),
     },
   };
@@ -65,17 +67,28 @@ export const consumersOf = (question: Question) => async (page: PageRequest) => 
   return found(node && "impact" in node ? node.impact.consumers : null);
 };
 
+export function consumerSheet(question: Question, { coverage }: VerdictFragment): Sheet {
+  const rows = async () =>
+    (await everything(consumersOf(question))).map((consumer) => ({ ...consumerRow(consumer), gaps: gapsCell(coverage) }));
+  return sheet("consumers", [...consumerHeadings, "gaps"], rows);
+}
+
 const noMatch = <Empty title="No consumer passes these filters" />;
 
-function List({ question }: { question: Question }) {
+function List({ question, subject, name }: { question: Question; subject: Named; name: string }) {
   return (
-    <Paged pager={consumersOf(question)} inputs={question} empty={noMatch}>
+    <Paged name={name} pager={consumersOf(question)} inputs={question} empty={noMatch}>
       {(consumers) => (
         <Table headings={["Consumer", "Reach", "Used as", "#Depth", "Owners", "Rhythm", "#Queries", "Last seen"]}>
           {consumers.map((consumer) => (
             <tr key={consumer.entity.id}>
               <td>
-                <ConsumerCell consumer={consumer} />
+                <div class="row small">
+                  <ConsumerCell consumer={consumer} list={name} />
+                  {consumer.certainty === "POSSIBLE" && !consumer.upkeep && consumer.entity.kind !== "DATASET" && (
+                    <SettleConsumer consumer={consumer.entity} subject={subject} window={question.window} />
+                  )}
+                </div>
               </td>
               <td>{reaches[consumer.reach]}</td>
               <td class="muted">{usesInWords(consumer.uses) || none}</td>
@@ -103,25 +116,33 @@ function groupName(by: ConsumerGrouping, key: string | null): string {
   return by === "DEPTH" || by === "TIER" ? `${words(by)} ${key}` : key;
 }
 
-function Group({ question, by, group }: { question: Question; by: ConsumerGrouping; group: GroupsFragment["nodes"][number] }) {
-  const [open, setOpen] = useState(false);
+interface GroupsProps {
+  question: Question;
+  subject: Named;
+  by: ConsumerGrouping;
+}
+
+function Group({ question, subject, by, group }: GroupsProps & { group: GroupsFragment["nodes"][number] }) {
   const possible = group.totalCount - group.certainCount - group.upkeepCount;
+  const name = `group-${group.key ?? ""}`;
+  const summary = (
+    <>
+      <b>{groupName(by, group.key)}</b>
+      <Badge>{number(group.totalCount)}</Badge>
+      {group.unobservedCount > 0 && <Badge tone="unseen">{number(group.unobservedCount)} unobserved</Badge>}
+      {possible > 0 && <Badge tone="warn">{number(possible)} possible</Badge>}
+      {group.upkeepCount > 0 && <Badge>{number(group.upkeepCount)} upkeep</Badge>}
+      <span class="push">{group.queryCount > 0 && count(group.queryCount, "query", "queries")}</span>
+    </>
+  );
   return (
-    <details class="group" onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <b>{groupName(by, group.key)}</b>
-        <Badge>{number(group.totalCount)}</Badge>
-        {group.unobservedCount > 0 && <Badge tone="unseen">{number(group.unobservedCount)} unobserved</Badge>}
-        {possible > 0 && <Badge tone="warn">{number(possible)} possible</Badge>}
-        {group.upkeepCount > 0 && <Badge>{number(group.upkeepCount)} upkeep</Badge>}
-        <span class="push">{group.queryCount > 0 && count(group.queryCount, "query", "queries")}</span>
-      </summary>
-      {open && <List question={{ ...question, filter: { ...question.filter, group: { by, key: group.key } } }} />}
-    </details>
+    <Fold name={name} class="group" summary={summary}>
+      <List name={name} subject={subject} question={{ ...question, filter: { ...question.filter, group: { by, key: group.key } } }} />
+    </Fold>
   );
 }
 
-function Groups({ question, by, allByKind }: { question: Question; by: ConsumerGrouping; allByKind: GroupsFragment }) {
+function Groups({ question, subject, by, allByKind }: GroupsProps & { allByKind: GroupsFragment }) {
   const { id, window, filter } = question;
   const pager = async (page: PageRequest) => {
     // A crowded column opens on these, and they came with its verdict.
@@ -130,13 +151,13 @@ function Groups({ question, by, allByKind }: { question: Question; by: ConsumerG
     return found(node && "impact" in node ? node.impact.consumerGroups : null);
   };
   return (
-    <Paged key={by} pager={pager} inputs={[id, window, filter, allByKind]} empty={noMatch}>
-      {(groups) => groups.map((group) => <Group key={group.key ?? ""} question={question} by={by} group={group} />)}
+    <Paged key={by} name="groups" pager={pager} inputs={[id, window, filter, allByKind]} empty={noMatch}>
+      {(groups) => groups.map((group) => <Group key={group.key ?? ""} question={question} subject={subject} by={by} group={group} />)}
     </Paged>
   );
 }
 
-export function Consumers({ id, impact, params }: { id: string; impact: VerdictFragment; params: Params }) {
+export function Consumers({ id, subject, impact, params }: { id: string; subject: Named; impact: VerdictFragment; params: Params }) {
   const total = totalOf(impact);
   if (total === 0) {
     return (
@@ -156,27 +177,24 @@ export function Consumers({ id, impact, params }: { id: string; impact: VerdictF
         <Tabs
           label="Which consumers"
           param="only"
-          params={params}
           options={{ "": "All", unobserved: "Unobserved", exports: "Exports", upkeep: "Upkeep" }}
         />
       }
     >
       <div class="row filters">
-        <input
-          type="search"
-          aria-label="Filter by name"
-          placeholder="Filter by name"
-          defaultValue={params.named}
-          onInput={(event) => setParams({ named: event.currentTarget.value })}
-        />
-        <Select label="Kind" param="kind" params={params} options={{ "": "Any kind", ...kinds }} />
-        <Select label="Certainty" param="certainty" params={params} options={{ "": "Any certainty", ...certainties }} />
-        <Select label="Reach" param="reach" params={params} options={{ "": "Values or rows", ...reaches }} />
+        <Input label="Filter by name" param="named" />
+        <Select label="Kind" param="kind" options={{ "": "Any kind", ...kinds }} />
+        <Select label="Certainty" param="certainty" options={{ "": "Any certainty", ...certainties }} />
+        <Select label="Reach" param="reach" options={{ "": "Values or rows", ...reaches }} />
         <span class="push" />
-        <Select label="Grouping" param="group" params={{ group }} options={{ none: "No groups", ...groupings }} />
-        <Select label="Order" param="order" params={params} options={{ "": "Most important first", ...orders }} />
+        <Select label="Grouping" param="group" fallback={group} options={{ none: "No groups", ...groupings }} />
+        <Select label="Order" param="order" options={{ "": "Most important first", ...orders }} />
       </div>
-      {by ? <Groups question={question} by={by} allByKind={impact.kinds} /> : <List question={question} />}
+      {by ? (
+        <Groups question={question} subject={subject} by={by} allByKind={impact.kinds} />
+      ) : (
+        <List name="consumers" question={question} subject={subject} />
+      )}
     </Card>
   );
 }

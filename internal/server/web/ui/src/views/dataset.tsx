@@ -1,66 +1,18 @@
 import { ask, everything, found } from "../api/client";
-import { DatasetDocument, type DatasetQuery } from "../api/generated";
+import { DatasetDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
-import { Meter } from "../components/bars";
-import { Share } from "../components/controls";
-import { Icon } from "../components/icon";
-import { Badge, Card, Empty, Heading, Table } from "../components/layout";
+import { Badge, Heading } from "../components/layout";
+import { Share } from "../components/share";
 import { Loaded } from "../components/states";
 import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
-import { none, ownersInFull, When } from "../components/text";
-import { count, day, number } from "../lib/format";
-import { columnHref, href, type Params } from "../lib/route";
-import { verdicts } from "../lib/vocabulary";
+import { ownersInFull } from "../components/text";
+import { type Params, reviewHref } from "../lib/route";
 import { windowOf } from "../lib/window";
-import { Consumers, consumersOf, questionOf } from "./consumers";
+import { Columns, columnSheet, type Dataset, shownColumns } from "./columns";
+import { Consumers, consumerSheet, consumersOf, questionOf } from "./consumers";
 import { DeprecateButton, DeprecationBanner } from "./deprecate";
 import { History } from "./history";
-
-type Dataset = NonNullable<DatasetQuery["dataset"]>;
-
-function Columns({ dataset: { columnUsage, namespace } }: { dataset: Dataset }) {
-  if (columnUsage.length === 0) return <Empty title="No column is known">Ingest its DDL, a dbt catalog, or an event with a schema.</Empty>;
-  const busiest = Math.max(...columnUsage.map((usage) => usage.queryCount));
-  const figure = (n: number) => (n > 0 ? number(n) : none);
-  return (
-    <Table headings={["Column", "Type", "Verdict", "#Certain", "#Possible", "#Unobserved", "#Exports", "#Direct queries", "Last read"]}>
-      {columnUsage.map(({ column, ...usage }) => (
-        <tr key={column.id}>
-          <td>
-            <div class="row">
-              <a class="entity" href={columnHref({ name: column.fullName, namespace })}>
-                <Icon name="column" />
-                <bdi>{column.name}</bdi>
-              </a>
-              {column.dropped && <Badge tone="bad">Dropped</Badge>}
-              {column.deprecation && (
-                <Badge tone="warn" hint={column.deprecation.reason}>
-                  Deprecated: goes {day(column.deprecation.removeOn)}
-                </Badge>
-              )}
-            </div>
-            {column.description && <small>{column.description}</small>}
-          </td>
-          <td class="muted">{column.type ? <code>{column.type}</code> : none}</td>
-          <td>
-            <Badge tone={verdicts[usage.verdict].tone}>{verdicts[usage.verdict].label}</Badge>
-          </td>
-          <td class="number">{figure(usage.certainConsumers)}</td>
-          <td class="number">{figure(usage.possibleConsumers)}</td>
-          <td class="number">{usage.unobservedConsumers > 0 ? <Badge tone="unseen">{number(usage.unobservedConsumers)}</Badge> : none}</td>
-          <td class="number">{figure(usage.exportingConsumers)}</td>
-          <td class="number">
-            {figure(usage.queryCount)}
-            <Meter value={usage.queryCount} of={busiest} />
-          </td>
-          <td class="muted">
-            <When time={usage.lastRead} />
-          </td>
-        </tr>
-      ))}
-    </Table>
-  );
-}
+import { Doubts, VerdictSteps } from "./settle";
 
 function about({ description, owners, aliases }: Dataset): string {
   const others = aliases.map((alias) => `${alias.name} in ${alias.namespace}`).join(", ");
@@ -91,31 +43,30 @@ export function DatasetView({ params }: { params: Params }) {
               }
               lead={about(dataset)}
             >
-              <WindowPicker params={params} />
+              <WindowPicker />
               <Share
                 file={name}
-                rows={() =>
-                  dataset.columnUsage.map(({ column, ...usage }) => ({
-                    column: column.fullName,
-                    type: column.type,
-                    ...usage,
-                    removeOn: column.deprecation?.removeOn,
-                  }))
-                }
-                json={async () => ({ ...dataset, filter: question.filter, consumers: await everything(consumersOf(question)) })}
+                sheets={[columnSheet(dataset, params), consumerSheet(question, impact)]}
+                json={async () => ({
+                  ...dataset,
+                  columnUsage: shownColumns(dataset, params),
+                  filter: question.filter,
+                  consumers: await everything(consumersOf(question)),
+                })}
               />
               {!deprecation && <DeprecateButton subject={dataset} />}
-              <a class="button" href={href("review", { kind: "DATASET_REMOVED", namespace, dataset: name })}>
+              <a class="button" href={reviewHref({ kind: "DATASET_REMOVED", namespace, dataset: name })}>
                 Review a change
               </a>
             </Heading>
             {deprecation && <DeprecationBanner deprecation={deprecation} />}
-            <VerdictPanel impact={impact} />
-            <Card title="Columns" note={`${count(dataset.columnUsage.length, "column")}, with their consumers at any depth`}>
-              <Columns dataset={dataset} />
-            </Card>
-            <Consumers id={id} impact={impact} params={params} />
-            <History id={id} params={params} />
+            <VerdictPanel impact={impact}>
+              <VerdictSteps impact={impact} namespace={namespace} />
+            </VerdictPanel>
+            <Columns dataset={dataset} params={params} />
+            <Doubts id={id} window={question.window} impact={impact} />
+            <Consumers id={id} subject={dataset} impact={impact} params={params} />
+            <History id={id} dataset={dataset} params={params} />
           </>
         );
       }}

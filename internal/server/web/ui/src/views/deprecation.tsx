@@ -10,15 +10,18 @@ import {
 } from "../api/generated";
 import { useAnswer } from "../api/hooks";
 import { Bars } from "../components/bars";
-import { Share } from "../components/controls";
 import { Coverage } from "../components/coverage";
 import { Badge, Banner, Card, Empty, Heading, Table, type Tone } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
+import { gapsCell, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { none, Owners, ownersInFull, When } from "../components/text";
+import { sheet } from "../lib/download";
 import { day, sentence, shortDay, words } from "../lib/format";
 import { href, type Named } from "../lib/route";
-import type { Look } from "../lib/vocabulary";
+import { type Look, usesInWords } from "../lib/vocabulary";
+import { Decisions, Except } from "./deprecate";
+import { Notices } from "./notices";
 
 type Deprecation = NonNullable<DeprecationQuery["deprecation"]>;
 type Migration = NonNullable<MigrationsQuery["deprecation"]>["migrations"]["nodes"][number];
@@ -58,7 +61,7 @@ function milestoneName({ kind, tier }: Deprecation["milestones"][number]): strin
   ];
 }
 
-function Plan({ deprecation: { milestones, extensions, warnings } }: { deprecation: Deprecation }) {
+function Plan({ deprecation: { milestones, extensions, overrides, warnings } }: { deprecation: Deprecation }) {
   return (
     <Card title="Plan">
       <ol class="timeline pad">
@@ -72,11 +75,16 @@ function Plan({ deprecation: { milestones, extensions, warnings } }: { deprecati
           </li>
         ))}
       </ol>
-      {extensions.length + warnings.length > 0 && (
+      {extensions.length + overrides.length + warnings.length > 0 && (
         <div class="advice">
           {extensions.map(({ decidedAt, owner, reason }) => (
             <p key={decidedAt}>
               Extended on {day(decidedAt)} by {owner}: {reason}
+            </p>
+          ))}
+          {overrides.map(({ decidedAt, owner, reason }) => (
+            <p key={decidedAt}>
+              Overridden on {day(decidedAt)} by {owner}: {reason}
             </p>
           ))}
           {warnings.map(({ code, message }) => (
@@ -90,14 +98,15 @@ function Plan({ deprecation: { milestones, extensions, warnings } }: { deprecati
   );
 }
 
-function Matrix({ migrations }: { migrations: Migration[] }) {
+function Matrix({ migrations, subject }: { migrations: Migration[]; subject: Named }) {
   return (
-    <Table headings={["Consumer", "Status", "Contacts", "Tier", "Rhythm", "Last read old", "Last read new", "Move by"]}>
+    <Table headings={["Consumer", "Status", "Uses", "Contacts", "Rhythm", "Last read old", "Last read new", "Move by", "#"]}>
       {migrations.map(({ consumer, status, exception, ...row }) => (
         <tr key={consumer.entity.id}>
           <td>
             <div class="row">
               <NodeLink node={consumer.entity} />
+              {row.tier && <Badge>Tier {row.tier}</Badge>}
               {row.certainty === "POSSIBLE" && <Badge tone="warn">Possible</Badge>}
               {row.newSinceAnnouncement && <Badge tone="unseen">New since the notice</Badge>}
             </div>
@@ -111,9 +120,12 @@ function Matrix({ migrations }: { migrations: Migration[] }) {
             <Badge tone={statuses[status]}>{words(status)}</Badge>
           </td>
           <td>
+            {row.columns?.join(", ") || none}
+            <small>{usesInWords(row.uses)}</small>
+          </td>
+          <td>
             <Owners owners={row.contacts} />
           </td>
-          <td>{row.tier ?? none}</td>
           <td>{row.rhythm ? words(row.rhythm) : none}</td>
           <td class="muted">
             <When time={row.lastReadOld} />
@@ -124,21 +136,41 @@ function Matrix({ migrations }: { migrations: Migration[] }) {
           <td>
             {day(row.moveBy)} {row.overdue && <Badge tone="bad">Overdue</Badge>}
           </td>
+          <td class="actions">{status !== "MOVED" && status !== "QUIET" && <Except subject={subject} consumer={consumer.entity} />}</td>
         </tr>
       ))}
     </Table>
   );
 }
 
-function migrationRow({ consumer, contacts, uses, exception, ...row }: Migration) {
+function migrationRow({ consumer, contacts, uses, columns, exception, ...row }: Migration) {
   return {
     consumer: consumer.entity.name,
     ...row,
     contacts: ownersInFull(contacts),
     uses: uses.join(" "),
+    columns: columns?.join(", "),
     exceptedUntil: exception?.expiresAt,
   };
 }
+
+const headings = [
+  "consumer",
+  "status",
+  "certainty",
+  "tier",
+  "moveBy",
+  "overdue",
+  "lastReadOld",
+  "lastReadNew",
+  "rhythm",
+  "newSinceAnnouncement",
+  "contacts",
+  "uses",
+  "exceptedUntil",
+  "columns",
+  "gaps",
+] as const;
 
 export function DeprecationView({ subject }: { subject: Named }) {
   const answer = useAnswer((signal) => ask(DeprecationDocument, subject, signal), subject);
@@ -170,9 +202,14 @@ export function DeprecationView({ subject }: { subject: Named }) {
             >
               <Share
                 file={`deprecation-${name}`}
-                rows={async () => (await everything(pager)).map(migrationRow)}
+                sheets={[
+                  sheet("migrations", [...headings], async () =>
+                    (await everything(pager)).map((row) => ({ ...migrationRow(row), gaps: gapsCell(deprecation.coverage) })),
+                  ),
+                ]}
                 json={async () => ({ ...deprecation, migrations: await everything(pager) })}
               />
+              <Decisions deprecation={deprecation} />
               {target && (
                 <a class="button" href={describe(target).href}>
                   See its consumers
@@ -190,13 +227,14 @@ export function DeprecationView({ subject }: { subject: Named }) {
               <Plan deprecation={deprecation} />
             </div>
             <Card title="Migration matrix" note={judgedUntil ? `Judged on the logs up to ${day(judgedUntil)}` : "No logs cover this time"}>
-              <Paged pager={pager} inputs={subject} size={50} empty={<Empty title="No direct consumer was seen" />}>
-                {(migrations) => <Matrix migrations={migrations} />}
+              <Paged name="migrations" pager={pager} inputs={subject} size={50} empty={<Empty title="No direct consumer was seen" />}>
+                {(migrations) => <Matrix migrations={migrations} subject={subject} />}
               </Paged>
               <div class="advice">
                 <Coverage coverage={deprecation.coverage} />
               </div>
             </Card>
+            <Notices subject={subject} />
           </>
         );
       }}

@@ -1,16 +1,35 @@
 import { ask, everything, type PageRequest } from "../api/client";
 import { DeprecationsDocument } from "../api/generated";
 import { Meter } from "../components/bars";
-import { Share } from "../components/controls";
 import { Badge, Card, Empty, Heading, Table } from "../components/layout";
+import { Share } from "../components/share";
 import { Paged } from "../components/states";
 import { Dotted } from "../components/text";
+import { sheet } from "../lib/download";
 import { day, number, words } from "../lib/format";
 import type { Params } from "../lib/route";
 import { DeprecateButton, deprecationHref } from "./deprecate";
 import { DeprecationView, gates, stages } from "./deprecation";
 
 const pager = async (page: PageRequest) => (await ask(DeprecationsDocument, page)).deprecations;
+
+const headings = [
+  "name",
+  "namespace",
+  "removeOn",
+  "replacement",
+  "reason",
+  "owner",
+  "stage",
+  "removal",
+  "asOf",
+  "left",
+  "notStarted",
+  "usingBoth",
+  "excepted",
+  "moved",
+  "quiet",
+] as const;
 
 export function DeprecationsView({ params: { name, namespace } }: { params: Params }) {
   if (name) return <DeprecationView subject={{ name, namespace }} />;
@@ -19,11 +38,12 @@ export function DeprecationsView({ params: { name, namespace } }: { params: Para
   return (
     <>
       <Heading title="Deprecations" lead="What is being retired, and who has yet to move off it.">
-        <Share file="deprecations" rows={rows} json={() => everything(pager)} />
+        <Share file="deprecations" sheets={[sheet("deprecations", [...headings], rows)]} json={() => everything(pager)} />
         <DeprecateButton />
       </Heading>
       <Card title="By removal date">
         <Paged
+          name="deprecations"
           pager={pager}
           inputs={null}
           empty={<Empty title="Nothing is deprecated">Deprecate a column or dataset, and the logs will show each consumer's move.</Empty>}

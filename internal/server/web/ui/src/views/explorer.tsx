@@ -2,11 +2,14 @@ import { useState } from "preact/hooks";
 import { type Reply, send } from "../api/client";
 import { type ArgumentFragment, SchemaDocument } from "../api/generated";
 import { useQuery } from "../api/hooks";
-import { Field, Form, Select, Share } from "../components/controls";
+import { Input, Select, TextArea } from "../components/controls";
+import { Field, Form } from "../components/form";
 import { Badge, Card, Empty, Heading } from "../components/layout";
+import { Share } from "../components/share";
 import { Loaded } from "../components/states";
+import { prose } from "../components/text";
 import { count } from "../lib/format";
-import { hrefWith, type Params, setParams } from "../lib/route";
+import { hrefWith, type Params } from "../lib/route";
 
 const example = `{
   unobservedPrincipals(first: 5) {
@@ -26,7 +29,7 @@ interface TypeRef {
 }
 
 function TypeName({ type: { kind, name, ofType } }: { type: TypeRef }) {
-  if (!ofType) return <a href={hrefWith({ type: name })}>{name}</a>;
+  if (!ofType) return <a href={hrefWith({ type: name, find: null })}>{name}</a>;
   return kind === "LIST" ? (
     <>
       [<TypeName type={ofType} />]
@@ -44,11 +47,6 @@ interface Member {
   type?: TypeRef;
   defaultValue?: string | null;
   args?: ArgumentFragment[];
-}
-
-/** Descriptions mark code with backticks. */
-function prose(text: string | null | undefined) {
-  return text?.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
 }
 
 function Signature({ member: { name, type, defaultValue } }: { member: Member }) {
@@ -71,17 +69,38 @@ function Docs({ params }: { params: Params }) {
   const names = types.map((type) => type.name ?? "").sort();
   const shown = params.type ?? "Query";
   const type = types.find((type) => type.name === shown);
-  const members: Member[] = [...(type?.fields ?? []), ...(type?.inputFields ?? []), ...(type?.enumValues ?? [])];
+  const wanted = params.find?.trim().toLowerCase();
+  const members = (wanted ? types : type ? [type] : [])
+    .flatMap(({ name, fields, inputFields, enumValues }) =>
+      [...(fields ?? []), ...(inputFields ?? []), ...(enumValues ?? [])].map((member): Member & { of: string | null } => ({
+        ...member,
+        of: name,
+      })),
+    )
+    .filter((member) => !wanted || `${member.of}.${member.name} ${member.description}`.toLowerCase().includes(wanted));
+  // A field that has it in its name comes before one that only speaks of it.
+  if (wanted) members.sort((a, b) => Number(b.name?.toLowerCase().includes(wanted)) - Number(a.name?.toLowerCase().includes(wanted)));
   return (
     <Card
       title="Schema"
-      tools={<Select label="Type" param="type" params={{ type: shown }} options={Object.fromEntries(names.map((name) => [name, name]))} />}
+      tools={
+        <Select
+          label="Type"
+          param="type"
+          fallback={shown}
+          also={{ find: null }}
+          options={Object.fromEntries(names.map((name) => [name, name]))}
+        />
+      }
     >
+      <div class="filters">
+        <Input label="Search the fields" param="find" />
+      </div>
       <Loaded answer={answer}>
         {() => (
           <div class="docs" key={shown}>
-            <p>{type ? prose(type.description) : "The schema has no such type."}</p>
-            {type?.possibleTypes?.length ? (
+            <p>{wanted ? count(members.length, "field") : type ? prose(type.description) : "The schema has no such type."}</p>
+            {!wanted && type?.possibleTypes?.length ? (
               <p class="row">
                 One of{" "}
                 {type.possibleTypes.map(({ name }) => (
@@ -90,7 +109,12 @@ function Docs({ params }: { params: Params }) {
               </p>
             ) : null}
             {members.map((member) => (
-              <div key={member.name}>
+              <div key={`${member.of}.${member.name}`}>
+                {wanted && (
+                  <code>
+                    <TypeName type={{ kind: "OBJECT", name: member.of }} />.
+                  </code>
+                )}
                 <Signature member={member} />
                 <p class="muted">{prose(member.description)}</p>
                 {member.args?.map((argument) => (
@@ -117,10 +141,13 @@ function parseVariables(text: string | undefined): unknown {
 
 /** A query from the address waits for Run, since a link could hold a mutation. */
 export function ExplorerView({ params }: { params: Params }) {
-  const [reply, setReply] = useState<Reply<unknown>>();
+  const [last, setLast] = useState<{ request: string; reply: Reply<unknown> }>();
+  // An empty parameter is left out of the address, so `edited` keeps the example from coming back.
+  const fallback = params.edited ? "" : example;
+  const request = JSON.stringify([params.query ?? fallback, params.variables]);
+  const reply = last?.reply;
   async function run({ query = "", variables }: Params) {
-    setParams({ query, variables });
-    setReply(await send(query, parseVariables(variables)));
+    setLast({ request, reply: await send(query, parseVariables(variables)) });
   }
   return (
     <>
@@ -132,15 +159,19 @@ export function ExplorerView({ params }: { params: Params }) {
           <div class="pad">
             <Form submit="Run" onSubmit={run}>
               <Field label="Query">
-                <textarea name="query" rows={16} spellcheck={false} defaultValue={params.query ?? example} required />
+                <TextArea param="query" rows={16} fallback={fallback} also={{ edited: "yes" }} required />
               </Field>
               <Field label="Variables, as JSON">
-                <textarea name="variables" rows={5} spellcheck={false} placeholder="{}" defaultValue={params.variables} />
+                <TextArea param="variables" rows={5} placeholder="{}" />
               </Field>
             </Form>
           </div>
         </Card>
-        <Card title="Response" tools={reply?.errors && <Badge tone="bad">{count(reply.errors.length, "error")}</Badge>}>
+        <Card
+          title="Response"
+          note={last && last.request !== request && "To an earlier request"}
+          tools={reply?.errors && <Badge tone="bad">{count(reply.errors.length, "error")}</Badge>}
+        >
           {reply ? (
             <pre class="result">{JSON.stringify(reply, null, 2)}</pre>
           ) : (

@@ -1,26 +1,24 @@
 // One unobserved reader: what is known of it, and what a person can record about it.
-import { useState } from "preact/hooks";
 import { ask } from "../api/client";
 import { AcknowledgeDocument, DeclareDocument, type FindingFragment, WithdrawAcknowledgementDocument } from "../api/generated";
-import { AuthorField, ForAdmins } from "../components/caller";
-import { Dialog, Field, Form } from "../components/controls";
+import { AuthorField } from "../components/caller";
+import { ChoiceField, DayField, Field, TextField } from "../components/form";
 import { Badge, Facts } from "../components/layout";
 import { NodeName } from "../components/node";
+import { Action, Panel } from "../components/panel";
 import { Outside, Owners, ownersInFull } from "../components/text";
-import { day, dayLength, isoDay, number, splitName, words } from "../lib/format";
+import { day, dayIn, number, splitName, words } from "../lib/format";
 import { datasetHref, oneOf, type Params, readerHref } from "../lib/route";
 import { unobservedReasons } from "../lib/vocabulary";
 import { instant } from "../lib/window";
 
 interface Props {
   finding: FindingFragment;
-  /** Called with a sentence that says what was recorded. */
-  onRecorded: (message: string) => void;
 }
 
 const declarable = { APPLICATION: "Application", DASHBOARD: "Dashboard", JOB: "Job" };
 
-function Details({ finding }: Pick<Props, "finding">) {
+function Details({ finding }: Props) {
   const { acknowledgement, principal, workload } = finding;
   return (
     <>
@@ -57,53 +55,42 @@ function Details({ finding }: Pick<Props, "finding">) {
   );
 }
 
-function Acknowledge({ finding, onRecorded }: Props) {
-  async function submit({ note = "", expires = "", author }: Params) {
-    await ask(AcknowledgeDocument, { finding: finding.id, note, expires: instant(Date.parse(expires)), author });
-    onRecorded(`${finding.workload.name} is acknowledged until ${day(expires)}.`);
+function Acknowledge({ finding: { id, workload } }: Props) {
+  async function record({ note = "", expires = "", author }: Params) {
+    await ask(AcknowledgeDocument, { finding: id, note, expires: instant(expires), author });
+    return `${workload.name} is acknowledged until ${day(expires)}.`;
   }
   return (
-    <ForAdmins>
-      <Form submit="Acknowledge" onSubmit={submit}>
-        <p class="muted">It stays unobserved, and leaves the headlines until the date.</p>
-        <Field label="Note">
-          <input name="note" placeholder="Why no reminder is wanted" required autofocus />
-        </Field>
-        <div class="fields">
-          <Field label="Until">
-            <input
-              name="expires"
-              type="date"
-              min={isoDay(Date.now() + dayLength)}
-              defaultValue={isoDay(Date.now() + 90 * dayLength)}
-              required
-            />
-          </Field>
-          <AuthorField />
-        </div>
-      </Form>
-    </ForAdmins>
+    <Action name={`acknowledge.${id}`} label="Acknowledge" title={`Acknowledge ${workload.name}`} submit="Acknowledge" record={record}>
+      <p class="muted">It stays unobserved, and leaves the headlines until the date.</p>
+      <TextField label="Note" name="note" hint="Why no reminder is wanted" />
+      <div class="fields">
+        <DayField label="Until" name="expires" value={90} />
+        <AuthorField />
+      </div>
+    </Action>
   );
 }
 
-function Withdraw({ finding, onRecorded }: Props) {
-  async function submit() {
-    await ask(WithdrawAcknowledgementDocument, { finding: finding.id });
-    onRecorded(`${finding.workload.name} is no longer acknowledged.`);
-  }
+function Withdraw({ finding: { id, workload, acknowledgement } }: Props) {
+  const record = () => ask(WithdrawAcknowledgementDocument, { finding: id }).then(() => `${workload.name} is no longer acknowledged.`);
   return (
-    <ForAdmins>
-      <Form submit="Withdraw the acknowledgement" onSubmit={submit}>
-        <p>{finding.acknowledgement?.note}</p>
-      </Form>
-    </ForAdmins>
+    <Action
+      name={`withdraw.${id}`}
+      label="Withdraw"
+      title={`Withdraw ${workload.name}`}
+      submit="Withdraw the acknowledgement"
+      record={record}
+    >
+      <p>{acknowledgement?.note}</p>
+    </Action>
   );
 }
 
-function Declare({ finding, onRecorded }: Props) {
+function Declare({ finding }: Props) {
   const { workload, principal, exports, declarationName, declarationReads: datasets } = finding;
   const isReader = workload.kind === "READER";
-  async function submit({ name = "", kind, owner, contact, tier, author }: Params) {
+  async function record({ name = "", kind, owner, contact, tier, author }: Params) {
     const reads = datasets.map(({ name, namespace, columns }) => ({ dataset: name, namespace, columns }));
     const identity = isReader
       ? {
@@ -117,92 +104,55 @@ function Declare({ finding, onRecorded }: Props) {
         }
       : { extends: workload.id };
     await ask(DeclareDocument, { consumer: { name, reads, ...identity }, author });
-    onRecorded(`${name} is declared, and its reads are now accounted for.`);
+    return `${name} is declared, and its reads are now accounted for.`;
   }
   return (
-    <ForAdmins>
-      <Form submit="Declare" onSubmit={submit}>
-        <p class="muted">
-          {isReader ? "It becomes a known consumer of" : "It is declared already, and this adds"}{" "}
-          {datasets.map((read) => read.name).join(", ")}.
-        </p>
-        <Field label="Name">
-          <input name="name" defaultValue={declarationName} required autofocus />
-        </Field>
-        {isReader && (
-          <>
-            <div class="fields">
-              <Field label="Kind">
-                <select name="kind">
-                  {Object.entries(declarable).map(([value, label]) => (
-                    <option key={value} value={value} selected={value === (workload.url ? "DASHBOARD" : "APPLICATION")}>
-                      {label}
-                    </option>
-                  ))}
-                </select>
-              </Field>
-              <Field label="Tier, from 1, the highest">
-                <input name="tier" type="number" min={1} />
-              </Field>
-            </div>
-            <div class="fields">
-              <Field label="Owner">
-                <input name="owner" required />
-              </Field>
-              <Field label="Owner's address or channel">
-                <input name="contact" />
-              </Field>
-            </div>
-          </>
-        )}
-        <AuthorField />
-      </Form>
-    </ForAdmins>
+    <Action name={`declare.${finding.id}`} label="Declare" title={`Declare ${workload.name}`} submit="Declare" record={record}>
+      <p class="muted">
+        {isReader ? "It becomes a known consumer of" : "It is declared already, and this adds"}{" "}
+        {datasets.map((read) => read.name).join(", ")}.
+      </p>
+      <TextField label="Name" name="name" value={declarationName} />
+      {isReader && (
+        <>
+          <div class="fields">
+            <ChoiceField label="Kind" name="kind" options={declarable} value={workload.url ? "DASHBOARD" : "APPLICATION"} />
+            <Field label="Tier, from 1, the highest (optional)">
+              <input name="tier" type="number" min={1} />
+            </Field>
+          </div>
+          <div class="fields">
+            <TextField label="Owner" name="owner" />
+            <TextField label="Owner's address or channel" name="contact" optional />
+          </div>
+        </>
+      )}
+      <AuthorField />
+    </Action>
   );
 }
 
-const dialogs = { Details, Acknowledge, Withdraw, Declare };
 const shownReads = 2;
 
-export const findingHeadings = ["Reader", "Reads", "Data owners", "Rhythm", "#Queries", "Last seen", "#Actions"];
+export const findingHeadings = ["Reader", "Reads", "Data owners", "Rhythm", "#Queries", "Last seen", "#"];
 
-export function FindingRow({ finding, onRecorded }: Props) {
-  const [open, setOpen] = useState<keyof typeof dialogs>();
+export function FindingRow({ finding, timeZone }: Props & { timeZone: string }) {
   const { workload, datasets, acknowledgement } = finding;
-  const Content = open && dialogs[open];
-  const action = (name: keyof typeof dialogs) => (
-    <button type="button" aria-label={`${name} ${workload.name}`} onClick={() => setOpen(name)}>
-      {name}
-    </button>
-  );
-  const recorded = (message: string) => {
-    setOpen(undefined);
-    onRecorded(message);
-  };
   return (
     <tr>
       <td>
         <div class="row">
-          <button type="button" class="name" aria-haspopup="dialog" onClick={() => setOpen("Details")}>
-            <NodeName node={workload} />
-          </button>
+          <Panel side name={finding.id} title={workload.name} label={<NodeName node={workload} />}>
+            <Details finding={finding} />
+          </Panel>
           {finding.state !== "CONTINUING" && <Badge tone={finding.state === "NEW" ? "accent" : "neutral"}>{words(finding.state)}</Badge>}
           {finding.exports && <Badge tone="unseen">Exports</Badge>}
           {finding.tier === 1 && <Badge>Tier 1</Badge>}
-          {acknowledgement && (
-            <Badge tone="good" hint={acknowledgement.note}>
-              Acknowledged
-            </Badge>
-          )}
         </div>
-        {Content && (
-          <Dialog
-            side={open === "Details"}
-            title={open === "Details" ? workload.name : `${open}: ${workload.name}`}
-            onClose={() => setOpen(undefined)}
-          >
-            <Content finding={finding} onRecorded={recorded} />
-          </Dialog>
+        {acknowledgement && (
+          <small>
+            Acknowledged until {day(acknowledgement.expires)}: {acknowledgement.note}
+          </small>
         )}
       </td>
       <td>
@@ -221,13 +171,11 @@ export function FindingRow({ finding, onRecorded }: Props) {
       <td>{words(finding.rhythm)}</td>
       <td class="number">{number(finding.queryCount)}</td>
       <td class="muted">
-        <time dateTime={finding.lastSeen}>{day(finding.lastSeen)}</time>
+        <time dateTime={finding.lastSeen}>{day(dayIn(finding.lastSeen, timeZone))}</time>
       </td>
-      <td>
-        <div class="row actions">
-          {action(acknowledgement ? "Withdraw" : "Acknowledge")}
-          {action("Declare")}
-        </div>
+      <td class="actions">
+        {acknowledgement ? <Withdraw finding={finding} /> : <Acknowledge finding={finding} />}
+        <Declare finding={finding} />
       </td>
     </tr>
   );

@@ -1,12 +1,13 @@
 import { ask, everything, found, type PageRequest } from "../api/client";
 import { type InputsFragment, PrincipalWorkloadsDocument, ReaderDocument, ReaderInputsDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
-import { Share } from "../components/controls";
 import { Badge, Card, Empty, Heading, Table } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
+import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { WindowPicker } from "../components/subject";
 import { none, Outside, Owners, ownersInFull, When } from "../components/text";
+import { sheet } from "../lib/download";
 import { number } from "../lib/format";
 import { columnHref, type Params } from "../lib/route";
 import { type TimeWindow, windowOf } from "../lib/window";
@@ -57,7 +58,7 @@ function Workloads({ question }: { question: Question }) {
   };
   return (
     <Card title="What ran under it">
-      <Paged pager={pager} inputs={question} empty={<Empty title="Nothing was seen in this window" />}>
+      <Paged name="workloads" pager={pager} inputs={question} empty={<Empty title="Nothing was seen in this window" />}>
         {(workloads) => (
           <Table headings={["Workload", "Kind", "Tool", "Owners"]}>
             {workloads.map((workload) => (
@@ -124,11 +125,21 @@ export function ReaderView({ params }: { params: Params }) {
                 </>
               }
             >
-              <WindowPicker params={params} />
-              <Share file={name} rows={rows} json={async () => ({ ...node, inputs: await everything(inputs) })} />
+              <WindowPicker />
+              <Share
+                file={name}
+                sheets={[
+                  sheet(
+                    "inputs",
+                    ["dataset", "namespace", "columns", "allColumns", "declared", "throughView", "unobserved", "queryCount", "lastRead"],
+                    rows,
+                  ),
+                ]}
+                json={async () => ({ ...node, inputs: await everything(inputs) })}
+              />
             </Heading>
             <Card title="What it reads">
-              <Paged pager={inputs} inputs={question} size={50} empty={<Empty title="No read was seen in this window" />}>
+              <Paged name="inputs" pager={inputs} inputs={question} size={50} empty={<Empty title="No read was seen in this window" />}>
                 {(items) => <InputTable inputs={items} />}
               </Paged>
             </Card>

@@ -1,45 +1,33 @@
-import { useState } from "preact/hooks";
 import { ask, everything, found, type PageRequest } from "../api/client";
-import {
-  AffectedDocument,
-  type ChangeKind,
-  type Effect,
-  NamespacesDocument,
-  type Outcome,
-  ReviewDocument,
-  type ReviewInput,
-  type ReviewQuery,
-} from "../api/generated";
+import { AffectedDocument, type Effect, type Outcome, ReviewDocument, type ReviewInput, type ReviewQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
-import { ConsumerCell, consumerRow } from "../components/consumer";
-import { Field, Form, Share } from "../components/controls";
+import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
+import { Select } from "../components/controls";
 import { Coverage } from "../components/coverage";
 import { Badge, Banner, Card, Empty, Heading, Table, type Tone } from "../components/layout";
+import { gapsCell, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
+import { WindowPicker } from "../components/subject";
 import { Owners } from "../components/text";
+import { sheet } from "../lib/download";
 import { count, sentence, words } from "../lib/format";
-import { go, href, oneOf, type Params } from "../lib/route";
+import { oneOf, type Params } from "../lib/route";
 import type { Look } from "../lib/vocabulary";
+import { type TimeWindow, windowOf } from "../lib/window";
+import { inputOf, Proposal } from "./proposal";
 
 type Finding = ReviewQuery["review"]["findings"]["nodes"][number];
 
-/** What can be picked, with the fields that each change takes. */
-const changes = {
-  COLUMN_REMOVED: { label: "Remove a column", column: true, to: "" },
-  COLUMN_RENAMED: { label: "Rename a column", column: true, to: "New name" },
-  TYPE_CHANGED: { label: "Change a column's type", column: true, to: "New type" },
-  MEANING_CHANGED: { label: "Change what a column means", column: true, to: "" },
-  COLUMN_ADDED: { label: "Add a column", column: true, to: "" },
-  DATASET_REMOVED: { label: "Remove a dataset", column: false, to: "" },
-  DATASET_RENAMED: { label: "Rename a dataset", column: false, to: "New name" },
-  GRAIN_CHANGED: { label: "Change what a row stands for", column: false, to: "New grain" },
-  DATA_RESTATED: { label: "Restate stored data", column: false, to: "" },
-} satisfies Partial<Record<ChangeKind, unknown>>;
+interface Question {
+  input: ReviewInput;
+  window: TimeWindow;
+  effect?: Effect;
+}
 
 const outcomes: Record<Outcome, Look & { meaning: string }> = {
   SAFE: { label: "Safe", tone: "good", icon: "check", meaning: "No consumer that was seen is hurt." },
   NEEDS_REVIEW: { label: "Needs review", tone: "warn", icon: "warning", meaning: "A consumer's results change, or may." },
-  BREAKING: { label: "Breaking", tone: "bad", icon: "warning", meaning: "At least one consumer stops working." },
+  BREAKING: { label: "Breaking", tone: "bad", icon: "warning", meaning: "A consumer stops working, or the change would be refused." },
   UNKNOWN: { label: "Unknown", tone: "warn", icon: "question", meaning: "The evidence cannot show that this is safe." },
 };
 
@@ -52,128 +40,69 @@ const effects: Record<Effect, Tone> = {
   UNKNOWN: "neutral",
 };
 
-function inputOf({ sql, namespace, dataset, column, to, ...params }: Params): ReviewInput | null {
-  const kind = oneOf(params.kind, changes);
-  if (kind) return dataset ? { namespace, changes: [{ kind, dataset, column, to }] } : null;
-  return sql ? { namespace, sql } : null;
-}
-
-const findingsOf = (input: ReviewInput) => async (page: PageRequest) => (await ask(ReviewDocument, { input, ...page })).review.findings;
+const findingsOf = (question: Question) => async (page: PageRequest) =>
+  (await ask(ReviewDocument, { ...question, ...page })).review.findings;
 
 /** The first page came with the finding. */
-const affectedBy = (input: ReviewInput, finding: Finding) => async (page: PageRequest) =>
-  page.after ? found((await ask(AffectedDocument, { input, finding: finding.id, ...page })).review.finding).affected : finding.affected;
+const affectedBy = (question: Question, finding: Finding) => async (page: PageRequest) =>
+  page.after
+    ? found((await ask(AffectedDocument, { ...question, finding: finding.id, ...page })).review.finding).affected
+    : finding.affected;
 
-async function wholeFindings(input: ReviewInput) {
+async function wholeFindings(question: Question) {
   const findings = [];
-  for (const finding of await everything(findingsOf(input)))
-    findings.push({ ...finding, affected: await everything(affectedBy(input, finding)) });
+  for (const finding of await everything(findingsOf(question)))
+    findings.push({ ...finding, affected: await everything(affectedBy(question, finding)) });
   return findings;
 }
 
-function ChangeFields({ params }: { params: Params }) {
-  const [kind, setKind] = useState(oneOf(params.kind, changes) ?? "COLUMN_REMOVED");
-  const { column, to } = changes[kind];
-  return (
-    <>
-      <Field label="Change">
-        <select name="kind" value={kind} onChange={(event) => setKind(oneOf(event.currentTarget.value, changes) ?? kind)}>
-          {Object.entries(changes).map(([value, { label }]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
-      </Field>
-      <Field label="Dataset">
-        <input name="dataset" placeholder="marts.orders" defaultValue={params.dataset} required />
-      </Field>
-      {column && (
-        <Field label="Column">
-          <input name="column" defaultValue={params.column} required />
-        </Field>
-      )}
-      {to && (
-        <Field label={to}>
-          <input name="to" defaultValue={params.to} required />
-        </Field>
-      )}
-    </>
-  );
+const isJudged = ({ code }: Finding): boolean => code !== "NOT_UNDERSTOOD" && code !== "UNKNOWN_NAME";
+
+function whyNobody(finding: Finding): string {
+  if (!isJudged(finding)) return "Not judged: its consumers were not looked for.";
+  if (finding.all.totalCount > 0) return "No consumer has that effect.";
+  return finding.unsure ? "No affected consumer was seen, and one could have been missed." : "No affected consumer was found.";
 }
 
-function Proposal({ params }: { params: Params }) {
-  const namespaces = useQuery(NamespacesDocument, {}).data?.namespaces.filter((namespace) => namespace.datasetCount > 0) ?? [];
-  const picking = Boolean(params.kind);
-  const tabs = (
-    <nav class="tabs" aria-label="Form of the change">
-      <a href={href("review")} aria-current={!picking}>
-        Paste a migration
-      </a>
-      <a href={href("review", { kind: "COLUMN_REMOVED" })} aria-current={picking}>
-        Pick a change
-      </a>
-    </nav>
-  );
-  return (
-    <Card title="The change" note="Nothing is run, and nothing is recorded" tools={tabs}>
-      <div class="pad">
-        <Form key={JSON.stringify(params)} submit="See who is affected" onSubmit={(values) => go(href("review", values))}>
-          {!picking && (
-            <Field label="Migration">
-              <textarea
-                name="sql"
-                rows={5}
-                spellcheck={false}
-                placeholder="ALTER TABLE marts.orders DROP COLUMN channel;"
-                defaultValue={params.sql}
-                required
-              />
-            </Field>
-          )}
-          <div class="fields">
-            {picking && <ChangeFields params={params} />}
-            <Field label="Warehouse, if the names do not settle it">
-              <input name="namespace" list="namespaces" defaultValue={params.namespace} />
-            </Field>
-            <datalist id="namespaces">
-              {namespaces.map(({ name }) => (
-                <option key={name} value={name} />
-              ))}
-            </datalist>
-          </div>
-        </Form>
-      </div>
-    </Card>
-  );
-}
-
-function FindingCard({ input, finding }: { input: ReviewInput; finding: Finding }) {
+function FindingCard({ question, finding }: { question: Question; finding: Finding }) {
   const { label, tone } = outcomes[finding.outcome];
-  const note = [finding.line && `Line ${finding.line}`, count(finding.affected.totalCount, "consumer")].filter(Boolean).join(" · ");
+  const place = finding.line && `${finding.file && finding.file !== "sql" ? `${finding.file}, line` : "Line"} ${finding.line}`;
   return (
     <Card
       title={finding.message}
-      note={note}
+      note={[place, isJudged(finding) && count(finding.all.totalCount, "consumer")].filter(Boolean).join(" · ")}
       tools={
         <>
           <code class="muted">{finding.code}</code>
-          <Badge tone={tone}>{label}</Badge>
+          <Badge tone={tone}>{isJudged(finding) ? label : "Not judged"}</Badge>
         </>
       }
     >
-      <Paged pager={affectedBy(input, finding)} inputs={null} empty={<p class="pad muted">No affected consumer was found.</p>}>
+      <Paged
+        name={finding.id}
+        pager={affectedBy(question, finding)}
+        inputs={finding}
+        size={15}
+        empty={<p class="pad muted">{whyNobody(finding)}</p>}
+      >
         {(items) => (
-          <Table headings={["Effect", "Consumer", "Why", "Owners"]}>
-            {items.map(({ consumer, effect, reason, certainty, counts }) => (
+          <Table headings={["Consumer", "Effect", "Why", "Owners"]}>
+            {items.map(({ consumer, effect, reason, certainty, counts, updated }) => (
               <tr key={consumer.entity.id}>
                 <td>
-                  <Badge tone={counts ? effects[effect] : "neutral"}>{words(effect)}</Badge>
+                  <ConsumerCell consumer={{ ...consumer, certainty }} list={finding.id} />
                 </td>
                 <td>
-                  <ConsumerCell consumer={{ ...consumer, certainty }} />
+                  <div class="row">
+                    <Badge tone={counts ? effects[effect] : "neutral"}>{words(effect)}</Badge>
+                    {updated && (
+                      <Badge tone="good" hint="The same change updates its code">
+                        Updated
+                      </Badge>
+                    )}
+                  </div>
                 </td>
-                <td class="muted">{reason}</td>
+                <td class="muted wide">{reason}</td>
                 <td>
                   <Owners owners={consumer.entity.owners} />
                 </td>
@@ -201,12 +130,12 @@ function FindingCard({ input, finding }: { input: ReviewInput; finding: Finding 
 
 const firstFindings = 20;
 
-function Result({ input }: { input: ReviewInput }) {
+function Result({ question }: { question: Question }) {
   return (
-    <Loaded answer={useQuery(ReviewDocument, { input, first: firstFindings })}>
+    <Loaded answer={useQuery(ReviewDocument, { ...question, first: firstFindings })}>
       {({ review }) => {
         const { label, tone, icon, meaning } = outcomes[review.outcome];
-        const pager = async (page: PageRequest) => (page.after ? findingsOf(input)(page) : review.findings);
+        const pager = async (page: PageRequest) => (page.after ? findingsOf(question)(page) : review.findings);
         return (
           <>
             <Banner tone={tone} icon={icon} title={label}>
@@ -218,8 +147,23 @@ function Result({ input }: { input: ReviewInput }) {
               </p>
               <Coverage coverage={review.coverage} />
             </Banner>
-            <Paged pager={pager} inputs={null} empty={<Empty title="It changes nothing that a consumer could notice" />}>
-              {(findings) => findings.map((finding) => <FindingCard key={finding.id} input={input} finding={finding} />)}
+            <div class="row">
+              <h2>{count(review.findings.totalCount, "finding")}</h2>
+              <span class="push" />
+              <Select
+                label="Effect"
+                param="effect"
+                options={[["", "Any effect"], ...Object.keys(effects).map((effect): [string, string] => [effect, words(effect)])]}
+              />
+            </div>
+            <Paged
+              name="findings"
+              pager={pager}
+              inputs={review}
+              size={firstFindings}
+              empty={<Empty title="It changes nothing that a consumer could notice" />}
+            >
+              {(findings) => findings.map((finding) => <FindingCard key={finding.id} question={question} finding={finding} />)}
             </Paged>
           </>
         );
@@ -228,33 +172,44 @@ function Result({ input }: { input: ReviewInput }) {
   );
 }
 
-function Exports({ input }: { input: ReviewInput }) {
-  const rows = async () =>
-    (await wholeFindings(input)).flatMap(({ code, message, outcome, affected }) =>
-      affected.length === 0
-        ? [{ code, message, outcome }]
-        : affected.map(({ effect, reason, consumer, certainty }) => ({
-            code,
-            message,
-            outcome,
-            effect,
-            reason,
-            ...consumerRow({ ...consumer, certainty }),
-          })),
-    );
-  const json = async () => ({ ...(await ask(ReviewDocument, { input, first: 1 })).review, findings: await wholeFindings(input) });
-  return <Share file="review" rows={rows} json={json} />;
+function Exports({ question }: { question: Question }) {
+  const whole = async () => ({
+    ...(await ask(ReviewDocument, { ...question, first: 1 })).review,
+    effect: question.effect,
+    findings: await wholeFindings(question),
+  });
+  async function rows() {
+    const { findings, coverage } = await whole();
+    return findings.flatMap(({ code, message, outcome, affected }) => {
+      const hurt = affected.map(({ effect, reason, consumer, certainty }) => ({
+        effect,
+        reason,
+        ...consumerRow({ ...consumer, certainty }),
+      }));
+      const each: Partial<(typeof hurt)[number]>[] = hurt.length > 0 ? hurt : [{}];
+      return each.map((one) => ({ code, message, outcome, ...one, gaps: gapsCell(coverage) }));
+    });
+  }
+  return (
+    <Share
+      file="review"
+      sheets={[sheet("findings", ["code", "message", "outcome", "effect", "reason", ...consumerHeadings, "gaps"], rows)]}
+      json={whole}
+    />
+  );
 }
 
 export function ReviewView({ params }: { params: Params }) {
   const input = inputOf(params);
+  const question = input && { input, window: windowOf(params), effect: oneOf(params.effect, effects) };
   return (
     <>
       <Heading title="Review a change" lead="See who fails, who silently changes and who goes stale, before it ships.">
-        {input && <Exports input={input} />}
+        <WindowPicker />
+        {question && <Exports question={question} />}
       </Heading>
       <Proposal params={params} />
-      {input && <Result key={JSON.stringify(input)} input={input} />}
+      {question && <Result key={JSON.stringify(input)} question={question} />}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { useAction } from "../api/hooks";
 import { refresh, type Session, signIn, startSignOn } from "../api/session";
-import { Field, Form } from "../components/controls";
+import { Field, Form } from "../components/form";
 import { useTitle } from "../components/layout";
 import { sentence } from "../lib/format";
 

@@ -1,19 +1,36 @@
 import { ask, everything, type PageRequest } from "../api/client";
 import { SourcesDocument, type SourcesQuery, TwinsDocument, UnparsedDocument } from "../api/generated";
 import { useQuery } from "../api/hooks";
-import { Share } from "../components/controls";
 import { Badge, Banner, Card, Heading, Table } from "../components/layout";
+import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { When } from "../components/text";
+import { sheet } from "../lib/download";
 import { count, day, dayLength, number, span } from "../lib/format";
 import { datasetHref } from "../lib/route";
 import { Calendar } from "./calendar";
+import { StateCoverage } from "./settle";
 import { Welcome } from "./welcome";
 
 type Status = SourcesQuery["status"];
 
 const unparsed = async (page: PageRequest) => (await ask(UnparsedDocument, page)).status.unparsedStatements;
 const twins = async (page: PageRequest) => (await ask(TwinsDocument, page)).status.twins;
+
+const headings = [
+  "name",
+  "kind",
+  "warehouse",
+  "lastAttempt",
+  "lastSuccess",
+  "lastError",
+  "newestRecord",
+  "stored",
+  "duplicate",
+  "skipped",
+  "rejected",
+  "notes",
+] as const;
 
 function problemsOf({ sources, warehouses, unparsedStatements, twins }: Status): string[] {
   const problems: string[] = [];
@@ -77,7 +94,7 @@ function SourceTable({ sources }: Pick<Status, "sources">) {
 function Unparsed() {
   return (
     <Card title="Statements that could not be analysed" note="What they mention counts as possibly read">
-      <Paged pager={unparsed} inputs={null} size={10} empty={null}>
+      <Paged name="unparsed" pager={unparsed} inputs={null} size={10} empty={null}>
         {(statements) => (
           <Table headings={["Statement", "Reason", "#Runs"]}>
             {statements.map((statement) => (
@@ -102,7 +119,7 @@ function Unparsed() {
 function Twins() {
   return (
     <Card title="Names that may be one dataset" note="They stay apart until the configuration joins them">
-      <Paged pager={twins} inputs={null} size={10} empty={null}>
+      <Paged name="twins" pager={twins} inputs={null} size={10} empty={null}>
         {(pairs) => (
           <Table headings={["One name", "The other", "To join them"]}>
             {pairs.map(({ dataset, other, alias }) => (
@@ -126,17 +143,20 @@ function Twins() {
 }
 
 export function SourcesView() {
+  const answer = useQuery(SourcesDocument, {});
   return (
-    <Loaded answer={useQuery(SourcesDocument, {})}>
+    <Loaded answer={answer}>
       {({ status }) => {
-        if (status.sources.length === 0 && status.warehouses.length === 0) return <Welcome />;
+        if (status.sources.length === 0 && status.warehouses.length === 0) return <Welcome onFilled={answer.reload} />;
         const problems = problemsOf(status);
         return (
           <>
             <Heading title="Sources" lead="What has been read, which days the logs cover, and what is wrong.">
               <Share
                 file="sources"
-                rows={() => status.sources.map((source) => ({ ...source, notes: source.notes.join("\n") }))}
+                sheets={[
+                  sheet("sources", [...headings], () => status.sources.map((source) => ({ ...source, notes: source.notes.join("\n") }))),
+                ]}
                 json={async () => ({ ...status, unparsedStatements: await everything(unparsed), twins: await everything(twins) })}
               />
             </Heading>
@@ -154,7 +174,17 @@ export function SourcesView() {
               </Banner>
             )}
             {status.warehouses.map(({ namespace, executions, daysCovered, covered }) => (
-              <Card key={namespace} title={namespace} note={`${count(executions, "statement")} · ${count(daysCovered, "day")} covered`}>
+              <Card
+                key={namespace}
+                title={namespace}
+                note={`${count(executions, "statement")} · ${count(daysCovered, "day")} covered`}
+                tools={
+                  <>
+                    <StateCoverage namespace={namespace} />
+                    <StateCoverage namespace={namespace} withdraw />
+                  </>
+                }
+              >
                 <Calendar covered={covered} />
               </Card>
             ))}

@@ -1,51 +1,51 @@
-import { useState } from "preact/hooks";
 import { ask, everything, type PageRequest } from "../api/client";
-import { type FindingFragment, FindingsDocument, ReportDocument, type ReportQuery, WholeReportDocument } from "../api/generated";
+import { type FindingFragment, FindingsDocument, OwnersDocument, ReportDocument, type ReportQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
 import { Bars } from "../components/bars";
-import { Share, Tabs } from "../components/controls";
+import { Select, Tabs } from "../components/controls";
 import { Coverage } from "../components/coverage";
 import { Icon } from "../components/icon";
-import { Banner, Card, Empty, Heading, Stat, Table } from "../components/layout";
+import { Card, Empty, Heading, Stat, Table } from "../components/layout";
+import { gapsCell, Pinned, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { ownersInFull } from "../components/text";
-import { count, dayLength, number, shortDay, span } from "../lib/format";
+import { sheet } from "../lib/download";
+import { count, dayIn, dayLength, isoDay, number, shortDay, span } from "../lib/format";
 import { hrefWith, oneOf, type Params } from "../lib/route";
-import { instant, type TimeWindow } from "../lib/window";
+import { Declarations, declarations } from "./declarations";
 import { FindingRow, findingHeadings } from "./finding";
 
 type Report = ReportQuery["report"];
 
-const weekLength = 7 * dayLength;
-const subsets = { new: { state: "NEW" }, gone: { state: "GONE" }, all: {} } as const;
+/** New and Gone are headlines, as their tiles and the weekly report count them. */
+const subsets = {
+  new: { state: "NEW", headline: true },
+  gone: { state: "GONE", headline: true },
+  acknowledged: { acknowledged: true },
+  all: {},
+} as const;
 
-/** `week` is the instant at which one begins. Without it, the server gives the last full week. */
-function weekOf({ week }: Params): TimeWindow {
-  const start = Date.parse(week ?? "");
-  if (Number.isNaN(start)) return {};
-  return { since: instant(start), until: start + weekLength < Date.now() ? instant(start + weekLength) : undefined };
-}
-
-function Weeks({ window }: Pick<Report, "window">) {
-  const start = Date.parse(window.since);
-  const current = start + weekLength > Date.now();
-  const week = (weeks: number) => hrefWith({ week: instant(start + weeks * weekLength) });
+/** Weeks go by their first days in the report's time zone, which the server turns into times. */
+function Weeks({ report: { window, timeZone } }: { report: Report }) {
+  const today = dayIn(Date.now(), timeZone);
+  const later = (days: number) => isoDay(Date.parse(dayIn(window.since, timeZone)) + days * dayLength);
+  const current = later(7) > today;
   return (
     <nav class="joined" aria-label="Weeks">
-      <a class="button" href={week(-1)} aria-label="Earlier week">
+      <a class="button" href={hrefWith({ week: later(-7) })} aria-label="Earlier week">
         <Icon name="previous" />
       </a>
-      <span class="button label">
-        {span(window)}
+      <span class="button label" title={timeZone}>
+        {span(window, timeZone)}
         {current && ", so far"}
       </span>
       {!current && (
-        <a class="button" href={week(1)} aria-label="Later week">
+        <a class="button" href={hrefWith({ week: later(7) })} aria-label="Later week">
           <Icon name="next" />
         </a>
       )}
       {!current && (
-        <a class="button" href={week(Math.floor((Date.now() - start) / weekLength))}>
+        <a class="button" href={hrefWith({ week: today })}>
           This week
         </a>
       )}
@@ -63,16 +63,16 @@ function Totals({ totals }: Pick<Report, "totals">) {
       <Stat label="Acknowledged" value={totals.acknowledged} note="Out of the headlines for now" />
       <Stat
         label="Reads accounted for"
-        value={totals.queryCount > 0 ? `${Math.floor((100 * accounted) / totals.queryCount)}%` : "–"}
+        value={totals.accounted ?? "–"}
         note={`${number(accounted)} of ${count(totals.queryCount, "read")}`}
       />
     </div>
   );
 }
 
-function Trend({ trend }: Pick<Report, "trend">) {
+function Trend({ trend, timeZone }: Pick<Report, "trend" | "timeZone">) {
   const bars = trend.map((period) => ({
-    label: shortDay(period.since),
+    label: shortDay(dayIn(period.since, timeZone)),
     values: [period.continuing, period.new],
     uncovered: (period.daysCovered + 0.5) * dayLength < Date.parse(period.until) - Date.parse(period.since),
   }));
@@ -126,66 +126,96 @@ function findingRow({ declaration: _yaml, declarationName: _name, declarationRea
   };
 }
 
+const headings = [
+  "reader",
+  "principal",
+  "id",
+  "state",
+  "reason",
+  "queryCount",
+  "exports",
+  "rhythm",
+  "firstSeen",
+  "lastSeen",
+  "nextExpected",
+  "tier",
+  "sampleSql",
+  "datasets",
+  "dataOwners",
+  "ask",
+  "acknowledgedUntil",
+  "gaps",
+] as const;
+
+const tabs = { "": "Headlines", new: "New", gone: "Gone", acknowledged: "Acknowledged", all: "All", declared: "Declared" };
+
 export function UnobservedView({ params }: { params: Params }) {
-  const window = weekOf(params);
-  const answer = useQuery(ReportDocument, { window });
-  const [recorded, setRecorded] = useState<string[]>([]);
+  const about = { week: params.week?.slice(0, 10), owner: params.owner };
+  const answer = useQuery(ReportDocument, about);
+  const owners = useQuery(OwnersDocument, {}).data?.owners ?? [];
   const subset = oneOf(params.show, subsets);
-  const question = { window, ...(subset ? subsets[subset] : { headline: true }) };
-  const findings = async (page: PageRequest) => (await ask(FindingsDocument, { ...question, ...page })).report.findings;
-  function onRecorded(message: string) {
-    setRecorded([...recorded, message]);
-    answer.reload();
-  }
+  const filter = subset ? subsets[subset] : { headline: true };
+  const findings = async (page: PageRequest) => (await ask(FindingsDocument, { ...about, ...filter, ...page })).report.findings;
+  const declared = params.show === "declared";
   return (
     <Loaded answer={answer}>
-      {({ report }) => (
-        <>
-          <Heading title="Unobserved consumers" lead="Readers that the query logs show and declared lineage does not.">
-            <Weeks window={report.window} />
-            <Share
-              file={`unobserved-${report.window.since.slice(0, 10)}`}
-              rows={async () => (await everything(findings)).map(findingRow)}
-              json={async () => JSON.parse((await ask(WholeReportDocument, { window })).report.json)}
-            />
-          </Heading>
-          {recorded.length > 0 && (
-            <Banner tone="good" icon="check" title="Recorded">
-              <p role="status">{recorded.at(-1)}</p>
-            </Banner>
-          )}
-          <Totals totals={report.totals} />
-          <Card
-            title="Readers"
-            note={report.baseline ? "The logs show nothing earlier, so all count as new" : "Most important first"}
-            tools={
-              <Tabs
-                label="Which readers"
-                param="show"
-                params={params}
-                options={{ "": "Headlines", new: "New", gone: "Gone", all: "All" }}
+      {({ report }) => {
+        const week = dayIn(report.window.since, report.timeZone);
+        const rows = async () =>
+          (await everything(findings)).map((finding) => ({ ...findingRow(finding), gaps: gapsCell(report.coverage) }));
+        return (
+          <Pinned.Provider value={{ week }}>
+            <Heading title="Unobserved consumers" lead="Readers that the query logs show and declared lineage does not.">
+              <Select
+                label="Owner of the data"
+                param="owner"
+                options={[["", "Everybody's data"], ...owners.map((name): [string, string] => [name, name])]}
               />
-            }
-          >
-            <Paged pager={findings} inputs={[question, recorded]} empty={<Empty title="None was seen in this period" />}>
-              {(items) => (
-                <Table headings={findingHeadings}>
-                  {items.map((finding) => (
-                    <FindingRow key={finding.id} finding={finding} onRecorded={onRecorded} />
-                  ))}
-                </Table>
+              <Weeks report={report} />
+              {declared ? (
+                <Share
+                  file="declared"
+                  sheets={[sheet("declared", ["name", "reads", "owner", "author", "recordedAt"], declarations)]}
+                  json={declarations}
+                />
+              ) : (
+                <Share
+                  file={`unobserved-${week}`}
+                  sheets={[sheet("readers", [...headings], rows)]}
+                  json={async () => ({ ...report, owner: about.owner, filter, findings: await everything(findings) })}
+                />
               )}
-            </Paged>
-            <div class="advice">
-              <Coverage coverage={report.coverage} />
+            </Heading>
+            <Totals totals={report.totals} />
+            <Card
+              title="Readers"
+              note={!declared && (report.baseline ? "The logs show nothing earlier, so all count as new" : "Most important first")}
+              tools={<Tabs label="Which readers" param="show" options={tabs} />}
+            >
+              {declared ? (
+                <Declarations />
+              ) : (
+                <Paged name="readers" pager={findings} inputs={[about, filter]} empty={<Empty title="None was seen in this period" />}>
+                  {(items) => (
+                    <Table headings={findingHeadings}>
+                      {items.map((finding) => (
+                        <FindingRow key={finding.id} finding={finding} timeZone={report.timeZone} />
+                      ))}
+                    </Table>
+                  )}
+                </Paged>
+              )}
+              <div class="advice">
+                <Coverage coverage={report.coverage} />
+              </div>
+            </Card>
+            <div class="wide-narrow">
+              <Trend trend={report.trend} timeZone={report.timeZone} />
+              <Teams teams={report.teams} />
             </div>
-          </Card>
-          <div class="wide-narrow">
-            <Trend trend={report.trend} />
-            <Teams teams={report.teams} />
-          </div>
-        </>
-      )}
+          </Pinned.Provider>
+        );
+      }}
     </Loaded>
   );
 }

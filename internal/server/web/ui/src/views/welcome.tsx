@@ -1,3 +1,6 @@
+import { useEffect } from "preact/hooks";
+import { ask } from "../api/client";
+import { NamespacesDocument } from "../api/generated";
 import { useSession } from "../api/session";
 import { Card, Heading } from "../components/layout";
 
@@ -28,8 +31,21 @@ const tokenStep = {
   command: "downwind token create loader --scope ingest\nexport DOWNWIND_TOKEN=… OPENLINEAGE_API_KEY=…",
 };
 
-export function Welcome() {
+const lookEvery = 2000;
+
+/** It keeps looking, since the reader is about to run one of these commands. */
+export function Welcome({ onFilled }: { onFilled: () => void }) {
   const { session } = useSession();
+  useEffect(() => {
+    const look = () =>
+      document.hidden ||
+      ask(NamespacesDocument, {}).then(
+        ({ namespaces }) => namespaces.length > 0 && onFilled(),
+        () => {},
+      );
+    const timer = setInterval(look, lookEvery);
+    return () => clearInterval(timer);
+  }, []);
   return (
     <div class="narrow stack">
       <Heading

@@ -7,6 +7,7 @@ export type GraphNode = Subgraph["nodes"][number];
 export type GraphEdge = Subgraph["edges"][number];
 
 const firstSources = 3;
+const mostWays = 6;
 const maxNeighbors = 8;
 const anyDepth = 100;
 
@@ -49,26 +50,40 @@ function only(graph: Subgraph, wanted: Set<string>): Subgraph {
   };
 }
 
+/** `rounds` says which expansion brought each node. Those of the first picture have 0. */
+export type Lineage = Subgraph & { rounds: Map<string, number> };
+
+export interface Question {
+  origin: string;
+  window: TimeWindow;
+  steps: number;
+  upkeep: boolean;
+  /** The ids along the way to each dashboard, the most important first. These are drawn whatever else has to be left out. */
+  ways: string[][];
+}
+
 export async function loadLineage(
-  origin: string,
-  window: TimeWindow,
-  steps: number,
+  { origin, window, steps, upkeep, ways }: Question,
   expansions: string[],
   signal: AbortSignal,
-): Promise<Subgraph> {
-  const drawn = new Set<string>();
-  const around = async (id: string, upstream: number, downstream: number, maxNodes: number) =>
-    (await ask(SubgraphDocument, { id, window, upstream, downstream, maxNodes, maxNeighbors, known: [...drawn] }, signal)).subgraph;
+): Promise<Lineage> {
+  const around = async (id: string, upstream: number, downstream: number, maxNodes: number, known: string[]) =>
+    (await ask(SubgraphDocument, { id, window, upstream, downstream, maxNodes, maxNeighbors, known, upkeep }, signal)).subgraph;
 
-  const first = withFewSources(await around(origin, steps, steps, 16 * steps));
-  if (expansions.length === 0) return first;
-  for (const node of first.nodes) drawn.add(node.id);
-  for (const text of expansions) {
-    const id = [...drawn].find((id) => text === expansion("up", id) || text === expansion("down", id));
+  const known = ways
+    .filter((way) => way.length <= steps)
+    .slice(0, mostWays)
+    .flat();
+  const first = withFewSources(await around(origin, steps, steps, 12 + 4 * steps, known));
+  const rounds = new Map(first.nodes.map(({ id }) => [id, 0]));
+  if (expansions.length === 0) return { ...first, rounds };
+  for (const [at, text] of expansions.entries()) {
+    const id = [...rounds.keys()].find((id) => text === expansion("up", id) || text === expansion("down", id));
     if (!id) continue;
     const up = text === expansion("up", id);
-    for (const node of (await around(id, up ? 1 : 0, up ? 0 : 1, maxNeighbors)).nodes) drawn.add(node.id);
+    for (const node of (await around(id, up ? 1 : 0, up ? 0 : 1, maxNeighbors, [...rounds.keys()])).nodes)
+      if (!rounds.has(node.id)) rounds.set(node.id, at + 1);
   }
   // Certainty, reach and the counts of what is hidden are relative to the origin, so it is asked once more, for all that is drawn.
-  return only(await around(origin, anyDepth, anyDepth, 1), drawn);
+  return { ...only(await around(origin, anyDepth, anyDepth, 1, [...rounds.keys()]), new Set(rounds.keys())), rounds };
 }

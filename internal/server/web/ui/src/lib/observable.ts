@@ -1,0 +1,27 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+
+export interface Observable<Value> {
+  get: () => Value;
+  set: (value: Value) => void;
+  /** A hook: the component is drawn again when the value changes. */
+  use: () => Value;
+}
+
+export function observable<Value>(value: Value): Observable<Value> {
+  const watchers = new Set<() => void>();
+  function useValue(): Value {
+    const [, setSeen] = useState(value);
+    useLayoutEffect(() => {
+      const watcher = () => setSeen(value);
+      watchers.add(watcher);
+      watcher();
+      return () => void watchers.delete(watcher);
+    }, []);
+    return value;
+  }
+  function set(next: Value): void {
+    value = next;
+    for (const watcher of watchers) watcher();
+  }
+  return { get: () => value, set, use: useValue };
+}

@@ -1,0 +1,61 @@
+import { ask, everything, type PageRequest, pagerOf } from "../api/client";
+import { DeclarationsDocument, WithdrawConsumerDocument } from "../api/generated";
+import { AuthorField } from "../components/caller";
+import { Empty, Table } from "../components/layout";
+import { Action } from "../components/panel";
+import { Paged } from "../components/states";
+import { none, When } from "../components/text";
+import type { Params } from "../lib/route";
+
+/** The journal has the newest first, and an entry with no body withdraws the earlier ones. */
+export async function declarations() {
+  const entries = await everything(async (page) => (await ask(DeclarationsDocument, page)).journal);
+  const newest = new Map(entries.toReversed().map((entry) => [entry.subject, entry]));
+  return [...newest.values()].reverse().flatMap(({ subject, body, ...entry }) => {
+    const { owner, reads }: { owner?: string; reads?: { dataset: string }[] } = JSON.parse(body ?? "{}");
+    return body ? [{ name: subject, owner, reads: reads?.map((read) => read.dataset).join(", "), ...entry }] : [];
+  });
+}
+
+const pager = async (page: PageRequest) => pagerOf(await declarations())(page);
+
+export function Declarations() {
+  const empty = <Empty title="Nothing has been declared here">Consumers in the configuration are changed there.</Empty>;
+  return (
+    <Paged name="declared" pager={pager} inputs={null} empty={empty}>
+      {(all) => (
+        <Table headings={["Consumer", "Reads", "Owner", "Declared by", "When", "#"]}>
+          {all.map(({ name, reads, owner, author, recordedAt }) => {
+            const record = ({ author }: Params) =>
+              ask(WithdrawConsumerDocument, { name, author }).then(() => `${name} is no longer declared.`);
+            return (
+              <tr key={name}>
+                <td>
+                  <b>{name}</b>
+                </td>
+                <td class="muted">{reads ?? none}</td>
+                <td>{owner ?? none}</td>
+                <td>{author ?? none}</td>
+                <td class="muted">
+                  <When time={recordedAt} />
+                </td>
+                <td class="actions">
+                  <Action
+                    name={`withdraw.${name}`}
+                    label="Withdraw"
+                    title={`Withdraw ${name}`}
+                    submit="Withdraw the declaration"
+                    record={record}
+                  >
+                    <p class="muted">What it goes on reading is then unobserved again.</p>
+                    <AuthorField />
+                  </Action>
+                </td>
+              </tr>
+            );
+          })}
+        </Table>
+      )}
+    </Paged>
+  );
+}
