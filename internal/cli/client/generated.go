@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
-
 	"github.com/downwind-data/downwind/graph/model"
 )
 
@@ -893,7 +892,7 @@ type FindingFields struct {
 	Contract *string `json:"contract"`
 	// The waiver that lets it through.
 	Waiver *FindingFieldsWaiver `json:"waiver"`
-	// Worst first.
+	// Worst first. With `effect`, only those that have it.
 	Affected affectedPage `json:"affected"`
 }
 
@@ -3224,6 +3223,7 @@ type getReportResponse struct {
 	// Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
 	// Monday to Monday; with only `until`, the 7 days before it; with only `since`, up to now. An `until` over a year ahead means now.
 	// `owner` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
+	// `week`, in place of `window`, is any day of a week in the report's time zone, such as 2026-12-21.
 	Report getReportReport `json:"report"`
 }
 
@@ -3378,7 +3378,7 @@ func (v *listAffectedReview) GetFinding() *listAffectedReviewFinding { return v.
 //
 // One change, or one fault of the proposal as a whole.
 type listAffectedReviewFinding struct {
-	// Worst first.
+	// Worst first. With `effect`, only those that have it.
 	Affected affectedPage `json:"affected"`
 }
 

@@ -490,6 +490,7 @@ type getUnobservedResponse struct {
 	// Unobserved consumers in a period, against the periods before. By default the period is the last full week, from
 	// Monday to Monday; with only `until`, the 7 days before it; with only `since`, up to now. An `until` over a year ahead means now.
 	// `owner` is the name or contact of one owner of data. An unknown one is an error with code NOT_FOUND.
+	// `week`, in place of `window`, is any day of a week in the report's time zone, such as 2026-12-21.
 	Report getUnobservedReport `json:"report"`
 }
 
