@@ -66,7 +66,7 @@ func CheckColumnUsage(t *testing.T, g *Graph, window Window) (compared int) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := ColumnUsage{Column: d.Columns[i], Verdict: answer.Verdict}
+			want := ColumnUsage{Column: d.Columns[i], Verdict: answer.Verdict, Reason: answer.Reason}
 			want.Runs, want.LastRead = ownReads(t, g, d.Columns[i], window)
 			for _, c := range answer.Consumers {
 				want.add(c.Upkeep(), c.Certain(), c.Unobserved != "", c.Exports)

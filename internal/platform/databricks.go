@@ -2,6 +2,9 @@ package platform
 
 import "time"
 
+// Lake is the dialect whose types are those of Parquet, Delta and Iceberg.
+const Lake = "databricks"
+
 var databricks = Platform{
 	Scheme:    "databricks",
 	Dialect:   "databricks",

@@ -56,7 +56,7 @@ func parse(_ context.Context, source registry.Source) ([]registry.Record[*schema
 	if err != nil {
 		return nil, fmt.Errorf("not an Avro schema: %w", err)
 	}
-	return []registry.Record[*schema]{{Name: cmp.Or(s.shortName(), s.kind), Schema: s, Columns: lists.Map(s.fields, func(f field) lineage.Column {
+	return []registry.Record[*schema]{{Name: cmp.Or(s.shortName(), s.kind), FullName: s.name, Schema: s, Columns: lists.Map(s.fields, func(f field) lineage.Column {
 		inner, optional := withoutNull(f.schema)
 		return lineage.Column{Name: f.name, Type: cmp.Or(inner.logical, inner.String()), Description: f.doc, Nullable: &optional, HasDefault: f.hasDefault}
 	})}}, nil

@@ -13,7 +13,10 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-const maxNodes = 50_000
+const (
+	maxNodes    = 50_000
+	maxBranches = 1000
+)
 
 // node is all the schemas that apply to one value, through $ref and allOf. A nil node accepts anything.
 type node struct {
@@ -96,7 +99,7 @@ func (b *builder) tooMany() bool { return len(b.nodes)+len(b.structs) > maxNodes
 func (b *builder) node(given ...*library.Schema) *node {
 	var all []*library.Schema
 	for _, s := range lists.Present(given...) {
-		all = lists.AddNew(lists.AddNew(all, s), lists.Reach(s, func(s *library.Schema) []*library.Schema {
+		all = lists.AddNew(all, lists.Reach(s, func(s *library.Schema) []*library.Schema {
 			next := append(lists.Present(s.Ref, s.RecursiveRef), s.AllOf...)
 			if s.DynamicRef != nil {
 				next = append(next, s.DynamicRef.Ref)

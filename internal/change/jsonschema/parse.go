@@ -129,9 +129,15 @@ func parse(_ context.Context, source registry.Source) ([]registry.Record[record]
 	if r.Field = b.field(r.node); b.tooMany() {
 		return nil, fmt.Errorf("it has more than %d parts, counting each combination of its anyOf and oneOf", maxNodes)
 	}
+	for _, n := range b.nodes {
+		// Each branch is compared with each of the other schema's.
+		if n.branches != nil && len(lists.Filter(n.leaves(), func(leaf *node) bool { return !leaf.listed })) > maxBranches {
+			return nil, fmt.Errorf("one of its values can take more than %d forms, counting each combination of its anyOf and oneOf", maxBranches)
+		}
+	}
 	name, _, _ := strings.Cut(path.Base(source.Name), ".")
 	open := slices.ContainsFunc(r.node.leaves(), (*node).isOpen)
-	return []registry.Record[record]{{Name: cmp.Or(r.title, name), Schema: r, Columns: r.Columns(), Open: open}}, nil
+	return []registry.Record[record]{{Name: cmp.Or(r.title, name), FullName: cmp.Or(r.title, name), Schema: r, Columns: r.Columns(), Open: open}}, nil
 }
 
 func spell(value any) string {

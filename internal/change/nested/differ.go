@@ -8,6 +8,7 @@ import (
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/fields"
 	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/platform"
 )
 
 const (
@@ -37,7 +38,7 @@ func Retyped(code change.Code, from, to string) []change.Change {
 
 // BySQL judges two types by the values that they hold.
 func BySQL(old, now *Field) []change.Change {
-	code, _ := change.CompareTypes(old.Type, now.Type, "databricks")
+	code, _ := change.CompareTypes(old.Type, now.Type, platform.Lake)
 	return Retyped(code, old.String(), now.String())
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/nested"
 	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/platform"
 )
 
 // layout is the schema that some files share, with the first of them.
@@ -126,6 +127,6 @@ func merged(all []*nested.Field) *nested.Field {
 }
 
 func widens(from, to *nested.Field) bool {
-	code, _ := change.CompareTypes(from.Type, to.Type, "databricks")
+	code, _ := change.CompareTypes(from.Type, to.Type, platform.Lake)
 	return code == change.TypeWidened
 }

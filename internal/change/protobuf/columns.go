@@ -13,6 +13,7 @@ import (
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/nested"
 	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/platform"
 )
 
 // builder turns messages into the fields that a table made from them has.
@@ -114,7 +115,7 @@ var asColumn = map[string]string{
 }
 
 func retyped(old, now *nested.Field) (changes []change.Change) {
-	code, _ := change.CompareTypes(cmp.Or(asColumn[old.Type], old.Type), cmp.Or(asColumn[now.Type], now.Type), "databricks")
+	code, _ := change.CompareTypes(cmp.Or(asColumn[old.Type], old.Type), cmp.Or(asColumn[now.Type], now.Type), platform.Lake)
 	if unsigned := "decimal"; asColumn[old.Type] != "" && !strings.HasPrefix(asColumn[old.Type], unsigned) && strings.HasPrefix(asColumn[now.Type], unsigned) {
 		code = change.TypeNarrowed
 	}

@@ -46,7 +46,8 @@ func parse(ctx context.Context, source registry.Source) (records []registry.Reco
 	for _, file := range files {
 		for _, m := range outermost(file) {
 			root := b.root(m)
-			records = append(records, registry.Record[record]{Name: string(m.Name()), Schema: record{root, m}, Columns: root.Columns()})
+			records = append(records, registry.Record[record]{Name: string(m.Name()), FullName: string(m.FullName()), Schema: record{root, m}, Columns: root.Columns(),
+				Holds: lists.Map(lists.Reach(m, heldBy), func(held message) string { return string(held.FullName()) })})
 		}
 	}
 	return records, err
@@ -124,15 +125,25 @@ func each[T any](list interface {
 	return all
 }
 
+func heldBy(m message) []message {
+	return lists.Present(lists.Map(each(m.Fields()), protoreflect.FieldDescriptor.Message)...)
+}
+
+// outermost takes the first of some messages that only hold each other.
 func outermost(file protoreflect.FileDescriptor) (found []message) {
-	all, holds := each(file.Messages()), map[message][]message{}
-	for _, m := range all {
-		holds[m] = lists.Reach(m, func(outer message) []message {
-			return lists.Present(lists.Map(each(outer.Fields()), protoreflect.FieldDescriptor.Message)...)
-		})
+	all, reached := each(file.Messages()), map[message]bool{}
+	held := lists.GroupBy(lists.FlatMap(all, heldBy), func(m message) message { return m })
+	for _, m := range slices.Concat(lists.Filter(all, func(m message) bool { return held[m] == nil }), all) {
+		if !reached[m] {
+			found = append(found, m)
+			for _, inner := range lists.Reach(m, heldBy) {
+				reached[inner] = true
+			}
+		}
 	}
-	// Messages that hold each other all count.
-	return lists.Filter(all, func(m message) bool {
-		return !slices.ContainsFunc(all, func(other message) bool { return slices.Contains(holds[other], m) && !slices.Contains(holds[m], other) })
+	// One that is held only from within a nested message or a map was taken too soon.
+	inside := lists.FlatMap(found, func(m message) []message {
+		return lists.Reach(m, heldBy)[1:]
 	})
+	return slices.DeleteFunc(found, lists.In(inside))
 }

@@ -29,13 +29,18 @@ type Language[S any] struct {
 
 // Record is what one message of a topic can be.
 type Record[S any] struct {
-	Name    string
-	Schema  S
-	Columns []lineage.Column
+	// Name is short, and FullName has its package or namespace too.
+	Name, FullName string
+	Schema         S
+	Columns        []lineage.Column
 	// Open is set when it may have other fields too.
 	Open bool
+	// Holds has its own full name and those of the records inside it, where a file can have several.
+	Holds []string
 
 	source Source
+	// spare is set for one in an imported file that no other holds. It is no part of the topic, and may have a topic of its own.
+	spare bool
 }
 
 // Fault is a reason why a reader cannot read what a writer wrote.
@@ -57,6 +62,12 @@ func (l Language[S]) read(ctx context.Context, files []change.File, earlier []So
 	}
 	// Where each is imported by another, all count.
 	if own := lists.Filter(all, func(r Record[S]) bool { return !r.source.used[r.source.Name] }); own != nil {
+		held := lists.FlatMap(own, func(r Record[S]) []string { return r.Holds })
+		for _, r := range all {
+			if r.spare = r.source.used[r.source.Name] && r.Holds != nil && !slices.Contains(held, r.FullName); r.spare {
+				own = append(own, r)
+			}
+		}
 		all = own
 	}
 	if err == nil && all == nil {
@@ -66,13 +77,18 @@ func (l Language[S]) read(ctx context.Context, files []change.File, earlier []So
 }
 
 func (r Record[S]) dataset(options change.Options) string {
+	if r.spare {
+		return r.Name
+	}
 	return cmp.Or(options.Dataset, Topic(r.source.entry.Subject), r.Name)
 }
+
+func (r Record[S]) isSpare() bool { return r.spare }
 
 // Describe gives a dataset for each record, as its newest version has it. Records of one topic share their columns.
 func (l Language[S]) Describe(ctx context.Context, files []change.File, options change.Options) (schemas []change.Schema, err error) {
 	records, _, err := l.read(ctx, files, nil)
-	byDataset := lists.GroupBy(newest(records), func(r Record[S]) string { return r.dataset(options) })
+	byDataset := lists.GroupBy(newest(slices.DeleteFunc(records, Record[S].isSpare)), func(r Record[S]) string { return r.dataset(options) })
 	for _, name := range slices.Sorted(maps.Keys(byDataset)) {
 		dataset := lineage.Dataset{DatasetName: lineage.DatasetName{Namespace: options.Namespace, Name: name}, Complete: true}
 		for _, r := range byDataset[name] {
@@ -91,7 +107,7 @@ func newest[S any](records []Record[S]) (kept []Record[S]) {
 			if subject := r.source.entry.Subject; subject != "" {
 				return later.source.entry.Subject == subject && later.source.entry.Version > r.source.entry.Version
 			}
-			return later.Name == r.Name
+			return later.FullName == r.FullName
 		}) {
 			kept = append(kept, r)
 		}
@@ -125,7 +141,7 @@ func (l Language[S]) Compare(ctx context.Context, base, head []change.File, opti
 			found = l.check(p.versions, p.Schema, mode)
 		}
 		dataset := p.dataset(options)
-		if p.versions != nil {
+		if p.versions != nil && !p.spare {
 			dataset = cmp.Or(options.Dataset, Topic(p.source.entry.Subject), p.versions[len(p.versions)-1].dataset(options))
 		}
 		for _, c := range found.Changes {
@@ -149,24 +165,35 @@ type paired[S any] struct {
 
 // pair goes by name. If one record is left on each side, it was renamed.
 func pair[S any](before, after []Record[S]) (pairs []paired[S]) {
-	if len(after) == 1 && areVersions(before, after[0]) {
-		return []paired[S]{{Record: after[0], versions: before}}
-	}
-	byName := lists.GroupBy(before, func(r Record[S]) string { return r.Name })
-	var added []int
-	for i, r := range after {
-		if pairs = append(pairs, paired[S]{Record: r, versions: byName[r.Name]}); byName[r.Name] == nil {
-			added = append(added, i)
+	byName := lists.GroupBy(before, func(r Record[S]) string { return r.FullName })
+	inHead := lists.GroupBy(after, func(r Record[S]) string { return r.FullName })
+	// A spare one comes and goes with the import of its file, which is no change to it.
+	for _, r := range after {
+		if r.spare && byName[r.FullName] != nil {
+			pairs = append(pairs, paired[S]{Record: r, versions: byName[r.FullName]})
 		}
 	}
-	gone := lists.Filter(newest(before), func(old Record[S]) bool {
-		return !slices.ContainsFunc(after, func(r Record[S]) bool { return r.Name == old.Name })
-	})
-	if len(gone) == 1 && len(added) == 1 {
-		pairs[added[0]].versions, gone = byName[gone[0].Name], nil
+	before, after = slices.DeleteFunc(before, Record[S].isSpare), slices.DeleteFunc(after, Record[S].isSpare)
+	if len(after) == 1 && areVersions(before, after[0]) {
+		return append(pairs, paired[S]{Record: after[0], versions: before})
 	}
+	var added []int
+	for _, r := range after {
+		if pairs = append(pairs, paired[S]{Record: r, versions: byName[r.FullName]}); byName[r.FullName] == nil {
+			added = append(added, len(pairs)-1)
+		}
+	}
+	gone := lists.Filter(newest(before), func(old Record[S]) bool { return inHead[old.FullName] == nil })
 	for _, old := range gone {
-		pairs = append(pairs, paired[S]{old, byName[old.Name], true})
+		// A new package or namespace leaves the short name.
+		i := slices.IndexFunc(added, func(i int) bool {
+			return pairs[i].versions == nil && (pairs[i].Name == old.Name || len(gone)+len(added) == 2)
+		})
+		if i >= 0 {
+			pairs[added[i]].versions = byName[old.FullName]
+		} else {
+			pairs = append(pairs, paired[S]{old, byName[old.FullName], true})
+		}
 	}
 	return pairs
 }
@@ -174,7 +201,9 @@ func pair[S any](before, after []Record[S]) (pairs []paired[S]) {
 // areVersions tells v1.avsc and v2.avsc, whatever their records are called, from order.avsc and user.avsc, of which the head has kept one.
 func areVersions[S any](before []Record[S], head Record[S]) bool {
 	namesakes := lists.Filter(before, func(r Record[S]) bool { return path.Base(r.source.Name) == path.Base(head.source.Name) })
-	return len(lists.GroupBy(before, func(r Record[S]) change.File { return r.source.File })) == len(before) && (namesakes == nil || len(namesakes) == len(before))
+	isHeads := func(r Record[S]) bool { return r.FullName == head.FullName }
+	return len(lists.GroupBy(before, func(r Record[S]) change.File { return r.source.File })) == len(before) &&
+		(namesakes == nil || len(namesakes) == len(before)) && (isHeads(before[len(before)-1]) || !slices.ContainsFunc(before, isHeads))
 }
 
 func (l Language[S]) check(versions []Record[S], head S, mode string) change.Set {

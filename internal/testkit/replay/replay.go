@@ -62,7 +62,7 @@ func Record(t testing.TB, path, origin string, trim func(answer map[string]any))
 		}
 		defer response.Body.Close()
 		text, _ := io.ReadAll(response.Body)
-		text = bytes.ReplaceAll(text, []byte(real), []byte(self))
+		text = bytes.ReplaceAll(text, []byte(origin), []byte(self))
 		var answer map[string]any
 		if json.Unmarshal(text, &answer) != nil {
 			return &exchange{request, response.StatusCode, nil}
