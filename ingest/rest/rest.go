@@ -66,7 +66,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s answered %d %s: %s", e.request, e.Status, http.StatusText(e.Status), e.Message), ": ")
+	message := e.Message
+	if message == "" && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden) {
+		message = "check the token or password, and what it may read"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s answered %d %s: %s", e.request, e.Status, http.StatusText(e.Status), message), ": ")
 }
 
 // Status gives that of the answer behind an error, or 0.

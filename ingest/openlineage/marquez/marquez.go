@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/openlineage"
+	"github.com/downwind-data/downwind/ingest/rest"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/timestamp"
 )
@@ -33,33 +32,21 @@ type Settings struct {
 
 const (
 	pageSize    = 200
-	maxPage     = 256 << 20
-	timeout     = 5 * time.Minute
 	eventsRoute = "/api/v1/events/lineage"
 )
 
 type server struct {
 	Settings
-	events *url.URL
-	client *http.Client
+	client *rest.Client
 }
 
 // New checks the settings, and does not connect.
 func New(settings Settings, _ source.Options) (source.Live, error) {
-	address, err := url.Parse(settings.URL)
-	switch {
-	case err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https"):
-		return nil, errors.New("a marquez source needs a url such as http://marquez:5000")
-	case address.User != nil || address.RawQuery != "":
-		return nil, errors.New("url must hold no user and no query: give a token instead")
-	case settings.Overlap < 0:
-		return nil, errors.New("overlap cannot be negative")
+	client, err := rest.New(strings.TrimSuffix(strings.TrimRight(settings.URL, "/"), "/api/v1"), "http://marquez:5000", rest.Bearer(settings.Token))
+	if settings.Overlap = cmp.Or(settings.Overlap, 6*time.Hour); settings.Overlap < 0 {
+		err = errors.Join(err, errors.New("overlap cannot be negative"))
 	}
-	settings.Overlap = cmp.Or(settings.Overlap, 6*time.Hour)
-	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/api/v1") + eventsRoute
-	// A redirect is to a login page, or would take the token elsewhere.
-	client := &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &server{Settings: settings, events: address, client: client}, nil
+	return &server{settings, client}, err
 }
 
 type position struct {
@@ -87,7 +74,7 @@ func (s *server) Pull(ctx context.Context, from string, sink source.LiveSink) er
 	if at.CaughtUp {
 		after = after.Add(-s.Overlap)
 	}
-	sink.Reading(s.events.String())
+	sink.Reading(s.client.URL + eventsRoute)
 	var seen map[xxh3.Uint128]bool
 	for limit := pageSize; ; {
 		fetched, err := s.fetch(ctx, after, 0, limit)
@@ -157,45 +144,17 @@ func report(events []jsontext.Value, before map[xxh3.Uint128]bool, last *time.Ti
 	return seen, nil
 }
 
-func (s *server) fetch(ctx context.Context, after time.Time, offset, limit int) (page, error) {
-	var fetched page
-	address := *s.events
-	address.RawQuery = url.Values{
+func (s *server) fetch(ctx context.Context, after time.Time, offset, limit int) (fetched page, err error) {
+	query := url.Values{
 		"sortDirection": {"asc"}, "offset": {strconv.Itoa(offset)}, "limit": {strconv.Itoa(limit)},
 		"after": {after.UTC().Format(time.RFC3339Nano)},
 		// Without a bound, Marquez stops at a fixed date.
 		"before": {time.Now().AddDate(1, 0, 0).UTC().Format(time.RFC3339)},
-	}.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return fetched, err
 	}
-	request.Header.Set("Accept", "application/json")
-	if s.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+s.Token.Reveal())
+	if err = s.client.Get(ctx, eventsRoute+"?"+query.Encode(), &fetched); err == nil && fetched.Events == nil {
+		err = fmt.Errorf("%s gave no list of events: is url the address of Marquez's API, and not of its web page?", s.client.URL)
 	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return fetched, source.Scrub(err, s.Token)
-	}
-	defer response.Body.Close()
-	switch status := response.StatusCode; status {
-	case http.StatusOK:
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return fetched, fmt.Errorf("%s answered %d: check the token", s.events, status)
-	default:
-		return fetched, fmt.Errorf("%s answered %d %s", s.events, status, http.StatusText(status))
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
-	switch {
-	case err != nil:
-		return fetched, fmt.Errorf("reading from %s: %w", s.events, err)
-	case len(body) > maxPage:
-		return fetched, fmt.Errorf("%s gave a page of more than %d MB", s.events, maxPage>>20)
-	case jsonstream.Unmarshal(body, &fetched) != nil || fetched.Events == nil:
-		return fetched, fmt.Errorf("%s gave no list of events: is url the address of Marquez's API, and not of its web page?", s.events)
-	}
-	return fetched, nil
+	return fetched, err
 }
 
 func (s *server) Check(ctx context.Context) []source.Check {

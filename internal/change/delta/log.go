@@ -103,6 +103,10 @@ func replay(ctx context.Context, files []change.File, from state) (states []stat
 		if err := now.apply(ctx, f); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
+		// A checkpoint only repeats its commit.
+		if isCheckpoint && i > 0 && version == before.version && missing < 0 && before.metadata != nil {
+			now.file, now.line = before.file, before.line
+		}
 		if isCheckpoint || now.metadata != before.metadata && now.protocol != before.protocol {
 			missing = -1
 		}

@@ -100,11 +100,6 @@ type States struct {
 	keys map[string]bool
 }
 
-func NewStates(byID map[uint64]*State) (s States) {
-	s.Add(byID)
-	return s
-}
-
 // Add changes nothing that could be found before.
 func (s *States) Add(byID map[uint64]*State) {
 	if s.byID == nil {
