@@ -134,7 +134,7 @@ func TestCheck(t *testing.T) {
 	if problem := serve(t, &fake{}, "hunter2").Check(t.Context())[0].Problem; problem != "" {
 		t.Error(problem)
 	}
-	if problem := serve(t, &fake{}, "hunter3").Check(t.Context())[0].Problem; !strings.HasSuffix(problem, "401: check the token") || strings.Contains(problem, "hunter") {
+	if problem := serve(t, &fake{}, "hunter3").Check(t.Context())[0].Problem; !strings.Contains(problem, "401 Unauthorized: check the token") || strings.Contains(problem, "hunter") {
 		t.Errorf("with a wrong token: %q", problem)
 	}
 }
