@@ -6,6 +6,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +56,18 @@ var samples = []struct{ files, namespace, column, consumer string }{
 	{"toolexport/*", "trino://trino:8080", "orders.status", `bi / Looker dashboard "Weekly revenue"`},
 }
 
+// schemaSamples give a dataset's columns, and no consumers.
+var schemaSamples = []struct{ files, columns string }{
+	{"avro/*", "id coupon"},
+	{"protobuf/*", "id address"},
+	{"jsonschema/*", "id placed"},
+	{"iceberg/orders/metadata/*", "coupon id quantity amount placed_at address weights shop note"},
+	{"delta/orders/_delta_log/*", "id customer_id total day"},
+	{"parquet/visits/*/*", "id pages"},
+}
+
+var asOrders = ingest.Request{Namespace: "trino://trino:8080", Dataset: "lake.sales.orders"}
+
 func samplePaths(t *testing.T, files string) []string {
 	paths, err := filepath.Glob(testenv.Sample(t, files))
 	if err != nil {
@@ -98,6 +111,33 @@ func TestEveryKindOfFile(t *testing.T) {
 	}
 }
 
+// TestEveryKindOfSchema gives each schema cut off, and after a restart whole.
+func TestEveryKindOfSchema(t *testing.T) {
+	t.Parallel()
+	presentColumn := regexp.MustCompile(`"name":"(\w+)","dropped":false`)
+	for _, sample := range schemaSamples {
+		t.Run(path.Dir(sample.files), func(t *testing.T) {
+			t.Parallel()
+			dir, paths := t.TempDir(), samplePaths(t, sample.files)
+			withStore(t, dir, &configfile.File{}, func(conn *client.Local) {
+				if report, err := conn.Files(t.Context(), cutOff(t, paths), asOrders); err != nil || report.Stored > 0 {
+					t.Fatalf("of files that were cut off: %+v, %v", report, err)
+				}
+			})
+			withStore(t, dir, &configfile.File{}, func(conn *client.Local) {
+				load(t, conn, asOrders, paths...)
+				var present []string
+				for _, match := range presentColumn.FindAllStringSubmatch(answer(t, conn, `{ dataset(name: "lake.sales.orders") { columns { name dropped } } }`), -1) {
+					present = append(present, match[1])
+				}
+				if got := strings.Join(present, " "); got != sample.columns {
+					t.Errorf("got %s, want %s", got, sample.columns)
+				}
+			})
+		})
+	}
+}
+
 func TestSamplesAreOfEveryKind(t *testing.T) {
 	t.Parallel()
 	untried := ingest.Kinds()
@@ -106,7 +146,11 @@ func TestSamplesAreOfEveryKind(t *testing.T) {
 		for _, sample := range samples {
 			paths = append(paths, samplePaths(t, sample.files)...)
 		}
-		for _, file := range load(t, conn, ingest.Request{Namespace: "any"}, paths...).Files {
+		files := load(t, conn, ingest.Request{Namespace: "any"}, paths...).Files
+		for _, sample := range schemaSamples {
+			files = append(files, load(t, conn, asOrders, samplePaths(t, sample.files)...).Files...)
+		}
+		for _, file := range files {
 			untried = slices.DeleteFunc(untried, func(kind string) bool { return kind == file.Kind && file.Error == "" })
 		}
 	})
