@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/downwind-data/downwind/internal/testkit/estate"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
@@ -24,7 +25,16 @@ func execute(t *testing.T, arguments ...string) (string, error) {
 // The benchmarks check their own counts and totals. This checks that each runs, and says nothing of speed.
 func TestEveryBenchmarkGivesAFigure(t *testing.T) {
 	dir := t.TempDir()
-	table, err := execute(t, "--scale", "0.002", "--duration", "100ms", "--dir", dir)
+	all, err := benchmarks()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The estates that grow come last and share one benchmark, so one of logs and one of manifests stand for all.
+	only := "pooler,manifests"
+	for _, benchmark := range all[:len(all)-len(estate.Growths)] {
+		only += "," + benchmark.name
+	}
+	table, err := execute(t, "--scale", "0.002", "--duration", "100ms", "--dir", dir, "--only", only)
 	if err != nil {
 		t.Fatal(err)
 	}
