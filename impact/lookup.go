@@ -96,7 +96,7 @@ type match struct {
 // Dataset finds a dataset by any unambiguous suffix of one of its names. The error is a *NameError.
 func (g *Graph) Dataset(name, namespace string) (*Dataset, error) {
 	name, namespace = strings.TrimSpace(name), g.NamespaceInUse(namespace)
-	place, err := choose(g.matchDatasets(name, namespace), name, "dataset", func() []Place { return g.similarDatasets(name, namespace) })
+	place, err := g.choose(g.matchDatasets(name, namespace), name, "dataset", func() []Place { return g.similarDatasets(name, namespace) })
 	return place.Dataset, err
 }
 
@@ -117,7 +117,7 @@ func (g *Graph) Column(name, namespace string) (*Column, error) {
 		}
 		matches = g.matchColumns(all, name)
 	}
-	place, err := choose(matches, name, "column", func() []Place { return g.similarColumns(name, namespace) })
+	place, err := g.choose(matches, name, "column", func() []Place { return g.similarColumns(name, namespace) })
 	return place.Column, err
 }
 
@@ -177,7 +177,7 @@ func (g *Graph) matchColumns(datasets []match, name string) []match {
 
 // choose takes the one match. Inside a namespace, a closer fit settles it where nothing else could:
 // a name that is whole, or that differs from the others only by case.
-func choose(matches []match, name, what string, similar func() []Place) (Place, error) {
+func (g *Graph) choose(matches []match, name, what string, similar func() []Place) (Place, error) {
 	if len(matches) == 0 {
 		return Place{}, nameError(name, what, false, similar())
 	}
@@ -193,11 +193,16 @@ func choose(matches []match, name, what string, similar func() []Place) (Place, 
 	if len(matches) == 1 {
 		return matches[0].Place, nil
 	}
-	places := make([]Place, len(matches))
-	for i, m := range matches {
-		places[i] = m.Place
+	// Only the first few are shown, so copies for development and CI must not crowd out what was probably meant.
+	var production, copies []Place
+	for _, m := range matches {
+		if g.IsNonProduction(m.Dataset) {
+			copies = append(copies, m.Place)
+		} else {
+			production = append(production, m.Place)
+		}
 	}
-	return Place{}, nameError(name, what, true, places)
+	return Place{}, nameError(name, what, true, append(production, copies...))
 }
 
 func (m match) unquoted() string { return strings.ReplaceAll(m.FullName(), `"`, "") }

@@ -203,6 +203,9 @@ func explorer(b *tab) {
 func mistakes(b *tab) {
 	b.open("#/column?name=channel")
 	b.sees("Which one?", "could be any of these")
+	if first := eval[string](b, `document.querySelector(".failure a").textContent`); first != "SHOP.MARTS.FCT_ORDERS.CHANNEL" {
+		b.t.Errorf("the first candidate is %s, and not a production table", first)
+	}
 	b.look("ambiguous")
 	b.click(".failure a", "MARTS.FCT_ORDERS.CHANNEL")
 	b.sees("Board pack")
