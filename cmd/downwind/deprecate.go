@@ -30,7 +30,7 @@ change only with --overwrite. A date is 2026-09-01, a time, 30d for the past, or
 	f.date(&in.AnnouncedAt, "announced-at", "the `date` of the announcement (default now)")
 	f.date(&in.UsableFrom, "usable-from", "the `date` from which the replacement can be used (default the announcement)")
 	f.date(&in.CutOverOn, "cut-over-on", "the `date` of the cut-over (default that of tier 1)")
-	f.flag("move-by", "a tier's date, as `TIER=DATE`; may be repeated", func(text string) error {
+	f.Flags().Func("move-by", "a tier's date, as `TIER=DATE`; may be repeated", func(text string) error {
 		number, day, _ := strings.Cut(text, "=")
 		tier, err := strconv.Atoi(number)
 		if err != nil {

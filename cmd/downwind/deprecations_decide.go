@@ -44,7 +44,7 @@ func (a *app) overrideCommand() *cobra.Command {
 	f.text(&in.Owner, "owner", deciderUsage)
 	f.text(&in.Reason, "reason", reasonUsage)
 	f.date(&in.DecidedAt, "decided-at", decidedAtUsage)
-	f.flag("fault", "the `kind` of fault that cannot wait: security or correctness", func(text string) error {
+	f.Flags().Func("fault", "the `kind` of fault that cannot wait: security or correctness", func(text string) error {
 		in.Fault = strings.ToUpper(text)
 		if in.Fault != "SECURITY" && in.Fault != "CORRECTNESS" {
 			return fmt.Errorf("%q is neither security nor correctness", text)

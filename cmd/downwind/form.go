@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -16,35 +17,21 @@ import (
 // form is a command whose argument and flags fill in a mutation's input.
 type form struct {
 	*cobra.Command
-	// given has the flags that were set, on the command line or in the environment.
-	given map[string]bool
-	name  *string
+	name *string
 }
 
 // newForm adds what every input has: the name of a column or dataset, its namespace, and the author.
 func newForm(cmd *cobra.Command, name, namespace, author *string) *form {
-	f := &form{Command: cmd, given: map[string]bool{}, name: name}
+	f := &form{Command: cmd, name: name}
 	f.text(namespace, "namespace", "look only in this `warehouse`")
 	f.text(author, "author", "the `name` of who records it (default the owner)")
 	return f
 }
 
-func (f *form) flag(name, usage string, set func(string) error) {
-	f.Flags().Func(name, usage, func(text string) error {
-		f.given[name] = true
-		return set(text)
-	})
-}
-
-func (f *form) text(value *string, name, usage string) {
-	f.flag(name, usage, func(text string) error {
-		*value = text
-		return nil
-	})
-}
+func (f *form) text(value *string, name, usage string) { f.Flags().StringVar(value, name, "", usage) }
 
 func (f *form) date(value *time.Time, name, usage string) {
-	f.flag(name, usage, func(text string) (err error) {
+	f.Flags().Func(name, usage, func(text string) (err error) {
 		*value, err = readDate(text)
 		return err
 	})
@@ -58,7 +45,7 @@ func submit[In, Out any](a *app, f *form, in *In, send func(context.Context, cli
 	f.Args = arguments(1, 1)
 	f.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, flag := range required {
-			if !f.given[flag] {
+			if !cmd.Flags().Changed(flag) && os.Getenv(variableOf(flag)) == "" {
 				return usageError(cmd, fmt.Errorf("--%s is missing", flag))
 			}
 		}

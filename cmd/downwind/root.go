@@ -78,11 +78,15 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+func variableOf(flag string) string {
+	return "DOWNWIND_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 // applyEnvironment sets the flags that were not given from DOWNWIND_* variables. It leaves Changed unset.
 func applyEnvironment(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "DOWNWIND_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		variable := variableOf(flag.Name)
 		if value := os.Getenv(variable); value != "" && !flag.Changed {
 			if err := flag.Value.Set(value); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", variable, err))
