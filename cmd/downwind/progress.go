@@ -37,21 +37,15 @@ func showProgress(inputs []ingest.Input) (stop func()) {
 	for i, input := range inputs {
 		inputs[i].Open = func() (io.ReadCloser, error) {
 			file, err := input.Open()
-			return counted{file, bar}, err
+			return counted{new(progressbar.NewReader(file, bar)), file}, err
 		}
 	}
 	// A bar that cannot be drawn is no reason to stop.
 	return func() { _ = bar.Finish() }
 }
 
+// counted closes only the file. The library's reader would finish the bar too.
 type counted struct {
-	io.ReadCloser
-	bar *progressbar.ProgressBar
-}
-
-func (c counted) Read(p []byte) (int, error) {
-	n, err := c.ReadCloser.Read(p)
-	// A log that grows while it is read overruns the bar, which is no reason to stop.
-	_ = c.bar.Add(n)
-	return n, err
+	io.Reader
+	io.Closer
 }
