@@ -96,12 +96,8 @@ func (Queries) Namespaces(ctx context.Context) ([]*Namespace, error) {
 
 func (n *Namespace) Schemas(first *int, after *string) (*DatasetSchemaConnection, error) {
 	p, err := paginate(n.view, first, after, []any{"schemas", n.Name}, func(v View) ([]*impact.Schema, error) {
-		for _, namespace := range v.graph.Namespaces() {
-			if namespace.Name == n.Name {
-				return namespace.Schemas, nil
-			}
-		}
-		return nil, nil
+		pinned := lists.Find(v.graph.Namespaces(), func(other *impact.Namespace) bool { return other.Name == n.Name })
+		return conv.Value(pinned).Schemas, nil
 	})
 	nodes := lists.Map(p.items, func(s *impact.Schema) *DatasetSchema {
 		return &DatasetSchema{Name: s.Name, DatasetCount: len(s.Datasets), ColumnCount: s.Columns,

@@ -48,10 +48,7 @@ func (v View) findDeprecation(name string, namespace *string) (*Deprecation, err
 func (Queries) Deprecations(ctx context.Context, first *int, after *string) (*DeprecationConnection, error) {
 	p, err := paginate(viewOf(ctx), first, after, []any{"deprecations"}, func(v View) ([]*deprecation.Deprecation, error) {
 		book, err := v.book()
-		if err != nil {
-			return nil, err
-		}
-		return book.All, nil
+		return conv.Value(book).All, err
 	})
 	return &DeprecationConnection{Nodes: lists.Map(p.items, p.newDeprecation), TotalCount: p.total, PageInfo: p.info}, err
 }

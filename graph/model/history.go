@@ -137,24 +137,19 @@ func (r *Restatement) exposure(ctx context.Context, v View) (*history.Exposure, 
 	})
 }
 
-func fromExposure[T any](ctx context.Context, r *Restatement, get func(*history.Exposure) T) (value T, err error) {
-	exposure, err := r.exposure(ctx, r.view)
-	if err == nil {
-		value = get(exposure)
-	}
-	return value, err
-}
-
 func (r *Restatement) Advice(ctx context.Context) (string, error) {
-	return fromExposure(ctx, r, func(e *history.Exposure) string { return string(e.Advice) })
+	exposure, err := r.exposure(ctx, r.view)
+	return string(conv.Value(exposure).Advice), err
 }
 
 func (r *Restatement) AdviceReasons(ctx context.Context) ([]string, error) {
-	return fromExposure(ctx, r, func(e *history.Exposure) []string { return e.Reasons })
+	exposure, err := r.exposure(ctx, r.view)
+	return conv.Value(exposure).Reasons, err
 }
 
 func (r *Restatement) Coverage(ctx context.Context) (*report.Coverage, error) {
-	return fromExposure(ctx, r, func(e *history.Exposure) *report.Coverage { return newCoverage(e.Gaps) })
+	exposure, err := r.exposure(ctx, r.view)
+	return newCoverage(conv.Value(exposure).Gaps), err
 }
 
 func (r *Restatement) Readers(ctx context.Context, first *int, after *string) (*ConsumerConnection, error) {

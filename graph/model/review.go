@@ -100,10 +100,7 @@ func (r *Review) in(ctx context.Context, v View) (*review.Review, error) {
 
 func (r *Review) findings(ctx context.Context, v View) ([]*review.Finding, error) {
 	answer, err := r.in(ctx, v)
-	if err != nil {
-		return nil, err
-	}
-	return answer.Findings, nil
+	return conv.Value(answer).Findings, err
 }
 
 func (r *Review) Findings(ctx context.Context, first *int, after *string) (*FindingConnection, error) {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
@@ -59,11 +58,8 @@ func (u *UnobservedPrincipal) workloadsIn(v View) ([]*impact.UnobservedWorkload,
 		return u.unobserved.Workloads, nil
 	}
 	all, err := u.load(v)
-	i := slices.IndexFunc(all, func(other *impact.UnobservedPrincipal) bool { return other.Principal.ID == u.Principal.ID })
-	if i < 0 {
-		return nil, err
-	}
-	return all[i].Workloads, nil
+	pinned := lists.Find(all, func(other *impact.UnobservedPrincipal) bool { return other.Principal.ID == u.Principal.ID })
+	return conv.Value(pinned).Workloads, err
 }
 
 func (v View) acknowledgement(finding string) *impact.Acknowledgement {
