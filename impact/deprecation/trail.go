@@ -71,8 +71,7 @@ func newTrail(dependencies []impact.Dependency, asOf impact.Instant, sure bool) 
 	if r := irregular.Rhythm(); r.Recurs() {
 		t.statements = append(t.statements, r)
 	}
-	slices.Sort(t.days)
-	t.days, t.rhythm, t.runs = slices.Compact(t.days), reads.Rhythm(), runs.Rhythm()
+	t.days, t.rhythm, t.runs = reads.AppendDays(nil), reads.Rhythm(), runs.Rhythm()
 	t.last = max(t.last, t.lastRead)
 	return t
 }
@@ -114,7 +113,6 @@ func (t *trail) addReads(dependency impact.Dependency, asOf impact.Instant, all 
 		statements[text] = s
 	}
 	for _, day := range ran {
-		t.days = append(t.days, day.Earliest.Day())
 		all.Add(day.Earliest.Day(), day.Runs)
 	}
 	last := ran[len(ran)-1]
@@ -225,14 +223,10 @@ func (j judge) due(r rhythm.Rhythm, t, other trail) bool {
 
 // usualInterval is the middle gap between the days of a trail with no rhythm.
 func (j judge) usualInterval(t trail) impact.Instant {
-	var gaps []int32
-	for i := 1; i < len(t.days); i++ {
-		gaps = append(gaps, t.days[i]-t.days[i-1])
-	}
+	gaps := rhythm.SortedGaps(nil, t.days)
 	if len(gaps) == 0 {
 		return leastInterval
 	}
-	slices.Sort(gaps)
 	return min(max(leastInterval, impact.Instant(gaps[len(gaps)/2])*impact.OneDay), j.longest)
 }
 

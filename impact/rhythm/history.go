@@ -30,8 +30,8 @@ func (h *History) Add(day int32, runs int64) {
 	h.runs += runs
 }
 
-// appendDays lists each day once, in order.
-func (h *History) appendDays(days []int32) []int32 {
+// AppendDays lists each day once, in order.
+func (h *History) AppendDays(days []int32) []int32 {
 	for i, word := range &h.near {
 		for ; word != 0; word &= word - 1 {
 			days = append(days, h.origin+int32(64*i+bits.TrailingZeros64(word)))

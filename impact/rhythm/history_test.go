@@ -13,7 +13,7 @@ func TestAHistoryKeepsDaysHoweverFarApart(t *testing.T) {
 		for _, day := range slices.Backward(slices.Concat(days, days)) {
 			h.Add(day, 1)
 		}
-		if got := h.appendDays(nil); !slices.Equal(got, days) {
+		if got := h.AppendDays(nil); !slices.Equal(got, days) {
 			t.Errorf("starting from %d, the days are %v", first, got)
 		}
 	}

@@ -63,15 +63,15 @@ func (h *History) Rhythm() Rhythm {
 	}
 	// One question can need tens of thousands of rhythms, so the lists start on the stack.
 	var space [3][usualDays]int32
-	days := h.appendDays(space[0][:0])
+	days := h.AppendDays(space[0][:0])
 	last := days[len(days)-1]
 	r := Rhythm{Kind: OneOff, Last: last, start: last}
 
 	starts, longest := bursts(space[1][:0], days)
 	r.days, r.visits = len(days), len(starts)
 	r.atTurns = !slices.ContainsFunc(starts, func(day int32) bool { return !atMonthEnd(day) })
-	cycle := cycleOf(starts, sortedGaps(space[2][:0], starts))
-	between := sortedGaps(space[2][:0], days)
+	cycle := cycleOf(starts, SortedGaps(space[2][:0], starts))
+	between := SortedGaps(space[2][:0], days)
 	switch {
 	case cycle >= 2*longestBurst && longest <= longestBurst, cycle > 0 && longest <= weekend,
 		len(starts) > 2 && cycle >= shortestMonth && 2*longest <= cycle:
@@ -146,7 +146,8 @@ func atMonthEnd(day int32) bool {
 	return date >= 26 || date <= 5
 }
 
-func sortedGaps(between, days []int32) []int32 {
+// SortedGaps appends the distances between days that are in order, shortest first.
+func SortedGaps(between, days []int32) []int32 {
 	for i := 1; i < len(days); i++ {
 		between = append(between, days[i]-days[i-1])
 	}
