@@ -62,21 +62,13 @@ func (s *Survey) Findings() []*Finding {
 		}
 		byKey[k].add(r, datasets)
 	}
-	for _, f := range findings {
-		s.finish(f, attributed[f.Principal])
-	}
 	for _, r := range s.graph.ReadsAfter(s.window.Until) {
 		if f := byKey[key{pair{r.Principal, r.Workload}, r.IsUpkeep()}]; f != nil {
 			f.Later = append(f.Later, r)
 		}
 	}
 	for _, f := range findings {
-		// Datasets may be the same list.
-		f.EverRead = slices.Clone(f.EverRead)
-		for _, r := range f.Later {
-			f.EverRead = append(f.EverRead, r.Undeclared(s.window.Span)...)
-		}
-		f.EverRead = distinct(f.EverRead)
+		s.finish(f, attributed[f.Principal])
 	}
 	impact.SortUnobserved(findings, func(f *Finding) *impact.UnobservedWorkload { return &f.UnobservedWorkload })
 	return findings
@@ -97,10 +89,13 @@ func (f *Finding) Current() []impact.Read {
 }
 
 func (s *Survey) finish(f *Finding, sharesAccount bool) {
-	f.EverRead, f.Datasets = distinct(f.EverRead), distinct(f.Datasets)
 	if f.Runs == 0 {
-		f.Datasets = f.EverRead
+		f.Datasets = slices.Clone(f.EverRead)
 	}
+	for _, r := range f.Later {
+		f.EverRead = append(f.EverRead, r.Undeclared(s.window.Span)...)
+	}
+	f.EverRead, f.Datasets = distinct(f.EverRead), distinct(f.Datasets)
 	f.Exports = slices.ContainsFunc(f.Current(), func(r impact.Read) bool { return r.Exports || r.Reading.Exports })
 	f.Reason = impact.ReasonFor(f.Workload, sharesAccount)
 	f.Rhythm = f.RhythmAt(s.window.Until)
