@@ -36,18 +36,12 @@ type record struct {
 	question graph.Outcome
 }
 
-// recordOf looks through the writers that handlers have put around it.
+// recordOf gives a spare one for a question that an MCP tool asks, whose own request has the record.
 func recordOf(w http.ResponseWriter) *record {
-	for {
-		switch inner := w.(type) {
-		case *record:
-			return inner
-		case interface{ Unwrap() http.ResponseWriter }:
-			w = inner.Unwrap()
-		default:
-			return &record{}
-		}
+	if r, ok := w.(*record); ok {
+		return r
 	}
+	return &record{}
 }
 
 func (r *record) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -46,5 +46,3 @@ func (a *answerWriter) Write(p []byte) (int, error) {
 	}
 	return a.ResponseWriter.Write(p)
 }
-
-func (a *answerWriter) Unwrap() http.ResponseWriter { return a.ResponseWriter }
