@@ -24,19 +24,14 @@ type sessionState struct {
 	Required bool `json:"required"`
 	OIDC     bool `json:"oidc"`
 	// Caller is nil until there is a sign-in, or a proxy adds a token.
-	Caller *sessionCaller `json:"caller"`
-}
-
-type sessionCaller struct {
-	Name   string       `json:"name"`
-	Scopes []auth.Scope `json:"scopes"`
+	Caller *auth.Identity `json:"caller"`
 }
 
 func (rt *routes) replySession(w http.ResponseWriter, caller *auth.Identity) *Failure {
 	state := sessionState{Required: rt.Auth.Required(), OIDC: rt.Auth.HasSignOn()}
 	if caller != nil {
 		recordOf(w).caller = caller.Name
-		state.Caller = &sessionCaller{caller.Name, append([]auth.Scope{}, caller.Scopes...)}
+		state.Caller = &auth.Identity{Name: caller.Name, Scopes: append([]auth.Scope{}, caller.Scopes...)}
 	}
 	return reply(w, http.StatusOK, state)
 }

@@ -28,8 +28,8 @@ func (s Scope) Check() error {
 
 type Identity struct {
 	// Name is empty for a caller whose own word is taken for who they are.
-	Name   string
-	Scopes []Scope
+	Name   string  `json:"name"`
+	Scopes []Scope `json:"scopes"`
 }
 
 // Owner is whoever can open the store's folder, or reach a server that asks for no token.
