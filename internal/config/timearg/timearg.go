@@ -13,7 +13,7 @@ import (
 
 const day = 24 * time.Hour
 
-var layouts = []string{time.RFC3339Nano, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"}
+var layouts = []string{time.DateOnly, time.RFC3339Nano, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"}
 
 // Duration reads a Go duration, such as 90s or 1h30m, or a number of days or weeks, such as 30d or 2w.
 func Duration(text string) (time.Duration, error) {
@@ -35,9 +35,6 @@ func Time(text string, now time.Time) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if text == "now" {
 		return now.UTC(), nil
-	}
-	if t, err := time.Parse(time.DateOnly, text); err == nil {
-		return t, nil
 	}
 	for _, layout := range layouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
