@@ -13,6 +13,7 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/downwind-data/downwind/graph/model"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -99,11 +100,8 @@ type place struct {
 }
 
 func (p *place) enter(key string) *place {
-	if p.below == nil {
-		p.below = map[string]*place{}
-	}
 	if p.below[key] == nil {
-		p.below[key] = &place{}
+		p.below = lists.Put(p.below, key, &place{})
 	}
 	p.below[key].repeats++
 	return p.below[key]

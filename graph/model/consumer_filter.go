@@ -43,7 +43,7 @@ func (f *ConsumerFilter) passesPath(c *impact.Consumer) bool {
 	return c.Depth() >= conv.Value(f.MinDepth) && (f.MaxDepth == nil || c.Depth() <= *f.MaxDepth) &&
 		isOrAny(f.Certainty, certainty(c.Certain())) && isOrAny(f.Reach, reach(c.Values())) &&
 		isOrAny(f.Unobserved, c.Unobserved != "") && isOrAny(f.Upkeep, c.Upkeep()) && isOrAny(f.Exports, c.Exports) &&
-		(len(f.Uses) == 0 || slices.ContainsFunc(c.Uses().Names(), func(use string) bool { return slices.Contains(f.Uses, use) }))
+		(len(f.Uses) == 0 || slices.ContainsFunc(c.Uses().Names(), lists.In(f.Uses)))
 }
 
 func (f *ConsumerFilter) passesEntity(e *impact.Entity) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // plan is what a deprecation says will go, when, and in favor of what. A place that is not known has no Dataset.
@@ -45,16 +46,12 @@ func (b *Book) checkAgainstOthers(p plan) error {
 			dated = append(dated, other)
 		}
 	}
-	for reached := []impact.Place{p.replacement}; len(reached) > 0; reached = reached[1:] {
-		if p.takes(reached[0]) {
-			return impact.Refuse("%s cannot replace %s: their replacements would go round in a circle", p.replacement.FullName(), p.old.FullName())
-		}
-		all = slices.DeleteFunc(all, func(other plan) bool {
-			if other.takes(reached[0]) {
-				reached = append(reached, other.replacement)
-			}
-			return other.takes(reached[0])
-		})
+	reached := lists.Reach(p.replacement, func(place impact.Place) []impact.Place {
+		taking := lists.Filter(all, func(other plan) bool { return other.takes(place) })
+		return lists.Map(taking, func(other plan) impact.Place { return other.replacement })
+	})
+	if slices.ContainsFunc(reached, p.takes) {
+		return impact.Refuse("%s cannot replace %s: their replacements would go round in a circle", p.replacement.FullName(), p.old.FullName())
 	}
 	for _, other := range dated {
 		if err := cmp.Or(p.outlasts(other), other.outlasts(p)); err != nil {

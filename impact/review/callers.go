@@ -75,7 +75,7 @@ func (s *search) addStatementsNaming(namespace string, c callee, h change.Hurt) 
 	earliest := s.window.Since - (s.window.Until - s.window.Since)
 	for a := range s.g.Activities {
 		ran := func(since impact.Instant) bool {
-			return slices.ContainsFunc(a.Days, func(day impact.DayCount) bool { return day.Latest >= since && day.Earliest < s.window.Until })
+			return len(a.DaysIn(impact.Span{Since: since, Until: s.window.Until})) > 0
 		}
 		if a.Principal.Namespace == namespace && ran(earliest) && c.in(a.SQL, d) && !definesOnly(parser.Command(a.SQL, d)) {
 			s.addStatement(s.g.Caller(a.Workload, s.window), a, Affected{Effect: effectOf(h), Reason: h.Reason, Certain: ran(s.window.Since)})

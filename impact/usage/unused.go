@@ -6,6 +6,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/change/migration/framework"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Unused is the columns of one dataset that nothing was seen to use, and that have one verdict.
@@ -62,11 +63,7 @@ func judgeUnused(ctx context.Context, g *impact.Graph, columns []*impact.Column,
 		}
 		if i := slices.IndexFunc(groups, func(u Unused) bool { return u.Verdict == answer.Verdict }); i >= 0 {
 			groups[i].Columns = append(groups[i].Columns, c)
-			for _, gap := range answer.Gaps {
-				if !slices.ContainsFunc(groups[i].Gaps, func(known impact.Gap) bool { return known.Code == gap.Code }) {
-					groups[i].Gaps = append(groups[i].Gaps, gap)
-				}
-			}
+			groups[i].Gaps = lists.AddNewFunc(groups[i].Gaps, answer.Gaps, func(a, b impact.Gap) bool { return a.Code == b.Code })
 		}
 	}
 	return slices.DeleteFunc(groups, func(u Unused) bool { return u.Columns == nil }), ctx.Err()

@@ -171,10 +171,6 @@ func fewNames(consumers []hurtConsumer) string {
 
 // nextStep is the advice of the worst finding that has any. A finding that is safe has only an order of deployment.
 func nextStep(findings []client.Finding) string {
-	for _, f := range findings {
-		if len(f.Advice) > 0 {
-			return clipped(strings.Join(f.Advice, " "))
-		}
-	}
-	return ""
+	worst := lists.Find(findings, func(f client.Finding) bool { return len(f.Advice) > 0 })
+	return clipped(strings.Join(worst.Advice, " "))
 }

@@ -51,7 +51,7 @@ func (i *issuer) verify(ctx context.Context, text string, audiences []string) (I
 		return Identity{}, nil, fmt.Errorf("the token expired at %s", expired.Expiry.UTC().Format(time.RFC3339))
 	case err != nil:
 		return Identity{}, nil, fmt.Errorf("the token is not a valid one of %s: %.200s", i.Issuer, err.Error())
-	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return slices.Contains(audiences, audience) }):
+	case !slices.ContainsFunc(token.Audience, lists.In(audiences)):
 		return Identity{}, nil, fmt.Errorf("the token is for the audience %q, which is not this server's", token.Audience)
 	}
 	var payload json.RawMessage

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -57,11 +59,8 @@ func (s *sessions) start(session Session) (Session, error) {
 	if len(s.byHash) >= maxSessions {
 		return Session{}, fmt.Errorf("%w: too many people are signed in", ErrUnavailable)
 	}
-	if s.byHash == nil {
-		s.byHash = map[string]Session{}
-	}
 	secret := rand.Text()
-	s.byHash[hash(secret)] = session
+	s.byHash = lists.Put(s.byHash, hash(secret), session)
 	session.Secret = secret
 	return session, nil
 }

@@ -1,6 +1,7 @@
 package marquez
 
 import (
+	"cmp"
 	"iter"
 	"net/http"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // name is what Marquez calls a dataset's or a job's id.
@@ -86,16 +88,9 @@ func findDataset(g *impact.Graph, id string) (origin, bool) {
 	return origin{}, false
 }
 
-func findColumn(d *impact.Dataset, field string) (found *impact.Column) {
-	for _, c := range d.Columns {
-		if c.Name == field {
-			return c
-		}
-		if found == nil && lineage.SameName(c.Name, field) {
-			found = c
-		}
-	}
-	return found
+func findColumn(d *impact.Dataset, field string) *impact.Column {
+	exact := lists.Find(d.Columns, func(c *impact.Column) bool { return c.Name == field })
+	return cmp.Or(exact, lists.Find(d.Columns, func(c *impact.Column) bool { return lineage.SameName(c.Name, field) }))
 }
 
 func (q *question) datasetName(d *impact.Dataset) name {
