@@ -16,28 +16,13 @@ var promotions = map[string][]string{
 	"int": {"long", "float", "double"}, "long": {"float", "double"}, "float": {"double"}, "string": {"bytes"}, "bytes": {"string"},
 }
 
-// resolver applies Avro's rules of schema resolution. It holds the first fault of each pair that has been compared.
-// One that is still being compared counts as compatible.
-type resolver map[[2]*schema]*fault
+// resolver applies Avro's rules of schema resolution.
+type resolver registry.Compared[schema]
 
 func reads(reader, writer *schema) bool { return resolver{}.faults(reader, writer, "") == nil }
 
 func (r resolver) faults(reader, writer *schema, path string) []fault {
-	pair := [2]*schema{reader, writer}
-	switch first, compared := r[pair]; {
-	case first != nil:
-		// Each further use of a type gets one fault. Listing all would double them at each level of reuse.
-		return []fault{{Path: nested.Join(path, first.Path), Kind: first.Kind, Detail: first.Detail}}
-	case compared:
-		return nil
-	}
-	r[pair] = nil
-	faults := r.compare(reader, writer, path)
-	if faults != nil {
-		within := strings.TrimPrefix(strings.TrimPrefix(faults[0].Path, path), ".")
-		r[pair] = &fault{Path: within, Kind: faults[0].Kind, Detail: faults[0].Detail}
-	}
-	return faults
+	return registry.Compared[schema](r).Once(reader, writer, path, r.compare)
 }
 
 func (r resolver) compare(reader, writer *schema, path string) (faults []fault) {

@@ -15,34 +15,29 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-// checker finds the documents that a writer may give and a reader refuses. It holds the first fault of each pair
-// that has been compared. One that is still being compared counts as compatible.
+// checker finds the documents that a writer may give and a reader refuses.
 type checker struct {
-	first map[[2]*node]*registry.Fault
+	compared registry.Compared[node]
 	// shallow is set to look at a value's own type and bounds, and not at its properties or items.
 	shallow bool
 }
 
-func newChecker() checker { return checker{first: map[[2]*node]*registry.Fault{}} }
+func newChecker() checker { return checker{compared: registry.Compared[node]{}} }
 
 func fault(path, kind, format string, args ...any) []registry.Fault {
 	return []registry.Fault{{Path: path, Kind: kind, Detail: fmt.Sprintf(format, args...)}}
 }
 
-func (c checker) faults(reader, writer *node, path string) (faults []registry.Fault) {
-	pair := [2]*node{reader, writer}
-	switch first, compared := c.first[pair]; {
-	case first != nil:
-		return fault(nested.Join(path, first.Path), first.Kind, "%s", first.Detail)
-	case compared || reader == nil:
+func (c checker) faults(reader, writer *node, path string) []registry.Fault {
+	if reader == nil {
 		return nil
 	}
-	c.first[pair] = nil
+	return c.compared.Once(reader, writer, path, c.compare)
+}
+
+func (c checker) compare(reader, writer *node, path string) (faults []registry.Fault) {
 	for _, written := range writer.leaves() {
 		faults = lists.AddNew(faults, c.leaf(reader, written, path)...)
-	}
-	if faults != nil {
-		c.first[pair] = &registry.Fault{Path: strings.TrimPrefix(strings.TrimPrefix(faults[0].Path, path), "."), Kind: faults[0].Kind, Detail: faults[0].Detail}
 	}
 	return faults
 }

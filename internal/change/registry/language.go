@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/nested"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 )
@@ -45,6 +46,26 @@ type Record[S any] struct {
 
 // Fault is a reason why a reader cannot read what a writer wrote.
 type Fault struct{ Path, Kind, Detail string }
+
+// Compared holds the first fault of each pair of types, by its path from there. A pair that is still being compared counts as compatible.
+type Compared[T any] map[[2]*T]*Fault
+
+// Once compares a pair when it is first met. Each further use gets one fault: listing all would double them at each level of reuse.
+func (c Compared[T]) Once(reader, writer *T, path string, compare func(reader, writer *T, path string) []Fault) []Fault {
+	pair := [2]*T{reader, writer}
+	switch first, compared := c[pair]; {
+	case first != nil:
+		return []Fault{{nested.Join(path, first.Path), first.Kind, first.Detail}}
+	case compared:
+		return nil
+	}
+	c[pair] = nil
+	faults := compare(reader, writer, path)
+	if faults != nil {
+		c[pair] = &Fault{strings.TrimPrefix(strings.TrimPrefix(faults[0].Path, path), "."), faults[0].Kind, faults[0].Detail}
+	}
+	return faults
+}
 
 // read gives the records of one side, without those of the files that others import.
 func (l Language[S]) read(ctx context.Context, files []change.File, earlier []Source) ([]Record[S], []Source, error) {
