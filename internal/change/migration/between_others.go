@@ -84,9 +84,7 @@ func (r *replay) compareDefinitions(old written, fresh []written) {
 func (r *replay) checkDumped(w written) {
 	if w.Verb == "insert" || w.Verb == "copy" {
 		r.eventOn(w.Table, restated("", "the dumps hold other rows"))
-	} else if problem := r.check(w.Command); problem != "" {
-		r.notUnderstood(problem)
-	} else if w.Kind == ast.Block || slices.Contains([]string{"call", "update", "delete", "merge"}, w.Verb) {
+	} else if r.check(w.Command) && (w.Kind == ast.Block || slices.Contains([]string{"call", "update", "delete", "merge"}, w.Verb)) {
 		r.notUnderstood("a dump is compared by what it defines, and this runs code")
 	}
 }
@@ -106,11 +104,8 @@ func (r *replay) loseGrant(grant ast.Command, fresh []written) {
 			return now.Verb == "grant" && slices.ContainsFunc(now.Privileges, covers) && slices.Equal(scan(now.Scope, r.dialect).words(), scope)
 		})
 	})
-	if len(grant.Privileges) == 0 {
-		return
-	}
-	if problem := r.revoke(grant); problem != "" {
-		r.notUnderstood(problem)
+	if len(grant.Privileges) > 0 {
+		r.revoke(grant)
 	}
 }
 

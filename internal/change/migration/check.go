@@ -40,21 +40,21 @@ func (s statement) conversionOf(column string) ast.Command {
 	return lists.Find(s.Parts, func(a ast.Command) bool { return a.Using && last(a.Name()) == column })
 }
 
-// check says why some commands are not understood, or notes what they do that the catalog does not hold.
-func (r *replay) check(commands ...ast.Command) (problem string) {
-	for i := 0; i < len(commands) && problem == ""; i++ {
-		switch c := commands[i]; c.Kind {
+// check notes what some commands do that the catalog does not hold. It stops at the first that is not understood, and reports that.
+func (r *replay) check(commands ...ast.Command) (understood bool) {
+	return lists.All(commands, func(c ast.Command) bool {
+		switch c.Kind {
 		case ast.Unrecognized:
-			problem = c.Problem
+			r.notUnderstood(c.Problem)
+			return false
 		case ast.Inert, ast.Described, ast.Block:
-			problem = r.check(c.Parts...)
+			return r.check(c.Parts...)
 		case ast.Revoke:
-			problem = r.revoke(c)
-		default:
-			r.judgeCommand(c)
+			return r.revoke(c)
 		}
-	}
-	return problem
+		r.judgeCommand(c)
+		return true
+	})
 }
 
 // judgeCommand notes a change to privileges, settings, types or the state of a sequence.

@@ -135,15 +135,11 @@ func (r *replay) run(file, text string) {
 		r.at = place{file, piece.Line + scan(piece.Text, r.dialect).firstLine(), change.Digest(piece.Text)}
 		if decode.GarbledScript(piece.Text, r.dialect.Name) {
 			r.notUnderstood(decode.ErrName.Error())
-			continue
+		} else if r.check(s.Command) {
+			r.noteMade(s)
+			r.checkTransaction(s)
+			r.execute(s, false)
 		}
-		if problem := r.check(s.Command); problem != "" {
-			r.notUnderstood(problem)
-			continue
-		}
-		r.noteMade(s)
-		r.checkTransaction(s)
-		r.execute(s, false)
 	}
 }
 
@@ -270,13 +266,9 @@ func (r *replay) runBody(o *catalog.Object) {
 	}
 	r.running = append(r.running, o)
 	defer func() { r.running = r.running[:len(r.running)-1] }()
-	if o.Table == nil {
-		if problem := r.check(body.Body...); problem != "" {
-			r.notUnderstood(problem)
-			return
-		}
+	if o.Table != nil || r.check(body.Body...) {
+		r.execute(body, true)
 	}
-	r.execute(body, true)
 }
 
 // source gives the statement that defines a routine, trigger or policy.

@@ -99,12 +99,12 @@ func (r *replay) dropColumnsOfType(name catalog.Name, cascade bool) {
 var privileges = map[string]catalog.Events{"select": catalog.OnSelect, "usage": catalog.OnSelect, "all": everyEvent,
 	"insert": catalog.OnInsert, "update": catalog.OnUpdate, "delete": catalog.OnDelete, "truncate": catalog.OnTruncate}
 
-func (r *replay) revoke(c ast.Command) (problem string) {
+func (r *replay) revoke(c ast.Command) (understood bool) {
 	if c.Object != "" {
 		for _, name := range c.Names {
 			r.changeNamed(change.AccessNarrowed, c.Object, name, "is closed to "+last(c.Grantee), false)
 		}
-		return ""
+		return true
 	}
 	var lost catalog.Events
 	for _, privilege := range c.Privileges {
@@ -116,11 +116,12 @@ func (r *replay) revoke(c ast.Command) (problem string) {
 	}
 	for i := 0; lost != 0 && i < len(c.Names); i++ {
 		if c.Names[i] == nil {
-			return "REVOKE is followed only on objects by name"
+			r.notUnderstood("REVOKE is followed only on objects by name")
+			return false
 		}
 		if t := r.need(r.Resolve(c.Names[i], r.session).Name); t != nil {
 			r.event(t, r.accessChange(t.Name, "privileges", what, lost))
 		}
 	}
-	return ""
+	return true
 }
