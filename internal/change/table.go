@@ -123,12 +123,17 @@ func (c Comparison) lostKeys() []Change {
 	return changes
 }
 
+// NotCompared is a change whose effect is not known. It says what was left out, or why.
+func NotCompared(what string) Change {
+	return Change{Kind: MeaningChanged, Code: MeaningUnknown, Notes: []string{"Not compared: " + what + "."}}
+}
+
 // OfMeaning lists the changes in a difference between two queries, those to the list of columns aside.
 // They name no dataset or file.
 func OfMeaning(d meaning.Difference) []Change {
 	var changes []Change
 	if d.Unknown != "" {
-		changes = append(changes, Change{Kind: MeaningChanged, Code: MeaningUnknown, Notes: []string{"Not compared: " + d.Unknown + "."}})
+		changes = append(changes, NotCompared(d.Unknown))
 	}
 	if d.Grain != nil {
 		grain := Change{Kind: GrainChanged, From: d.Grain.Before, To: d.Grain.After, Repeats: d.Repeats}
@@ -154,9 +159,9 @@ func OfMeaning(d meaning.Difference) []Change {
 func UnknownColumns(statements []analyzer.Statement) (names []string) {
 	for _, s := range statements {
 		for _, gap := range s.Gaps {
-			// The analyzer's message ends with the name.
-			if name := gap.Message[strings.LastIndexAny(gap.Message, " .")+1:]; gap.Code == analyzer.GapUnknownColumn && !slices.Contains(names, name) {
-				names = append(names, name)
+			if gap.Code == analyzer.GapUnknownColumn {
+				// The analyzer's message ends with the name.
+				names = lists.AddNew(names, gap.Message[strings.LastIndexAny(gap.Message, " .")+1:])
 			}
 		}
 	}

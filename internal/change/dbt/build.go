@@ -161,9 +161,8 @@ func (b *build) shape(node *artifact.Node) change.Table {
 		}
 		shape.Columns = append(shape.Columns, column)
 	}
-	if key := node.Config.UniqueKey.Texts(""); key != nil && node.Type == artifact.TypeModel &&
-		!slices.ContainsFunc(shape.Keys, func(other []string) bool { return slices.Equal(other, key) }) {
-		shape.Keys = append(shape.Keys, key)
+	if key := node.Config.UniqueKey.Texts(""); key != nil && node.Type == artifact.TypeModel {
+		shape.Keys = lists.AddNewFunc(shape.Keys, [][]string{key}, slices.Equal)
 	}
 	return shape
 }

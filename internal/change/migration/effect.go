@@ -258,7 +258,7 @@ func compare(before, after relation) []change.Change {
 			changes = []change.Change{{Kind: change.MeaningChanged, To: "its constants are not known to be the same"}}
 		}
 	case before.View || before.replay != after.replay:
-		changes = change.OfMeaning(meaning.Difference{Unknown: "its query is not known both before and after"})
+		changes = []change.Change{change.NotCompared("its query is not known both before and after")}
 	}
 	if !after.Complete {
 		// A column that is not listed may still be there.

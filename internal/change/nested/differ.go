@@ -88,13 +88,9 @@ func (d *Differ) field(old, now *Field) []change.Change {
 	return append(changes, d.found[pair]...)
 }
 
-func notCompared(what string) change.Change {
-	return change.Change{Kind: change.MeaningChanged, Code: change.MeaningUnknown, Notes: []string{"Not compared: " + what + "."}}
-}
-
 func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 	if d.depth > maxDepth {
-		return []change.Change{notCompared(fmt.Sprintf("what lies more than %d levels deep", maxDepth))}
+		return []change.Change{change.NotCompared(fmt.Sprintf("what lies more than %d levels deep", maxDepth))}
 	}
 	byKey, byName := map[string]int{}, map[string]*Field{}
 	for i, f := range after.Fields {
@@ -111,7 +107,7 @@ func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 		now, found := byName[old.Name], []change.Change{{Kind: change.ColumnRemoved}}
 		switch {
 		case old.Name == "" && !kept:
-			now, found = nil, []change.Change{notCompared("it no longer holds " + old.String())}
+			now, found = nil, []change.Change{change.NotCompared("it no longer holds " + old.String())}
 		// SQL goes by the name, whatever has become of the old column.
 		case old.Name != "" && now != nil && now.Key != old.Key:
 			found = append([]change.Change{{Kind: change.MeaningChanged, Code: change.ColumnReplaced, Digest: old.Key + " " + now.Key}}, d.Retyped(old, now)...)
@@ -133,7 +129,7 @@ func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 		changes = append(changes, change.Reordered(lists.Map(before.Fields, name), lists.Map(after.Fields, name)))
 	}
 	if d.depth > 1 && len(changes) > maxChanges {
-		return append(changes[:maxChanges], notCompared("more changes than can be listed"))
+		return append(changes[:maxChanges], change.NotCompared("more changes than can be listed"))
 	}
 	return changes
 }
@@ -141,7 +137,7 @@ func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 func added(f *Field) change.Change {
 	switch {
 	case f.Name == "":
-		return notCompared("it also holds " + f.String())
+		return change.NotCompared("it also holds " + f.String())
 	case f.Required && f.Default == "":
 		return change.Change{Kind: change.ColumnAdded, Code: change.RequiredColumnAdded, To: f.String()}
 	}
