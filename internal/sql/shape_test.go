@@ -88,7 +88,7 @@ func TestLiteralsChangeNoKeyAndNeverSurvive(t *testing.T) {
 				continue
 			}
 			varied++
-			if want, got := shape.Of(s.text, s.dialect), shape.Of(text, s.dialect); got.Key != want.Key {
+			if want, got := shape.Of(s.text, s.dialect), shape.Of(text, s.dialect); got.Text != want.Text {
 				t.Errorf("%s:\n%.300s\n%.300s", s.id, want.Text, got.Text)
 			}
 			cut := text[:random.IntN(len(text))]

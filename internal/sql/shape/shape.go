@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -19,8 +17,6 @@ type Shape struct {
 	// The marker is ?, or '?' in PostgreSQL, where ? is an operator. Literals that name things stay,
 	// and so do those that hold SQL, themselves redacted. Text has the lineage of the original.
 	Text string
-	// Key is a hash of the dialect's name and Text.
-	Key uint64
 	// Comments are the bodies of the comments, without their markers.
 	Comments []string
 	// Writes is set when the text may fill a table or define a view.
@@ -37,18 +33,16 @@ type Shape struct {
 const maxNesting = 4
 
 // Of gives the shape of any text, whether or not it parses.
-func Of(text string, d *dialect.Dialect) Shape { return keyed(text, d, style{}) }
+func Of(text string, d *dialect.Dialect) Shape {
+	shape, _ := redact(text, d, style{})
+	return shape
+}
 
 // Definition gives the shape of DDL, or of a view's query. Each token stays on its line, lists keep their
 // lengths, and what the catalog learns from stays: types' sizes, columns' descriptions, and the arguments
 // of a trigger that may be columns.
 func Definition(text string, d *dialect.Dialect) Shape {
-	return keyed(text, d, style{definition: true})
-}
-
-func keyed(text string, d *dialect.Dialect, how style) Shape {
-	shape, _ := redact(text, d, how)
-	shape.Key = xxh3.HashStringSeed(shape.Text, xxh3.HashString(d.Name))
+	shape, _ := redact(text, d, style{definition: true})
 	return shape
 }
 

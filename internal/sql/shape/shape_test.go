@@ -30,7 +30,7 @@ func TestCases(t *testing.T) {
 		if kept := s.Text + strings.Join(s.Comments, " "); strings.Contains(kept, "private") {
 			t.Errorf("a literal survives in %q", kept)
 		}
-		if again := shape.Of(s.Text, d); again.Key != s.Key {
+		if again := shape.Of(s.Text, d); again.Text != s.Text {
 			t.Errorf("the shape of %q is %q", s.Text, again.Text)
 		}
 	}
