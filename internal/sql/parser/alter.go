@@ -141,10 +141,9 @@ func (p *parser) alter() ast.Node {
 	alter := &ast.Alter{}
 	// Snowflake names an action once, and then lists its columns.
 	verb := ""
-	for more := true; more && !p.done(); more = p.accept(",") {
+	for more := true; more && !p.done(); more = p.acceptAhead(",") {
 		if change, ok := p.objectAction(base); ok {
 			alter.Changes, verb = append(alter.Changes, change), ""
-			p.skipTo(",")
 			continue
 		}
 		if alterVerbs[p.tok.Text] {
@@ -154,7 +153,6 @@ func (p *parser) alter() ast.Node {
 			p.expected("an action")
 		}
 		verb = p.alterAction(alter, base, verb)
-		p.skipTo(",")
 	}
 	if alter.Changes == nil {
 		return nil
@@ -371,8 +369,7 @@ func (p *parser) alterColumn(alter *ast.Alter, c ast.Change, verb string) {
 	case p.acceptAll("set", "default"):
 		column.HasDefault, c.Objects = true, []catalog.Object{p.columnDefault(column.Name)}
 	case p.acceptAll("add", "generated"):
-		p.skipTo("identity")
-		p.next()
+		p.skipPast("identity")
 		column.HasDefault, c.Objects = true, []catalog.Object{p.identity(column.Name)}
 	case p.acceptAll("set", "expression", "as"):
 		generated := catalog.Object{Kind: catalog.Generated, Column: column.Name}

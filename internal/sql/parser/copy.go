@@ -23,8 +23,7 @@ func (p *parser) copyStatement() ast.Node {
 	p.accept("binary")
 	target := p.loadTarget()
 	if p.accept("from") {
-		p.skipTo("where")
-		if p.accept("where") {
+		if p.acceptAhead("where") {
 			target.Replace = p.expr()
 		}
 		return &ast.Modify{Actions: []ast.Action{target}}

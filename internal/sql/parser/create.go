@@ -87,10 +87,8 @@ func (p *parser) createOther() ast.Node {
 	case p.accept("stream"):
 		// A stream shows its table's rows under another name.
 		c := &ast.Create{View: true, Stream: true, Conditional: p.acceptAll("if", "not", "exists"), Table: p.table()}
-		p.skipTo("on")
-		if p.accept("on") && !p.at("stage") {
-			p.skipTo("table", "view")
-			p.next()
+		if p.acceptAhead("on") && !p.at("stage") {
+			p.skipPast("table", "view")
 			c.Query = p.selectTable(p.table())
 			return c
 		}
@@ -101,8 +99,7 @@ func (p *parser) createOther() ast.Node {
 	case p.at("model"):
 		return p.trainingData()
 	case p.atAny("cortex", "semantic"):
-		p.skipTo("as")
-		if p.accept("as") && (p.atQuery() || p.at("(") && startsQuery(p.peek(1))) {
+		if p.acceptAhead("as") && (p.atQuery() || p.at("(") && startsQuery(p.peek(1))) {
 			return p.query()
 		}
 		p.fail(ast.Unsupported, "the definition of a "+strings.ToUpper(kind)+" object is not resolved")
@@ -117,7 +114,7 @@ func (p *parser) createOther() ast.Node {
 				return nil
 			}
 		}
-		for p.skipTo("as"); p.accept("as"); p.skipTo("as") {
+		for p.acceptAhead("as") {
 			if p.at("select") || p.at("with") || p.at("(") && startsQuery(p.peek(1)) {
 				p.fail(ast.Unsupported, "this kind of object is not known, and it holds a query")
 			}
@@ -282,8 +279,7 @@ func (p *parser) tableElements(c *ast.Create) {
 		default:
 			c.Columns = append(c.Columns, p.column(c))
 		}
-		p.skipTo(",")
-		p.accept(",")
+		p.acceptAhead(",")
 	}
 	p.expect(")")
 }
@@ -367,8 +363,7 @@ func (p *parser) columnOption(c *ast.Create, column *lineage.Column) (o catalog.
 func (p *parser) identity(column string) catalog.Object {
 	o := catalog.Object{Kind: catalog.Sequence, Column: column}
 	if p.accept("(") {
-		p.skipTo("name")
-		if p.accept("name") {
+		if p.acceptAhead("name") {
 			o.Name = p.bareName()
 		}
 		p.skipTo()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/catalog"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
 
@@ -39,11 +40,7 @@ func (p *parser) noteWords(o *catalog.Object, start int) {
 			o.Calls = append(o.Calls, name)
 		case !called:
 			// Either part may be the column: table.column, or column.field.
-			for _, part := range name {
-				if !slices.Contains(o.Uses, part) {
-					o.Uses = append(o.Uses, part)
-				}
-			}
+			o.Uses = lists.AddNew(o.Uses, name...)
 		}
 	}
 }

@@ -44,15 +44,13 @@ func withKey(c ast.Change) ast.Change {
 }
 
 func (p *parser) index(kind catalog.Kind) ast.Node {
-	p.skipTo("index")
-	p.next()
+	p.skipPast("index")
 	p.accept("concurrently")
 	conditional, o := p.acceptAll("if", "not", "exists"), catalog.Object{Kind: kind}
 	if !p.at("on") {
 		o.Name = p.bareName()
 	}
-	p.skipTo("on")
-	p.next()
+	p.skipPast("on")
 	p.acceptAny("only", "table")
 	table, start := p.table(), p.i
 	p.skipTo("(")
@@ -74,8 +72,7 @@ func (p *parser) statistics() ast.Node {
 	if !p.at("on") && !p.at("(") {
 		o.Name = p.bareName()
 	}
-	p.skipTo("on")
-	for more := p.accept("on"); more; more = p.accept(",") {
+	for more := p.acceptAhead("on"); more; more = p.accept(",") {
 		p.element(&o, ",", "from")
 	}
 	if !p.accept("from") {
@@ -173,9 +170,8 @@ func (p *parser) signature() string {
 		p.parameters(&r)
 		return "(" + r.Signature + ")"
 	}
-	for p.next(); p.tok.IsName(); p.accept(",") {
+	for p.next(); p.tok.IsName(); p.acceptAhead(",") {
 		r.Signature += typeFamily(p.tok.Text) + ","
-		p.skipTo(",")
 	}
 	p.expect(")")
 	return "(" + r.Signature + ")"
@@ -211,8 +207,7 @@ func (p *parser) renameObject(table ast.Table, pattern catalog.Object) ast.Node 
 
 // imported reads the end of CREATE DATABASE, for one that arrives through a share.
 func (p *parser) imported(database []string) ast.Node {
-	p.skipTo("from", "using")
-	p.next()
+	p.skipPast("from", "using")
 	if len(database) != 1 || !p.acceptAny("share", "datashare", "listing") {
 		return nil
 	}

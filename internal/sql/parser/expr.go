@@ -302,7 +302,7 @@ func (p *parser) postfix(e *ast.Expr) *ast.Expr {
 				p.keep(&e.Options, start)
 			}
 		case "over":
-			if next := p.peek(1); next.Text != "(" && (e.Kind != ast.Column || !next.IsName() || p.clauseAt(1)) {
+			if next := p.peek(1); next.Text != "(" && (e.Kind != ast.Column || !next.IsName() || p.clauseIsNext()) {
 				return e
 			}
 			if e = p.node(ast.Call, "", e); e.Args[0].Kind == ast.Column {

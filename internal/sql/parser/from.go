@@ -208,7 +208,7 @@ func (p *parser) fromPrimary() *ast.From {
 		f := p.fromNode(ast.FromQuery)
 		f.Query = p.values()
 		return f
-	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.HiveClauses && p.startsOperand(1) && !p.clauseAt(1):
+	case p.at("only") && (next.IsName() || next.Text == "("), p.at("stream") && p.dialect.HiveClauses && p.startsOperand(1) && !p.clauseIsNext():
 		word := p.tok.Text
 		p.next()
 		if !p.descend() {
@@ -222,7 +222,7 @@ func (p *parser) fromPrimary() *ast.From {
 		return p.fromFunctions(p.node(ast.Call, "unnest", p.unary()))
 	case p.acceptAll("rows", "from", "("):
 		f := p.fromFunctions(p.expr())
-		for p.skipTo(","); p.accept(","); p.skipTo(",") {
+		for p.acceptAhead(",") {
 			f.Args = append(f.Args, p.expr())
 		}
 		p.expect(")")

@@ -45,8 +45,7 @@ func (p *parser) callOf(name []string) *ast.Expr {
 // may look up other tables.
 func (p *parser) policy() ast.Node {
 	pos, altered := p.pos(), p.previous() == "alter"
-	p.skipTo("policy")
-	if !p.accept("policy") {
+	if !p.acceptAhead("policy") {
 		return nil
 	}
 	p.acceptAll("if", "exists")
@@ -77,7 +76,7 @@ func (p *parser) policy() ast.Node {
 		p.parameters(r)
 		r.Signature = ""
 	}
-	for p.skipTo("using", "check", "->"); p.acceptAny("using", "check", "->"); p.skipTo("using", "check", "->") {
+	for p.acceptAhead("using", "check", "->") {
 		// ALTER leaves the clauses that it does not give.
 		if altered && r.On != nil {
 			r.Signature += p.previous()
@@ -175,11 +174,10 @@ func (p *parser) attachPolicies(table ast.Table) {
 // namesAmongValues reads a list in parentheses, and gives the entries that are plain names.
 func (p *parser) namesAmongValues() []string {
 	var names []string
-	for more := p.accept("("); more; more = p.accept(",") {
+	for more := p.accept("("); more; more = p.acceptAhead(",") {
 		if next := p.peek(1).Text; p.atName() && (next == "," || next == ")") {
 			names = append(names, p.name())
 		}
-		p.skipTo(",")
 	}
 	return names
 }
@@ -210,9 +208,8 @@ func (p *parser) trigger() ast.Node {
 			guard.Exprs = append(guard.Exprs, p.expr())
 		case p.acceptAll("execute", "function"), p.acceptAll("execute", "procedure"):
 			guard.Exprs = append(guard.Exprs, p.callOf(p.table().Name))
-			for more := p.accept("("); more && !p.at(")"); more = p.accept(",") {
+			for more := p.accept("("); more && !p.at(")"); more = p.acceptAhead(",") {
 				o.Arguments = append(o.Arguments, p.value())
-				p.skipTo(",")
 			}
 			p.skipRest()
 		case p.at("begin"), p.at("call"), p.at("set"), p.atModify() && p.peek(1).Kind == lexer.Word && p.peek(1).Text != "as":

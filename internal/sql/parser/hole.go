@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/catalog"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -32,10 +33,7 @@ func (p *parser) isRaw(i int) bool {
 func (p *parser) placeHoles(start int) {
 	for i := start; i < p.i; i++ {
 		if p.hasHoles(i, i+1) {
-			if p.placed == nil {
-				p.placed = map[int]bool{}
-			}
-			p.placed[i], p.holes = true, true
+			p.placed, p.holes = lists.Put(p.placed, i, true), true
 		}
 	}
 }
@@ -111,8 +109,7 @@ func (p *parser) mentions(start, end int) *ast.Mentions {
 		s.relation()
 	case kind == "index", kind == "policy", kind == "trigger":
 		// A trigger's function may use any field of the row.
-		s.skipTo("on")
-		if s.accept("on") {
+		if s.acceptAhead("on") {
 			s.mention(mentions, kind == "trigger")
 		} else if !alters {
 			return nil

@@ -175,9 +175,8 @@ func (p *parser) multiInsert(m *ast.Modify, verb ast.Verb) {
 func (p *parser) conflict() *ast.Conflict {
 	c := &ast.Conflict{}
 	if p.accept("(") {
-		for more := true; more; more = p.accept(",") {
+		for more := true; more; more = p.acceptAhead(",") {
 			c.Keys = append(c.Keys, p.expr())
-			p.skipTo(",")
 		}
 		p.expect(")")
 	} else if p.acceptAll("on", "constraint") {

@@ -65,8 +65,7 @@ func (p *parser) nameList() []string {
 		} else {
 			names = p.names.Append(names, p.name())
 		}
-		p.skipTo(",")
-		p.accept(",")
+		p.acceptAhead(",")
 	}
 	p.expect(")")
 	return names

@@ -333,6 +333,18 @@ func (p *parser) skipTo(texts ...string) {
 	}
 }
 
+// skipPast is skipTo, and then passes the token at which that stops.
+func (p *parser) skipPast(texts ...string) {
+	p.skipTo(texts...)
+	p.next()
+}
+
+// acceptAhead is skipTo, and then takes the word if it was found.
+func (p *parser) acceptAhead(texts ...string) bool {
+	p.skipTo(texts...)
+	return p.acceptAny(texts...)
+}
+
 func (p *parser) skipRest() { p.seek(p.end) }
 
 // within gives a parser over the string at the cursor, and passes it. Like over, it may fail and give nil.

@@ -33,7 +33,7 @@ func (p *parser) publication() ast.Node {
 		return nil
 	}
 	alter, schemas := &ast.Alter{}, false
-	for more := true; more; more = p.accept(",") {
+	for more := true; more; more = p.acceptAhead(",") {
 		change := membership(member, verb == "drop" || verb == "remove")
 		p.accept("all")
 		switch {
@@ -61,7 +61,6 @@ func (p *parser) publication() ast.Node {
 			p.publishedColumns(&change)
 		}
 		alter.Changes = append(alter.Changes, change)
-		p.skipTo(",")
 	}
 	if verb == "set" && p.dialect.PostgresGrammar {
 		alter.Changes = slices.Insert(alter.Changes, 0, dropping(ast.Table{}, member))
@@ -85,8 +84,7 @@ func (p *parser) publishedColumns(change *ast.Change) {
 func (p *parser) grant() ast.Node {
 	defer p.skipRest()
 	start, revokes := p.i, p.at("revoke")
-	p.skipTo("to", "from")
-	p.next()
+	p.skipPast("to", "from")
 	grantee := catalog.Object{Kind: catalog.Publication}
 	if p.acceptAll("database", "role") {
 		grantee.Kind = catalog.Grant
@@ -113,12 +111,10 @@ func (p *parser) grant() ast.Node {
 	if p.at("on") {
 		return nil
 	}
-	p.skipTo("on", "for")
-	p.next()
+	p.skipPast("on", "for")
 	change := membership(grantee, revokes)
 	if p.acceptAny("all", "future", "tables") {
-		p.skipTo("in")
-		p.next()
+		p.skipPast("in")
 		change.Container = p.containerParts(p.tok.Text)
 		p.next()
 	} else if kind, _ := p.objectKind(); kind.Container > 0 {

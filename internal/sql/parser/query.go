@@ -244,12 +244,10 @@ func (p *parser) with() []ast.CTE {
 		p.expect("(")
 		cte.Query = p.enclosedQuery()
 		for start = p.i; p.acceptAny("search", "cycle"); {
-			p.skipTo("set")
-			p.next()
+			p.skipPast("set")
 			cte.Added = append(cte.Added, p.name())
 			if p.at("to") || p.at("using") {
-				p.skipTo("using")
-				p.next()
+				p.skipPast("using")
 				cte.Added = append(cte.Added, p.name())
 			}
 		}

@@ -67,8 +67,7 @@ func (p *parser) parameters(r *ast.Routine) {
 			r.Types = append(r.Types, ast.Typed{Variable: name, Type: dataType})
 			r.Signature += typeFamily(dataType[len(dataType)-1]) + ","
 		}
-		p.skipTo(",")
-		p.accept(",")
+		p.acceptAhead(",")
 	}
 	p.expect(")")
 }

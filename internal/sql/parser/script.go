@@ -73,8 +73,7 @@ func (p *parser) blockStep() ast.Node {
 	case p.at("fetch"):
 		return p.fetch()
 	case p.acceptAny("exit", "continue", "break", "leave", "iterate"):
-		p.skipTo("when")
-		if p.accept("when") {
+		if p.acceptAhead("when") {
 			return p.evaluate(p.expr())
 		}
 	case p.peek(1).Text == "(" && p.acceptAny("await", "async"):
@@ -162,8 +161,7 @@ func (p *parser) forLoop() ast.Node {
 		p.targets = append(p.targets, []string{p.name()})
 	}
 	if !p.atQuery() {
-		p.skipTo("in", "as")
-		p.next()
+		p.skipPast("in", "as")
 	}
 	start, end := p.i, p.end
 	p.skipTo("loop", "do")

@@ -242,8 +242,8 @@ func (p *parser) groupBy(q *ast.Query) {
 	p.next()
 	_ = p.acceptAll("and", "order") || p.accept("each")
 	p.expect("by")
-	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseAt(1) || p.at("*") ||
-		p.dialect.GroupByAuto && p.at("auto") && (!p.startsOperand(1) && p.peek(1).Text != "," && p.peek(1).Text != "." || p.clauseAt(1)) {
+	if p.at("all") && !p.startsOperand(1) || p.at("all") && p.peek(1).Kind == lexer.Word && p.clauseIsNext() || p.at("*") ||
+		p.dialect.GroupByAuto && p.at("auto") && (!p.startsOperand(1) && p.peek(1).Text != "," && p.peek(1).Text != "." || p.clauseIsNext()) {
 		p.next()
 		s.GroupByAll = true
 		return
@@ -263,9 +263,9 @@ func (p *parser) groupBy(q *ast.Query) {
 	}
 }
 
-func (p *parser) clauseAt(n int) bool {
+func (p *parser) clauseIsNext() bool {
 	start := p.i
-	p.seek(start + n)
+	p.next()
 	clause := p.atClause()
 	p.seek(start)
 	return clause

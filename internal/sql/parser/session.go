@@ -142,8 +142,7 @@ func (p *parser) set() ast.Node {
 		return p.setVariables()
 	}
 	// Only a value that holds a query or a call can read anything.
-	p.skipTo("=")
-	p.next()
+	p.skipPast("=")
 	for n := 0; p.peek(n).Kind != lexer.EOF; n++ {
 		if p.peek(n).Text == "(" && (startsQuery(p.peek(n+1)) || n > 0 && p.peek(n-1).IsName() && !p.dialect.HiveClauses) {
 			return &ast.Evaluate{Exprs: p.exprList()}

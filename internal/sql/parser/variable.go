@@ -44,8 +44,7 @@ func (p *parser) assignment() ast.Node {
 		return nil
 	}
 	p.targets = [][]string{p.variable()}
-	p.skipTo(":=", "=")
-	p.next()
+	p.skipPast(":=", "=")
 	return p.queryOrValue()
 }
 
@@ -136,8 +135,7 @@ func (p *parser) initialValue() ast.Node {
 // openCursor reads OPEN, which may give the cursor its query.
 func (p *parser) openCursor() ast.Node {
 	cursor, start := p.variable(), p.i
-	p.skipTo("for")
-	if p.accept("for") {
+	if p.acceptAhead("for") {
 		p.targets = [][]string{cursor}
 		return p.queryOrValue()
 	}
