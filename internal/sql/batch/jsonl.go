@@ -150,12 +150,8 @@ var (
 
 // requestLine is a Request whose schema is yet to be read.
 type requestLine struct {
-	ID            jsontext.Value `json:"id"`
-	Dialect       string         `json:"dialect"`
-	DefaultDB     string         `json:"default_db"`
-	DefaultSchema string         `json:"default_schema"`
-	Schema        jsontext.Value `json:"schema"`
-	SQL           string         `json:"sql"`
+	Request
+	Schema jsontext.Value `json:"schema"`
 }
 
 func (w *worker) answer(l *line, defaults Request) {
@@ -190,10 +186,8 @@ func (w *worker) respond(text []byte, defaults Request) Response {
 		}
 		w.schema, w.dialect, w.catalog = in.Schema, d, catalogOf(schema, d)
 	}
-	return analyze(Request{
-		ID: in.ID, SQL: in.SQL,
-		DefaultDB: cmp.Or(in.DefaultDB, defaults.DefaultDB), DefaultSchema: cmp.Or(in.DefaultSchema, defaults.DefaultSchema),
-	}, d, w.catalog)
+	in.DefaultDB, in.DefaultSchema = cmp.Or(in.DefaultDB, defaults.DefaultDB), cmp.Or(in.DefaultSchema, defaults.DefaultSchema)
+	return analyze(in.Request, d, w.catalog)
 }
 
 // sameSchema stands in for the last line's schema, which is most of a line. No input can hold it.
