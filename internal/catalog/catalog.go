@@ -56,11 +56,8 @@ type Catalog struct {
 type index map[string][]*Object
 
 func (x *index) add(key string, o *Object) {
-	if *x == nil {
-		*x = index{}
-	}
 	if list := (*x)[key]; len(list) == 0 || list[len(list)-1] != o {
-		(*x)[key] = append(list, o)
+		*x = lists.Put(*x, key, append(list, o))
 	}
 }
 
@@ -75,19 +72,13 @@ func (x index) remove(key string, o *Object) {
 
 // Put sets a table as it is known to be, with no effect on anything else.
 func (c *Catalog) Put(t Table) {
-	if c.tables == nil {
-		c.tables = map[string]*Table{}
-	}
-	c.tables[keyOf(t.Name)] = &t
+	c.tables = lists.Put(c.tables, keyOf(t.Name), &t)
 }
 
 // Add puts in an object as it is known to be, with no effect on anything else.
 func (c *Catalog) Add(o *Object) {
-	if c.order == nil {
-		c.order = map[*Object]int{}
-	}
 	c.added++
-	c.order[o] = c.added
+	c.order = lists.Put(c.order, o, c.added)
 	c.named.add(o.Name, o)
 	if o.Table != nil {
 		c.on.add(keyOf(o.Table), o)

@@ -192,26 +192,21 @@ func (o *Object) replaces(old *Object) bool {
 }
 
 func (o *Object) withColumnRenamed(table Name, from, to string) *Object {
-	rename := func(columns []string) []string {
-		columns = slices.Clone(columns)
-		for i := range columns {
-			if columns[i] == from {
-				columns[i] = to
-			}
+	rename := func(column string) string {
+		if column == from {
+			return to
 		}
-		return columns
+		return column
 	}
 	renamed := *o
 	if slices.Equal(o.Table, table) {
-		renamed.Key, renamed.Uses = rename(o.Key), rename(o.Uses)
-		if o.Column == from {
-			renamed.Column = to
-		}
+		renamed.Key, renamed.Uses = lists.Changed(o.Key, rename), lists.Changed(o.Uses, rename)
+		renamed.Column = rename(o.Column)
 	}
 	renamed.Holds = slices.Clone(o.Holds)
 	for i, hold := range o.Holds {
 		if slices.Equal(hold.Table, table) {
-			renamed.Holds[i].Columns = rename(hold.Columns)
+			renamed.Holds[i].Columns = lists.Changed(hold.Columns, rename)
 		}
 	}
 	return &renamed

@@ -2,8 +2,7 @@
 package sql
 
 import (
-	"slices"
-
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
@@ -49,6 +48,5 @@ func words(text string, d *dialect.Dialect) []string {
 			names = append(names, d.Case.Quoted(t.Value(text, d)))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -38,11 +39,7 @@ func (b *binder) addCall(call Call) {
 	}
 	listed := &b.out.Calls[b.called[key]-1]
 	listed.Possible = listed.Possible && call.Possible
-	for _, table := range call.Rows {
-		if !slices.Contains(listed.Rows, table) {
-			listed.Rows = append(listed.Rows, table)
-		}
-	}
+	listed.Rows = lists.AddNew(listed.Rows, call.Rows...)
 }
 
 // addScalarCall leaves out a common function, and syntax that reads as a call, which has no name.

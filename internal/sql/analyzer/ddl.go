@@ -5,6 +5,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -118,10 +119,7 @@ func (b *binder) declared(columns []column, c *ast.Create) []column {
 	if c.Columns == nil {
 		return columns
 	}
-	var names []string
-	for _, declared := range c.Columns {
-		names = append(names, declared.Name)
-	}
+	names := lists.Map(c.Columns, func(declared lineage.Column) string { return declared.Name })
 	if r := (relation{columns: columns}); !r.isOpen() {
 		return b.renamed(columns, names, c.Table.Pos)
 	}

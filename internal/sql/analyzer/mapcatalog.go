@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 var NoCatalog Catalog = &MapCatalog{}
@@ -25,12 +26,9 @@ func (c *MapCatalog) Add(name Name, columns []string) {
 func (c *MapCatalog) AddTable(table Table) {
 	name := table.Name
 	table.Known, table.Complete = true, true
-	if c.tables == nil {
-		c.tables = map[string][]Table{}
-	}
 	key := lineage.NameKey(name[len(name)-1])
 	others := slices.DeleteFunc(c.tables[key], func(t Table) bool { return slices.Equal(t.Name, name) })
-	c.tables[key] = append(others, table)
+	c.tables = lists.Put(c.tables, key, append(others, table))
 }
 
 // Resolve follows the search path. Failing that, it takes the only table whose name agrees with the

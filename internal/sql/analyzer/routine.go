@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -85,10 +86,7 @@ func (b *binder) home(written Name) Session {
 
 func (b *binder) declare(names []string) {
 	for _, name := range names {
-		if b.variables == nil {
-			b.variables = map[string]bool{}
-		}
-		b.variables[lineage.NameKey(name)] = true
+		b.variables = lists.Put(b.variables, lineage.NameKey(name), true)
 	}
 }
 

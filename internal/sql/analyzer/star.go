@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -228,9 +229,6 @@ func (b *binder) matching(columns []column, clauses *ast.StarClauses, pos int32)
 }
 
 func (b *binder) tablesOf(sources []source) string {
-	names := make([]string, 0, len(sources))
-	for _, s := range sources[:min(len(sources), wide)] {
-		names = append(names, b.tableName(b.entries[s.id].table))
-	}
+	names := lists.Map(sources[:min(len(sources), wide)], func(s source) string { return b.tableName(b.entries[s.id].table) })
 	return strings.Join(slices.Compact(names), " and ")
 }

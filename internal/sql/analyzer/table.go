@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -39,11 +40,8 @@ func (o *overlay) get(name Name) (Table, bool) {
 }
 
 func (o *overlay) put(table Table) {
-	if o.versions == nil {
-		o.versions = map[nameKey][]Table{}
-	}
 	key := keyOf(table.Name)
-	o.versions[key], o.log = append(o.versions[key], table), append(o.log, key)
+	o.versions, o.log = lists.Put(o.versions, key, append(o.versions[key], table)), append(o.log, key)
 }
 
 // undoTo keeps only the first n changes.
