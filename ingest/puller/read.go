@@ -90,6 +90,18 @@ func (t Table) explain(err error) error {
 // Because gives an error that also matches its cause, such as ErrDenied, and reads as it did.
 func Because(cause, err error) error { return causedError{err, cause} }
 
+// BecauseOfState is Because for a warehouse that gives a SQLSTATE.
+func BecauseOfState(state string, err error) error {
+	const noPrivilege, noTable, noColumn = "42501", "42P01", "42703"
+	switch state {
+	case noPrivilege, noTable:
+		return Because(ErrDenied, err)
+	case noColumn:
+		return Because(ErrNoColumn, err)
+	}
+	return err
+}
+
 type causedError struct {
 	error
 	cause error

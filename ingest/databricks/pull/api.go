@@ -83,14 +83,7 @@ func (a api) run(ctx context.Context, sql string) (s statement, err error) {
 		return s, err
 	}
 	err = errors.New(strings.TrimSuffix("the query is "+s.Status.State+": "+s.Status.Error.Message, ": "))
-	const noPrivilege, noTable, noColumn = "42501", "42P01", "42703"
-	switch s.Status.Error.SQLState {
-	case noPrivilege, noTable:
-		return s, puller.Because(puller.ErrDenied, err)
-	case noColumn:
-		return s, puller.Because(puller.ErrNoColumn, err)
-	}
-	return s, err
+	return s, puller.BecauseOfState(s.Status.Error.SQLState, err)
 }
 
 // chunk asks for each link just before it is needed, since one lasts only minutes.

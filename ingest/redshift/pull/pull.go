@@ -87,13 +87,8 @@ func inDatabase(config *pgx.ConnConfig, name string) puller.Query {
 }
 
 func cause(err error) error {
-	const noPrivilege, noTable, noColumn = "42501", "42P01", "42703"
-	switch failure, _ := errors.AsType[*pgconn.PgError](err); {
-	case failure == nil:
-	case failure.Code == noPrivilege, failure.Code == noTable:
-		return puller.Because(puller.ErrDenied, err)
-	case failure.Code == noColumn:
-		return puller.Because(puller.ErrNoColumn, err)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return puller.BecauseOfState(failure.Code, err)
 	}
 	return err
 }
