@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 var (
@@ -217,11 +218,6 @@ func mergeAccess(held, more *lineage.Access) *lineage.Access {
 	if held == nil || more == nil {
 		return cmp.Or(held, more)
 	}
-	merged := &lineage.Access{Direct: slices.Clip(held.Direct), Partial: true, Traced: held.Traced || more.Traced}
-	for _, object := range more.Direct {
-		if !slices.ContainsFunc(merged.Direct, func(other lineage.AccessedObject) bool { return other.Name == object.Name }) {
-			merged.Direct = append(merged.Direct, object)
-		}
-	}
-	return merged
+	direct := lists.AddNewFunc(held.Direct, more.Direct, func(a, b lineage.AccessedObject) bool { return a.Name == b.Name })
+	return &lineage.Access{Direct: direct, Partial: true, Traced: held.Traced || more.Traced}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // serverWords start the messages that followServer looks for.
@@ -38,10 +39,7 @@ func (t *tracker) followServer(r *record) {
 }
 
 func (t *tracker) reportHoles() error {
-	var found []*lineage.Coverage
-	for _, at := range t.logging.restarts {
-		found = append(found, ending(PrimaryName, "", at))
-	}
+	found := lists.Map(t.logging.restarts, func(at time.Time) *lineage.Coverage { return ending(PrimaryName, "", at) })
 	for _, name := range slices.Sorted(maps.Keys(t.otherServers)) {
 		found = append(found, &lineage.Coverage{Span: lineage.Span{From: t.otherServers[name], To: lineage.AllTime.To}, Hole: MissingLog(name)})
 	}

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
@@ -20,11 +21,7 @@ type tokens struct {
 	rest []lexer.Token
 }
 
-func lex(text string) *tokens {
-	var scan lexer.Scan
-	scan.Run(text, dialect.Postgres)
-	return &tokens{text, scan.Tokens}
-}
+func lex(text string) *tokens { return &tokens{text, lexer.Run(text, dialect.Postgres).Tokens} }
 
 func (t *tokens) next() lexer.Token {
 	token := t.rest[0]
@@ -92,11 +89,7 @@ func statementsOf(text string) []string {
 	if text = strings.Trim(text, "; \t\r\n"); !strings.Contains(text, ";") {
 		return []string{text}
 	}
-	var statements []string
-	for _, piece := range sql.Split(text, dialect.Postgres) {
-		statements = append(statements, piece.Text)
-	}
-	return statements
+	return lists.Map(sql.Split(text, dialect.Postgres), func(piece sql.Piece) string { return piece.Text })
 }
 
 // leavesTransactionOpen reports whether a session is in a transaction after a statement, given whether it was before.

@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/timestamp"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // UnknownPrincipal stands for the user where the log names none.
@@ -232,11 +233,8 @@ func (t *tracker) begin(r *record, s *session, text string, duration time.Durati
 		return next, nil
 	}
 
-	if s.Counts == nil {
-		s.Counts = map[uint32]int{}
-	}
 	hash := outline(text) & 0xffffff
-	s.Counts[hash]++
+	s.Counts = lists.Put(s.Counts, hash, s.Counts[hash]+1)
 	next.ID = fmt.Sprintf("%s/%s/%06x/%d", logged.Format("2006-01-02T15:04:05.999Z"), r.key(), hash, s.Counts[hash])
 	if r.number == 0 {
 		const perMillisecond = 1_000_000

@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/recent"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -144,8 +145,8 @@ func (b *accessBuilder) reads(heading string, list []byte) (objects []lineage.Ac
 		if o.marker || !o.isDataset() || o.isPlaceholder() {
 			continue
 		}
-		if o.domain == domainStream && !slices.Contains(b.streams, o.name) {
-			b.streams = append(b.streams, o.name)
+		if o.domain == domainStream {
+			b.streams = lists.AddNew(b.streams, o.name)
 		}
 		read := lineage.AccessedObject{Name: o.name, View: o.domain.isView(), ColumnsUnknown: !o.listsColumns}
 		// Snowflake resolves each plain view of its own account to tables.

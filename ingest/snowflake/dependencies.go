@@ -9,6 +9,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
@@ -77,11 +78,7 @@ func newDependencies(options source.Options, sink source.Sink) table.Reader {
 // routine declares a function, or any other dependent that is no dataset, as a job that may use any column of its inputs.
 func routine(namespace, key string, inputs []lineage.DatasetName) *lineage.Consumer {
 	name := strings.TrimSuffix(key, "()")
-	var bare []string
-	for _, part := range lineage.SplitName(name) {
-		bare = append(bare, part.Text)
-	}
-	job := &lineage.Consumer{Kind: lineage.KindJob, Routine: name, Label: strings.Join(bare, ".") + "()"}
+	job := &lineage.Consumer{Kind: lineage.KindJob, Routine: name, Label: strings.Join(partsOf(name), ".") + "()"}
 	job.Namespace, job.Name = platform.NormalNamespace(namespace), name
 	for _, input := range inputs {
 		job.Inputs = append(job.Inputs, lineage.Input{DatasetName: input})
@@ -98,6 +95,5 @@ func (d *dependent) transitiveInputs(functions map[string]*dependent) []string {
 			inputs, pending = append(inputs, function.inputs...), append(pending, function.code...)
 		}
 	}
-	slices.Sort(inputs)
-	return slices.Compact(inputs)
+	return lists.Distinct(inputs)
 }

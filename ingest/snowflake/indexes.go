@@ -8,6 +8,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const indexColumns = "snowflake-index-columns"
@@ -48,10 +49,7 @@ func (i index) statement(columns []numberedColumn) string {
 	slices.SortFunc(columns, func(a, b numberedColumn) int {
 		return cmp.Or(cmp.Compare(a.position, b.position), cmp.Compare(a.Name, b.Name))
 	})
-	var names []string
-	for _, column := range columns {
-		names = append(names, column.Name)
-	}
+	names := lists.Map(columns, func(column numberedColumn) string { return column.Name })
 	key := columnsInParentheses(slices.Compact(names))
 	if i.unique {
 		return "ALTER TABLE " + i.table + " ADD CONSTRAINT " + i.name + " UNIQUE " + key

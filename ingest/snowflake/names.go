@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // exact spells a bare name from a catalog so that folding leaves it as it is.
@@ -14,6 +15,11 @@ func exact(name string) string {
 		}
 	}
 	return name
+}
+
+// partsOf gives the parts of a dotted name, without their quotes.
+func partsOf(name string) []string {
+	return lists.Map(lineage.SplitName(name), func(part lineage.Part) string { return part.Text })
 }
 
 // columnName is exact for ACCESS_HISTORY, which may have quoted the name already.

@@ -51,10 +51,7 @@ func grantedObject(row *table.Row, parts int) []string {
 	case database != "" && schema != "":
 		return []string{database, schema, name}
 	}
-	var object []string
-	for _, part := range lineage.SplitName(name) {
-		object = append(object, part.Text)
-	}
+	object := partsOf(name)
 	if len(object) != parts {
 		row.Fail(errors.New("the granted object's database or schema is missing"))
 	}

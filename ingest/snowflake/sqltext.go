@@ -6,6 +6,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -23,8 +24,7 @@ func code(row *table.Row, heading string) string {
 // It fails the row for text that could reach beyond its place there.
 func fragment(row *table.Row, heading string) string {
 	text := code(row, heading)
-	var scan lexer.Scan
-	scan.Run(text, dialect.Snowflake)
+	scan := lexer.Run(text, dialect.Snowflake)
 	depth, end, escapes := 0, 0, scan.Cut
 	for _, token := range scan.Tokens[:len(scan.Tokens)-1] {
 		switch token.Text {
@@ -45,9 +45,7 @@ func fragment(row *table.Row, heading string) string {
 
 // mayNameColumn is false for constants, calls on them, and a sequence's next value, which most defaults are.
 func mayNameColumn(expression string) bool {
-	var scan lexer.Scan
-	scan.Run(expression, dialect.Snowflake)
-	tokens := scan.Tokens
+	tokens := lexer.Run(expression, dialect.Snowflake).Tokens
 	for i, token := range tokens[:len(tokens)-1] {
 		if next := tokens[i+1].Text; token.IsName() && !lexer.Reserved(token.Text) && next != "(" && next != "." && token.Text != "nextval" {
 			return true
@@ -62,18 +60,11 @@ func literal(text string) string { return "'" + stringEscapes.Replace(text) + "'
 
 // quoted gives the name in some cells, which must all be there, as DDL spells it.
 func quoted(row *table.Row, headings ...string) string {
-	parts := make([]string, len(headings))
-	for i, heading := range headings {
-		parts[i] = row.Required(heading)
-	}
-	return lineage.Exact(parts...)
+	return lineage.Exact(lists.Map(headings, func(heading string) string { return row.Required(heading) })...)
 }
 
 func columnsInParentheses(names []string) string {
-	list := make([]string, len(names))
-	for i, name := range names {
-		list[i] = lineage.Exact(name)
-	}
+	list := lists.Map(names, func(name string) string { return lineage.Exact(name) })
 	return "(" + strings.Join(list, ", ") + ")"
 }
 

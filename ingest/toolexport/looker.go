@@ -6,6 +6,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Headings ignore punctuation, so "history.slug" is also a download's "History Slug".
@@ -33,7 +34,7 @@ func lookerRow(row *table.Row) []lineage.Naming {
 		sender = lineage.Naming{Tool: "looker", ToolObject: object("look", lookerLook...), Title: row.Text("look.title"),
 			URL: row.Text("look.url", "look.link"), Owner: owner(row.Text("look_creator.name", "look.owner"), row.Text("look_creator.email"))}
 	}
-	sender.Opaque = present(row.Text("history.slug"), number(row, "history.id"))
+	sender.Opaque = lists.Present(row.Text("history.slug"), number(row, "history.id"))
 	return []lineage.Naming{sender, {Tool: "looker", ToolObject: object(lineage.UserObject, "user.id", "history.user_id"),
 		Owner: owner(row.Text("user.name"), row.Text("user.email"))}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const queryHashBytes = 32
@@ -31,7 +32,7 @@ func metabaseRow(row *table.Row) []lineage.Naming {
 	if dashboard.ID != "" {
 		sender = &dashboard
 	}
-	sender.Opaque, sender.Part = present(queryHash(row)), card.ToolObject
+	sender.Opaque, sender.Part = lists.Present(queryHash(row)), card.ToolObject
 	return []lineage.Naming{dashboard, card, {Tool: "metabase",
 		ToolObject: lineage.ToolObject{Kind: lineage.UserObject, ID: number(row, "executor_id", "user_id")},
 		Owner:      owner(row.Text("executor_name"), row.Text("executor_email"))}}

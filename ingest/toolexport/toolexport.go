@@ -9,6 +9,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // groupRows bounds how many rows are held back to be stored together.
@@ -80,16 +81,11 @@ func (g *gathering) flush() error {
 	for _, n := range slices.SortedFunc(maps.Values(g.objects), func(a, b *lineage.Naming) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Part.ID, b.Part.ID))
 	}) {
-		slices.Sort(n.Opaque)
-		n.Opaque = slices.Compact(n.Opaque)
+		n.Opaque = lists.Distinct(n.Opaque)
 		facts = append(facts, declare(n))
 	}
 	rows := g.rows
 	g.rows = 0
 	clear(g.objects)
 	return g.sink.AddGroup(rows, facts...)
-}
-
-func present(ids ...string) []string {
-	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
 }

@@ -18,7 +18,6 @@ import (
 
 // Fault is an entry that could not be decoded. The rest of the artifact is sound.
 type Fault struct {
-	ID   string
 	Line int
 	Err  error
 }
@@ -35,7 +34,7 @@ func (r *reader) decode(id string, into any) (ok bool, err error) {
 		value.Err = jsonstream.Unmarshal(value.Data, into)
 	}
 	if value.Err != nil {
-		r.faults = append(r.faults, Fault{ID: id, Line: value.Line, Err: fmt.Errorf("%s: %w", id, value.Err)})
+		r.faults = append(r.faults, Fault{Line: value.Line, Err: fmt.Errorf("%s: %w", id, value.Err)})
 	}
 	return value.Err == nil, err
 }

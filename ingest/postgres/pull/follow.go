@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/ingest/postgres"
+	"github.com/downwind-data/downwind/ingest/rest"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -74,10 +76,8 @@ func (r *run) followLog(ctx context.Context, current *logging) error {
 		if !r.sink.own.At.Before(current.at.Truncate(time.Second)) || attempt == logAttempts {
 			return r.cover(current)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(logPause):
+		if err := rest.Wait(ctx, logPause); err != nil {
+			return err
 		}
 	}
 }
@@ -126,9 +126,6 @@ func (r *run) readFolder(ctx context.Context, current *logging) error {
 	}
 	if r.Log.Current != "" && !listed(r.Log.Current) {
 		r.interrupt("a log file was removed, compressed or overwritten before its end was read")
-	}
-	if r.Log.Files == nil {
-		r.Log.Files = map[string]filePosition{}
 	}
 	maps.DeleteFunc(r.Log.Files, func(identity string, _ filePosition) bool { return !listed(identity) })
 	r.Log.Kind = kind
@@ -190,7 +187,7 @@ func (r *run) readFile(ctx context.Context, log *postgres.Log, listed logFile, n
 			r.interrupt("the log's settings were changed")
 		}
 		at = filePosition{Offset: at.Offset + int64(len(section)), Lines: at.Lines + bytes.Count(section, []byte("\n"))}
-		r.Log.Files[listed.identity], r.Log.Current = at, listed.identity
+		r.Log.Files, r.Log.Current = lists.Put(r.Log.Files, listed.identity, at), listed.identity
 		if r.Log.Memory, err = log.SaveSessions(); err != nil {
 			return err
 		}

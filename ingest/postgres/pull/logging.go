@@ -12,6 +12,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/postgres"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // logging is how the server logs, at one moment.
@@ -55,12 +56,9 @@ func readLogging(ctx context.Context, conn *pgx.Conn) (*logging, error) {
 	scopes := settingsByScope{{}: {}}
 	for _, row := range rows {
 		scope := postgres.Scope{Role: row.Role, Database: row.Database}
-		if scopes[scope] == nil {
-			scopes[scope] = map[string]string{}
-		}
 		// ALTER ROLE ALL overrides the server's value, and comes with no scope either.
 		if row.Value != hidden || scopes[scope][row.Name] == "" {
-			scopes[scope][row.Name] = row.Value
+			scopes[scope] = lists.Put(scopes[scope], row.Name, row.Value)
 		}
 	}
 	settings := scopes[postgres.Scope{}]

@@ -111,8 +111,7 @@ func (r *run) readStats(ctx context.Context, conn *pgx.Conn) error {
 
 // withoutComments drops those of the first caller, which would claim the calls of all the others.
 func withoutComments(text string) string {
-	var scan lexer.Scan
-	scan.Run(text, dialect.Postgres)
+	scan := lexer.Run(text, dialect.Postgres)
 	if len(scan.Comments) == 0 {
 		return text
 	}
