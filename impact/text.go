@@ -28,10 +28,4 @@ type Analysis []byte
 func NewAnalysis(result *analyzer.Result) Analysis { return pack.Marshal(result) }
 
 // Result unpacks it, anew at each call.
-func (a Analysis) Result() *analyzer.Result {
-	result := &analyzer.Result{}
-	if err := pack.Unmarshal(a, result); err != nil {
-		panic(err)
-	}
-	return result
-}
+func (a Analysis) Result() *analyzer.Result { return new(pack.MustUnmarshal[analyzer.Result](a)) }

@@ -48,6 +48,14 @@ func Marshal[T any](value *T) []byte {
 	return bytes.Clone(e.buf)
 }
 
+// MustUnmarshal is for bytes that have never left the process, or have been checked.
+func MustUnmarshal[T any](data []byte) (value T) {
+	if err := Unmarshal(data, &value); err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func Unmarshal[T any](data []byte, value *T) error {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)

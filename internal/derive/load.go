@@ -62,8 +62,8 @@ func (l loading) add(part *store.Changes) error {
 	l.news.Journal = append(l.news.Journal, part.Journal...)
 	l.addShapes(part.Shapes)
 	states := map[uint64]*session.State{}
-	err := cmp.Or(decodeInto(l.Logs.Accesses, part.Accesses, l.words), decodeInto(states, part.SessionStates, l.words),
-		l.addContents(part.Contents), l.addDeclarations(part.Declarations), l.addActivities(part.Activities), l.addDays(part.Days))
+	err := cmp.Or(decodeInto(l.Logs.Accesses, part.Accesses, l.finishAccess), decodeInto(states, part.SessionStates, l.finishState),
+		decodeInto(l.contents, part.Contents, l.finishContent), l.addDeclarations(part.Declarations), l.addActivities(part.Activities), l.addDays(part.Days))
 	l.Logs.Sessions.Add(states)
 	for _, run := range part.Latest {
 		if a := l.drafts[run.Activity]; a != nil && len(a.Days) > 0 && a.LastRun() == impact.Instant(run.At) {
@@ -85,14 +85,15 @@ func (l loading) addShapes(stored []lineage.Shape) {
 	}
 }
 
-func decodeInto[T any](into map[uint64]*T, documents []store.Document, words *interner) error {
+// decodeInto calls finish for each new value, on every core.
+func decodeInto[T any](into map[uint64]*T, documents []store.Document, finish func(*T, store.Document)) error {
 	documents = lists.Filter(documents, func(document store.Document) bool { return into[document.ID] == nil })
 	values, errs := make([]T, len(documents)), make([]error, len(documents))
 	lists.InParallel(documents, func(i int, document store.Document) {
 		if err := json.Unmarshal([]byte(document.Body), &values[i]); err != nil {
 			errs[i] = fmt.Errorf("stored document %d: %w", document.ID, err)
 		}
-		words.share(&values[i])
+		finish(&values[i], document)
 	})
 	for i, document := range documents {
 		into[document.ID] = &values[i]
@@ -100,14 +101,16 @@ func decodeInto[T any](into map[uint64]*T, documents []store.Document, words *in
 	return errors.Join(errs...)
 }
 
-func (l loading) addContents(documents []store.Document) error {
-	if err := decodeInto(l.contents, documents, l.words); err != nil {
-		return err
-	}
-	for _, document := range documents {
-		l.contents[document.ID].Identify(document.ID, keyed.Key(hashWithoutDigests(document.Body)))
-	}
-	return nil
+func (l loading) finishAccess(access *lineage.Access, _ store.Document) {
+	l.words.share(access)
+	access.Base = keyed.Shared(access.Base, access.Direct)
+}
+
+func (l loading) finishState(state *session.State, _ store.Document) { l.words.share(state) }
+
+func (l loading) finishContent(content *evidence.Content, document store.Document) {
+	content.Identify(document.ID, keyed.Key(hashWithoutDigests(document.Body)))
+	l.words.share(content)
 }
 
 // hashWithoutDigests leaves out the one part of a content that differs between stores.

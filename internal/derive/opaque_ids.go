@@ -40,7 +40,7 @@ func (o *opaqueIDs) catchUp(ctx context.Context, st *store.Store, after, upTo in
 		return nil, err
 	}
 	contents := map[uint64]*lineage.Content{}
-	if err := decodeInto(contents, documents, newInterner()); err != nil {
+	if err := decodeInto(contents, documents, func(*lineage.Content, store.Document) {}); err != nil {
 		return nil, err
 	}
 	var ids []string

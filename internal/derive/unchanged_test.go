@@ -31,9 +31,13 @@ func checkStagesChangeNothing(t *testing.T, story *scenario.Story, world *scenar
 	builder.Watch(func(all *stages.Stages, stage string) {
 		check(stage)
 		eachResults(all, func(results reflect.Value) {
-			if changed := results.FieldByName("Changed"); changed.Len() > 0 && !seen[changed.Pointer()] {
-				seen[changed.Pointer()], outputs = true, append(outputs, output{stage, changed.Slice(0, changed.Len()), deepSum(changed)})
+			keys := results.FieldByName("changed")
+			if keys.Len() == 0 || seen[keys.Pointer()] {
+				return
 			}
+			seen[keys.Pointer()] = true
+			changes := reflect.NewAt(results.Type(), results.Addr().UnsafePointer()).MethodByName("Changes").Call(nil)[0]
+			outputs = append(outputs, output{stage, changes, deepSum(changes)})
 		})
 	})
 	_, err := builder.Build(t.Context())

@@ -23,13 +23,13 @@ type disputed struct {
 }
 
 func (s *Stage) Update(statements *keyed.Results[bind.Logged]) {
-	keyed.Tally(statements.Changed, func(logged bind.Logged, sign int) {
+	keyed.Tally(statements.Changes(), func(logged bind.Logged, sign int) {
 		if logged.Compared {
 			s.compared = lists.Count(s.compared, logged.Namespace, sign)
 		}
 	})
 	changed := map[keyed.Key]disputed{}
-	for _, c := range statements.Changed {
+	for _, c := range statements.Changes() {
 		if c.New.Statement != nil && c.New.Disagreements != nil {
 			changed[c.Key] = disputed{c.New.Namespace, &impact.DisputedStatement{SQL: c.New.Text.SQL, Runs: runsOf(c.New), Disagreements: c.New.Disagreements}}
 		} else if c.Old.Statement != nil && c.Old.Disagreements != nil {

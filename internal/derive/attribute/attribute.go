@@ -89,7 +89,7 @@ type attributor struct {
 }
 
 func (s *Stage) Update(in Input) {
-	keyed.File(&s.byLogin, in.Replay.Statements.Changed, func(logged bind.Logged, give func(keyed.Key, bind.Activity)) {
+	keyed.File(&s.byLogin, in.Replay.Statements.Changes(), func(logged bind.Logged, give func(keyed.Key, bind.Activity)) {
 		for a := range logged.Each {
 			give(a.Login().Key(), a)
 		}
@@ -101,18 +101,18 @@ func (s *Stage) Update(in Input) {
 		return login{}
 	}, s.byLogin.Commit())
 
-	s.Activities.Set(keyed.Split(nil, s.logins.Changed, func(each login, give func(keyed.Key, Activity)) {
+	s.Activities.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, Activity)) {
 		for _, a := range each.activities {
 			give(a.Key(), a)
 		}
 	}))
-	s.Principals.Set(keyed.Split(nil, s.logins.Changed, func(each login, give func(keyed.Key, *impact.Principal)) {
+	s.Principals.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, *impact.Principal)) {
 		give(digest.Of(each.principal.ID), each.principal)
 	}))
-	s.readers.Set(keyed.Split(nil, s.logins.Changed, func(each login, give func(keyed.Key, *impact.Workload)) { keyed.GiveAll(each.readers, give) }))
+	s.readers.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, *impact.Workload)) { keyed.GiveAll(each.readers, give) }))
 	s.senders.Update(func(key keyed.Key, _ *keyed.Lookups) []*sender { return s.logins.Get(nil, key).senders }, s.logins.Keys())
 	s.addPages(in.Jobs)
-	s.unmatched.UpdateOnly(s.senders.Changed != nil, func(l *keyed.Lookups) []impact.Gap {
+	s.unmatched.UpdateOnly(s.senders.Keys() != nil, func(l *keyed.Lookups) []impact.Gap {
 		return findUnmatched(s.allSenders, in.Jobs.Find(l).Matches(), in.Jobs.Tables.Tables(l))
 	})
 }

@@ -19,15 +19,15 @@ type page string
 func (p page) Compare(other page) int { return cmp.Compare(p, other) }
 
 func (s *Stage) addPages(declared *jobs.Stage) {
-	keyed.File(&s.dashboards, declared.Jobs.Changed, func(j *jobs.Job, give func(keyed.Key, page)) {
+	keyed.File(&s.dashboards, declared.Jobs.Changes(), func(j *jobs.Job, give func(keyed.Key, page)) {
 		if w := j.Workload; w.Kind == lineage.KindDashboard && w.URL != "" {
 			give(keyed.Only, page(w.URL))
 		}
 	})
-	s.pages.UpdateOnly(s.dashboards.Commit() != nil || s.senders.Changed != nil, func(*keyed.Lookups) map[keyed.Key]string {
+	s.pages.UpdateOnly(s.dashboards.Commit() != nil || s.senders.Keys() != nil, func(*keyed.Lookups) map[keyed.Key]string {
 		return findPages(s.allSenders, workload.FindSites(lists.Map(s.dashboards.Get(nil, keyed.Only), func(p page) string { return string(p) })))
 	})
-	s.pageOf.Set(keyed.Split(nil, s.pages.Changed, keyed.GiveAll[map[keyed.Key]string]))
+	s.pageOf.Set(keyed.Split(nil, s.pages.Changes(), keyed.GiveAll[map[keyed.Key]string]))
 	s.Readers.Update(func(key keyed.Key, _ *keyed.Lookups) *impact.Workload {
 		w := s.readers.Get(nil, key)
 		if url := s.pageOf.Get(nil, key); url != "" {

@@ -18,8 +18,8 @@ type accessRow struct {
 	*binder
 	row          lineage.Access
 	direct, base []touched
-	// views are those that the statement names, or nil. Base objects are reached through them.
-	views *flow.Views
+	// views are those that the statement names. Base objects are reached through them.
+	views flow.Views
 }
 
 type touched struct {
@@ -71,16 +71,18 @@ func (b *binder) reconcile() {
 
 // findViews takes whatever is named and is not among the base objects to stand for others, as a stream does.
 func (a *accessRow) findViews() {
+	var views []tables.ID
+	var temporary map[tables.ID][]flow.Link
 	for _, t := range a.direct {
 		if !a.table(t.table).View && (len(a.base) == 0 || findTouched(a.base, t.table) != nil) {
 			continue
 		}
-		a.views = cmp.Or(a.views, &flow.Views{})
-		a.views.IDs = append(a.views.IDs, t.table)
+		views = append(views, t.table)
 		if t.table.IsTemporary() {
-			a.views.Temporary = lists.Put(a.views.Temporary, t.table, slices.Concat(a.versions[t.table].allWrites()...))
+			temporary = lists.Put(temporary, t.table, slices.Concat(a.versions[t.table].allWrites()...))
 		}
 	}
+	a.views = flow.ViewsOf(views, temporary)
 }
 
 // noteAccessRows keeps what the access rows say besides the columns, which holds for a statement that failed too.
@@ -178,7 +180,7 @@ func (a *accessRow) settleDoubts() {
 	switch {
 	case a.exhaustive():
 		a.Doubts, a.Calls = nil, nil
-	case a.row.Truncated && (!a.Parsed || a.views != nil || a.row.CallsSQLFunction):
+	case a.row.Truncated && (!a.Parsed || !a.views.IsZero() || a.row.CallsSQLFunction):
 		a.addDoubt(impact.GapUnreadable, "the warehouse cut its list of objects")
 	}
 }
@@ -208,7 +210,7 @@ func (a *accessRow) settle(links []flow.Link) []flow.Link {
 func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link {
 	links = a.settle(links)
 	var missing []flow.Link
-	add := func(entry touched, behind *flow.Views, flags impact.Flags) {
+	add := func(entry touched, behind flow.Views, flags impact.Flags) {
 		own := flow.From(links, entry.table)
 		for _, column := range entry.columns {
 			if !slices.ContainsFunc(own, func(l flow.Link) bool { return l.Covers(column.Text) && !l.Has(impact.Possible) }) {
@@ -220,7 +222,7 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 			}
 		}
 		// A partial list leaves out what only filters or joins, which nothing but the SQL can supply.
-		if (entry.columnsUnknown || (a.row.Partial && !a.Parsed)) && (!a.Parsed || behind != nil || len(own) == 0) {
+		if (entry.columnsUnknown || (a.row.Partial && !a.Parsed)) && (!a.Parsed || !behind.IsZero() || len(own) == 0) {
 			l := flow.AnyColumn(entry.table)
 			l.Behind = behind
 			missing = append(missing, l)
@@ -238,14 +240,14 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 		if a.underInnerStar(entry.table) {
 			if a.row.CallsSQLFunction {
 				// The inner star explains every column, and the function may read some of them all the same.
-				add(entry, nil, impact.Possible)
+				add(entry, flow.Views{}, impact.Possible)
 			}
 			entry.columns = nil
 		}
-		add(entry, nil, 0)
+		add(entry, flow.Views{}, 0)
 	}
 	for _, entry := range a.base {
-		if findTouched(a.direct, entry.table) != nil && a.views != nil && a.underInnerStar(entry.table) {
+		if findTouched(a.direct, entry.table) != nil && !a.views.IsZero() && a.underInnerStar(entry.table) {
 			// The inner star explains every column, and a view may need some of them all the same.
 			for _, column := range entry.columns {
 				missing = append(missing, flow.Link{From: entry.table, Column: flow.NameOf(column), Behind: a.views, Flags: impact.Possible, InnerStar: true})
@@ -253,12 +255,12 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 		}
 		if named := findTouched(a.direct, entry.table); named != nil {
 			entry.columns = slices.DeleteFunc(slices.Clone(entry.columns), func(p lineage.Part) bool { return named.lists(p.Text) })
-			if len(entry.columns) == 0 && (!entry.columnsUnknown || a.views == nil) {
+			if len(entry.columns) == 0 && (!entry.columnsUnknown || a.views.IsZero()) {
 				continue
 			}
 		}
 		// Under an inner star over a view, the warehouse lists base columns that go nowhere.
-		add(entry, a.views, flow.PossibleIf(a.views != nil && slices.ContainsFunc(a.views.IDs, a.underInnerStar)))
+		add(entry, a.views, flow.PossibleIf(slices.ContainsFunc(a.views.IDs(), a.underInnerStar)))
 	}
 	return missing
 }

@@ -89,7 +89,7 @@ func mergeWritten(objects []lineage.WrittenObject) []lineage.WrittenObject {
 func (a *accessRow) viewFlow(view tables.ID) *flow.Flow {
 	f := &flow.Flow{ID: a.nextID(), Target: view, Replaces: true}
 	for _, l := range a.unexplained(nil, false) {
-		if l.Behind == nil && l.From != view {
+		if l.Behind.IsZero() && l.From != view {
 			f.Links = append(f.Links, l.With(impact.Possible))
 		}
 	}

@@ -33,6 +33,9 @@ type analysis struct {
 	// id is 0 until it is stored.
 	id   uint64
 	used atomic.Bool
+	// pieces are those of a script, once cutOnce has run.
+	pieces  []piece
+	cutOnce sync.Once
 }
 
 type lookup struct {
@@ -44,7 +47,7 @@ type lookup struct {
 // analysisVersion changes whenever a kept analysis would be wrong, or be read wrongly.
 var analysisVersion = fmt.Sprint(sql.Version, pack.Layout[[]lookup](), pack.Layout[analyzer.Result]())
 
-var noAnalysis = impact.NewAnalysis(&analyzer.Result{})
+var noAnalysis = &analysis{result: impact.NewAnalysis(&analyzer.Result{})}
 
 // DigestOf is the same for two answers of a catalog only if they are alike.
 func DigestOf(t analyzer.Table) digest.Sum {
@@ -68,7 +71,9 @@ func (r *recorder) Resolve(written analyzer.Name, session analyzer.Session) anal
 	return answer
 }
 
-func (a *Analyses) analyze(text string, s *scope) impact.Analysis {
+func (a *Analyses) analyze(text string, s *scope) impact.Analysis { return a.find(text, s).result }
+
+func (a *Analyses) find(text string, s *scope) *analysis {
 	if text == "" {
 		return noAnalysis
 	}
@@ -79,7 +84,7 @@ func (a *Analyses) analyze(text string, s *scope) impact.Analysis {
 	for _, old := range kept {
 		if !slices.ContainsFunc(old.lookups, func(l lookup) bool { return DigestOf(s.Resolve(l.written, l.session)) != l.answer }) {
 			old.used.Store(true)
-			return old.result
+			return old
 		}
 	}
 	catalog := &recorder{catalog: s}
@@ -87,7 +92,7 @@ func (a *Analyses) analyze(text string, s *scope) impact.Analysis {
 	fresh := &analysis{lookups: catalog.lookups, result: impact.NewAnalysis(&result)}
 	fresh.used.Store(true)
 	a.add(key, fresh)
-	return fresh.result
+	return fresh
 }
 
 func (a *Analyses) add(key uint64, one *analysis) {

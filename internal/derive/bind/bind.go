@@ -81,11 +81,11 @@ func (s *Stage) Update(units *Units, base *tables.Layer) {
 		}
 		return lesson{}
 	}, units.CameOrWent)
-	tables.Learn(&s.learned, base, s.lessons.Changed, func(each lesson) tables.Mentions { return each.mentions })
+	tables.Learn(&s.learned, base, s.lessons.Changes(), func(each lesson) tables.Mentions { return each.mentions })
 	s.bound.Update(func(key keyed.Key, l *keyed.Lookups) Bound {
 		return units.bind(key, s.learned.Tables(l), s.lessons.Get(nil, key).settled)
 	}, units.CameOrWent, s.lessons.Keys())
-	tables.Learn(&s.Tables, &s.learned.Layer, s.bound.Changed, func(b Bound) tables.Mentions { return b.Mentions })
+	tables.Learn(&s.Tables, &s.learned.Layer, s.bound.Changes(), func(b Bound) tables.Mentions { return b.Mentions })
 	s.Statements.Update(func(key keyed.Key, _ *keyed.Lookups) Logged {
 		if statement := s.bound.Get(nil, key).Statement; statement != nil {
 			return Logged{statement, units.Activities(nil, key)}
@@ -107,19 +107,25 @@ type Query struct {
 func Declared(q Query, known *tables.Tables, analyses *Analyses, mentions *tables.Mentions) *Statement {
 	s := newScope(known, known.Estate.Namespace(q.Namespace), q.Dialect, q.Database, session.PathOf(q.Schema))
 	s.expected = lists.AddNew(nil, q.Expected...)
-	b := bindUnit(&unit{id: q.ID, text: q.SQL, script: q.IsScript, scope: s, analysis: analyses.analyze(q.SQL, s)}, analyses)
+	found := analyses.find(q.SQL, s)
+	u := &unit{id: q.ID, text: q.SQL, scope: s, analysis: found.result}
+	if q.IsScript && q.SQL != "" {
+		u.script = found.cut(q.SQL, s.dialect)
+	}
+	b := bindUnit(u, analyses)
 	*mentions = append(*mentions, b.mentions...)
 	return b.Statement
 }
 
 // unit is some SQL in its scope, with its access rows. It is analysed and bound once, however many principals ran it.
 type unit struct {
-	id       digest.Sum
-	text     string
-	cut      bool
-	outcome  session.Outcome
-	failed   bool
-	script   bool
+	id      digest.Sum
+	text    string
+	cut     bool
+	outcome session.Outcome
+	failed  bool
+	// script has the pieces of a declared one.
+	script   []piece
 	scope    *scope
 	accesses []*lineage.Access
 	prepared map[string]string

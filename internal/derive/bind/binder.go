@@ -54,7 +54,7 @@ func (b *binder) nextID() digest.Sum {
 }
 
 func bindUnit(u *unit, analyses *Analyses) *binder {
-	s := &Statement{ID: u.id, Namespace: u.scope.namespace, Database: u.scope.session.Database, Parsed: u.text != "" && !u.cut}
+	s := &Statement{ID: u.id, Namespace: u.scope.namespace, Database: u.scope.session.Database, Parsed: u.text != "" && !u.cut, pieces: u.script}
 	b := &binder{unit: u, analyses: analyses, prepared: maps.Clone(u.prepared), mayHaveStar: strings.Contains(u.text, "*"),
 		draft: &draft{Statement: s, temporary: maps.Clone(u.scope.temporary)}, findings: &findings{}}
 	for _, t := range u.scope.temporary {
@@ -67,11 +67,7 @@ func bindUnit(u *unit, analyses *Analyses) *binder {
 	if u.cut {
 		s.addDoubt(impact.GapUnreadable, "the log cut the text short")
 	}
-	result := u.analysis.Result()
-	if u.script && u.text != "" {
-		b.cutIntoPieces(result)
-	}
-	b.addAll(result, u.outcome)
+	b.addAll(u.analysis.Result(), u.outcome)
 	s.Reads = flow.Distinct(s.Reads)
 	if len(s.Steps) > 0 {
 		s.FedBy = feederShapes(b.usedTemporary)

@@ -7,6 +7,7 @@ import (
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/derive/flow"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
@@ -25,7 +26,7 @@ func (b *binder) addStep(s *parsed, changes []catalog.Change, flows []*flow.Flow
 			}
 		}
 	}
-	if b.script && s.Status == analyzer.Failed && len(s.Changes) == 0 && !b.inRoutine {
+	if b.script != nil && s.Status == analyzer.Failed && len(s.Changes) == 0 && !b.inRoutine {
 		next.Changes = b.unparsedDefinition(s)
 	}
 	for _, f := range flows {
@@ -73,10 +74,10 @@ func (b *binder) bindChange(s *parsed, c analyzer.Change, ddl catalog.Change) []
 	if bound.Routine != nil {
 		bound.Routine.Table = bound.Table
 	}
-	for _, column := range ddl.Columns {
+	bound.Columns = lists.Changed(slices.Clip(ddl.Columns), func(column lineage.Column) lineage.Column {
 		column.Name = lineage.Exact(column.Name)
-		bound.Columns = append(bound.Columns, column)
-	}
+		return column
+	})
 	return []Change{bound}
 }
 

@@ -7,28 +7,32 @@ import (
 	"github.com/downwind-data/downwind/internal/derive/flow"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
 
 // piece is one statement of a script, with the analysis of it alone. What comes of it then stays as it is when another's changes.
 type piece struct {
-	line   int
-	script *impact.Script
+	line     int
+	text     string
+	analysis impact.Analysis
 }
 
-func (b *binder) cutIntoPieces(result *analyzer.Result) {
-	cut, rest := sql.Split(b.text, b.scope.dialect), result.Statements
-	for i, p := range cut {
-		own := len(rest)
-		if i+1 < len(cut) {
-			own = 0
-			for own < len(rest) && rest[own].Line < cut[i+1].Line {
-				own++
+// cut gives the pieces of the script that was analysed. A dump is bound again far more often than it is analysed.
+func (a *analysis) cut(script string, d *dialect.Dialect) []piece {
+	a.cutOnce.Do(func() {
+		cut, rest := sql.Split(script, d), a.result.Result().Statements
+		for i, p := range cut {
+			own := len(rest)
+			if i+1 < len(cut) {
+				own = 0
+				for own < len(rest) && rest[own].Line < cut[i+1].Line {
+					own++
+				}
 			}
+			a.pieces, rest = append(a.pieces, piece{p.Line, p.Text, impact.NewAnalysis(&analyzer.Result{Statements: rest[:own]})}), rest[own:]
 		}
-		script := *b.Text.Script
-		script.SQL, script.Analysis = p.Text, impact.NewAnalysis(&analyzer.Result{Statements: rest[:own]})
-		b.pieces, rest = append(b.pieces, piece{p.Line, &script}), rest[own:]
-	}
+	})
+	return a.pieces
 }
 
 // TextAt gives the text of the statement that starts on a line.
@@ -36,7 +40,8 @@ func (s *Statement) TextAt(line int) flow.Text {
 	text := s.Text
 	text.Line = line
 	if i := sort.Search(len(s.pieces), func(i int) bool { return s.pieces[i].line > line }); i > 0 {
-		text.Script = s.pieces[i-1].script
+		text.Script = new(*text.Script)
+		text.SQL, text.Analysis = s.pieces[i-1].text, s.pieces[i-1].analysis
 	}
 	return text
 }

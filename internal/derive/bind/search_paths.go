@@ -39,7 +39,7 @@ type timedPath struct {
 
 func (s *searchPaths) update(logs *evidence.Logs, declarations *evidence.Declarations) {
 	var added []keyed.Key
-	keyed.File(&s.activities, logs.Activities.Changed, func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
+	keyed.File(&s.activities, logs.Activities.Changes(), func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
 		give(a.Login().Key(), a)
 		if key := digest.Of(a.Warehouse); s.warehouses[key] == "" {
 			s.warehouses, added = lists.Put(s.warehouses, key, a.Warehouse), append(added, key)
@@ -52,7 +52,7 @@ func (s *searchPaths) update(logs *evidence.Logs, declarations *evidence.Declara
 		}
 		return &first
 	}, s.activities.Commit())
-	keyed.File(&s.setters, logs.Activities.Changed, func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
+	keyed.File(&s.setters, logs.Activities.Changes(), func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
 		if a.SQL.SetsDefaultPath && !a.Failed && !a.Wrapper && logs.Sessions.Of(a.SessionState).Outcome != session.RolledBack {
 			give(digest.Of(a.Warehouse), a)
 		}

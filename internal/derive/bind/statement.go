@@ -21,7 +21,7 @@ type Statement struct {
 	Namespace, Database string
 	Reads               []flow.Link
 	Steps               []Step
-	// Result is the flow of its last query, with no target.
+	// Result is the flow of a declared text's last query, with no target.
 	Result *flow.Flow
 	Doubts []flow.Doubt
 

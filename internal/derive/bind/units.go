@@ -61,7 +61,7 @@ func (x *Units) Update(declarations *evidence.Declarations, schemas *tables.Laye
 		}
 		return placed{}
 	}, x.Logs.Activities.Keys())
-	keyed.File(&x.members, x.placed.Changed, func(p placed, give func(keyed.Key, *evidence.Activity)) { give(p.unit, p.Activity) })
+	keyed.File(&x.members, x.placed.Changes(), func(p placed, give func(keyed.Key, *evidence.Activity)) { give(p.unit, p.Activity) })
 	x.exists.Update(func(unit keyed.Key, _ *keyed.Lookups) bool { return x.members.Get(nil, unit) != nil }, x.members.Commit())
 	x.CameOrWent = x.exists.Keys()
 }
@@ -110,6 +110,8 @@ func (x *Units) bind(key keyed.Key, known *tables.Tables, settled impact.Analysi
 		return Bound{}
 	}
 	b := bindUnit(u, x.Analyses)
+	// It would be a third of what is kept, and only a declared query's is needed.
+	b.Result = nil
 	return Bound{b.Statement, append(u.inSession, b.mentions...)}
 }
 

@@ -68,11 +68,11 @@ func (s *Stage) Update(in Input) {
 	changed := slices.Concat(s.countDatabases(in.Tables), s.statements.Keys(), in.Declarations.ByWarehouse.Changed)
 	// stale has the time of which each warehouse's executions must be counted again.
 	stale := map[keyed.Key]impact.Span{}
-	for _, c := range in.Logs.Activities.Changed {
+	for _, c := range in.Logs.Activities.Changes() {
 		key := digest.Of(cmp.Or(c.New, c.Old).Warehouse)
 		stale[key], changed = widened(stale[key], c.Old, c.New), append(changed, key)
 	}
-	keyed.File(&s.activities, in.Logs.Activities.Changed, func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
+	keyed.File(&s.activities, in.Logs.Activities.Changes(), func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
 		give(digest.Of(a.Warehouse), a)
 	}).Commit()
 
@@ -112,7 +112,7 @@ func (s *Stage) statementsIn(in Input, estate *tables.Estate) map[keyed.Key][]li
 // countDatabases gives the namespaces that have gained or lost one.
 func (s *Stage) countDatabases(all *tables.Layer) (changed []keyed.Key) {
 	net := map[keyed.Key]map[database]int{}
-	keyed.Tally(all.Families.Changed, func(f tables.Family, sign int) {
+	keyed.Tally(all.Families.Changes(), func(f tables.Family, sign int) {
 		for _, t := range f.Tables {
 			if key, d := digest.Of(t.Namespace), (database{certain: len(t.Parts) > 2}); t.InGraph() && !t.Dropped && !t.Platform.InsideTool {
 				if len(t.Parts) > 1 {

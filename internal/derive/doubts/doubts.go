@@ -58,14 +58,14 @@ func (s *Stage) Update(in Input) {
 	find := func(l *keyed.Lookups) finder {
 		return finder{in, s, l, in.Graph.Tables.Tables(l), in.Objects.Objects(l), in.Graph.Find(l)}
 	}
-	keyed.File(&s.lifted, in.Replay.Statements.Changed, func(logged bind.Logged, give func(table, unit keyed.Key)) {
+	keyed.File(&s.lifted, in.Replay.Statements.Changes(), func(logged bind.Logged, give func(table, unit keyed.Key)) {
 		for c := range (schema.Source{Logged: logged}).Changes {
 			if slices.ContainsFunc(c.Drops, func(o catalog.Object) bool { return o.Kind == catalog.Policy }) {
 				give(keyed.Key(c.Table.Sum()), logged.ID)
 			}
 		}
 	}).Commit()
-	keyed.File(&s.cursors, in.Attribution.Activities.Changed, func(a attribute.Activity, give func(login, activity keyed.Key)) {
+	keyed.File(&s.cursors, in.Attribution.Activities.Changes(), func(a attribute.Activity, give func(login, activity keyed.Key)) {
 		if a.SQL.DeclaresCursor && !a.Upkeep {
 			give(a.Login().Key(), a.Key())
 		}

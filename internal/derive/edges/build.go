@@ -148,9 +148,9 @@ func (b *builder) addReads(reading *impact.Reading, links []flow.Link) {
 			continue
 		}
 		named := source.node
-		if l.Behind != nil {
-			if shown := slices.IndexFunc(l.Behind.IDs, func(id tables.ID) bool { return b.nodes.Dataset(id) != nil }); shown >= 0 {
-				named = b.nodes.Dataset(l.Behind.IDs[shown])
+		if !l.Behind.IsZero() {
+			if shown := slices.IndexFunc(l.Behind.IDs(), func(id tables.ID) bool { return b.nodes.Dataset(id) != nil }); shown >= 0 {
+				named = b.nodes.Dataset(l.Behind.IDs()[shown])
 			} else {
 				l.Flags &^= impact.ThroughView
 			}

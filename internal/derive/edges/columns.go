@@ -27,7 +27,7 @@ func (s *Stage) addColumns(in Input) {
 	c.mentions.Update(func(key keyed.Key, l *keyed.Lookups) tables.Mentions {
 		return cmp.Or(s.resolved.Get(nil, key), &piece{}).mentions(in.Jobs.Tables.Tables(l))
 	}, s.resolved.Keys())
-	tables.Learn(&c.named, &in.Jobs.Tables.Layer, c.mentions.Changed, func(mentions tables.Mentions) tables.Mentions { return mentions })
+	tables.Learn(&c.named, &in.Jobs.Tables.Layer, c.mentions.Changes(), func(mentions tables.Mentions) tables.Mentions { return mentions })
 
 	c.byPiece.Update(func(key keyed.Key, l *keyed.Lookups) (stars []*keyed.Linked[*lineageGroup]) {
 		for _, g := range cmp.Or(s.resolved.Get(nil, key), &piece{}).lineage {
@@ -37,7 +37,7 @@ func (s *Stage) addColumns(in Input) {
 		}
 		return stars
 	}, s.resolved.Keys())
-	c.stars.Set(keyed.Split(nil, c.byPiece.Changed, keyed.GiveLinked[*lineageGroup]))
+	c.stars.Set(keyed.Split(nil, c.byPiece.Changes(), keyed.GiveLinked[*lineageGroup]))
 	c.carried.Update(func(key keyed.Key, l *keyed.Lookups) tables.Edits {
 		editor := c.named.Tables(l).Edit()
 		for changed := true; changed; {
@@ -49,8 +49,8 @@ func (s *Stage) addColumns(in Input) {
 			}
 		}
 		return editor.Edits(nil)
-	}, c.groups.Update(c.stars.Changed))
-	tables.Apply(&s.Tables, &c.named.Layer, c.carried.Changed, func(edits tables.Edits) tables.Edits { return edits }, nil)
+	}, c.groups.Update(c.stars.Changes()))
+	tables.Apply(&s.Tables, &c.named.Layer, c.carried.Changes(), func(edits tables.Edits) tables.Edits { return edits }, nil)
 }
 
 func (p *piece) mentions(known *tables.Tables) (mentions tables.Mentions) {

@@ -44,7 +44,7 @@ type ref string
 func (r ref) Compare(other ref) int { return cmp.Compare(r, other) }
 
 func (x *datasets) update(in Input, all *tables.Layer) {
-	keyed.File(&x.refs, in.Jobs.Jobs.Changed, func(j *jobs.Job, give func(keyed.Key, ref)) {
+	keyed.File(&x.refs, in.Jobs.Jobs.Changes(), func(j *jobs.Job, give func(keyed.Key, ref)) {
 		if found := dbtRef(j.Name.Name); found != "" && len(j.Outputs) == 1 {
 			give(tableKey(j.Outputs[0]), ref(found))
 		}
@@ -76,7 +76,7 @@ func (x *datasets) update(in Input, all *tables.Layer) {
 	}
 	x.next = impact.Number(nodes, x.next)
 	x.byFamily.Set(byFamily)
-	keyed.Tally(x.byFamily.Changed, func(family []*dataset, sign int) {
+	keyed.Tally(x.byFamily.Changes(), func(family []*dataset, sign int) {
 		for _, d := range family {
 			x.inUse += sign * (2 + len(d.columns))
 			x.all.Count(keyed.Only, d, sign)

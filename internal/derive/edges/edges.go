@@ -53,7 +53,7 @@ func (s *Stage) Update(in Input) {
 		}
 		return nil
 	}, s.raw.Keys())
-	keyed.File(&s.views, s.resolved.Changed, func(p *piece, give func(keyed.Key, *lineageGroup)) {
+	keyed.File(&s.views, s.resolved.Changes(), func(p *piece, give func(keyed.Key, *lineageGroup)) {
 		for _, g := range p.lineage {
 			if g.ofView {
 				give(tableKey(g.target), g)
@@ -61,7 +61,7 @@ func (s *Stage) Update(in Input) {
 		}
 	}).Commit()
 	s.addColumns(in)
-	s.updateNodes(in, &s.Tables.Layer, s.raw.Changed)
+	s.updateNodes(in, &s.Tables.Layer, s.raw.Changes())
 	s.pairTwins()
 	s.built.Update(func(key keyed.Key, l *keyed.Lookups) built {
 		if p := s.resolved.Get(nil, key); p != nil {
@@ -101,7 +101,7 @@ func (s *Stage) Queries(l *keyed.Lookups, view tables.ID) (queries []Query) {
 // Assemble starts a graph that has all but the warehouses. It goes through everything, and copies only pointers and edges.
 func (s *Stage) Assemble(revision int64, log impact.Log) impact.Assembler {
 	assembler := s.assembleNodes(revision, log, s.Tables.Tables(nil).Estate.Aliases)
-	var pieces []built
+	pieces := make([]built, 0, s.built.Len())
 	var all []*impact.Object
 	edges := 0
 	for _, b := range s.built.All() {

@@ -15,12 +15,12 @@ import (
 )
 
 func (s *Stage) indexJobs(in Input) {
-	keyed.File(&s.logged, in.Attribution.Activities.Changed, func(a attribute.Activity, give func(job, activity keyed.Key)) {
+	keyed.File(&s.logged, in.Attribution.Activities.Changes(), func(a attribute.Activity, give func(job, activity keyed.Key)) {
 		if a.Job != (lineage.ConsumerName{}) {
 			give(evidence.JobKey(a.Job), a.Key())
 		}
 	}).Commit()
-	for _, c := range in.Jobs.Versions.Changed {
+	for _, c := range in.Jobs.Versions.Changes() {
 		for sign, versions := range map[int][]*jobs.Version{-1: c.Old, 1: c.New} {
 			for _, v := range versions {
 				for _, input := range v.Inputs {
@@ -113,7 +113,7 @@ func (k *linker) loggedReads(j *jobs.Job, v *jobs.Version, input tables.ID) (rea
 	if j.Workload.Kind != lineage.KindJob {
 		return nil, false
 	}
-	readsInput := func(l flow.Link) bool { return l.From == input && l.Behind == nil }
+	readsInput := func(l flow.Link) bool { return l.From == input && l.Behind.IsZero() }
 	live, newest := v.Basis.Live, impact.Always
 	logged := lists.Map(k.stage.logged.Get(k.lookups, j.Key()), func(id keyed.Key) attribute.Activity { return k.in.Attribution.Activities.Get(k.lookups, id) })
 	readers := lists.Filter(logged, func(a attribute.Activity) bool {

@@ -115,7 +115,7 @@ func (n *Nodes) updateNodes(in Input, all *tables.Layer, pieces []keyed.Change[*
 }
 
 func (n *Nodes) updateWorkloads(in Input, estate *tables.Estate, pieces []keyed.Change[*piece]) {
-	keyed.File(&n.jobs, in.Jobs.Jobs.Changed, func(j *jobs.Job, give func(keyed.Key, *jobs.Job)) { give(digest.Of(j.Workload.ID), j) })
+	keyed.File(&n.jobs, in.Jobs.Jobs.Changes(), func(j *jobs.Job, give func(keyed.Key, *jobs.Job)) { give(digest.Of(j.Workload.ID), j) })
 	keyed.File(&n.offers, pieces, func(p *piece, give func(keyed.Key, offer)) {
 		for _, w := range p.workloads {
 			since := impact.Always
@@ -159,7 +159,7 @@ func workloadOf(all []*jobs.Job, find Finder) *impact.Workload {
 }
 
 func (s *Stage) pairTwins() {
-	keyed.File(&s.byLastWord, s.datasets.byFamily.Changed, func(family []*dataset, give func(keyed.Key, *dataset)) {
+	keyed.File(&s.byLastWord, s.datasets.byFamily.Changes(), func(family []*dataset, give func(keyed.Key, *dataset)) {
 		for _, d := range family {
 			give(digest.Of(impact.LastWord(d.BareName())), d)
 		}

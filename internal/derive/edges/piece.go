@@ -115,8 +115,8 @@ func (s *Stage) link(in Input) {
 			k.linkLocations()
 			return new(k.piece)
 		}, changed...)
-		keyed.Split(parts, s.byKind[of].Changed, func(p *piece, give func(keyed.Key, *piece)) { give(p.key, p) })
-		return s.byKind[of].Changed
+		keyed.Split(parts, s.byKind[of].Changes(), func(p *piece, give func(keyed.Key, *piece)) { give(p.key, p) })
+		return s.byKind[of].Changes()
 	}
 	s.indexJobs(in)
 	keyed.File(&s.direct, update(ofReplay, (*linker).linkReplayed, in.Replay.Groups.Keys()), fileLineage)
@@ -127,7 +127,7 @@ func (s *Stage) link(in Input) {
 	update(ofObject, (*linker).linkObject, in.Objects.All.Keys())
 	update(ofTable, (*linker).linkFamily, in.Jobs.Tables.Families.Keys())
 	s.raw.Set(parts)
-	keyed.File(&s.lineage, s.raw.Changed, fileLineage).Commit()
+	keyed.File(&s.lineage, s.raw.Changes(), fileLineage).Commit()
 }
 
 func fileLineage(p *piece, give func(keyed.Key, *lineageGroup)) {
@@ -157,7 +157,7 @@ func (k *linker) linkFamily(family keyed.Key) {
 // statementsChanged lists those that have changed, or whose activities' attribution has.
 func statementsChanged(in Input) []keyed.Key {
 	changed := in.Replay.Statements.Keys()
-	keyed.Tally(in.Attribution.Activities.Changed, func(a attribute.Activity, _ int) { changed = append(changed, a.Statement.ID) })
+	keyed.Tally(in.Attribution.Activities.Changes(), func(a attribute.Activity, _ int) { changed = append(changed, a.Statement.ID) })
 	return changed
 }
 

@@ -105,16 +105,16 @@ func (r *resolver) ranDuring(activities []uint64, spans []impact.Span) bool {
 	})
 }
 
-func isCertain(l flow.Link) bool { return l.Behind == nil && !l.Has(impact.Possible) }
+func isCertain(l flow.Link) bool { return l.Behind.IsZero() && !l.Has(impact.Possible) }
 
 // madeFrom gives the certain lineage of one of some views, through any number of others, by source.
-func (r *resolver) madeFrom(view tables.ID, among *flow.Views) map[tables.ID][]flow.Link {
+func (r *resolver) madeFrom(view tables.ID, among flow.Views) map[tables.ID][]flow.Link {
 	if found, done := r.upstream[view]; done {
 		return found
 	}
 	found := map[tables.ID][]flow.Link{}
 	for pending := []tables.ID{view}; len(pending) > 0; pending = pending[1:] {
-		for _, links := range append(slices.Clip(r.writesInto(pending[0])), among.Temporary[pending[0]]) {
+		for _, links := range append(slices.Clip(r.writesInto(pending[0])), among.Temporary(pending[0])) {
 			for _, l := range links {
 				if !isCertain(l) {
 					continue
@@ -134,12 +134,12 @@ func (r *resolver) madeFrom(view tables.ID, among *flow.Views) map[tables.ID][]f
 // view's own lineage already leads to the column.
 func (r *resolver) through(l flow.Link) (view tables.ID, explained bool) {
 	leadsThere := func(own flow.Link) bool { return l.Extent != flow.OneColumn || own.Covers(l.Column.Text()) }
-	for _, view := range l.Behind.IDs {
+	for _, view := range l.Behind.IDs() {
 		if slices.ContainsFunc(r.madeFrom(view, l.Behind)[l.From], leadsThere) {
 			return view, true
 		}
 	}
-	candidates := l.Behind.IDs
+	candidates := l.Behind.IDs()
 	if len(candidates) > 1 {
 		candidates = lists.Filter(candidates, func(view tables.ID) bool { return len(r.madeFrom(view, l.Behind)) == 0 })
 	}
@@ -152,15 +152,15 @@ func (r *resolver) through(l flow.Link) (view tables.ID, explained bool) {
 // withoutShortcuts removes the links to base objects that would only hide the views on the way. One that stays,
 // and is known to be through one view, is left with only that view.
 func (r *resolver) withoutShortcuts(links []flow.Link, dropsExplained func(l flow.Link, view tables.ID) bool) (kept []flow.Link) {
-	if !slices.ContainsFunc(links, func(l flow.Link) bool { return l.Behind != nil }) {
+	if !slices.ContainsFunc(links, func(l flow.Link) bool { return !l.Behind.IsZero() }) {
 		return links
 	}
 	for _, l := range links {
-		if l.Behind == nil {
+		if l.Behind.IsZero() {
 			kept = append(kept, l)
 			continue
 		}
-		if l.InnerStar && !slices.ContainsFunc(l.Behind.IDs, func(view tables.ID) bool { return !made(r.groupsInto(view)) }) {
+		if l.InnerStar && !slices.ContainsFunc(l.Behind.IDs(), func(view tables.ID) bool { return !made(r.groupsInto(view)) }) {
 			continue
 		}
 		switch view, explained := r.through(l); {
@@ -169,8 +169,8 @@ func (r *resolver) withoutShortcuts(links []flow.Link, dropsExplained func(l flo
 			kept = append(kept, l)
 		// The warehouse lists every column under an inner star in a view, as it does in a query.
 		case explained || !slices.ContainsFunc(r.madeFrom(view, l.Behind)[l.From], func(own flow.Link) bool { return own.InnerStar }):
-			if len(l.Behind.IDs) > 1 {
-				l.Behind = &flow.Views{IDs: []tables.ID{view}}
+			if len(l.Behind.IDs()) > 1 {
+				l.Behind = flow.ViewsOf([]tables.ID{view}, nil)
 			}
 			kept = append(kept, l.With(impact.ThroughView))
 		}

@@ -2,9 +2,11 @@ package evidence
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/impact/pack"
 	"github.com/downwind-data/downwind/internal/derive/digest"
 	"github.com/downwind-data/downwind/internal/derive/keyed"
 	"github.com/downwind-data/downwind/internal/lineage"
@@ -18,14 +20,33 @@ type Content struct {
 	Key keyed.Key `json:"-"`
 	// digests has those of each line of each part of a script.
 	digests [][]string
+	// outputs has the consumer's, packed. Their lineage by column is most of all contents, and is seldom read.
+	outputs []byte
 }
 
-// Identify sets what does not come from decoding it.
+// Identify sets what does not come from decoding it. From then on, Consumer.Outputs shows only whether each has lineage: see Outputs.
 func (c *Content) Identify(id uint64, key keyed.Key) {
 	c.ID, c.Key = id, key
 	if c.Script != nil {
 		c.digests = lists.Map(c.Script.Parts, func(part lineage.ScriptPart) []string { return part.Digests() })
 	}
+	if c.Consumer == nil || !slices.ContainsFunc(c.Consumer.Outputs, func(o lineage.Output) bool { return o.Lineage != nil }) {
+		return
+	}
+	c.outputs = pack.Marshal(&c.Consumer.Outputs)
+	for i, output := range c.Consumer.Outputs {
+		if output.Lineage != nil {
+			c.Consumer.Outputs[i].Lineage = &lineage.Lineage{}
+		}
+	}
+}
+
+// Outputs gives the consumer's outputs in full.
+func (c *Content) Outputs() []lineage.Output {
+	if c.outputs == nil {
+		return c.Consumer.Outputs
+	}
+	return pack.MustUnmarshal[[]lineage.Output](c.outputs)
 }
 
 // Digest stands for the literals of the statement that starts on a line of a part of its script.

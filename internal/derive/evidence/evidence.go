@@ -71,5 +71,5 @@ func (a *Activity) Login() Login { return Login{a.Warehouse, cmp.Or(a.Principal,
 
 // CameOrWent leaves out the activities that only ran again.
 func (l *Logs) CameOrWent() []keyed.Change[*Activity] {
-	return lists.Filter(l.Activities.Changed, func(c keyed.Change[*Activity]) bool { return c.Old == nil || c.New == nil })
+	return lists.Filter(l.Activities.Changes(), func(c keyed.Change[*Activity]) bool { return c.Old == nil || c.New == nil })
 }

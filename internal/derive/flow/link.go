@@ -4,7 +4,6 @@ package flow
 
 import (
 	"slices"
-	"unique"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/tables"
@@ -25,7 +24,7 @@ const (
 )
 
 // Link is a dependency on a table. In a flow it leads to a column of the target, or to all of it.
-// Among a statement's reads it leads to the statement.
+// Among a statement's reads it leads to the statement. It holds no pointer: see package symbol.
 type Link struct {
 	From   tables.ID
 	Column Name
@@ -43,17 +42,7 @@ type Link struct {
 	// Condition is set on the condition of an upsert or MERGE, which is a use of the target even by its own loader.
 	Condition bool
 	// Behind is set when a warehouse says that the table was read through one of these views.
-	Behind *Views
-}
-
-type Views struct {
-	IDs []tables.ID
-	// Temporary gives what the temporary ones among them were made from.
-	Temporary map[tables.ID][]Link
-}
-
-func (v *Views) equal(other *Views) bool {
-	return v == other || (v != nil && other != nil && slices.Equal(v.IDs, other.IDs))
+	Behind Views
 }
 
 // Column leads from one column, or from all if the name is empty.
@@ -129,7 +118,7 @@ func (l Link) AsIndirect() Link {
 // SameDependency reports whether two links differ in nothing but their uses.
 func (l *Link) SameDependency(other *Link) bool {
 	return l.From == other.From && l.Extent == other.Extent && l.Flags == other.Flags && l.Column == other.Column && l.To == other.To &&
-		l.Behind.equal(other.Behind) && l.Copies == other.Copies && slices.Equal(l.Names.All(), other.Names.All())
+		l.Behind == other.Behind && l.Copies == other.Copies && l.Names == other.Names
 }
 
 func (l Link) Equal(other Link) bool { return l.SameDependency(&other) && l.Uses == other.Uses }
@@ -188,42 +177,4 @@ func Distinct(links []Link) []Link {
 		kept.Uses, kept.InnerStar, kept.Condition = kept.Uses|l.Uses, kept.InnerStar || l.InnerStar, kept.Condition || l.Condition
 	}
 	return lists.Trimmed(merged)
-}
-
-// Name is a column's name in one word of memory, since a build holds millions. The zero value is no name.
-type Name struct{ handle unique.Handle[lineage.Part] }
-
-func NameOf(p lineage.Part) Name {
-	if p.Text == "" {
-		return Name{}
-	}
-	return Name{unique.Make(p)}
-}
-
-func (n Name) IsZero() bool { return n == Name{} }
-
-func (n Name) Part() lineage.Part {
-	if n.IsZero() {
-		return lineage.Part{}
-	}
-	return n.handle.Value()
-}
-
-func (n Name) Text() string { return n.Part().Text }
-
-// Names is a list in one word of memory. It is never changed, and the zero value is empty.
-type Names struct{ names *[]string }
-
-func NamesOf(names []string) Names {
-	if len(names) == 0 {
-		return Names{}
-	}
-	return Names{&names}
-}
-
-func (n Names) All() []string {
-	if n.names == nil {
-		return nil
-	}
-	return *n.names
 }

@@ -75,7 +75,7 @@ func (r *report) add(d *evidence.Declaration) {
 		}
 		r.inputs, r.input = lists.AddNew(r.inputs, id), lists.Put(r.input, id, input)
 	}
-	for _, output := range d.Consumer.Outputs {
+	for _, output := range d.Outputs() {
 		id := r.known.Named(output.DatasetName).ID
 		r.outputs = lists.AddNew(r.outputs, id)
 		if output.Lineage == nil {

@@ -61,7 +61,7 @@ func (s *Stage) listPeoplesJobs(in Input) {
 		}
 		return all
 	})
-	s.peoplesJobs.Set(keyed.Split(nil, s.people.Changed, func(all []declaration, give func(keyed.Key, *Job)) {
+	s.peoplesJobs.Set(keyed.Split(nil, s.people.Changes(), func(all []declaration, give func(keyed.Key, *Job)) {
 		for _, d := range all {
 			if d.Extends != "" || d.unreadable != "" {
 				continue
@@ -103,7 +103,7 @@ func (a application) describe(w *impact.Workload) {
 }
 
 func (s *Stage) applyDeclarations(all *objects.Stage) {
-	s.applied.UpdateOnly(s.people.Changed != nil, func(l *keyed.Lookups) (result applied) {
+	s.applied.UpdateOnly(s.people.Keys() != nil, func(l *keyed.Lookups) (result applied) {
 		// A consumer's own declaration goes before those that extend it.
 		people := s.people.Get(nil, keyed.Only)
 		extends := func(d declaration) bool { return d.Extends != "" }
@@ -126,7 +126,7 @@ func (s *Stage) applyDeclarations(all *objects.Stage) {
 		}
 		return result
 	})
-	s.matches.UpdateOnly(s.applied.Changed != nil, func(*keyed.Lookups) []Match { return s.applied.Get(nil, keyed.Only).matches })
-	s.applications.Set(keyed.Split(nil, s.applied.Changed, func(a applied, give func(keyed.Key, []application)) { keyed.GiveAll(a.applications, give) }))
-	s.Declared.Set(keyed.Split(nil, s.applied.Changed, func(a applied, give func(keyed.Key, []Declared)) { keyed.GiveAll(a.declared, give) }))
+	s.matches.UpdateOnly(s.applied.Keys() != nil, func(*keyed.Lookups) []Match { return s.applied.Get(nil, keyed.Only).matches })
+	s.applications.Set(keyed.Split(nil, s.applied.Changes(), func(a applied, give func(keyed.Key, []application)) { keyed.GiveAll(a.applications, give) }))
+	s.Declared.Set(keyed.Split(nil, s.applied.Changes(), func(a applied, give func(keyed.Key, []Declared)) { keyed.GiveAll(a.declared, give) }))
 }

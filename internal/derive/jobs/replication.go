@@ -34,8 +34,8 @@ func (s *Stage) replicate() {
 		}
 		return replicas{lists.Map(r.jobs, (*record).finish), editor.Edits(nil)}
 	})
-	tables.Apply(&s.Tables, &s.named.Layer, s.replicas.Changed, func(r replicas) tables.Edits { return r.edits }, nil)
-	s.replicaJobs.Set(keyed.Split(nil, s.replicas.Changed, func(r replicas, give func(keyed.Key, *record)) {
+	tables.Apply(&s.Tables, &s.named.Layer, s.replicas.Changes(), func(r replicas) tables.Edits { return r.edits }, nil)
+	s.replicaJobs.Set(keyed.Split(nil, s.replicas.Changes(), func(r replicas, give func(keyed.Key, *record)) {
 		for _, j := range r.jobs {
 			give(j.Key(), j)
 		}

@@ -59,7 +59,7 @@ func (s *Stage) Update(in Input) {
 	reader := func(l *keyed.Lookups) claimReader {
 		return claimReader{known: in.Tables.Tables(l), objects: in.Objects.Objects(l), declarations: in.Declarations, analyses: in.Analyses}
 	}
-	keyed.File(&s.routines, in.Objects.All.Changed, func(o *objects.Object, give func(keyed.Key, *objects.Object)) {
+	keyed.File(&s.routines, in.Objects.All.Changes(), func(o *objects.Object, give func(keyed.Key, *objects.Object)) {
 		if o.Body != nil {
 			give(evidence.JobKey(RoutineName(o)), o)
 		}
@@ -67,8 +67,8 @@ func (s *Stage) Update(in Input) {
 	s.records.Update(func(key keyed.Key, l *keyed.Lookups) *record {
 		return reader(l).follow(in.Declarations.ByJob.Get(nil, key), s.routines.Get(nil, key))
 	}, in.Declarations.ByJob.Changed, s.routines.Commit())
-	tables.Learn(&s.named, in.Tables, s.records.Changed, func(j *record) tables.Mentions { return cmp.Or(j, &record{}).mentions })
-	s.dormant.update(s.records.Changed, in.Declarations)
+	tables.Learn(&s.named, in.Tables, s.records.Changes(), func(j *record) tables.Mentions { return cmp.Or(j, &record{}).mentions })
+	s.dormant.update(s.records.Changes(), in.Declarations)
 	s.replicate()
 	s.listPeoplesJobs(in)
 
@@ -78,14 +78,14 @@ func (s *Stage) Update(in Input) {
 		}
 		return s.peoplesJobs.Get(nil, key)
 	}, s.records.Keys(), s.replicaJobs.Keys(), s.peoplesJobs.Keys())
-	keyed.File(&s.index, s.said.Changed, fileJob).Commit()
+	keyed.File(&s.index, s.said.Changes(), fileJob).Commit()
 	s.applyDeclarations(in.Objects)
 	s.Jobs.Update(func(key keyed.Key, l *keyed.Lookups) *Job { return s.complete(key, in.Objects, l) },
 		s.said.Keys(), s.applications.Keys(), s.dormant.spans.Keys())
 	s.Versions.Update(func(key keyed.Key, l *keyed.Lookups) []*Version { return s.versions(key, in.Objects, l) },
 		s.records.Keys(), s.replicaJobs.Keys())
 
-	keyed.File(&s.stating, in.Definitions.Changed, func(d *schema.Definition, give func(keyed.Key, *schema.Definition)) {
+	keyed.File(&s.stating, in.Definitions.Changes(), func(d *schema.Definition, give func(keyed.Key, *schema.Definition)) {
 		if d.Stated != nil && statesItsLineage(d.Stated) {
 			give(d.Subject.Family(), d)
 		}

@@ -83,7 +83,7 @@ func TestGroupsJoinAndPart(t *testing.T) {
 		{3, []keyed.Key{20}, "map[20:3 30:2]"},
 	} {
 		values.Set(map[keyed.Key]*keyed.Linked[string]{step.id: keyed.Link(step.id, fmt.Sprint(step.id), step.keys)})
-		joined.Update(func(key keyed.Key, _ *keyed.Lookups) string { return strings.Join(groups.Get(key).Values, "") }, groups.Update(values.Changed))
+		joined.Update(func(key keyed.Key, _ *keyed.Lookups) string { return strings.Join(groups.Get(key).Values, "") }, groups.Update(values.Changes()))
 		if got := fmt.Sprint(maps.Collect(joined.All())); got != step.want {
 			t.Errorf("got %s, want %s", got, step.want)
 		}

@@ -17,10 +17,11 @@ const Only Key = 0
 
 // Results holds a value for each key. The zero value stands for none. No value may be changed once it is in.
 type Results[V any] struct {
-	// Changed has what the latest update changed, in order of key.
-	Changed []Change[V]
+	byKey map[Key]result[V]
+	// changed has the keys that the latest update changed, in order, and before the values that some of them had.
+	changed []Key
+	before  map[Key]V
 
-	byKey   map[Key]result[V]
 	readers Readers
 	queue   *queue
 	// inOrder has the keys, once All has been called, and added those that have come since.
@@ -47,12 +48,18 @@ func (r *Results[V]) Get(l *Lookups, key Key) V {
 }
 
 // Keys lists those that the latest update changed.
-func (r *Results[V]) Keys() []Key {
-	return lists.Map(r.Changed, func(c Change[V]) Key { return c.Key })
+func (r *Results[V]) Keys() []Key { return slices.Clip(r.changed) }
+
+// Changes gives what the latest update changed, in order of key. After a first load that is everything, so the list is not kept.
+func (r *Results[V]) Changes() []Change[V] {
+	return lists.Map(r.changed, func(key Key) Change[V] { return Change[V]{key, r.before[key], r.byKey[key].value} })
 }
 
 // AllKeys lists those that have a value or have looked something up, in no order.
 func (r *Results[V]) AllKeys() []Key { return slices.Collect(maps.Keys(r.byKey)) }
+
+// Len is the length of AllKeys.
+func (r *Results[V]) Len() int { return len(r.byKey) }
 
 // Stale reports whether a key has been marked since the latest update.
 func (r *Results[V]) Stale() bool { return r.queue != nil && len(r.queue.marked) > 0 }
@@ -85,7 +92,7 @@ func (r *Results[V]) UpdateAfter(fetch func([]Key) error, work func(Key, *Lookup
 	}
 	keys := append(slices.Concat(more...), r.queue.marked...)
 	slices.Sort(keys)
-	r.Changed, r.queue.marked = nil, nil
+	r.changed, r.before, r.queue.marked = nil, nil, nil
 	type outcome struct {
 		value   V
 		lookups Lookups
@@ -129,7 +136,10 @@ func (r *Results[V]) put(key Key, value V, same bool, lookups Lookups) {
 		kept.reader.queue, kept.reader = nil, nil
 	}
 	if !same {
-		r.Changed, kept.value = append(r.Changed, Change[V]{key, kept.value, value}), value
+		if !isZero(&kept.value) {
+			r.before = lists.Put(r.before, key, kept.value)
+		}
+		r.changed, kept.value = append(r.changed, key), value
 		r.readers.Mark(key)
 	}
 	if len(lookups.noted) > 0 {

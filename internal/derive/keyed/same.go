@@ -15,6 +15,14 @@ func Same[V any](a, b V) bool {
 	return same(reflect.ValueOf(&a).Elem(), reflect.ValueOf(&b).Elem(), 0)
 }
 
+// Shared gives the value that is kept already, if a fresh one is the same, so that it need not be held twice.
+func Shared[V any](fresh, kept V) V {
+	if Same(fresh, kept) {
+		return kept
+	}
+	return fresh
+}
+
 func same(a, b reflect.Value, depth int) bool {
 	switch a.Kind() {
 	case reflect.Pointer:

@@ -47,12 +47,12 @@ func (s *Stage) Update(all *objects.Stage) {
 			s.below.Count(digest.Of(parent), l, sign)
 		}
 	}
-	keyed.Tally(all.All.Changed, func(o *objects.Object, sign int) {
+	keyed.Tally(all.All.Changes(), func(o *objects.Object, sign int) {
 		if o.Kind == catalog.Location {
 			note(folderAt(o.Definition), o.On, sign)
 		}
 	})
-	keyed.Tally(all.Tables.Families.Changed, func(f tables.Family, sign int) {
+	keyed.Tally(all.Tables.Families.Changes(), func(f tables.Family, sign int) {
 		for _, t := range f.Tables {
 			for _, alias := range t.Aliases {
 				if alias.Parts == nil && t.IsSQL() {
@@ -61,7 +61,7 @@ func (s *Stage) Update(all *objects.Stage) {
 			}
 		}
 	})
-	keyed.Tally(all.Statements.Changed, func(logged bind.Logged, sign int) {
+	keyed.Tally(all.Statements.Changes(), func(logged bind.Logged, sign int) {
 		for _, l := range logged.Locations {
 			note(folderAt(l.Path), l.Table, sign)
 		}

@@ -44,13 +44,13 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	if err := s.replay(ctx, in); err != nil {
 		return err
 	}
-	s.All.Set(keyed.Split(nil, s.replayed.Changed, func(r replayed, give func(keyed.Key, *Object)) {
+	s.All.Set(keyed.Split(nil, s.replayed.Changes(), func(r replayed, give func(keyed.Key, *Object)) {
 		for _, o := range r.objects {
 			give(o.ID, o)
 		}
 	}))
-	keyed.File(&s.index, s.All.Changed, file).Commit()
-	tables.Apply(&s.Tables, in.Tables, s.replayed.Changed, func(r replayed) tables.Edits { return r.edits }, nil)
+	keyed.File(&s.index, s.All.Changes(), file).Commit()
+	tables.Apply(&s.Tables, in.Tables, s.replayed.Changes(), func(r replayed) tables.Edits { return r.edits }, nil)
 	s.follow(in)
 	return nil
 }
@@ -83,7 +83,7 @@ func (s *Stage) replay(ctx context.Context, in Input) error {
 			return replayAll(sources, in.History, in.Tables.Tables(l).Edit())
 		}
 		return replayed{}
-	}, s.groups.Update(s.logged.Changed, s.declared.Changed))
+	}, s.groups.Update(s.logged.Changes(), s.declared.Changes()))
 }
 
 func link(id keyed.Key, source schema.Source, known *tables.Tables) *keyed.Linked[schema.Source] {
@@ -131,7 +131,7 @@ func (s *Stage) follow(in Input) {
 		}
 		return logged
 	}, in.Statements.Keys())
-	keyed.File(in.Unsteady, s.pathSetters.Changed, func(logged bind.Logged, give func(login, unit keyed.Key)) {
+	keyed.File(in.Unsteady, s.pathSetters.Changes(), func(logged bind.Logged, give func(login, unit keyed.Key)) {
 		for _, a := range logged.Activities {
 			give(a.Login().Key(), logged.ID)
 		}

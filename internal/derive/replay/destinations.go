@@ -46,12 +46,12 @@ func (w writing) Compare(other writing) int { return cmp.Compare(w.id, other.id)
 
 // findDestinations completes what the replay found with the targets of plain loads.
 func (s *Stage) findDestinations() {
-	keyed.File(&s.writes.ends, s.Groups.Changed, func(r Result, give func(keyed.Key, end)) {
+	keyed.File(&s.writes.ends, s.Groups.Changes(), func(r Result, give func(keyed.Key, end)) {
 		for _, e := range r.ends {
 			give(e.login, e)
 		}
 	})
-	keyed.File(&s.writes.activities, s.Statements.Changed, func(logged bind.Logged, give func(keyed.Key, writing)) {
+	keyed.File(&s.writes.activities, s.Statements.Changes(), func(logged bind.Logged, give func(keyed.Key, writing)) {
 		for i := 0; i < len(logged.Activities) && logged.Steps != nil; i++ {
 			give(logged.Activities[i].Login().Key(), writing{logged.Activities[i].ID, logged.Statement})
 		}

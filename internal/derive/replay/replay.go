@@ -107,7 +107,7 @@ func (s *Stage) Readers(l *keyed.Lookups, family keyed.Key) []bind.Logged {
 
 func (s *Stage) Update(ctx context.Context, in Input) error {
 	s.countFilters(in)
-	keyed.File(&s.readers, s.Statements.Changed, func(logged bind.Logged, give func(family, unit keyed.Key)) {
+	keyed.File(&s.readers, s.Statements.Changes(), func(logged bind.Logged, give func(family, unit keyed.Key)) {
 		for _, source := range flow.Sources(logged.Reads) {
 			give(source.Family(), logged.ID)
 		}
@@ -124,8 +124,8 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	if err := cmp.Or(s.survey(ctx, in), s.replay(ctx, in)); err != nil {
 		return err
 	}
-	tables.Apply(&s.Tables, in.Tables, s.Groups.Changed, func(r Result) tables.Edits { return r.edits }, nil)
-	s.fates.Set(keyed.Split(nil, s.Groups.Changed, func(r Result, give func(keyed.Key, []Fate)) {
+	tables.Apply(&s.Tables, in.Tables, s.Groups.Changes(), func(r Result) tables.Edits { return r.edits }, nil)
+	s.fates.Set(keyed.Split(nil, s.Groups.Changes(), func(r Result, give func(keyed.Key, []Fate)) {
 		for family, fates := range lists.GroupBy(r.fates, func(f Fate) keyed.Key { return f.Table.Family() }) {
 			give(family, fates)
 		}
@@ -155,8 +155,8 @@ func (s *Stage) survey(ctx context.Context, in Input) error {
 		in.History.InOrder(withDDL(key), l, h.define, h.run)
 		h.settle(func(tables.ID, *tables.Tables) impact.Instant { return impact.Always })
 		return h.notPlain()
-	}, s.first.Update(s.sources.Changed))
-	s.notPlain.Set(keyed.Split(nil, s.surveyed.Changed, func(families []keyed.Key, give func(keyed.Key, bool)) {
+	}, s.first.Update(s.sources.Changes()))
+	s.notPlain.Set(keyed.Split(nil, s.surveyed.Changes(), func(families []keyed.Key, give func(keyed.Key, bool)) {
 		for _, family := range families {
 			give(family, true)
 		}
@@ -208,7 +208,7 @@ func (s *Stage) replay(ctx context.Context, in Input) error {
 		r.fates, r.edits = h.fates(), h.editor.Edits(nil)
 		r.Lineage, r.ends = h.lineage()
 		return r
-	}, s.second.Update(s.joined.Changed))
+	}, s.second.Update(s.joined.Changes()))
 }
 
 func (s *Stage) countFilters(in Input) {
@@ -219,8 +219,8 @@ func (s *Stage) countFilters(in Input) {
 			}
 		}
 	}
-	keyed.File(&s.makers, in.Statements.Changed, func(logged bind.Logged, give func(table, by keyed.Key)) { fileMade(logged.Flows(), logged.ID, give) })
-	keyed.File(&s.makers, in.Definitions.Changed, func(d *schema.Definition, give func(table, by keyed.Key)) { fileMade(d.Flows, d.Key(), give) })
+	keyed.File(&s.makers, in.Statements.Changes(), func(logged bind.Logged, give func(table, by keyed.Key)) { fileMade(logged.Flows(), logged.ID, give) })
+	keyed.File(&s.makers, in.Definitions.Changes(), func(d *schema.Definition, give func(table, by keyed.Key)) { fileMade(d.Flows, d.Key(), give) })
 	s.makers.Commit()
 	count := func(l *keyed.Lookups) func(*flow.Flow) *flow.Flow {
 		return func(f *flow.Flow) *flow.Flow {

@@ -98,7 +98,7 @@ func (s *Stage) finish(last *round) {
 		s.last, contents = last, slices.Concat(last.defined.AllKeys(), s.byContent.AllKeys())
 	}
 	s.byContent.Update(func(key keyed.Key, _ *keyed.Lookups) []*Definition { return last.defined.Get(nil, key).definitions }, contents)
-	s.Definitions.Set(keyed.Split(nil, s.byContent.Changed, func(definitions []*Definition, give func(keyed.Key, *Definition)) {
+	s.Definitions.Set(keyed.Split(nil, s.byContent.Changes(), func(definitions []*Definition, give func(keyed.Key, *Definition)) {
 		for _, d := range definitions {
 			give(d.Key(), d)
 		}
@@ -111,17 +111,17 @@ func (r *round) update(in Input, changed []keyed.Key) {
 		base = &r.before.tables.Layer
 	}
 	r.defined.Update(func(key keyed.Key, l *keyed.Lookups) defined { return r.define(key, in, base.Tables(l)) }, changed)
-	tables.Learn(&r.named, base, r.defined.Changed, func(d defined) tables.Mentions { return d.mentions })
+	tables.Learn(&r.named, base, r.defined.Changes(), func(d defined) tables.Mentions { return d.mentions })
 	r.linked.Update(func(key keyed.Key, l *keyed.Lookups) []*keyed.Linked[Source] {
 		return link(r.defined.Get(nil, key), r.named.Tables(l))
 	}, r.defined.Keys())
-	r.sources.Set(keyed.Split(nil, r.linked.Changed, keyed.GiveLinked[Source]))
+	r.sources.Set(keyed.Split(nil, r.linked.Changes(), keyed.GiveLinked[Source]))
 	r.applied.Update(func(key keyed.Key, l *keyed.Lookups) tables.Edits {
 		group, editor := r.groups.Get(key), r.named.Tables(l).Edit()
 		apply(group, in.Units, in.Declarations, editor)
 		return editor.Edits(group.Keys)
-	}, r.groups.Update(r.sources.Changed))
-	tables.Apply(&r.tables, &r.named.Layer, r.applied.Changed, func(edits tables.Edits) tables.Edits { return edits }, forgetColumns)
+	}, r.groups.Update(r.sources.Changes()))
+	tables.Apply(&r.tables, &r.named.Layer, r.applied.Changes(), func(edits tables.Edits) tables.Edits { return edits }, forgetColumns)
 
 	for _, key := range slices.Concat(base.Families.Keys(), r.tables.Families.Keys()) {
 		if differs := !sameSchemas(base.Families.Get(nil, key), r.tables.Families.Get(nil, key)); differs != r.changed[key] {
@@ -146,10 +146,8 @@ func (r *round) define(key keyed.Key, in Input, known *tables.Tables) (found def
 		found = defined{logged: bound.Statement, mentions: bound.Mentions}
 	}
 	// Most are the same in every round, and need be held only once.
-	if earlier := r.before.defined.Get(nil, key); keyed.Same(found, earlier) {
-		return earlier
-	}
-	return found
+	earlier := r.before.defined.Get(nil, key)
+	return defined{keyed.Shared(found.definitions, earlier.definitions), keyed.Shared(found.logged, earlier.logged), found.mentions}
 }
 
 // link leaves to the next round whatever took a name for the wrong table.

@@ -34,8 +34,8 @@ func (x *aliases) update(n *Names, declarations []*evidence.Declaration) {
 		}
 	}
 	x.symlinks.Update(x.symlinksOf, x.declarations.Commit())
-	x.groups.UpdateOnly(x.symlinks.Changed != nil, func(*keyed.Lookups) [][]lineage.DatasetName { return x.group(n) })
-	x.byFamily.Set(keyed.Split(nil, x.groups.Changed, func(groups [][]lineage.DatasetName, give func(keyed.Key, []lineage.DatasetName)) {
+	x.groups.UpdateOnly(x.symlinks.Keys() != nil, func(*keyed.Lookups) [][]lineage.DatasetName { return x.group(n) })
+	x.byFamily.Set(keyed.Split(nil, x.groups.Changes(), func(groups [][]lineage.DatasetName, give func(keyed.Key, []lineage.DatasetName)) {
 		for _, group := range groups {
 			for _, name := range group {
 				give(n.spelling(name).family, group)

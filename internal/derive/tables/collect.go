@@ -14,6 +14,8 @@ import (
 type collector struct {
 	*Editor
 	wants func(lineage.DatasetName) bool
+	// declared counts each table's declared columns, which come first. A log that names one of them then leaves their order as it is.
+	declared map[ID]int
 }
 
 // add gives nil for a name that is not wanted.
@@ -97,15 +99,20 @@ func lastPartOf(name string) string {
 	return parts[len(parts)-1].Text
 }
 
-func (c collector) declare(name lineage.DatasetName, by Authority, columns ...string) *Table {
+func (c collector) declare(name lineage.DatasetName, by Authority) *Table {
 	t := c.add(name, by)
 	if t != nil {
 		t.Known, t.Declared = true, true
-		for _, column := range columns {
-			t.AddColumn(lineage.ColumnPart(column), by)
-		}
 	}
 	return t
+}
+
+func (c collector) declareColumn(t *Table, name string, by Authority) {
+	if i, next := t.AddColumn(lineage.ColumnPart(name), by), c.declared[t.ID]; i >= next {
+		t.Columns[i], t.Columns[next] = t.Columns[next], t.Columns[i]
+		t.hashes[i], t.hashes[next] = t.hashes[next], t.hashes[i]
+		c.declared[t.ID]++
+	}
 }
 
 func (c collector) addDeclared(content *evidence.Content) {
@@ -117,7 +124,7 @@ func (c collector) addDeclared(content *evidence.Content) {
 		if t := c.declare(dataset.DatasetName, by); t != nil {
 			t.Hidden = t.Hidden || dataset.Temporary
 			for _, column := range dataset.Columns {
-				t.AddColumn(lineage.ColumnPart(column.Name), by)
+				c.declareColumn(t, column.Name, by)
 			}
 		}
 		c.addLineage(dataset.DatasetName, dataset.Lineage)
@@ -130,12 +137,13 @@ func (c collector) addDeclared(content *evidence.Content) {
 		return
 	}
 	for _, input := range consumer.Inputs {
-		c.declare(input.DatasetName, ByDeclaration)
-		for _, column := range input.Columns {
-			c.declare(input.DatasetName, ByDeclaration, column.Name)
+		if t := c.declare(input.DatasetName, ByDeclaration); t != nil {
+			for _, column := range input.Columns {
+				c.declareColumn(t, column.Name, ByDeclaration)
+			}
 		}
 	}
-	for _, output := range consumer.Outputs {
+	for _, output := range content.Outputs() {
 		if t := c.declare(output.DatasetName, ByDeclaration); t != nil {
 			t.JobOutput = t.JobOutput || len(consumer.Inputs) > 0
 		}
@@ -154,13 +162,13 @@ func (c collector) addLineage(target lineage.DatasetName, stated *lineage.Lineag
 	}
 	if t := c.declare(target, ByDeclaration); t != nil {
 		for _, column := range stated.Columns {
-			t.AddColumn(lineage.ColumnPart(column.Name), ByDeclaration)
+			c.declareColumn(t, column.Name, ByDeclaration)
 		}
 	}
 	for source := range stated.Sources() {
 		// A dotted name may be a field of a column, which only the schemas can tell.
 		if t := c.declare(source.DatasetName, ByDeclaration); t != nil && source.Column != "" && !strings.Contains(source.Column, ".") {
-			t.AddColumn(lineage.ColumnPart(source.Column), ByDeclaration)
+			c.declareColumn(t, source.Column, ByDeclaration)
 		}
 	}
 	for _, input := range stated.Inputs {

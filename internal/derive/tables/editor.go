@@ -23,17 +23,23 @@ func (ts *Tables) Edit() *Editor { return &Editor{Tables: ts.layer.Tables(ts.Loo
 // Edits gives some families as they are now, or with nil all that have been changed.
 func (e *Editor) Edits(keys []keyed.Key) (edits Edits) {
 	if keys == nil {
-		keys = slices.Collect(maps.Keys(e.edited))
+		keys = slices.Sorted(maps.Keys(e.edited))
 	}
 	for _, key := range keys {
-		// One that has come back to what it was need not be held twice.
-		f, below := e.Family(key), e.layer.Families.Get(nil, key)
-		if keyed.Same(f, below) {
-			f = below
-		}
-		edits = lists.Put(edits, key, f)
+		edits = append(edits, edit{key, keyed.Shared(e.kept(key), e.layer.Families.Get(nil, key))})
 	}
 	return edits
+}
+
+// kept gives a family as it is to be kept, with no room for more columns.
+func (e *Editor) kept(key keyed.Key) Family {
+	f := e.Family(key)
+	for _, t := range f.Tables {
+		if e.own[t.ID] != nil {
+			t.Columns = lists.Trimmed(t.Columns)
+		}
+	}
+	return f
 }
 
 func (e *Editor) Put(key keyed.Key, f Family) { e.edited = lists.Put(e.edited, key, f) }

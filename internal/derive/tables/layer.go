@@ -51,13 +51,13 @@ func (y *Layer) Update(base *Layer, work func(keyed.Key, *Editor), more ...[]key
 		editor := base.Tables(l).Edit()
 		editor.Put(key, base.Families.Get(nil, key))
 		work(key, editor)
-		return editor.Family(key)
+		return editor.kept(key)
 	}, append(more, changed)...)
 	y.list()
 }
 
 func (y *Layer) list() {
-	for _, c := range y.Families.Changed {
+	for _, c := range y.Families.Changes() {
 		for _, f := range [2]Family{c.Old, c.New} {
 			if f.Tables == nil {
 				continue
@@ -71,7 +71,12 @@ func (y *Layer) list() {
 }
 
 // Edits are the families that one piece of work has changed.
-type Edits map[keyed.Key]Family
+type Edits []edit
+
+type edit struct {
+	key    keyed.Key
+	family Family
+}
 
 // Edited is a Layer in which each family is changed by at most one result.
 type Edited struct {
@@ -81,7 +86,11 @@ type Edited struct {
 
 // Apply updates the layer with the edits of some results. Any other family is as it is below, or as otherwise leaves it.
 func Apply[V any](y *Edited, base *Layer, changes []keyed.Change[V], editsOf func(V) Edits, otherwise func(keyed.Key, *Editor)) {
-	y.edits.Set(keyed.Split(nil, changes, func(value V, give func(keyed.Key, Family)) { keyed.GiveAll(editsOf(value), give) }))
+	y.edits.Set(keyed.Split(nil, changes, func(value V, give func(keyed.Key, Family)) {
+		for _, e := range editsOf(value) {
+			give(e.key, e.family)
+		}
+	}))
 	y.Update(base, func(key keyed.Key, editor *Editor) {
 		if f := y.edits.Get(nil, key); f.Tables != nil {
 			editor.Put(key, f)

@@ -81,7 +81,7 @@ func (ms Mentions) Hold(known *Tables) bool {
 	return !slices.ContainsFunc(ms, func(m Mention) bool { return m.Name != nil && known.Exact(m.namespace(), m.Name).ID != m.Table })
 }
 
-func (m *Mention) namespace() string { return m.Table.handle.Value().namespace }
+func (m *Mention) namespace() string { return m.Table.identity().namespace }
 
 // Learned is a Layer that adds mentions to the one below.
 type Learned struct {

@@ -5,24 +5,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unique"
 
 	"github.com/downwind-data/downwind/internal/derive/digest"
 	"github.com/downwind-data/downwind/internal/derive/keyed"
+	"github.com/downwind-data/downwind/internal/derive/symbol"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
-// ID identifies a table by its name, in one word of memory. The zero value is no table.
-type ID struct{ handle unique.Handle[identity] }
+// ID identifies a table by its name. The zero value is no table.
+type ID struct{ number symbol.Number }
+
+var identities symbol.Table[identity]
 
 type identity struct {
 	// parts has each part's key after a quote, or as it was written if the key is only a guess. Zeros part them.
 	namespace, parts string
 	// version is set only for a temporary table, and tells it from all others of its name.
-	version digest.Sum
-	family  keyed.Key
+	version, sum digest.Sum
+	family       keyed.Key
 }
 
 func newID(n name, version digest.Sum) ID {
@@ -33,27 +35,25 @@ func newID(n name, version digest.Sum) ID {
 			spelled[i] = `"` + part.Key
 		}
 	}
-	return ID{unique.Make(identity{n.namespace, strings.Join(spelled, "\x00"), version, n.family ^ version})}
+	id := identity{namespace: n.namespace, parts: strings.Join(spelled, "\x00"), version: version, family: n.family ^ version}
+	id.sum = version.Add(id.namespace, id.parts)
+	return ID{identities.Number(id.sum.AddNumbers(uint64(id.family)), func() identity { return id })}
 }
+
+func (id ID) identity() identity { return identities.Value(id.number) }
 
 func (id ID) IsZero() bool { return id == ID{} }
 
 // IsTemporary reports whether the table belongs to a session. No Tables holds such a one.
-func (id ID) IsTemporary() bool { return !id.IsZero() && id.handle.Value().version != 0 }
+func (id ID) IsTemporary() bool { return id.identity().version != 0 }
 
 // Family is the key of its Family, by which stages file what they know of a table.
-func (id ID) Family() keyed.Key { return id.handle.Value().family }
+func (id ID) Family() keyed.Key { return id.identity().family }
 
 func (id ID) Compare(other ID) int { return cmp.Compare(id.Sum(), other.Sum()) }
 
 // Sum is the id as a number, to make other ids of.
-func (id ID) Sum() uint64 {
-	if id.IsZero() {
-		return 0
-	}
-	name := id.handle.Value()
-	return uint64(name.version.Add(name.namespace, name.parts))
-}
+func (id ID) Sum() uint64 { return uint64(id.identity().sum) }
 
 // Authority ranks the spellings of a name, for display.
 type Authority uint8

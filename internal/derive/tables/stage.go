@@ -43,7 +43,7 @@ func (s *Stage) Update(estate *Estate, logs *evidence.Logs, declarations []*evid
 		}
 	}
 	s.first.Set(first)
-	keyed.File(&s.contents, s.first.Changed, func(d *evidence.Declaration, give func(keyed.Key, *evidence.Declaration)) {
+	keyed.File(&s.contents, s.first.Changes(), func(d *evidence.Declaration, give func(keyed.Key, *evidence.Declaration)) {
 		s.eachFamily(func(c collector) { c.addDeclared(d.Content) }, func(family keyed.Key) { give(family, d) })
 	})
 	keyed.File(&s.activities, activities, func(a *evidence.Activity, give func(keyed.Key, keyed.Key)) {
@@ -119,7 +119,7 @@ func (s *Stage) collect(key keyed.Key, logs *evidence.Logs, l *keyed.Lookups) Fa
 	}
 	keys, last := s.spelledAs(key, l), lineage.DatasetName{}
 	wanted := false
-	c := collector{editor, func(name lineage.DatasetName) bool {
+	c := collector{Editor: editor, declared: map[ID]int{}, wants: func(name lineage.DatasetName) bool {
 		if name != last {
 			last, wanted = name, slices.Contains(keys, s.names.spelling(name).family)
 		}
@@ -130,13 +130,13 @@ func (s *Stage) collect(key keyed.Key, logs *evidence.Logs, l *keyed.Lookups) Fa
 			c.addAccessRows(logs.Activities.Get(nil, id), logs)
 		}
 	}
-	for _, t := range editor.own {
-		t.sortColumns(0)
-	}
 	for _, d := range s.Naming(l, key) {
 		c.addDeclared(d.Content)
 	}
-	return editor.Family(key)
+	for id, t := range editor.own {
+		t.sortColumns(c.declared[id])
+	}
+	return editor.kept(key)
 }
 
 // findOnlyDatabases gives a default to SQL that names no database, such as a plain pg_dump,
@@ -150,7 +150,7 @@ func (s *Stage) findOnlyDatabases(activities []keyed.Change[*evidence.Activity])
 		}
 	}
 	keyed.Tally(activities, func(a *evidence.Activity, n int) { count(a.Warehouse, a.Database, n) })
-	keyed.Tally(s.Families.Changed, func(f Family, n int) {
+	keyed.Tally(s.Families.Changes(), func(f Family, n int) {
 		for _, t := range f.Tables {
 			if t.Known && len(t.Parts) == 3 {
 				count(t.Namespace, t.Database(), n)

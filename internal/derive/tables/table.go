@@ -22,7 +22,7 @@ type Table struct {
 	Parts     []Identifier
 	Aliases   []impact.Name
 
-	// Columns has first those that were learned first. Those that only logs name are in order of name.
+	// Columns has first those that are declared, as they came. Those that only logs name are in order of name.
 	Columns []Column
 	// hashes has each column's hashInAnyCase. Searching them is quicker than a map, and far smaller.
 	hashes []uint32

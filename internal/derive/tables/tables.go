@@ -61,7 +61,7 @@ func (ts *Tables) Get(id ID) *Table {
 	if t := ts.Family(id.Family()).get(id); t != nil {
 		return t
 	}
-	name := id.handle.Value()
+	name := id.identity()
 	t := &Table{ID: id, Namespace: name.namespace, Platform: ts.Platform(name.namespace)}
 	for part := range strings.SplitSeq(name.parts, "\x00") {
 		t.Parts = append(t.Parts, newIdentifier(lineage.Part{Text: part[1:], Quoted: part[0] == '"'}, t.Platform.Tables, BySQL))

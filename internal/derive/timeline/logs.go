@@ -64,7 +64,7 @@ func fileActivity(a attribute.Activity, give func(family, activity keyed.Key)) {
 
 func (s *Stage) followLogs(ctx context.Context, in Input) error {
 	var changed []keyed.Key
-	keyed.Tally(in.Attribution.Activities.Changed, func(a attribute.Activity, sign int) {
+	keyed.Tally(in.Attribution.Activities.Changes(), func(a attribute.Activity, sign int) {
 		fileActivity(a, func(family, activity keyed.Key) {
 			s.activities.Count(family, activity, sign)
 			changed = append(changed, family)

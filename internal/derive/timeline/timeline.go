@@ -66,7 +66,7 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	if err := s.followLogs(ctx, in); err != nil {
 		return err
 	}
-	keyed.File(&s.definitions, in.Definitions.Changed, func(d *schema.Definition, give func(keyed.Key, *schema.Definition)) {
+	keyed.File(&s.definitions, in.Definitions.Changes(), func(d *schema.Definition, give func(keyed.Key, *schema.Definition)) {
 		if table := d.Table(); !table.IsZero() {
 			give(table.Family(), d)
 		}
@@ -83,7 +83,7 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	}, in.Declarations.ByJob.Changed, in.Jobs.Jobs.Keys(), in.Jobs.Versions.Keys())
 
 	for kind, results := range []*keyed.Results[events]{&s.logged, &s.defined, &s.ofJobs} {
-		for _, c := range results.Changed {
+		for _, c := range results.Changes() {
 			for table, old := range c.Old {
 				s.parts.Remove(keyed.Key(table.Sum()), part{old, table, kind, c.Key})
 			}
