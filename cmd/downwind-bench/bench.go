@@ -66,6 +66,7 @@ func benchmarks(only ...string) ([]benchmark, error) {
 		{"hour", served((*bench).hour)},
 		{"manifest", served((*bench).manifest)},
 		{"events", served((*bench).events)},
+		{"warehouse", served((*bench).otherWarehouse)},
 		{"busy", served((*bench).impactBusy)},
 	}
 	for _, g := range estate.Growths {

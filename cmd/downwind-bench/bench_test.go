@@ -39,7 +39,8 @@ func TestEveryBenchmarkGivesAFigure(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, row := range []string{
-		`First load of ACCESS.*\d times: .*read_json. of both: \d`, `csvlog.*\d statements/s .*read_csv.: \d`, `another warehouse.*\d times: `,
+		`First load of ACCESS.*\d times: .*read_json. of both: \d`, `csvlog.*\d statements/s .*read_csv.: \d`, `warehouse, by a command.*\d times: `,
+		`warehouse, into a server.*\d times: `,
 		`Disk.*\d bytes: `, `Start to ready .*\d m?s \|  `, `random columns \|.* p99 \d.*p99 \d`, `while ingesting a log .*, p99 \d`, `weekly report.*\d findings`,
 		`One more hour.*at worst \d`, `manifest of 200 models.*at worst \d`, `One event.*at worst \d`, `repeat runs .*at worst \d`, `1 run of 50.*at worst \d`,
 		`of a hub .* 4 hubs`, `of the server, at any moment.*\d MB`, `of any command.*\d MB`, `on 99 queries of TPC-DS.*at worst \d`,

@@ -79,6 +79,23 @@ func (b *bench) manifest(ctx context.Context, s *server) error {
 	return err
 }
 
+func (b *bench) otherWarehouse(ctx context.Context, s *server) error {
+	log := b.postgresLog("postgres://other.example.com:5432")
+	empty, err := b.serve(ctx, b.temporary("empty"))
+	if err != nil {
+		return err
+	}
+	alone, err := b.ingest(ctx, empty.store, log)
+	if err = errors.Join(err, empty.stop()); err != nil {
+		return err
+	}
+	p, err := b.ingest(ctx, s.store, log)
+	if err == nil {
+		b.table.add("A log of another warehouse, into a server", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+span(p.took), span(alone.took))
+	}
+	return err
+}
+
 // history is what a small estate costs with so many runs behind it.
 type history struct {
 	runs            int

@@ -91,7 +91,7 @@ func (b *bench) addPostgres(ctx context.Context, store string) error {
 	}
 	p, err := b.ingest(ctx, store, b.postgresLog(estate.Postgres))
 	if err == nil {
-		b.table.add("Add a log of another warehouse", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+p.cost(), alone.cost())
+		b.table.add("A log of another warehouse, by a command", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+p.cost(), alone.cost())
 	}
 	return err
 }
