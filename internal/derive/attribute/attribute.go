@@ -56,8 +56,13 @@ type Activity struct {
 	Destinations []tables.ID
 }
 
+func (a Activity) equal(other Activity) bool {
+	return a.Activity == other.Activity && *a.Attribution == *other.Attribution && slices.Equal(a.Destinations, other.Destinations)
+}
+
 // login is the attribution of all of one login's activities.
 type login struct {
+	// activities are in order of id.
 	activities []Activity
 	principal  *impact.Principal
 	senders    []*sender
@@ -101,11 +106,7 @@ func (s *Stage) Update(in Input) {
 		return login{}
 	}, s.byLogin.Commit())
 
-	s.Activities.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, Activity)) {
-		for _, a := range each.activities {
-			give(a.Key(), a)
-		}
-	}))
+	s.Activities.Set(changedActivities(s.logins.Changes()))
 	s.Principals.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, *impact.Principal)) {
 		give(digest.Of(each.principal.ID), each.principal)
 	}))
@@ -115,6 +116,27 @@ func (s *Stage) Update(in Input) {
 	s.unmatched.UpdateOnly(s.senders.Keys() != nil, func(l *keyed.Lookups) []impact.Gap {
 		return findUnmatched(s.allSenders, in.Jobs.Find(l).Matches(), in.Jobs.Tables.Tables(l))
 	})
+}
+
+// changedActivities is keyed.Split for only those that differ. In an hour most logins run something, and most activities do not.
+func changedActivities(logins []keyed.Change[login]) map[keyed.Key]Activity {
+	changed := map[keyed.Key]Activity{}
+	for _, c := range logins {
+		old, now := c.Old.activities, c.New.activities
+		for len(old)+len(now) > 0 {
+			switch {
+			case len(now) == 0 || (len(old) > 0 && old[0].ID < now[0].ID):
+				changed[old[0].Key()], old = Activity{}, old[1:]
+			case len(old) > 0 && old[0].equal(now[0]):
+				old, now = old[1:], now[1:]
+			case len(old) > 0 && old[0].ID == now[0].ID:
+				old = old[1:]
+			default:
+				changed[now[0].Key()], now = now[0], now[1:]
+			}
+		}
+	}
+	return changed
 }
 
 // Faults name each rule, match and exclusion that has no effect.
@@ -159,7 +181,7 @@ func (at *attributor) attribute(a Activity) Attribution {
 	from := at.senderOf(a.Activity.Activity)
 	// What leaves the warehouse is read out of sight, whoever sends it. Only a rule that names the sender can say otherwise.
 	exports := a.Statement.Exports || a.Sender.Exports
-	development := !exports && at.isDevelopment(a)
+	development := !exports && at.isDevelopment(a, from)
 	found := Attribution{PrincipalID: at.principal.ID, Team: from.team, EndUser: from.endUser,
 		Upkeep: development || (!exports && a.Sender.Upkeep) || (from.rule != nil && from.rule.Upkeep)}
 	var job *jobs.Job
@@ -184,13 +206,11 @@ var attributions = map[string]impact.Attribution{
 
 // isDevelopment judges work by who sends it, by where it writes, and else by its target. "dev" is the name that dbt
 // gives a project's first target, so many run production under it: a target never outweighs a declared output.
-func (at *attributor) isDevelopment(a Activity) bool {
-	development, destinations := at.estate.NonProduction, a.Destinations
-	if config.AnyMatches(development.Roles, a.Role) || config.AnyMatches(development.Principals, a.Principal) || at.known.AllNonProduction(destinations) {
+func (at *attributor) isDevelopment(a Activity, from *sender) bool {
+	if from.developer || at.known.AllNonProduction(a.Destinations) {
 		return true
 	}
-	return config.AnyMatches(development.Targets, a.Sender.Target) &&
-		!slices.ContainsFunc(destinations, func(table tables.ID) bool { return len(at.jobs.Producers(table)) > 0 })
+	return from.developmentTarget && !slices.ContainsFunc(a.Destinations, func(table tables.ID) bool { return len(at.jobs.Producers(table)) > 0 })
 }
 
 func (at *attributor) jobOf(a Activity, from *sender) (*jobs.Job, impact.Attribution) {

@@ -31,6 +31,8 @@ type sender struct {
 	team    string
 	endUser string
 	rule    *config.Rule
+	// developer is set when its role or principal is outside production, and developmentTarget when its target is.
+	developer, developmentTarget bool
 	// matched are the jobs whose declarations recognise it, and fitted all the declared matches that have.
 	matched  []lineage.ConsumerName
 	fitted   []matchID
@@ -76,6 +78,9 @@ func (at *attributor) senderOf(a *evidence.Activity) *sender {
 		from.readerID, from.steady = readerID(from.login, steady), at.steady.of(from.signature)
 	}
 	from.team = at.teamOf(from)
+	development := at.estate.NonProduction
+	from.developer = config.AnyMatches(development.Roles, a.Role) || config.AnyMatches(development.Principals, a.Principal)
+	from.developmentTarget = config.AnyMatches(development.Targets, a.Sender.Target)
 	if i := slices.IndexFunc(at.estate.Rules, func(r config.Rule) bool { return from.fits(jobs.Match{Match: r.Match()}, at.estate) }); i >= 0 {
 		from.rule = &at.estate.Rules[i]
 	}

@@ -80,7 +80,7 @@ func (r *Results[V]) All() iter.Seq2[Key, V] {
 	}
 }
 
-// Update works out again the keys that are marked, and some more. Work runs on every core, and must not look at r.
+// Update works out again the keys that are marked, and some more. Work runs on every core, and may look in r only at its own key.
 func (r *Results[V]) Update(work func(Key, *Lookups) V, more ...[]Key) {
 	_ = r.UpdateAfter(func([]Key) error { return nil }, work, more...)
 }

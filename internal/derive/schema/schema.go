@@ -145,9 +145,16 @@ func (r *round) define(key keyed.Key, in Input, known *tables.Tables) (found def
 		bound := in.Units.Bind(key, known)
 		found = defined{logged: bound.Statement, mentions: bound.Mentions}
 	}
-	// Most are the same in every round, and need be held only once.
+	// Most definitions are the same as in the round before, or as they were. Shared, they are held once and compared at a glance.
 	earlier := r.before.defined.Get(nil, key)
-	return defined{keyed.Shared(found.definitions, earlier.definitions), keyed.Shared(found.logged, earlier.logged), found.mentions}
+	if r.before.before == nil && r.defined.Get(nil, key).definitions != nil {
+		earlier = r.defined.Get(nil, key)
+	}
+	for i := range min(len(found.definitions), len(earlier.definitions)) {
+		found.definitions[i] = keyed.Shared(found.definitions[i], earlier.definitions[i])
+	}
+	found.logged = keyed.Shared(found.logged, earlier.logged)
+	return found
 }
 
 // link leaves to the next round whatever took a name for the wrong table.

@@ -19,10 +19,10 @@ var ErrRenamed = errors.New("a namespace has turned out to be a warehouse")
 // Stage gives every dataset and column that a source names outright. What SQL names comes later, because SQL is read against these.
 type Stage struct {
 	Layer
-	// first has each content's first declaration.
-	first keyed.Results[*evidence.Declaration]
+	// byContent has the names in each content.
+	byContent keyed.Results[[]*declared]
 	// contents and activities are keyed by each family that they name, as they spell it.
-	contents   keyed.Index[*evidence.Declaration]
+	contents   keyed.Index[*declared]
 	activities keyed.Index[keyed.Key]
 	aliases    aliases
 	// inDatabase counts the activities and tables of each database, by namespace.
@@ -36,18 +36,9 @@ func (s *Stage) Update(estate *Estate, logs *evidence.Logs, declarations []*evid
 	if err := s.names.noteLogged(activities, declarations); err != nil {
 		return err
 	}
-	first := map[keyed.Key]*evidence.Declaration{}
-	for _, d := range declarations {
-		if earlier := cmp.Or(first[d.Key], s.first.Get(nil, d.Key)); earlier == nil || d.Compare(earlier) < 0 {
-			first[d.Key] = d
-		}
-	}
-	s.first.Set(first)
-	keyed.File(&s.contents, s.first.Changes(), func(d *evidence.Declaration, give func(keyed.Key, *evidence.Declaration)) {
-		s.eachFamily(func(c collector) { c.addDeclared(d.Content) }, func(family keyed.Key) { give(family, d) })
-	})
+	s.fileContents(declarations)
 	keyed.File(&s.activities, activities, func(a *evidence.Activity, give func(keyed.Key, keyed.Key)) {
-		s.eachFamily(func(c collector) { c.addAccessRows(a, logs) }, func(family keyed.Key) { give(family, a.Key()) })
+		s.eachFamily(a, logs, func(family keyed.Key) { give(family, a.Key()) })
 	})
 	s.aliases.update(s.names, declarations)
 	s.Families.Update(func(key keyed.Key, l *keyed.Lookups) Family { return s.collect(key, logs, l) },
@@ -55,6 +46,26 @@ func (s *Stage) Update(estate *Estate, logs *evidence.Logs, declarations []*evid
 	s.list()
 	s.findOnlyDatabases(activities)
 	return nil
+}
+
+// fileContents takes each content at its first declaration.
+func (s *Stage) fileContents(declarations []*evidence.Declaration) {
+	first := map[keyed.Key]*evidence.Declaration{}
+	for _, d := range declarations {
+		earlier := first[d.Key]
+		if filed := s.byContent.Get(nil, d.Key); earlier == nil && filed != nil {
+			earlier = filed[0].first
+		}
+		if earlier == nil || d.Compare(earlier) < 0 {
+			first[d.Key] = d
+		}
+	}
+	s.byContent.Update(func(key keyed.Key, _ *keyed.Lookups) []*declared { return s.names.declaredBy(first[key]) }, slices.Collect(maps.Keys(first)))
+	keyed.File(&s.contents, s.byContent.Changes(), func(all []*declared, give func(keyed.Key, *declared)) {
+		for _, d := range all {
+			give(d.spelling.family, d)
+		}
+	})
 }
 
 func (n *Names) noteLogged(activities []keyed.Change[*evidence.Activity], declarations []*evidence.Declaration) error {
@@ -77,16 +88,16 @@ func (n *Names) noteLogged(activities []keyed.Change[*evidence.Activity], declar
 	return nil
 }
 
-// eachFamily visits those that some evidence names.
-func (s *Stage) eachFamily(add func(collector), visit func(keyed.Key)) {
+// eachFamily visits those that an activity's access rows name.
+func (s *Stage) eachFamily(a *evidence.Activity, logs *evidence.Logs, visit func(keyed.Key)) {
 	var seen []keyed.Key
-	add(collector{wants: func(name lineage.DatasetName) bool {
+	collector{wants: func(name lineage.DatasetName) bool {
 		if family := s.names.spelling(name).family; !slices.Contains(seen, family) {
 			seen = append(seen, family)
 			visit(family)
 		}
 		return false
-	}})
+	}}.addAccessRows(a, logs)
 }
 
 // spelledAs gives the keys under which the evidence on a family is filed: its own, and those of its other names.
@@ -98,13 +109,15 @@ func (s *Stage) spelledAs(family keyed.Key, l *keyed.Lookups) []keyed.Key {
 	return keys
 }
 
+func (s *Stage) declaredOf(l *keyed.Lookups, family keyed.Key) []*declared {
+	all := lists.FlatMap(s.spelledAs(family, l), func(key keyed.Key) []*declared { return s.contents.Get(l, key) })
+	slices.SortFunc(all, (*declared).Compare)
+	return all
+}
+
 // Naming gives the first declaration of each content that names a table of a family, in order.
-func (s *Stage) Naming(l *keyed.Lookups, family keyed.Key) (first []*evidence.Declaration) {
-	for _, key := range s.spelledAs(family, l) {
-		first = append(first, s.contents.Get(l, key)...)
-	}
-	slices.SortFunc(first, (*evidence.Declaration).Compare)
-	return slices.Compact(first)
+func (s *Stage) Naming(l *keyed.Lookups, family keyed.Key) []*evidence.Declaration {
+	return slices.Compact(lists.Map(s.declaredOf(l, family), func(d *declared) *evidence.Declaration { return d.first }))
 }
 
 func (s *Stage) collect(key keyed.Key, logs *evidence.Logs, l *keyed.Lookups) Family {
@@ -119,7 +132,7 @@ func (s *Stage) collect(key keyed.Key, logs *evidence.Logs, l *keyed.Lookups) Fa
 	}
 	keys, last := s.spelledAs(key, l), lineage.DatasetName{}
 	wanted := false
-	c := collector{Editor: editor, declared: map[ID]int{}, wants: func(name lineage.DatasetName) bool {
+	c := collector{editor, func(name lineage.DatasetName) bool {
 		if name != last {
 			last, wanted = name, slices.Contains(keys, s.names.spelling(name).family)
 		}
@@ -130,12 +143,7 @@ func (s *Stage) collect(key keyed.Key, logs *evidence.Logs, l *keyed.Lookups) Fa
 			c.addAccessRows(logs.Activities.Get(nil, id), logs)
 		}
 	}
-	for _, d := range s.Naming(l, key) {
-		c.addDeclared(d.Content)
-	}
-	for id, t := range editor.own {
-		t.sortColumns(c.declared[id])
-	}
+	editor.addDeclared(s.declaredOf(l, key))
 	return editor.kept(key)
 }
 
