@@ -12,7 +12,11 @@ import (
 
 // Assembler puts a graph together. Ties in answers go to the edge that was added first,
 // so edges must be added in an order that depends only on the evidence.
-type Assembler struct{ g *Graph }
+type Assembler struct {
+	g *Graph
+	// wired is set when the graph has its edges from an earlier one.
+	wired bool
+}
 
 // Number gives some datasets and their columns the nodes from one on, and gives the next that is free. A dataset keeps its nodes
 // in every graph that has it, so graphs can share it and its edges. No answer may depend on the order of nodes.
@@ -30,12 +34,8 @@ func Number(datasets []*Dataset, next Node) Node {
 // Assemble starts a graph from datasets that have been numbered, with or without nodes between them.
 // aliases maps other spellings of namespaces to the ones in use.
 func Assemble(revision int64, log Log, datasets []*Dataset, aliases map[string]string) Assembler {
-	g := &Graph{
-		Revision: revision, content: content{datasets: datasets, aliases: aliases, warehouses: map[string]*Warehouse{},
-			twins: map[*Dataset][]*Dataset{}, activities: map[*Workload][]*Activity{}, attributed: map[*Principal][]*Activity{}},
-		byID: make(map[string]*Dataset, len(datasets)), byLastWord: make(map[string][]*Dataset, len(datasets)),
-	}
-	g.log = sharedLog{log, g}
+	g := newGraph(revision, log, datasets, aliases)
+	g.byID, g.byLastWord = make(map[string]*Dataset, len(datasets)), make(map[string][]*Dataset, len(datasets))
 	slices.SortFunc(datasets, CompareDatasets)
 	for _, d := range datasets {
 		g.firstReading = max(g.firstReading, d.end())
@@ -48,7 +48,23 @@ func Assemble(revision int64, log Log, datasets []*Dataset, aliases map[string]s
 		}
 		g.index(d)
 	}
-	return Assembler{g}
+	return Assembler{g: g}
+}
+
+// Reassemble starts a graph with the datasets and the edges of another, as the next is when things have only run again.
+// It must be given as many readings and bases as that was, in the same order.
+func Reassemble(revision int64, log Log, like *Graph) Assembler {
+	g := newGraph(revision, log, like.datasets, like.aliases)
+	g.byID, g.byLastWord, g.places, g.firstReading = like.byID, like.byLastWord, like.places, like.firstReading
+	g.edges, g.downstream, g.upstream = like.edges, like.downstream, like.upstream
+	return Assembler{g: g, wired: true}
+}
+
+func newGraph(revision int64, log Log, datasets []*Dataset, aliases map[string]string) *Graph {
+	g := &Graph{Revision: revision, indexes: &sync.Map{}, content: content{datasets: datasets, aliases: aliases, warehouses: map[string]*Warehouse{},
+		twins: map[*Dataset][]*Dataset{}, activities: map[*Workload][]*Activity{}, attributed: map[*Principal][]*Activity{}}}
+	g.log = sharedLog{log, g}
+	return g
 }
 
 // CompareDatasets orders them by namespace and name.
@@ -56,25 +72,38 @@ func CompareDatasets(a, b *Dataset) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 }
 
-// Expect makes room for some edges, which spares copying millions of them as they come.
-func (a Assembler) Expect(edges int) { a.g.edges = slices.Grow(a.g.edges, edges) }
+// Expect makes room, which spares copying millions of edges as they come.
+func (a Assembler) Expect(edges, readings, bases int) {
+	a.g.readings, a.g.bases = slices.Grow(a.g.readings, readings), slices.Grow(a.g.bases, bases)
+	if !a.wired {
+		a.g.edges = slices.Grow(a.g.edges, edges)
+	}
+}
 
 // AddReading adds a reading with the edges that lead to it, whatever their To.
 func (a Assembler) AddReading(r *Reading, edges ...Edge) {
-	for _, e := range edges {
-		e.To = a.g.firstReading + Node(len(a.g.readings))
-		a.g.edges = append(a.g.edges, e)
+	added := a.addEdges(edges)
+	for i := range added {
+		added[i].To = a.g.firstReading + Node(len(a.g.readings))
 	}
 	a.g.readings = append(a.g.readings, r)
 }
 
 // AddLineage adds edges between datasets that rest on one basis.
 func (a Assembler) AddLineage(basis *Basis, edges []Edge) {
-	for _, e := range edges {
-		e.basis = int32(len(a.g.bases))
-		a.g.edges = append(a.g.edges, e)
+	added := a.addEdges(edges)
+	for i := range added {
+		added[i].basis = int32(len(a.g.bases))
 	}
 	a.g.bases = append(a.g.bases, basis)
+}
+
+func (a Assembler) addEdges(edges []Edge) (added []Edge) {
+	if a.wired {
+		return nil
+	}
+	a.g.edges = append(a.g.edges, edges...)
+	return a.g.edges[len(a.g.edges)-len(edges):]
 }
 
 // AddAttributed notes that an activity belongs to a declared consumer, and whether it reads anything.
@@ -95,14 +124,13 @@ func (a Assembler) AddWorkload(w *Workload) { a.g.workloads = append(a.g.workloa
 func (a Assembler) AddWarehouse(w *Warehouse) { a.g.warehouses[w.Namespace] = w }
 
 func (a Assembler) Graph() *Graph {
-	g := a.g
-	nodes := len(g.places) + len(g.readings)
-	g.downstream = newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.From })
-	g.upstream = sync.OnceValue(func() adjacency {
-		return newAdjacency(nodes, g.edges, func(e *Edge) Node { return e.To })
-	})
-	g.indexes = &sync.Map{}
-	return g
+	if g := a.g; !a.wired {
+		// The function may outlast this graph, and must not keep it.
+		nodes, edges := len(g.places)+len(g.readings), g.edges
+		g.downstream = newAdjacency(nodes, edges, func(e *Edge) Node { return e.From })
+		g.upstream = sync.OnceValue(func() adjacency { return newAdjacency(nodes, edges, func(e *Edge) Node { return e.To }) })
+	}
+	return a.g
 }
 
 // Save writes what Load needs. Only the same build of Downwind can read it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/flow"
+	"github.com/downwind-data/downwind/internal/derive/keyed"
 	"github.com/downwind-data/downwind/internal/derive/tables"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
@@ -28,6 +29,13 @@ type part struct {
 type rest struct {
 	unlinked []*impact.Activity
 	objects  []*impact.Object
+}
+
+// keepsEdges reports whether a piece has changed only in its evidence, as it does when it runs again.
+func keepsEdges(c keyed.Change[built]) bool {
+	return slices.Equal(c.Old.edges, c.New.edges) && slices.EqualFunc(c.Old.parts, c.New.parts, func(a, b part) bool {
+		return a.to == b.to && (a.reading == nil) == (b.reading == nil)
+	})
 }
 
 type builder struct {

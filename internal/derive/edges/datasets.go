@@ -85,6 +85,10 @@ func (x *datasets) update(in Input, all *tables.Layer) {
 	x.all.Commit()
 }
 
+func (x *datasets) nodes() []*impact.Dataset {
+	return lists.Map(x.all.Get(nil, keyed.Only), func(d *dataset) *impact.Dataset { return d.node })
+}
+
 var dbtRelation = regexp.MustCompile(`^(?:model|seed|snapshot)\.[^.]+\.(\w+)(?:\.v(\w+))?$`)
 
 // dbtRef says how a dbt exposure would refer to what a job builds, if that is a node of dbt's.

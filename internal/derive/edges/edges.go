@@ -19,6 +19,7 @@ import (
 	"github.com/downwind-data/downwind/internal/derive/objects"
 	"github.com/downwind-data/downwind/internal/derive/replay"
 	"github.com/downwind-data/downwind/internal/derive/tables"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type Input struct {
@@ -43,6 +44,8 @@ type Stage struct {
 	logged  keyed.Index[keyed.Key]
 	fed     keyed.Index[keyed.Key]
 	columns columns
+	// wired is the last graph, as long as its datasets and edges are still the right ones.
+	wired *impact.Graph
 }
 
 func (s *Stage) Update(in Input) {
@@ -69,6 +72,9 @@ func (s *Stage) Update(in Input) {
 		}
 		return built{}
 	}, s.resolved.Keys())
+	if s.datasets.byFamily.Keys() != nil || (s.wired != nil && !lists.All(s.built.Changes(), keepsEdges)) {
+		s.wired = nil
+	}
 }
 
 func tableKey(table tables.ID) keyed.Key { return keyed.Key(table.Sum()) }
@@ -98,16 +104,36 @@ func (s *Stage) Queries(l *keyed.Lookups, view tables.ID) (queries []Query) {
 	return queries
 }
 
-// Assemble starts a graph that has all but the warehouses. It goes through everything, and copies only pointers and edges.
-func (s *Stage) Assemble(revision int64, log impact.Log) impact.Assembler {
-	assembler := s.assembleNodes(revision, log, s.Tables.Tables(nil).Estate.Aliases)
+// Graph lays out a graph, to which finish adds the rest. It goes through everything, and copies only pointers and edges.
+func (s *Stage) Graph(revision int64, log impact.Log, finish func(impact.Assembler)) *impact.Graph {
+	var assembler impact.Assembler
+	if s.wired != nil {
+		assembler = impact.Reassemble(revision, log, s.wired)
+	} else {
+		assembler = impact.Assemble(revision, log, s.datasets.nodes(), s.Tables.Tables(nil).Estate.Aliases)
+	}
+	s.addNodes(assembler)
+	s.addPieces(assembler)
+	finish(assembler)
+	s.wired = assembler.Graph()
+	return s.wired
+}
+
+func (s *Stage) addPieces(assembler impact.Assembler) {
 	pieces := make([]built, 0, s.built.Len())
 	var all []*impact.Object
-	edges := 0
+	var edges, readings, bases int
 	for _, b := range s.built.All() {
 		pieces, edges = append(pieces, b), edges+len(b.edges)
+		for _, part := range b.parts {
+			if part.reading != nil {
+				readings++
+			} else {
+				bases++
+			}
+		}
 	}
-	assembler.Expect(edges)
+	assembler.Expect(edges, readings, bases)
 	// The edges to readings come last, which spares a sweep reading them.
 	for _, b := range pieces {
 		for _, part := range b.parts {
@@ -128,5 +154,4 @@ func (s *Stage) Assemble(revision int64, log impact.Log) impact.Assembler {
 		}
 	}
 	assembler.AddObjects(all)
-	return assembler
 }

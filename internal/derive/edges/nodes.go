@@ -169,8 +169,7 @@ func (s *Stage) pairTwins() {
 	}, s.byLastWord.Commit())
 }
 
-func (n *Nodes) assembleNodes(revision int64, log impact.Log, aliases map[string]string) impact.Assembler {
-	assembler := impact.Assemble(revision, log, lists.Map(n.datasets.all.Get(nil, keyed.Only), func(d *dataset) *impact.Dataset { return d.node }), aliases)
+func (n *Nodes) addNodes(assembler impact.Assembler) {
 	for _, twins := range n.twins.All() {
 		for _, twin := range twins {
 			assembler.AddTwin(twin)
@@ -182,5 +181,4 @@ func (n *Nodes) assembleNodes(revision int64, log impact.Log, aliases map[string
 	for _, a := range n.attributed.All() {
 		assembler.AddAttributed(a.Activity, a.reads)
 	}
-	return assembler
 }

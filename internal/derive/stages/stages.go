@@ -147,13 +147,14 @@ func (s *Stages) pass(ctx context.Context, news News) error {
 
 // Graph lays out the results as they are. It goes through all of them, but copies only pointers and edges.
 func (s *Stages) Graph(revision int64, log impact.Log) *impact.Graph {
-	assembler, raised := s.Edges.Assemble(revision, log), s.Doubts.All()
-	for _, w := range s.Coverage.Warehouses.All() {
-		w = new(*w)
-		w.Doubts, w.Agreement = raised[w.Namespace], s.Agreement.Of(w.Namespace)
-		assembler.AddWarehouse(w)
-	}
-	g := assembler.Graph()
+	g := s.Edges.Graph(revision, log, func(assembler impact.Assembler) {
+		raised := s.Doubts.All()
+		for _, w := range s.Coverage.Warehouses.All() {
+			w = new(*w)
+			w.Doubts, w.Agreement = raised[w.Namespace], s.Agreement.Of(w.Namespace)
+			assembler.AddWarehouse(w)
+		}
+	})
 	g.Journal, g.DeprecationPolicy = s.Journal, s.estate.Deprecations
 	g.Faults, g.Timeline = slices.Concat(s.Jobs.Faults(), s.Attribution.Faults()), s.Timeline.Timeline()
 	return g
