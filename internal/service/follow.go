@@ -12,8 +12,8 @@ const (
 	followInterval = 200 * time.Millisecond
 	retryInterval  = 10 * time.Second
 	saveInterval   = 10 * time.Minute
-	// longBuild is the time after which a build has left enough garbage to hand memory back.
-	longBuild = 5 * time.Second
+	// longBuild is the time after which a build has left enough garbage to hand memory back, which costs a collection.
+	longBuild = 30 * time.Second
 )
 
 // follow starts keeping the snapshot current, until ctx ends. Whoever asks after it returns may get a saved graph.
@@ -40,6 +40,18 @@ func (s *snapshots) follow(ctx context.Context, running *sync.WaitGroup) {
 	})
 }
 
+// hold lets a short ingest end before the next build in the background. A build between its commits would bind
+// access rows without their SQL, and the next would have to take that back.
+func (s *snapshots) hold() (release func()) {
+	set := func(until time.Time) {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.heldUntil = until
+	}
+	set(time.Now().Add(recentFor / 2))
+	return func() { set(time.Time{}) }
+}
+
 // step makes one more graph if the store has moved, and else gets the current one ready for questions. It builds after
 // loading a saved graph too, so that the builder has read the store by the time that new evidence comes.
 func (s *snapshots) step(ctx context.Context) error {
@@ -48,6 +60,9 @@ func (s *snapshots) step(ctx context.Context) error {
 	if g := s.current; s.isWhole() && !s.loaded {
 		s.mutex.Unlock()
 		s.prepare(g)
+		return nil
+	} else if time.Now().Before(s.heldUntil) {
+		s.mutex.Unlock()
 		return nil
 	}
 	t := s.start()

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/derive"
 	"github.com/downwind-data/downwind/internal/store"
@@ -57,13 +58,14 @@ func (u *maintenance) alone(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// besideExpiry runs an ingest, which would otherwise vouch for a span that an expiry had just emptied.
-func besideExpiry[T any](ctx context.Context, u *maintenance, ingest func() (*T, error)) (*T, error) {
-	if err := u.ingests.Acquire(ctx, 1); err != nil {
+// ingest keeps an expiry away from some work, which would otherwise vouch for a span that had just been emptied.
+func (s *Service) ingest(ctx context.Context, work func() (*ingest.Report, error)) (*ingest.Report, error) {
+	if err := s.maintenance.ingests.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer u.ingests.Release(1)
-	return ingest()
+	defer s.maintenance.ingests.Release(1)
+	defer s.snapshots.hold()()
+	return work()
 }
 
 // Backup writes a backup of the store, which stays in use meanwhile.

@@ -107,7 +107,7 @@ func (s *Service) Files(ctx context.Context, inputs []ingest.Input, request inge
 	if err != nil {
 		return nil, err
 	}
-	report, err := besideExpiry(ctx, s.maintenance, func() (*ingest.Report, error) { return s.pipeline.Files(ctx, inputs, request) })
+	report, err := s.ingest(ctx, func() (*ingest.Report, error) { return s.pipeline.Files(ctx, inputs, request) })
 	if err == nil {
 		err = s.snapshots.catchUp(ctx)
 	}

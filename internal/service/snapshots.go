@@ -59,7 +59,9 @@ type snapshots struct {
 	// following is set once builds run in the background, which lets a question take an older snapshot.
 	following   bool
 	streamUntil time.Time
-	kept        keptGraphs
+	// heldUntil is when builds in the background stop waiting for an ingest.
+	heldUntil time.Time
+	kept      keptGraphs
 }
 
 type task struct {

@@ -102,6 +102,25 @@ func TestOneShotBuildsOnceHoweverLongItTakesAndSaves(t *testing.T) {
 	})
 }
 
+func TestABuildWaitsForAShortIngestAndNotForALongOne(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.serve()
+		commitAndWait := func(d time.Duration, builds int64) {
+			w.revision.Add(1)
+			time.Sleep(d)
+			w.wantBuilds(builds)
+		}
+		release := w.hold()
+		commitAndWait(time.Second, 1)
+		release()
+		commitAndWait(time.Second, 2)
+
+		defer w.hold()()
+		commitAndWait(4*time.Second, 2)
+		commitAndWait(2*time.Second, 3)
+	})
+}
+
 func TestAServerStartsFromASavedGraphThatIsBehind(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.seconds.Store(30)

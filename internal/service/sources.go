@@ -64,7 +64,7 @@ func (s *Service) pull(ctx context.Context, feeds ...*feed) (*ingest.Report, err
 			return nil, ctx.Err()
 		}
 	}
-	return besideExpiry(ctx, s.maintenance, func() (*ingest.Report, error) { return s.pipeline.Pull(ctx, s.log, held...) })
+	return s.ingest(ctx, func() (*ingest.Report, error) { return s.pipeline.Pull(ctx, s.log, held...) })
 }
 
 func (s *Service) schedule(ctx context.Context, f *feed) {
