@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/config"
-	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Read is one activity's use of some datasets, as of a window.
@@ -277,18 +276,32 @@ func (g *Graph) DatasetsLike(pattern config.TablePattern, namespace string) (fou
 	return found
 }
 
-// unquotedNames has that of each dataset, in order.
-type unquotedNames []string
+// unquotedNames has that of each dataset in order, in one text that is quick to search, and where each ends.
+type unquotedNames struct {
+	text string
+	ends []int
+}
+
+func newUnquotedNames(g *Graph) (names unquotedNames) {
+	var text strings.Builder
+	for _, d := range g.datasets {
+		text.WriteString(config.Unquoted(d.Name) + "\x00")
+		names.ends = append(names.ends, text.Len())
+	}
+	names.text = text.String()
+	return names
+}
 
 // containing lists the datasets whose names have some text, which is far quicker to test than a pattern.
 func (g *Graph) containing(text string) (found []*Dataset) {
-	names := Index(g, func(g *Graph) unquotedNames {
-		return lists.Map(g.datasets, func(d *Dataset) string { return config.Unquoted(d.Name) })
-	})
-	for i, name := range names {
-		if strings.Contains(name, text) {
-			found = append(found, g.datasets[i])
+	names := Index(g, newUnquotedNames)
+	for from := 0; from < len(names.text); {
+		at := strings.Index(names.text[from:], text)
+		if at < 0 {
+			break
 		}
+		i, _ := slices.BinarySearch(names.ends, from+at+1)
+		found, from = append(found, g.datasets[i]), names.ends[i]
 	}
 	return found
 }

@@ -37,7 +37,7 @@ func (a *app) queryCommand() *cobra.Command {
 			if body == nil {
 				return err
 			}
-			return errors.Join(layout.WriteJSON(os.Stdout, body), err)
+			return errors.Join(layout.WriteJSON(os.Stdout, string(body)), err)
 		},
 	}
 	cmd.Flags().StringVar(&variables, "variables", "{}", "the variables, as a `JSON` object")

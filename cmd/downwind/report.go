@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/downwind-data/downwind/internal/cli/client"
@@ -43,8 +44,15 @@ By default the period is the last full week, from Monday to Monday.`,
 			if list {
 				return a.listReports(cmd)
 			}
-			made, err := ask(cmd.Context(), a, func(conn client.Conn) (*report.Report, error) { return client.AskReport(cmd.Context(), conn, question) })
+			encoded, err := ask(cmd.Context(), a, func(conn client.Conn) (string, error) { return client.AskReport(cmd.Context(), conn, question) })
 			if err != nil {
+				return err
+			}
+			if a.format == layout.JSON && finding == "" {
+				return layout.WriteJSON(os.Stdout, encoded)
+			}
+			made := new(report.Report)
+			if err := json.Unmarshal([]byte(encoded), made); err != nil {
 				return err
 			}
 			if finding != "" {

@@ -114,7 +114,9 @@ func reportPage[T any](r *Report, first *int, after *string, list string, pick f
 
 func (r *Report) JSON() (string, error) {
 	var text strings.Builder
-	err := json.NewEncoder(&text).Encode(r.Report)
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(r.Report)
 	return text.String(), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
@@ -37,7 +38,7 @@ type builder struct {
 	// names counts the workloads of each name, since a suggested declaration needs one of its own.
 	names map[string]int
 	// matches remembers how many tables fit a pattern, by namespace and pattern.
-	matches      map[[2]string]int
+	matches      sync.Map
 	acknowledged map[string]*impact.Acknowledgement
 }
 
@@ -46,8 +47,7 @@ func Build(ctx context.Context, g *impact.Graph, request Request) (*Report, erro
 	if err != nil {
 		return nil, err
 	}
-	b := &builder{Request: request, graph: g, survey: survey, names: map[string]int{}, matches: map[[2]string]int{},
-		acknowledged: g.Acknowledgements(request.Window.Now)}
+	b := &builder{Request: request, graph: g, survey: survey, names: map[string]int{}, acknowledged: g.Acknowledgements(request.Window.Now)}
 	if request.Owner != "" {
 		b.owned = map[*impact.Dataset]bool{}
 		for _, d := range g.Datasets("") {
@@ -98,15 +98,18 @@ func (b *builder) countNames(findings []*usage.Finding) {
 }
 
 func (b *builder) addFindings(r *Report, findings []*usage.Finding) {
+	findings = lists.Filter(findings, func(f *usage.Finding) bool {
+		return (f.Upkeep && b.Upkeep && f.Runs > 0) || (!f.Upkeep && f.State != "")
+	})
+	described := make([]*Finding, len(findings))
+	lists.InParallel(findings, func(i int, f *usage.Finding) { described[i] = b.finding(f) })
 	var oneOffs []*usage.Finding
-	for _, f := range findings {
-		if f.Upkeep && b.Upkeep && f.Runs > 0 {
-			r.Upkeep = append(r.Upkeep, b.finding(f))
-		}
-		if f.Upkeep || f.State == "" {
+	for i, f := range findings {
+		shown := described[i]
+		if f.Upkeep {
+			r.Upkeep = append(r.Upkeep, shown)
 			continue
 		}
-		shown := b.finding(f)
 		r.Findings = append(r.Findings, shown)
 		r.Totals.Findings.add(f.State)
 		switch {

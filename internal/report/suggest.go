@@ -88,10 +88,12 @@ func (b *builder) declarationReads(f *usage.Finding) (reads []Read) {
 
 func (b *builder) countLike(pattern, namespace string) int {
 	key := [2]string{namespace, pattern}
-	if _, known := b.matches[key]; !known {
-		b.matches[key] = len(b.graph.DatasetsLike(config.TablePattern(pattern), namespace))
+	count, known := b.matches.Load(key)
+	if !known {
+		count = len(b.graph.DatasetsLike(config.TablePattern(pattern), namespace))
+		b.matches.Store(key, count)
 	}
-	return b.matches[key]
+	return count.(int)
 }
 
 // declaration gives an item for a list of declared consumers.

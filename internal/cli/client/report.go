@@ -2,10 +2,6 @@ package client
 
 import (
 	"context"
-
-	"github.com/go-json-experiment/json"
-
-	"github.com/downwind-data/downwind/internal/report"
 )
 
 // ReportQuestion says which report to give. With Kept, it is the one kept under that id.
@@ -15,21 +11,14 @@ type ReportQuestion struct {
 	Upkeep      bool
 }
 
-func AskReport(ctx context.Context, conn Conn, q ReportQuestion) (*report.Report, error) {
+// AskReport gives the report as JSON.
+func AskReport(ctx context.Context, conn Conn, q ReportQuestion) (string, error) {
 	if q.Kept != "" {
 		data, err := getKeptReport(ctx, conn, q.Kept)
-		return decodeReport(data.KeptReport.Json, err)
+		return data.KeptReport.Json, err
 	}
 	data, err := getReport(ctx, conn, q.Window, q.Owner, q.Upkeep)
-	return decodeReport(data.Report.Json, err)
-}
-
-func decodeReport(text string, err error) (*report.Report, error) {
-	if err != nil {
-		return nil, err
-	}
-	whole := new(report.Report)
-	return whole, json.Unmarshal([]byte(text), whole)
+	return data.Report.Json, err
 }
 
 // AskKeptReports lists the reports that were made on schedule, newest first.

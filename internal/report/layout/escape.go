@@ -52,12 +52,7 @@ func PlainLines(text string) string {
 
 // plainJSON escapes the control characters that JSON allows inside strings. The value is unchanged.
 func plainJSON(encoded string) string {
-	return replaceCommands(encoded, func(r rune) string {
-		if r == '\n' {
-			return "\n"
-		}
-		return fmt.Sprintf(`\u%04x`, r)
-	})
+	return replaceCommands(encoded, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
 // csvCell keeps a spreadsheet from taking a cell for a formula.

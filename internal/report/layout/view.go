@@ -4,12 +4,14 @@ package layout
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/downwind-data/downwind/internal/lists"
 )
@@ -72,13 +74,13 @@ func (v View) Write(w io.Writer, format Format) error {
 	out := bufio.NewWriter(w)
 	switch format {
 	case JSON:
-		var encoded bytes.Buffer
+		var encoded strings.Builder
 		encoder := json.NewEncoder(&encoded)
 		encoder.SetEscapeHTML(false)
 		if err := encoder.Encode(v.Value); err != nil {
 			return err
 		}
-		return WriteJSON(w, encoded.Bytes())
+		return WriteJSON(w, encoded.String())
 	case CSV:
 		records := v.Records()
 		for _, record := range records {
@@ -97,11 +99,12 @@ func (v View) Write(w io.Writer, format Format) error {
 	return out.Flush()
 }
 
-func WriteJSON(w io.Writer, encoded []byte) error {
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, bytes.TrimSpace(encoded), "", "  "); err != nil {
+// WriteJSON indents JSON that is on one line.
+func WriteJSON(w io.Writer, encoded string) error {
+	indented := jsontext.Value(plainJSON(strings.TrimSpace(encoded)))
+	if err := indented.Indent(jsontext.WithIndent("  ")); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(w, plainJSON(indented.String()))
+	_, err := w.Write(append(indented, '\n'))
 	return err
 }
