@@ -45,7 +45,6 @@ func overLimit(limit int) *Failure {
 
 // readBody inflates and reads up to limit bytes.
 func readBody(r *http.Request, limit int, memory *lease) ([]byte, *Failure) {
-	const firstSize = 16 << 10
 	if r.ContentLength > int64(limit) {
 		return nil, overLimit(limit)
 	}
@@ -63,6 +62,10 @@ func readBody(r *http.Request, limit int, memory *lease) ([]byte, *Failure) {
 	}
 	// Room is taken as bytes arrive, so that a stated length reserves nothing.
 	var body []byte
+	firstSize := 16 << 10
+	if r.ContentLength > 0 {
+		firstSize = min(firstSize, int(r.ContentLength)+1)
+	}
 	for {
 		if len(body) == cap(body) {
 			more := min(max(firstSize, len(body)), limit+1-len(body))
