@@ -80,8 +80,12 @@ func (b *bench) manifest(ctx context.Context, s *server) error {
 }
 
 func (b *bench) otherWarehouse(ctx context.Context, s *server) error {
-	log := b.postgresLog("postgres://other.example.com:5432")
-	empty, err := b.serve(ctx, b.temporary("empty"))
+	log, store := b.postgresLog("postgres://other.example.com:5432"), b.temporary("empty")
+	// A server is measured once it has loaded a saved graph, so its store needs a first file.
+	if _, err := b.ingest(ctx, store, estate.Batch{Namespace: estate.Postgres, Paths: []string{b.file(estate.PostgresDDL)}}); err != nil {
+		return err
+	}
+	empty, err := b.serve(ctx, store)
 	if err != nil {
 		return err
 	}
