@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/derive/digest"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type Key = digest.Sum
@@ -24,16 +25,25 @@ type lookup struct {
 }
 
 // Readers knows which results have looked up each key of something.
-type Readers struct{ byKey map[Key][]*reader }
-
-// reader stands for one result, until that is marked or replaced.
-type reader struct {
-	key Key
-	// queue is nil once it no longer does.
-	queue *queue
+type Readers struct {
+	byKey  map[Key][]reader
+	queues []*queue
 }
 
-type queue struct{ marked []Key }
+// reader stands for one result, until that is marked or replaced. There are millions, so it holds no pointer for the collector to follow.
+type reader struct{ queue, slot, version uint32 }
+
+// queue has the marked keys of one Results, and a slot for each key that has looked something up.
+type queue struct {
+	marked []Key
+	slots  []slot
+}
+
+type slot struct {
+	key Key
+	// version rises when its result is marked or replaced, which ends the readers of earlier ones.
+	version uint32
+}
 
 // Note records that a key has been looked up.
 func (r *Readers) Note(l *Lookups, key Key) {
@@ -47,24 +57,27 @@ func (r *Readers) Note(l *Lookups, key Key) {
 // Mark marks the results that have looked up a key.
 func (r *Readers) Mark(key Key) {
 	for _, each := range r.byKey[key] {
-		if each.queue != nil {
-			each.queue.marked, each.queue = append(each.queue.marked, each.key), nil
+		if q := r.queues[each.queue]; !r.hasEnded(each) {
+			q.marked = append(q.marked, q.slots[each.slot].key)
+			q.slots[each.slot].version++
 		}
 	}
 	delete(r.byKey, key)
 }
 
-func (r *Readers) add(key Key, by *reader) {
-	list := r.byKey[key]
+func (r *Readers) hasEnded(old reader) bool {
+	return r.queues[old.queue].slots[old.slot].version != old.version
+}
+
+func (r *Readers) add(key Key, q *queue, slot uint32) {
+	r.queues = lists.AddNew(r.queues, q)
+	list, by := r.byKey[key], reader{uint32(slices.Index(r.queues, q)), slot, q.slots[slot].version}
 	if len(list) > 0 && list[len(list)-1] == by {
 		return
 	}
 	if len(list) == cap(list) {
-		list = slices.DeleteFunc(list, func(old *reader) bool { return old.queue == nil })
+		list = slices.DeleteFunc(list, r.hasEnded)
 		list = slices.Grow(list, len(list)/2)
 	}
-	if r.byKey == nil {
-		r.byKey = map[Key][]*reader{}
-	}
-	r.byKey[key] = append(list, by)
+	r.byKey = lists.Put(r.byKey, key, append(list, by))
 }

@@ -31,8 +31,9 @@ type Results[V any] struct {
 }
 
 type result[V any] struct {
-	value  V
-	reader *reader
+	value V
+	// slot is 0 until it has looked something up.
+	slot uint32
 }
 
 type Change[V any] struct {
@@ -88,7 +89,7 @@ func (r *Results[V]) Update(work func(Key, *Lookups) V, more ...[]Key) {
 // UpdateAfter is Update for work that reads from the store. Before each batch of keys, fetch reads what they need.
 func (r *Results[V]) UpdateAfter(fetch func([]Key) error, work func(Key, *Lookups) V, more ...[]Key) error {
 	if r.queue == nil {
-		r.queue = &queue{}
+		r.queue = &queue{slots: make([]slot, 1)}
 	}
 	keys := append(slices.Concat(more...), r.queue.marked...)
 	slices.Sort(keys)
@@ -132,9 +133,7 @@ func (r *Results[V]) Set(values map[Key]V) {
 
 func (r *Results[V]) put(key Key, value V, same bool, lookups Lookups) {
 	kept, had := r.byKey[key]
-	if kept.reader != nil {
-		kept.reader.queue, kept.reader = nil, nil
-	}
+	r.queue.slots[kept.slot].version++
 	if !same {
 		if !isZero(&kept.value) {
 			r.before = lists.Put(r.before, key, kept.value)
@@ -142,13 +141,13 @@ func (r *Results[V]) put(key Key, value V, same bool, lookups Lookups) {
 		r.changed, kept.value = append(r.changed, key), value
 		r.readers.Mark(key)
 	}
-	if len(lookups.noted) > 0 {
-		kept.reader = &reader{key, r.queue}
+	if len(lookups.noted) > 0 && kept.slot == 0 {
+		kept.slot, r.queue.slots = uint32(len(r.queue.slots)), append(r.queue.slots, slot{key: key})
 	}
 	for _, each := range lookups.noted {
-		each.in.add(each.key, kept.reader)
+		each.in.add(each.key, r.queue, kept.slot)
 	}
-	if kept.reader == nil && isZero(&kept.value) {
+	if len(lookups.noted) == 0 && isZero(&kept.value) {
 		delete(r.byKey, key)
 		return
 	}
