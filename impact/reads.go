@@ -3,11 +3,13 @@ package impact
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Read is one activity's use of some datasets, as of a window.
@@ -260,15 +262,19 @@ func (g *Graph) Declarations() map[string]string {
 	return all
 }
 
-func (g *Graph) DatasetsLike(pattern config.TablePattern, namespace string) (found []*Dataset) {
-	candidates := g.byLastWord[LastWord(string(pattern))]
+// DatasetsLike gives up to limit of the datasets that match a pattern, in one namespace or in all.
+func (g *Graph) DatasetsLike(pattern config.TablePattern, namespace string, limit int) (found []*Dataset) {
+	candidates := slices.Values(g.byLastWord[LastWord(string(pattern))])
 	if strings.Contains(LastWord(string(pattern)), "*") {
 		candidates = g.containing(pattern.LongestText())
 	}
 	if namespace != "" {
 		namespace = g.NamespaceInUse(namespace)
 	}
-	for _, d := range candidates {
+	for d := range candidates {
+		if len(found) == limit {
+			break
+		}
 		if (namespace == "" || d.Namespace == namespace) && pattern.Matches(d.Name) {
 			found = append(found, d)
 		}
@@ -276,32 +282,19 @@ func (g *Graph) DatasetsLike(pattern config.TablePattern, namespace string) (fou
 	return found
 }
 
-// unquotedNames has that of each dataset in order, in one text that is quick to search, and where each ends.
-type unquotedNames struct {
-	text string
-	ends []int
-}
+// unquotedNames has that of each dataset, in order.
+type unquotedNames []string
 
-func newUnquotedNames(g *Graph) (names unquotedNames) {
-	var text strings.Builder
-	for _, d := range g.datasets {
-		text.WriteString(config.Unquoted(d.Name) + "\x00")
-		names.ends = append(names.ends, text.Len())
-	}
-	names.text = text.String()
-	return names
-}
-
-// containing lists the datasets whose names have some text, which is far quicker to test than a pattern.
-func (g *Graph) containing(text string) (found []*Dataset) {
-	names := Index(g, newUnquotedNames)
-	for from := 0; from < len(names.text); {
-		at := strings.Index(names.text[from:], text)
-		if at < 0 {
-			break
+// containing yields the datasets whose names have some text, which is far quicker to test than a pattern.
+func (g *Graph) containing(text string) iter.Seq[*Dataset] {
+	names := Index(g, func(g *Graph) unquotedNames {
+		return lists.Map(g.datasets, func(d *Dataset) string { return config.Unquoted(d.Name) })
+	})
+	return func(yield func(*Dataset) bool) {
+		for i, name := range names {
+			if strings.Contains(name, text) && !yield(g.datasets[i]) {
+				return
+			}
 		}
-		i, _ := slices.BinarySearch(names.ends, from+at+1)
-		found, from = append(found, g.datasets[i]), names.ends[i]
 	}
-	return found
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,7 @@ func (v View) completeDeclaration(c *config.Consumer, workloads map[string]*impa
 		return notFound("it extends %q, which is the id of no declared consumer", c.Extends)
 	}
 	for i, owned := range c.Owns {
-		like := v.graph.DatasetsLike(owned, "")
+		like := v.graph.DatasetsLike(owned, "", math.MaxInt)
 		switch {
 		case len(like) == 0:
 			return notFound("it owns %q, which names no known dataset", owned)
@@ -90,7 +91,7 @@ func (v View) completeDeclaration(c *config.Consumer, workloads map[string]*impa
 	}
 	for i, read := range c.Reads {
 		d, err := v.graph.Dataset(read.Dataset, read.Namespace)
-		if pattern := config.TablePattern(read.Dataset); err != nil && pattern.Starred() && len(v.graph.DatasetsLike(pattern, read.Namespace)) > 0 {
+		if pattern := config.TablePattern(read.Dataset); err != nil && pattern.Starred() && len(v.graph.DatasetsLike(pattern, read.Namespace, 1)) > 0 {
 			continue
 		} else if err != nil {
 			return err

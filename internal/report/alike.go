@@ -79,11 +79,13 @@ func Alike[T any](items []T, describe func(T) (kind, name string)) []Family[T] {
 
 // withPart replaces a part of a name, if it has so many.
 func withPart(name string, fromEnd int, part string) string {
-	parts := strings.Split(name, ".")
-	if fromEnd <= len(parts) {
-		parts[len(parts)-fromEnd] = part
+	end := len(name)
+	for range fromEnd - 1 {
+		if end = strings.LastIndexByte(name[:end], '.'); end < 0 {
+			return name
+		}
 	}
-	return strings.Join(parts, ".")
+	return name[:strings.LastIndexByte(name[:end], '.')+1] + part + name[end:]
 }
 
 // commonForm gives the words that one part of some names always starts with, and a *. It leaves out digits and

@@ -72,10 +72,11 @@ func (b *builder) freeName(f *usage.Finding) string {
 	return free
 }
 
+const mostToName = 20
+
 // declarationReads lists all that a finding ever read. Like tables become a pattern, which will cover the next tenant too,
 // unless they are few enough to name and the pattern would take in others.
 func (b *builder) declarationReads(f *usage.Finding) (reads []Read) {
-	const mostToName = 20
 	for _, family := range AlikeReads(b.reads(f.EverRead, slices.Concat(f.Reads, f.Later))) {
 		if size := len(family.Members); size == 1 || size > mostToName || size == b.countLike(family.Name, family.Members[0].Namespace) {
 			reads = append(reads, Merged(family))
@@ -86,11 +87,12 @@ func (b *builder) declarationReads(f *usage.Finding) (reads []Read) {
 	return reads
 }
 
+// countLike stops once there are too many to name.
 func (b *builder) countLike(pattern, namespace string) int {
 	key := [2]string{namespace, pattern}
 	count, known := b.matches.Load(key)
 	if !known {
-		count = len(b.graph.DatasetsLike(config.TablePattern(pattern), namespace))
+		count = len(b.graph.DatasetsLike(config.TablePattern(pattern), namespace, mostToName+1))
 		b.matches.Store(key, count)
 	}
 	return count.(int)
