@@ -203,11 +203,15 @@ func (l loader) days() error {
 		func(page []DayCount) error { return l.absorb(&Changes{Days: page}) })
 }
 
+// latest looks at earlier days too for an activity that has lost one, which may have been its newest.
 func (l loader) latest() error {
 	runs, err := collect(l.ctx, l.conn, runFields, `
 		SELECT `+activityID+`, epoch_us(started), reference FROM (
 			SELECT activity, started, max(reference) AS reference FROM derived.log SEMI JOIN (
-				SELECT activity, max(latest) AS started FROM derived.days WHERE runs > 0 AND `+l.recent+` GROUP BY activity) USING (activity, started)
+				WITH recent AS (FROM derived.days WHERE `+l.recent+`)
+				SELECT activity, max(latest) AS started
+				FROM (FROM recent UNION ALL FROM derived.days SEMI JOIN (FROM recent WHERE runs = 0) USING (activity))
+				WHERE runs > 0 GROUP BY activity) USING (activity, started)
 			GROUP BY ALL)`)
 	if err != nil {
 		return err

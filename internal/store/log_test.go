@@ -38,6 +38,29 @@ func oneActivity(t *testing.T, s *Store, times ...int64) uint64 {
 	return news.Latest[0].Activity
 }
 
+func TestAnActivityThatLosesItsNewestDayIsGivenTheRunBefore(t *testing.T) {
+	s := openTemp(t, t.TempDir())
+	earlier, later := noon.UnixMicro(), noon.UnixMicro()+3*dayLength
+	activity := oneActivity(t, s, earlier, later)
+
+	// A second record of the later run moves it to another activity.
+	failure := logRecord(0, fmt.Sprint("q", later), time.UnixMicro(later), "select ?")
+	failure.Failed = true
+	commitRecords(t, s, &Batch{Executions: []Execution{failure}})
+	rolled, err := s.RollUp(t.Context(), &toyRules{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var latest []Run
+	err = s.Load(t.Context(), rolled.Revision-1, rolled, func(part *Changes) error {
+		latest = append(latest, part.Latest...)
+		return nil
+	})
+	if want := (Run{Activity: activity, At: earlier, Reference: fmt.Sprint("q", earlier)}); err != nil || !slices.Contains(latest, want) {
+		t.Errorf("the latest runs are %v, and lack %v: %v", latest, want, err)
+	}
+}
+
 func TestASplitDayIsCountedAlikeFromTheLogAndFromACut(t *testing.T) {
 	s, random := openTemp(t, t.TempDir()), rand.New(rand.NewPCG(1, 2))
 	middle := noon.UnixMicro()
