@@ -31,3 +31,18 @@ func TestAbridge(t *testing.T) {
 		}
 	}
 }
+
+func TestEnsureMakesEachValueOnce(t *testing.T) {
+	var lengths map[string]int
+	var ordered lists.Ordered[string, int]
+	made := 0
+	for _, word := range []string{"ccc", "", "a", "", "ccc"} {
+		length := func() int { made++; return len(word) }
+		if a, b := lists.Ensure(&lengths, word, length), ordered.Ensure(word, length); a != len(word) || b != len(word) {
+			t.Errorf("%q gives %d and %d", word, a, b)
+		}
+	}
+	if made != 6 || !slices.Equal(ordered.All, []int{3, 0, 1}) || ordered.Get("a") != 1 || ordered.Get("absent") != 0 {
+		t.Errorf("made %d values, and lists %v", made, ordered.All)
+	}
+}

@@ -11,6 +11,36 @@ func Put[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 	return m
 }
 
+// Ensure gives a key's value. If the map, which may be nil, has none, it first adds the one that create makes.
+func Ensure[M ~map[K]V, K comparable, V any](m *M, key K, create func() V) V {
+	value, known := (*m)[key]
+	if !known {
+		value = create()
+		*m = Put(*m, key, value)
+	}
+	return value
+}
+
+// Ordered holds one value for each key, and lists them in the order in which their keys came. The zero value is empty.
+type Ordered[K comparable, V any] struct {
+	All   []V
+	byKey map[K]V
+}
+
+// Get gives the zero value for a key that has none.
+func (o *Ordered[K, V]) Get(key K) V { return o.byKey[key] }
+
+// Ensure gives a key's value, which create makes when the key is new.
+func (o *Ordered[K, V]) Ensure(key K, create func() V) V {
+	value, known := o.byKey[key]
+	if !known {
+		value = create()
+		o.byKey = Put(o.byKey, key, value)
+		o.All = append(o.All, value)
+	}
+	return value
+}
+
 func GroupBy[T any, K comparable](list []T, key func(T) K) map[K][]T {
 	groups := map[K][]T{}
 	for _, item := range list {
