@@ -4,6 +4,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - misspell
     - nilerr
@@ -11,6 +12,13 @@ linters:
     - rowserrcheck
     - unconvert
   settings:
+    depguard:
+      rules:
+        one-json-library:
+          files: ["!$test", "!**/internal/testkit/**", "!**/cmd/downwind-bench/**"]
+          deny:
+            - pkg: encoding/json
+              desc: use github.com/go-json-experiment/json, whose package v1 has the same functions
     revive:
       enable-default-rules: true
       rules:

@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"encoding/json"
+	"encoding/json" //nolint:depguard // gqlgen gives its Number.
 	"reflect"
 
 	"github.com/99designs/gqlgen/graphql"

@@ -1,8 +1,9 @@
 package impact
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // AcknowledgementEntry is the kind of journal entry whose body is an Acknowledgement, and whose subject is a FindingID.

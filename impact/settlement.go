@@ -2,13 +2,15 @@ package impact
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // SettlementEntry is the kind of journal entry whose body is a Settlement, and whose subject is its ID.
@@ -49,11 +51,7 @@ func (s *Settlement) readsInWords() string {
 	if len(s.Reads) == 0 {
 		return "no table"
 	}
-	names := make([]string, len(s.Reads))
-	for i, ref := range s.Reads {
-		names[i] = ref.FullName()
-	}
-	return "only " + strings.Join(names, ", ")
+	return "only " + strings.Join(lists.Map(s.Reads, Ref.FullName), ", ")
 }
 
 // Settlements lists those that have not expired at a time, oldest first.

@@ -1,8 +1,9 @@
 package ingest
 
 import (
-	"encoding/json"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/secrets"

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/Khan/genqlient/graphql"
+	"github.com/go-json-experiment/json/v1"
 	"github.com/spf13/cobra"
 
 	"github.com/downwind-data/downwind/ingest/decode"

@@ -2,7 +2,8 @@ package model
 
 import (
 	"context"
-	"encoding/json"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/deprecation"

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/impact"

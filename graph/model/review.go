@@ -3,7 +3,8 @@ package model
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/review"

@@ -1,10 +1,11 @@
 package postgres
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // session is what is remembered of one connection. Its exported fields outlast a restart.

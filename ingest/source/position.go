@@ -2,8 +2,9 @@ package source
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // ReadPosition decodes what CommitPosition stored for a kind of source. At the first pull it changes nothing.

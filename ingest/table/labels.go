@@ -1,7 +1,7 @@
 package table
 
 import (
-	"encoding/json"
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 )

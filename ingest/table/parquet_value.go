@@ -2,11 +2,11 @@ package table
 
 import (
 	"bytes"
-	"encoding/json"
 	"math/big"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"

@@ -2,8 +2,9 @@ package derive
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/derive/session"
 	"github.com/downwind-data/downwind/internal/derive/tables"

@@ -1,8 +1,9 @@
 package lineage
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // Entry is one thing that a person recorded in the journal. A change of mind is a further entry.

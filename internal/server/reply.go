@@ -2,9 +2,10 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/ingest"

@@ -2,11 +2,11 @@ package store
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/internal/lineage"

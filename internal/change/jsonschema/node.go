@@ -1,7 +1,7 @@
 package jsonschema
 
 import (
-	"encoding/json"
+	"encoding/json" //nolint:depguard // The schemas' library gives its Number.
 	"maps"
 	"regexp"
 	"slices"

@@ -3,7 +3,6 @@ package jsonschema
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json/v1"
 	library "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"

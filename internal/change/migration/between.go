@@ -2,9 +2,10 @@ package migration
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/change"

@@ -4,11 +4,12 @@ package registry
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/lists"

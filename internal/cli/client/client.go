@@ -7,7 +7,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/graph"
 	"github.com/downwind-data/downwind/ingest"

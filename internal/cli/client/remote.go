@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/lists"

@@ -2,10 +2,10 @@ package session
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/zeebo/xxh3"
 
 	"github.com/downwind-data/downwind/internal/lineage"

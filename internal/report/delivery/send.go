@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/wneessen/go-mail"
 	"github.com/zeebo/xxh3"
 

@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"crypto"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
+	"github.com/go-json-experiment/json/v1"
 	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 

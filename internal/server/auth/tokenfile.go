@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/gofrs/flock"
 )
 
