@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Warehouse is what is known of one namespace's logs.
@@ -93,11 +95,7 @@ func (g *Graph) OnceCoveredFor(d *Dataset) Spans {
 }
 
 func (s Spans) Minus(other Spans) Spans {
-	var left Spans
-	for _, span := range s {
-		left = append(left, other.Missing(span)...)
-	}
-	return left
+	return lists.FlatMap(s, func(span Span) []Span { return other.Missing(span) })
 }
 
 func (s Spans) Within(other Spans) Spans { return s.Minus(s.Minus(other)) }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // coverageGaps says what a warehouse's logs could not show of the reads of some of its datasets, or with none, of any.
@@ -37,11 +39,7 @@ func (g *Graph) coverageGaps(namespace string, datasets []*Dataset, window Windo
 			byKey[key].databases = append(byKey[key].databases, group.names...)
 		}
 	}
-	gaps := make([]Gap, len(found))
-	for i, s := range found {
-		gaps[i] = Gap{s.Code, s.describe()}
-	}
-	return gaps
+	return lists.Map(found, func(s *logGap) Gap { return Gap{s.Code, s.describe()} })
 }
 
 type sharedCoverage struct {
@@ -216,10 +214,7 @@ func shellWord(text string) string {
 }
 
 func (s Spans) describe() string {
-	var first []string
-	for _, span := range s[:min(len(s), namesShown)] {
-		first = append(first, fmt.Sprintf("%s to %s", span.Since, span.Until))
-	}
+	first := lists.Map(s[:min(len(s), namesShown)], func(span Span) string { return fmt.Sprintf("%s to %s", span.Since, span.Until) })
 	return firstFew(first, len(s))
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // DirectUser is a dataset or a workload that has, at any time, used a place directly. Upkeep is left out.
@@ -256,11 +257,7 @@ func (b *Basis) makers() []*Entity {
 	if b.Job != nil {
 		return []*Entity{&b.Job.Entity}
 	}
-	makers := make([]*Entity, len(b.Activities))
-	for i, a := range b.Activities {
-		makers[i] = &a.Workload.Entity
-	}
-	return makers
+	return lists.Map(b.Activities, func(a *Activity) *Entity { return &a.Workload.Entity })
 }
 
 func (g *Graph) DatasetsDownstream(d *Dataset, at Instant) []*Dataset {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Index gives a snapshot's one value of type T, which build makes when it is first wanted.
@@ -133,11 +134,7 @@ func (g *Graph) Subject(id string) (Subject, bool) {
 // Actors lists the workloads and the principals, by namespace and name.
 func (g *Graph) Actors() []Subject {
 	actors := Index(g, newDirectory).actors
-	all := make([]Subject, len(actors))
-	for i, a := range actors {
-		all[i] = a.Subject
-	}
-	return all
+	return lists.Map(actors, func(a *actor) Subject { return a.Subject })
 }
 
 // IsNonProduction reports whether a dataset is a copy for development or CI: in such a schema, or made only by such work.

@@ -4,15 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // EarlierReads lists the statements from before the window that keep the verdict open, since their senders may yet come back.
 func (a *Impact) EarlierReads() []*Activity {
-	activities := make([]*Activity, len(a.earlier))
-	for i, read := range a.earlier {
-		activities[i] = read.activity
-	}
-	return activities
+	return lists.Map(a.earlier, func(read reachedRead) *Activity { return read.activity })
 }
 
 // addEarlier adds to the rhythm of a reader that is active. Any other that named or exported the origin keeps the

@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
@@ -111,10 +112,7 @@ func (g *Graph) Column(name, namespace string) (*Column, error) {
 		}
 	}
 	if len(matches) == 0 {
-		var all []match
-		for _, d := range g.Datasets(namespace) {
-			all = append(all, match{Place: Place{Dataset: d}, exact: true})
-		}
+		all := lists.Map(g.Datasets(namespace), func(d *Dataset) match { return match{Place: Place{Dataset: d}, exact: true} })
 		matches = g.matchColumns(all, name)
 	}
 	place, err := g.choose(matches, name, "column", func() []Place { return g.similarColumns(name, namespace) })
@@ -229,10 +227,7 @@ func nameError(name, what string, ambiguous bool, places []Place) *NameError {
 }
 
 func (g *Graph) similarDatasets(name, namespace string) []Place {
-	var all []Place
-	for _, d := range g.datasets {
-		all = append(all, Place{Dataset: d})
-	}
+	all := lists.Map(g.datasets, func(d *Dataset) Place { return Place{Dataset: d} })
 	similar := nearest(all, LastWord(name), func(p Place) string { return LastWord(p.Dataset.Name) })
 	// A name that is right in another namespace is worth showing, after any in the one asked for.
 	slices.SortStableFunc(similar, func(a, b Place) int {

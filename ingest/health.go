@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
 	"github.com/downwind-data/downwind/internal/lineage/status"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/store"
 )
 
@@ -81,11 +82,7 @@ func updateProblems(health *status.Health, o *Outcome) {
 		unread = min(1, rejected)
 	}
 	if rejected > unread {
-		causes := make([]string, len(o.Rejections))
-		for i, rejection := range o.Rejections {
-			causes[i] = rejection.String()
-		}
-		add(status.Rejected, rejected-unread, causes...)
+		add(status.Rejected, rejected-unread, lists.Map(o.Rejections, Rejection.String)...)
 	}
 	if o.Error != "" {
 		add(status.Failed, unread, secrets.StripProse(o.Error))

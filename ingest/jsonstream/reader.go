@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -220,10 +221,7 @@ func Keys(head []byte) [][]string {
 		if _, err := reader.Next(); err != nil {
 			break
 		}
-		var keys []string
-		for _, member := range reader.members {
-			keys = append(keys, string(member.Key))
-		}
+		keys := lists.Map(reader.members, func(member Member) string { return string(member.Key) })
 		if len(keys) > 0 {
 			objects = append(objects, keys)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // entry is one target of the lineage facet: a dataset or a job.
@@ -146,10 +147,7 @@ func (p *parser) jobInputs(datasets []upstream) []lineage.Input {
 
 // inputsOf lists the datasets that lineage names, with repeats.
 func inputsOf(stated *lineage.Lineage) []lineage.Input {
-	var inputs []lineage.Input
-	for _, name := range stated.Inputs {
-		inputs = append(inputs, lineage.Input{DatasetName: name})
-	}
+	inputs := lists.Map(stated.Inputs, func(name lineage.DatasetName) lineage.Input { return lineage.Input{DatasetName: name} })
 	for source := range stated.Sources() {
 		inputs = append(inputs, lineage.Input{DatasetName: source.DatasetName})
 	}

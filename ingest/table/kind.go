@@ -14,6 +14,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type Kind struct {
@@ -126,10 +127,7 @@ func each(ctx context.Context, rows records, row *Row, visit func(*Row) error) e
 }
 
 func (k Kind) missingHeadings() error {
-	var usual []string
-	for _, need := range k.Needs {
-		usual = append(usual, need[0])
-	}
+	usual := lists.Map(k.Needs, func(need []string) string { return need[0] })
 	advice := k.Advice
 	if advice == "" {
 		advice = "export it with its headings"

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const parquetBatch = 64
@@ -34,15 +35,12 @@ type parquetRows struct {
 	number        int
 }
 
-func parquetHeadings(head []byte) (headings []string) {
+func parquetHeadings(head []byte) []string {
 	file, err := OpenParquet(bytes.NewReader(head), int64(len(head)))
 	if err != nil {
 		return nil
 	}
-	for _, column := range file.Root().Columns() {
-		headings = append(headings, column.Name())
-	}
-	return headings
+	return lists.Map(file.Root().Columns(), (*parquet.Column).Name)
 }
 
 // OpenParquet reads only the footer, and so takes the Head that package decode gives too.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/store"
 )
 
@@ -15,11 +16,7 @@ func (l executionLog) SplitDay(ctx context.Context, activities []uint64, span im
 }
 
 func (l executionLog) Newest(ctx context.Context, activities []uint64, during impact.Spans, limit int) (map[uint64][]impact.Sighting, error) {
-	spans := make([]store.Span, len(during))
-	for i, span := range during {
-		spans[i] = storeSpan(span)
-	}
-	runs, err := l.store.NewestRuns(ctx, activities, spans, limit)
+	runs, err := l.store.NewestRuns(ctx, activities, lists.Map(during, storeSpan), limit)
 	byActivity := map[uint64][]impact.Sighting{}
 	for _, run := range runs {
 		byActivity[run.Activity] = append(byActivity[run.Activity], impact.Sighting{Reference: run.Reference, At: impact.Instant(run.At)})

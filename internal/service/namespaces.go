@@ -7,8 +7,10 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // isNew reports whether neither the configuration nor the store knows a namespace.
@@ -29,10 +31,7 @@ func (s *Service) warnOfTypo(ctx context.Context, namespace string, report *inge
 	if err != nil {
 		return err
 	}
-	var known []string
-	for _, n := range g.Namespaces() {
-		known = append(known, n.Name)
-	}
+	known := lists.Map(g.Namespaces(), func(n *impact.Namespace) string { return n.Name })
 	used := slices.Contains(known, namespace)
 	for _, w := range s.config.Warehouses {
 		known = append(known, s.pipeline.Warehouse(w.Namespace))

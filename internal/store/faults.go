@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -17,12 +18,7 @@ const (
 )
 
 func mentions(err error, phrases ...string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(strings.ToLower(err.Error()), phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(err.Error()), phrase) })
 }
 
 func outOfSpace(err error) bool {

@@ -97,10 +97,7 @@ func (r *rollup) chunks(picked string) ([]chunk, error) {
 			hours[hour.warehouse] = append(hours[hour.warehouse], hour)
 			return nil
 		})
-	var chunks []chunk
-	for _, warehouse := range slices.Sorted(maps.Keys(hours)) {
-		chunks = append(chunks, r.joinHours(hours[warehouse])...)
-	}
+	chunks := lists.FlatMap(slices.Sorted(maps.Keys(hours)), func(warehouse string) []chunk { return r.joinHours(hours[warehouse]) })
 	return chunks, err
 }
 

@@ -238,10 +238,7 @@ func (at *attributor) jobOf(a Activity, from *sender) (*jobs.Job, impact.Attribu
 	if j := at.best(lists.Map(from.matched, at.jobs.Named), a); j != nil {
 		return j, impact.ByRule
 	}
-	var producers []*jobs.Job
-	for _, table := range a.Destinations {
-		producers = append(producers, at.jobs.Producers(table)...)
-	}
+	producers := lists.FlatMap(a.Destinations, at.jobs.Producers)
 	if j := at.best(producers, a); j != nil {
 		return j, impact.ByOutput
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/bind"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/workload"
 )
 
@@ -128,10 +129,7 @@ func shortLivedNames(names []*seenName) []*seenName {
 
 // mostAtOnce takes names in the order of their first use.
 func mostAtOnce(names []*seenName) (most int) {
-	ends := make([]impact.Instant, len(names))
-	for i, n := range names {
-		ends[i] = n.Until
-	}
+	ends := lists.Map(names, func(n *seenName) impact.Instant { return n.Until })
 	slices.Sort(ends)
 	for i, n := range names {
 		ended, _ := slices.BinarySearch(ends, n.Since)

@@ -122,10 +122,7 @@ func sharesID(accesses []*lineage.Access) bool {
 
 // inferRowReads marks the reads of a write whose values, by the access row, go into none of its columns.
 func (a *accessRow) inferRowReads() {
-	var links []flow.Link
-	for _, f := range a.Flows() {
-		links = append(links, f.Links...)
-	}
+	links := lists.FlatMap(a.Flows(), func(f *flow.Flow) []flow.Link { return f.Links })
 	for i, read := range a.Reads {
 		rows, values := false, false
 		for _, l := range links {

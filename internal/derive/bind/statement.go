@@ -122,10 +122,7 @@ func (s *Statement) Flows() (flows []*flow.Flow) {
 	if len(s.Steps) == 1 {
 		return slices.Clip(s.Steps[0].Flows)
 	}
-	for _, step := range s.Steps {
-		flows = append(flows, step.Flows...)
-	}
-	return flows
+	return lists.FlatMap(s.Steps, func(step Step) []*flow.Flow { return step.Flows })
 }
 
 // SoleFlow gives what a query, or a statement with one write, makes its result from.

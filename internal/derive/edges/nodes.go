@@ -62,12 +62,7 @@ func (f Finder) dataset(id tables.ID) *dataset {
 	if id.IsZero() {
 		return nil
 	}
-	for _, d := range f.nodes.datasets.byFamily.Get(f.lookups, id.Family()) {
-		if d.ID == id {
-			return d
-		}
-	}
-	return nil
+	return lists.Find(f.nodes.datasets.byFamily.Get(f.lookups, id.Family()), func(d *dataset) bool { return d.ID == id })
 }
 
 func (f Finder) Dataset(id tables.ID) *impact.Dataset {

@@ -30,10 +30,7 @@ func (d *resolver) applyTo(job lineage.ConsumerName, source string) {
 	for _, owned := range d.Owns {
 		d.own(owned)
 	}
-	var reads []flow.Link
-	for _, read := range d.Reads {
-		reads = append(reads, d.read(read)...)
-	}
+	reads := lists.FlatMap(d.Reads, d.read)
 	r.declared = lists.Put(r.declared, key, append(r.declared[key], Declared{flow.Distinct(reads), flow.Timeless(source, d.Name), d.Exports}))
 	r.applications = lists.Put(r.applications, key, append(r.applications[key], d.application))
 }
