@@ -8,9 +8,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,6 +17,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 	"github.com/go-jose/go-jose/v4"
 	"golang.org/x/oauth2"
+
+	"github.com/downwind-data/downwind/internal/testkit/loopback"
 )
 
 // The audience of its tokens, and the one client that it knows.
@@ -33,13 +33,12 @@ type Claims map[string]any
 
 // Issuer signs in whoever asks, as the person last given to SignsIn.
 type Issuer struct {
-	*httptest.Server
+	*loopback.Server
 	// Down has it answer 503 to everything.
 	Down        atomic.Bool
 	KeyRequests atomic.Int64
 
 	t      testing.TB
-	mutex  sync.Mutex
 	key    *ecdsa.PrivateKey
 	person Claims
 	codes  map[string]visit
@@ -52,31 +51,22 @@ type visit struct {
 
 func NewIssuer(t testing.TB) *Issuer {
 	i := &Issuer{t: t, codes: map[string]visit{}}
-	i.Rotate()
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, http.StatusOK, Claims{"issuer": i.URL, "jwks_uri": i.URL + "/keys", "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token"})
-	})
-	mux.HandleFunc("GET /keys", i.keys)
+	mux.Handle("GET /.well-known/openid-configuration", loopback.JSON(func(*http.Request) (int, any) {
+		return http.StatusOK, Claims{"issuer": i.URL, "jwks_uri": i.URL + "/keys", "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token"}
+	}))
+	mux.Handle("GET /keys", loopback.JSON(i.keys))
 	mux.HandleFunc("GET /authorize", i.authorize)
-	mux.HandleFunc("POST /token", i.exchange)
-	i.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("POST /token", loopback.JSON(i.exchange))
+	i.Server = loopback.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if i.Down.Load() {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		i.mutex.Lock()
-		defer i.mutex.Unlock()
 		mux.ServeHTTP(w, r)
 	}))
-	t.Cleanup(i.Close)
+	i.Rotate()
 	return i
-}
-
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
 }
 
 // Rotate withdraws its key for a new one.
@@ -85,23 +75,16 @@ func (i *Issuer) Rotate() {
 	if err != nil {
 		i.t.Fatal(err)
 	}
-	i.mutex.Lock()
-	defer i.mutex.Unlock()
-	i.key = key
+	i.Locked(func() { i.key = key })
 }
 
 // SignsIn says who the next person at the browser is. With nil, it turns them away.
-func (i *Issuer) SignsIn(person Claims) {
-	i.mutex.Lock()
-	defer i.mutex.Unlock()
-	i.person = person
-}
+func (i *Issuer) SignsIn(person Claims) { i.Locked(func() { i.person = person }) }
 
 // Token is good for an hour, unless the claims say otherwise.
-func (i *Issuer) Token(claims Claims) string {
-	i.mutex.Lock()
-	defer i.mutex.Unlock()
-	return i.sign(claims)
+func (i *Issuer) Token(claims Claims) (token string) {
+	i.Locked(func() { token = i.sign(claims) })
+	return token
 }
 
 func (i *Issuer) sign(claims Claims) string {
@@ -115,9 +98,9 @@ func (i *Issuer) sign(claims Claims) string {
 	return oidctest.SignIDToken(i.key, "key", oidc.ES256, string(text))
 }
 
-func (i *Issuer) keys(w http.ResponseWriter, _ *http.Request) {
+func (i *Issuer) keys(*http.Request) (int, any) {
 	i.KeyRequests.Add(1)
-	reply(w, http.StatusOK, Claims{"keys": []any{Claims{"kty": "of-the-future"}, jose.JSONWebKey{Key: i.key.Public(), KeyID: "key", Use: "sig"}}})
+	return http.StatusOK, Claims{"keys": []any{Claims{"kty": "of-the-future"}, jose.JSONWebKey{Key: i.key.Public(), KeyID: "key", Use: "sig"}}}
 }
 
 func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
@@ -132,15 +115,14 @@ func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, asked.Get("redirect_uri")+"?"+answer.Encode(), http.StatusFound)
 }
 
-func (i *Issuer) exchange(w http.ResponseWriter, r *http.Request) {
+func (i *Issuer) exchange(r *http.Request) (int, any) {
 	asked := i.codes[r.FormValue("code")]
 	delete(i.codes, r.FormValue("code"))
 	if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret || asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
 		asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
-		reply(w, http.StatusBadRequest, Claims{"error": "invalid_grant", "error_description": "sent " + secret + r.FormValue("client_secret")})
-		return
+		return http.StatusBadRequest, Claims{"error": "invalid_grant", "error_description": "sent " + secret + r.FormValue("client_secret")}
 	}
 	claims := Claims{"aud": ClientID, "nonce": asked.Get("nonce")}
 	maps.Copy(claims, asked.person)
-	reply(w, http.StatusOK, Claims{"access_token": "opaque", "token_type": "Bearer", "id_token": i.sign(claims)})
+	return http.StatusOK, Claims{"access_token": "opaque", "token_type": "Bearer", "id_token": i.sign(claims)}
 }

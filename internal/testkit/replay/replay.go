@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
-	"sync"
 	"testing"
+
+	"github.com/downwind-data/downwind/internal/testkit/loopback"
 )
 
 // self stands for the server's own address in what is saved.
@@ -23,29 +23,23 @@ type exchange struct {
 	Answer  json.RawMessage `json:"answer"`
 }
 
-// Server is on loopback, and stops with the test.
 type Server struct {
-	URL string
+	*loopback.Server
 
-	mutex     sync.Mutex
 	exchanges []exchange
 	cuts      func(request string) bool
 }
 
 // CutWhen makes the server refuse the requests that a function picks.
-func (s *Server) CutWhen(cuts func(request string) bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.cuts = cuts
-}
+func (s *Server) CutWhen(cuts func(request string) bool) { s.Locked(func() { s.cuts = cuts }) }
 
 // Edit replaces each old text in the answers with the new one that follows it.
 func (s *Server) Edit(oldAndNew ...string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for i, e := range s.exchanges {
-		s.exchanges[i].Answer = []byte(strings.NewReplacer(oldAndNew...).Replace(string(e.Answer)))
-	}
+	s.Locked(func() {
+		for i, e := range s.exchanges {
+			s.exchanges[i].Answer = []byte(strings.NewReplacer(oldAndNew...).Replace(string(e.Answer)))
+		}
+	})
 }
 
 // Record passes requests on to a real server, and saves them in a file when the test ends well. The function trim may
@@ -116,9 +110,7 @@ func Play(t testing.TB, path string) *Server {
 }
 
 func (s *Server) listen(t testing.TB, answer func(r *http.Request, request string, body []byte) *exchange) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
+	s.Server = loopback.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		request := r.Method + " " + r.URL.RequestURI()
 		// A JSON body is a login's, whose keys come in any order.
@@ -137,6 +129,4 @@ func (s *Server) listen(t testing.TB, answer func(r *http.Request, request strin
 		w.WriteHeader(e.Status)
 		_, _ = w.Write(bytes.ReplaceAll(e.Answer, []byte(self), []byte(s.URL)))
 	}))
-	t.Cleanup(server.Close)
-	s.URL = server.URL
 }

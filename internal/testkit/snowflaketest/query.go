@@ -1,7 +1,6 @@
 package snowflaketest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,11 +20,9 @@ const chunkRows = 2
 
 var viewName = regexp.MustCompile(`SNOWFLAKE\.ACCOUNT_USAGE\.(\w+)`)
 
-type request struct{ SQLText string }
-
 // query says that every second query is still running, so that the driver polls for its result.
 func (s *Server) query(r *http.Request) reply {
-	var q request
+	var q struct{ SQLText string }
 	if err := json.NewDecoder(r.Body).Decode(&q); err != nil {
 		return failure("001003", err.Error())
 	}
@@ -33,7 +30,7 @@ func (s *Server) query(r *http.Request) reply {
 	if s.queries%3 == 0 {
 		s.token++
 	}
-	id, answer := fmt.Sprint("query-", s.queries), s.run(q)
+	id, answer := fmt.Sprint("query-", s.queries), s.run(q.SQLText)
 	if !answer.Success || s.queries%2 == 1 {
 		return answer
 	}
@@ -41,15 +38,15 @@ func (s *Server) query(r *http.Request) reply {
 	return reply{Success: true, Code: "333333", Data: map[string]string{"queryId": id, "getResultUrl": "/queries/" + id + "/result"}}
 }
 
-func (s *Server) run(q request) reply {
-	if q.SQLText == "SELECT CURRENT_USER()" {
+func (s *Server) run(sql string) reply {
+	if sql == "SELECT CURRENT_USER()" {
 		return s.result("", warehousetest.Result{Headings: []string{"USER"}, Rows: [][]any{{User}}})
 	}
-	view := viewName.FindStringSubmatch(q.SQLText)[1]
+	view := viewName.FindStringSubmatch(sql)[1]
 	if s.denied[view] {
 		return failure("002003", "SQL compilation error: Object '"+prefix+view+"' does not exist or not authorized.")
 	}
-	found, err := s.engine.Query(q.SQLText)
+	found, err := s.engine.Query(sql)
 	if err != nil {
 		return failure("001003", "SQL compilation error: "+err.Error())
 	}
@@ -87,8 +84,7 @@ func (s *Server) result(view string, found warehousetest.Result) reply {
 }
 
 func (s *Server) chunk(w http.ResponseWriter, r *http.Request) {
-	var body []byte
-	s.locked(func() { body = bytes.Clone(s.chunks[r.PathValue("id")]) })
+	body := s.chunks[r.PathValue("id")]
 	if body == nil || r.Header.Get("x-chunk-key") != "key" {
 		http.Error(w, "access denied", http.StatusForbidden)
 		return

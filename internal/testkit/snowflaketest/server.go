@@ -9,16 +9,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/downwind-data/downwind/ingest/snowflake/pull"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/testkit/loopback"
 	"github.com/downwind-data/downwind/internal/testkit/warehousetest"
 )
 
@@ -35,10 +34,9 @@ const (
 // Server is one account. Its methods may be called while it serves.
 type Server struct {
 	t      testing.TB
-	server *httptest.Server
+	server *loopback.Server
 	engine *warehousetest.Engine
 
-	mu        sync.Mutex
 	denied    map[string]bool
 	publicKey *rsa.PublicKey
 	// breaks says whether a query's chunks are lost. chunkHost, if set, is where they are said to be.
@@ -64,9 +62,7 @@ func NewServer(t testing.TB) *Server {
 		"POST /queries/v1/abort-request": func(*http.Request) reply { return success(nil) },
 		"POST /session":                  func(*http.Request) reply { return success(nil) },
 	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			s.locked(func() { _ = json.NewEncoder(w).Encode(handle(r)) })
-		})
+		mux.Handle(pattern, loopback.JSON(func(r *http.Request) (int, any) { return http.StatusOK, handle(r) }))
 	}
 	mux.HandleFunc("GET /chunks/{id}", s.chunk)
 	mux.HandleFunc("POST /oauth/token", issueToken)
@@ -74,8 +70,7 @@ func NewServer(t testing.TB) *Server {
 		t.Errorf("the driver asked for %s %s", r.Method, r.URL.Path)
 		http.NotFound(w, r)
 	})
-	s.server = httptest.NewServer(mux)
-	t.Cleanup(s.server.Close)
+	s.server = loopback.Serve(t, mux)
 	return s
 }
 
@@ -92,23 +87,19 @@ func (s *Server) Settings() pull.Settings {
 func (s *Server) TokenURL() string { return s.server.URL + "/oauth/token" }
 
 // Deny takes away the grant to read a view. Given VIEW.COLUMN, it takes away that column.
-func (s *Server) Deny(view string) { s.locked(func() { s.denied[view] = true }) }
+func (s *Server) Deny(view string) { s.server.Locked(func() { s.denied[view] = true }) }
 
-func (s *Server) Allow(view string) { s.locked(func() { delete(s.denied, view) }) }
+func (s *Server) Allow(view string) { s.server.Locked(func() { delete(s.denied, view) }) }
 
-func (s *Server) TrustKey(key *rsa.PublicKey) { s.locked(func() { s.publicKey = key }) }
+func (s *Server) TrustKey(key *rsa.PublicKey) { s.server.Locked(func() { s.publicKey = key }) }
 
 // BreakWhen is asked for each result that has chunks. If it says so, the result fails after its first rows.
-func (s *Server) BreakWhen(breaks func(view string) bool) { s.locked(func() { s.breaks = breaks }) }
+func (s *Server) BreakWhen(breaks func(view string) bool) {
+	s.server.Locked(func() { s.breaks = breaks })
+}
 
 // SendChunksTo makes results name another server, by its URL, for their chunks.
-func (s *Server) SendChunksTo(url string) { s.locked(func() { s.chunkHost = url }) }
-
-func (s *Server) locked(do func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do()
-}
+func (s *Server) SendChunksTo(url string) { s.server.Locked(func() { s.chunkHost = url }) }
 
 type reply struct {
 	Success bool   `json:"success"`

@@ -1,6 +1,7 @@
 package warehousetest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha1"
@@ -57,68 +58,65 @@ func NewBigQuery(t testing.TB) *BigQuery {
 	file, _ := json.Marshal(object{"type": "service_account", "client_email": "downwind@example.com", "token_uri": b.URL + "/token",
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))})
 	b.Key = string(file)
-	b.mux.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
+	b.handle("POST /token", func(r *http.Request) (int, any) {
 		if _, err := jwt.Parse(r.FormValue("assertion"), func(*jwt.Token) (any, error) { return &key.PublicKey, nil }); err != nil {
-			reply(w, http.StatusBadRequest, object{"error": "invalid_grant"})
-			return
+			return http.StatusBadRequest, object{"error": "invalid_grant"}
 		}
-		b.issueToken(w)
+		return b.issueToken()
 	})
-	throttle := func(w http.ResponseWriter, _ *http.Request) {
-		googleError(w, http.StatusForbidden, "rateLimitExceeded", "Exceeded rate limits")
+	throttle := func(*http.Request) (int, any) {
+		return googleError(http.StatusForbidden, "rateLimitExceeded", "Exceeded rate limits")
 	}
-	b.handle("GET /bigquery/v2/projects/{project}/datasets", throttle, b.datasets)
-	b.handle("POST /bigquery/v2/projects/{project}/queries", throttle, b.query)
-	b.handle("GET /bigquery/v2/projects/{project}/queries/{job}", throttle, func(w http.ResponseWriter, r *http.Request) {
+	b.withToken("GET /bigquery/v2/projects/{project}/datasets", throttle, b.datasets)
+	b.withToken("POST /bigquery/v2/projects/{project}/queries", throttle, b.query)
+	b.withToken("GET /bigquery/v2/projects/{project}/queries/{job}", throttle, func(r *http.Request) (int, any) {
 		job, _ := strconv.Atoi(r.PathValue("job"))
 		from, _ := strconv.Atoi(r.FormValue("pageToken"))
-		b.page(w, job, from, r.FormValue("location"))
+		return b.page(job, from, r.FormValue("location"))
 	})
 	return b
 }
 
-func googleError(w http.ResponseWriter, status int, reason, message string) {
-	reply(w, status, object{"error": object{"code": status, "message": message, "errors": []object{{"reason": reason}}}})
+func googleError(status int, reason, message string) (int, any) {
+	return status, object{"error": object{"code": status, "message": message, "errors": []object{{"reason": reason}}}}
 }
 
 // datasets gives one on each page.
-func (b *BigQuery) datasets(w http.ResponseWriter, r *http.Request) {
+func (b *BigQuery) datasets(r *http.Request) (int, any) {
 	found, _ := b.Query("SELECT DISTINCT upper(region), table_schema FROM bq_TABLES WHERE project = '" + r.PathValue("project") + "' ORDER BY ALL")
 	page := object{}
 	if i, _ := strconv.Atoi(r.FormValue("pageToken")); i < len(found.Rows) {
 		page = object{"datasets": []object{{"location": found.Rows[i][0]}}, "nextPageToken": strconv.Itoa(i + 1)}
 	}
-	reply(w, http.StatusOK, page)
+	return http.StatusOK, page
 }
 
-func (b *BigQuery) query(w http.ResponseWriter, r *http.Request) {
+func (b *BigQuery) query(r *http.Request) (int, any) {
 	var request struct {
 		Query, Location string
 		UseLegacySQL    *bool
 	}
 	if json.NewDecoder(r.Body).Decode(&request) != nil || request.UseLegacySQL == nil || !strings.Contains(request.Query, "`region-"+request.Location+"`") {
-		googleError(w, http.StatusBadRequest, "invalid", "The query is not in standard SQL, or is for another location")
-		return
+		return googleError(http.StatusBadRequest, "invalid", "The query is not in standard SQL, or is for another location")
 	}
 	job, err := b.run(request.Query, bigQueryView.ReplaceAllString(request.Query,
 		"(FROM bq_$3 WHERE region = '$2' AND (project = '$1' OR '$3' = 'JOBS_BY_ORGANIZATION'))"))
 	switch {
 	case err != nil && strings.Contains(err.Error(), "does not exist"):
-		googleError(w, http.StatusForbidden, "accessDenied", "Access Denied")
+		return googleError(http.StatusForbidden, "accessDenied", "Access Denied")
 	case err != nil:
-		googleError(w, http.StatusBadRequest, "invalidQuery", err.Error())
+		return googleError(http.StatusBadRequest, "invalidQuery", err.Error())
 	case job%2 == 0:
-		reply(w, http.StatusOK, object{"jobComplete": false, "jobReference": object{"jobId": strconv.Itoa(job), "location": request.Location}})
+		return http.StatusOK, object{"jobComplete": false, "jobReference": object{"jobId": strconv.Itoa(job), "location": request.Location}}
 	default:
-		b.page(w, job, 0, request.Location)
+		return b.page(job, 0, request.Location)
 	}
 }
 
-func (b *BigQuery) page(w http.ResponseWriter, job, from int, location string) {
+func (b *BigQuery) page(job, from int, location string) (int, any) {
 	found := b.results[job]
 	if found.broken && from > 0 || location == "" {
-		googleError(w, http.StatusNotFound, "notFound", "Not found: Job")
-		return
+		return googleError(http.StatusNotFound, "notFound", "Not found: Job")
 	}
 	to := min(from+found.pageSize(), len(found.Rows))
 	rows := found.WithTimes(func(at time.Time) string { return strconv.FormatInt(at.UnixMicro(), 10) })[from:to]
@@ -132,7 +130,7 @@ func (b *BigQuery) page(w http.ResponseWriter, job, from int, location string) {
 	if to < len(found.Rows) {
 		page["pageToken"] = strconv.Itoa(to)
 	}
-	reply(w, http.StatusOK, page)
+	return http.StatusOK, page
 }
 
 // CreateTable takes a name of three parts. With a query, it is a view.
@@ -149,7 +147,7 @@ func (b *BigQuery) CreateTable(name, query string, columns ...string) {
 
 func (b *BigQuery) Run(s Statement) {
 	parts := strings.Split(s.Table, ".")
-	project := lists.Present(b.Project, parts[0])[0]
+	project := cmp.Or(b.Project, parts[0])
 	named := func(dataset, table string) string {
 		return fmt.Sprintf("{project_id: '%s', dataset_id: '%s', table_id: '%s'}", parts[0], dataset, table)
 	}

@@ -42,25 +42,24 @@ type Databricks struct{ *server }
 
 func NewDatabricks(t testing.TB) *Databricks {
 	d := &Databricks{newServer(t, NewEngine(t, dialect.Databricks, databricksTables))}
-	d.mux.HandleFunc("POST /oidc/v1/token", func(w http.ResponseWriter, r *http.Request) {
+	d.handle("POST /oidc/v1/token", func(r *http.Request) (int, any) {
 		if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret || r.FormValue("scope") != "all-apis" {
-			reply(w, http.StatusUnauthorized, object{"error": "invalid_client"})
-			return
+			return http.StatusUnauthorized, object{"error": "invalid_client"}
 		}
-		d.issueToken(w)
+		return d.issueToken()
 	})
-	throttle := func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, http.StatusTooManyRequests, object{"error_code": "REQUEST_LIMIT_EXCEEDED"})
+	throttle := func(*http.Request) (int, any) {
+		return http.StatusTooManyRequests, object{"error_code": "REQUEST_LIMIT_EXCEEDED"}
 	}
-	d.handle("POST /api/2.0/sql/statements", throttle, d.execute)
-	d.handle("GET /api/2.0/sql/statements/{id}", throttle, func(w http.ResponseWriter, r *http.Request) {
+	d.withToken("POST /api/2.0/sql/statements", throttle, d.execute)
+	d.withToken("GET /api/2.0/sql/statements/{id}", throttle, func(r *http.Request) (int, any) {
 		id, _ := strconv.Atoi(r.PathValue("id"))
-		d.status(w, id)
+		return d.status(id)
 	})
-	d.handle("GET /api/2.0/sql/statements/{id}/result/chunks/{chunk}", throttle, func(w http.ResponseWriter, r *http.Request) {
+	d.withToken("GET /api/2.0/sql/statements/{id}/result/chunks/{chunk}", throttle, func(r *http.Request) (int, any) {
 		chunk, _ := strconv.Atoi(r.PathValue("chunk"))
 		link := fmt.Sprintf("%s/storage/%s/%d?signature=%s", d.URL, r.PathValue("id"), chunk, ClientSecret[:7]+"-signature")
-		reply(w, http.StatusOK, object{"external_links": []object{{"chunk_index": chunk, "external_link": link}}})
+		return http.StatusOK, object{"external_links": []object{{"chunk_index": chunk, "external_link": link}}}
 	})
 	d.mux.HandleFunc("GET /storage/{id}/{chunk}", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
@@ -71,26 +70,24 @@ func NewDatabricks(t testing.TB) *Databricks {
 	return d
 }
 
-func (d *Databricks) execute(w http.ResponseWriter, r *http.Request) {
+func (d *Databricks) execute(r *http.Request) (int, any) {
 	var request map[string]string
 	if json.NewDecoder(r.Body).Decode(&request) != nil || request["warehouse_id"] == "" || request["disposition"] != "EXTERNAL_LINKS" {
-		reply(w, http.StatusBadRequest, object{"error_code": "INVALID_PARAMETER_VALUE"})
-		return
+		return http.StatusBadRequest, object{"error_code": "INVALID_PARAMETER_VALUE"}
 	}
 	id, err := d.run(request["statement"], systemTable.ReplaceAllString(request["statement"], "${1}_$2"))
 	if err == nil {
-		d.status(w, id)
-		return
+		return d.status(id)
 	}
 	failure := object{"message": err.Error(), "sql_state": "42601"}
 	if strings.Contains(err.Error(), "does not exist") {
 		failure = object{"message": "[INSUFFICIENT_PERMISSIONS] Insufficient privileges", "sql_state": "42501"}
 	}
-	reply(w, http.StatusOK, object{"statement_id": strconv.Itoa(id), "status": object{"state": "FAILED", "error": failure}})
+	return http.StatusOK, object{"statement_id": strconv.Itoa(id), "status": object{"state": "FAILED", "error": failure}}
 }
 
 // status says at first that every fifth statement is still running.
-func (d *Databricks) status(w http.ResponseWriter, id int) {
+func (d *Databricks) status(id int) (int, any) {
 	found := &d.results[id]
 	answer := object{"statement_id": strconv.Itoa(id), "status": object{"state": "PENDING"}}
 	if found.polled || id%5 != 0 {
@@ -100,7 +97,7 @@ func (d *Databricks) status(w http.ResponseWriter, id int) {
 		}
 	}
 	found.polled = true
-	reply(w, http.StatusOK, answer)
+	return http.StatusOK, answer
 }
 
 func (d *Databricks) download(w http.ResponseWriter, r *http.Request) {
@@ -112,7 +109,7 @@ func (d *Databricks) download(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	rows := found.WithTimes(func(at time.Time) string { return at.Format("2006-01-02T15:04:05.000Z") })[chunk*found.pageSize():]
-	reply(w, http.StatusOK, rows[:min(len(rows), found.pageSize())])
+	_ = json.NewEncoder(w).Encode(rows[:min(len(rows), found.pageSize())])
 }
 
 // CreateTable takes a name of three parts. With a query, it is a view.

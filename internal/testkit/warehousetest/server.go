@@ -1,12 +1,11 @@
 package warehousetest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"sync"
 	"testing"
+
+	"github.com/downwind-data/downwind/internal/testkit/loopback"
 )
 
 const (
@@ -19,10 +18,9 @@ const (
 // server is what the APIs have in common.
 type server struct {
 	*Engine
-	URL string
+	*loopback.Server
 
 	mux      *http.ServeMux
-	mutex    sync.Mutex
 	requests int
 	breaks   func(sql string) bool
 	results  []result
@@ -40,29 +38,17 @@ type result struct {
 func (r result) pageSize() int { return max(pageRows, len(r.Rows)/3) }
 
 func newServer(t testing.TB, engine *Engine) *server {
-	s := &server{Engine: engine, mux: http.NewServeMux()}
-	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		s.mux.ServeHTTP(w, r)
-	}))
-	t.Cleanup(listening.Close)
-	s.URL = listening.URL
-	return s
+	mux := http.NewServeMux()
+	return &server{Engine: engine, Server: loopback.Serve(t, mux), mux: mux}
 }
 
 // BreakWhen is asked of each query whose result has several pages. If it says so, that fails after the first.
-func (s *server) BreakWhen(breaks func(sql string) bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.breaks = breaks
-}
+func (s *server) BreakWhen(breaks func(sql string) bool) { s.Locked(func() { s.breaks = breaks }) }
 
 // Queries gives those that have been sent.
-func (s *server) Queries() []string {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.queries
+func (s *server) Queries() (sent []string) {
+	s.Locked(func() { sent = s.queries })
+	return sent
 }
 
 // run takes a query as it was sent, and with its tables renamed. It gives the number of its result.
@@ -75,28 +61,25 @@ func (s *server) run(sent, renamed string) (int, error) {
 
 func (s *server) token() string { return fmt.Sprint("token-", s.requests/tokenLife) }
 
-func (s *server) issueToken(w http.ResponseWriter) {
-	reply(w, http.StatusOK, map[string]any{"access_token": s.token(), "token_type": "Bearer", "expires_in": 3600})
+func (s *server) issueToken() (int, any) {
+	return http.StatusOK, object{"access_token": s.token(), "token_type": "Bearer", "expires_in": 3600}
 }
 
-// handle serves a route that needs a token. Now and then it answers with throttle instead.
-func (s *server) handle(pattern string, throttle, handler http.HandlerFunc) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+func (s *server) handle(pattern string, handler loopback.JSON) { s.mux.Handle(pattern, handler) }
+
+// withToken serves a route that needs a token. Now and then it answers with throttle instead.
+func (s *server) withToken(pattern string, throttle, handler loopback.JSON) {
+	s.handle(pattern, func(r *http.Request) (int, any) {
 		if r.Header.Get("Authorization") != "Bearer "+s.token() {
 			// A server may repeat what it was sent.
-			reply(w, http.StatusUnauthorized, map[string]string{"message": "expired: " + r.Header.Get("Authorization")})
-		} else if s.requests++; s.requests%throttleEvery == 3 {
-			throttle(w, r)
-		} else {
-			handler(w, r)
+			return http.StatusUnauthorized, object{"message": "expired: " + r.Header.Get("Authorization")}
 		}
+		s.requests++
+		if s.requests%throttleEvery == 3 {
+			return throttle(r)
+		}
+		return handler(r)
 	})
-}
-
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
 }
 
 type object = map[string]any

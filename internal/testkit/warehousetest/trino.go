@@ -21,27 +21,25 @@ type Trino struct{ *server }
 func NewTrino(t testing.TB) *Trino {
 	const tables = "CREATE TABLE queries (id VARCHAR, began TIMESTAMP, login VARCHAR, connection VARCHAR, text VARCHAR)"
 	s := &Trino{newServer(t, NewEngine(t, dialect.Trino, tables))}
-	s.mux.HandleFunc("POST /v1/statement", func(w http.ResponseWriter, r *http.Request) {
+	s.handle("POST /v1/statement", func(r *http.Request) (int, any) {
 		query, _ := io.ReadAll(r.Body)
 		id, err := s.run(string(query), string(query))
-		answer := object{"id": strconv.Itoa(id), "nextUri": fmt.Sprintf("%s/v1/statement/%d/0", s.URL, id)}
 		if err != nil {
-			answer = object{"id": strconv.Itoa(id), "error": object{"message": err.Error(), "errorName": "SYNTAX_ERROR", "errorType": "USER_ERROR"}}
+			return http.StatusOK, object{"id": strconv.Itoa(id), "error": object{"message": err.Error(), "errorName": "SYNTAX_ERROR", "errorType": "USER_ERROR"}}
 		}
-		reply(w, http.StatusOK, answer)
+		return http.StatusOK, object{"id": strconv.Itoa(id), "nextUri": fmt.Sprintf("%s/v1/statement/%d/0", s.URL, id)}
 	})
-	s.mux.HandleFunc("GET /v1/statement/{id}/{from}", s.page)
+	s.handle("GET /v1/statement/{id}/{from}", s.page)
 	s.mux.HandleFunc("DELETE /", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	return s
 }
 
-func (s *Trino) page(w http.ResponseWriter, r *http.Request) {
+func (s *Trino) page(r *http.Request) (int, any) {
 	id, _ := strconv.Atoi(r.PathValue("id"))
 	from, _ := strconv.Atoi(r.PathValue("from"))
 	found := s.results[id]
 	if found.broken && from > 0 {
-		reply(w, http.StatusOK, object{"error": object{"message": "A worker has gone", "errorName": "REMOTE_TASK_ERROR", "errorType": "INTERNAL_ERROR"}})
-		return
+		return http.StatusOK, object{"error": object{"message": "A worker has gone", "errorName": "REMOTE_TASK_ERROR", "errorType": "INTERNAL_ERROR"}}
 	}
 	to := min(from+found.pageSize(), len(found.Rows))
 	page := object{"id": strconv.Itoa(id), "data": found.WithTimes(func(at time.Time) string { return at.Format(time.RFC3339Nano) })[from:to],
@@ -51,7 +49,7 @@ func (s *Trino) page(w http.ResponseWriter, r *http.Request) {
 	if to < len(found.Rows) {
 		page["nextUri"] = fmt.Sprintf("%s/v1/statement/%d/%d", s.URL, id, to)
 	}
-	reply(w, http.StatusOK, page)
+	return http.StatusOK, page
 }
 
 func (s *Trino) Run(statement Statement) {
