@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/testkit/child"
 )
 
 const (
@@ -34,7 +36,7 @@ type process struct {
 // command prepares downwind to run on a store, away from the user's own configuration. It is stopped when ctx ends.
 func (b *bench) command(ctx context.Context, store string, arguments ...string) *process {
 	p := &process{Cmd: exec.CommandContext(ctx, b.binary, append(arguments, "--store", store)...), exited: make(chan struct{})}
-	p.Dir, p.Stdout, p.Stderr, p.SysProcAttr = b.scratch, &p.stdout, &p.stderr, endWithParent()
+	p.Dir, p.Stdout, p.Stderr, p.SysProcAttr = b.scratch, &p.stdout, &p.stderr, child.EndWithParent(syscall.SIGKILL)
 	p.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DOWNWIND_") })
 	p.Env = append(p.Env, "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true")
 	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, stopPatience

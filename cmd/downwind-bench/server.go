@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/downwind-data/downwind/internal/testkit/child"
 )
 
 const (
@@ -50,10 +51,11 @@ func served(run func(*bench, context.Context, *server) error) func(*bench, conte
 }
 
 func (b *bench) serve(ctx context.Context, store string) (*server, error) {
-	address, err := freeAddress()
+	port, err := child.FreePort()
 	if err != nil {
 		return nil, err
 	}
+	address := fmt.Sprint("127.0.0.1:", port)
 	// A kept store's saved graph may be another executable's.
 	if err := b.run(b.command(ctx, store, "status"), nil); err != nil {
 		return nil, err
@@ -92,14 +94,6 @@ func copyStore(from, to string) error {
 		}
 		return errors.Join(file.Chmod(0o700), file.Sync(), file.Close())
 	})
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }
 
 // poll gives the time from the server's start until a route answers with some text.

@@ -4,7 +4,6 @@ package pgtest
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/downwind-data/downwind/internal/testkit/child"
 )
 
 // Superuser is the role that the server starts with. Every role logs in without a password.
@@ -80,7 +81,7 @@ func (s *Server) initialise(settings []string) (err error) {
 		}
 	}
 	s.LogDir = filepath.Join(s.dir, "log")
-	if s.Port, err = freePort(); err != nil {
+	if s.Port, err = child.FreePort(); err != nil {
 		return err
 	}
 	initdb := s.command("initdb", "--pgdata", s.data(), "--username", Superuser, "--auth", "trust", "--encoding", "UTF8", "--no-locale", "--no-sync")
@@ -100,7 +101,6 @@ func (s *Server) run() error {
 	var output strings.Builder
 	// The logging collector inherits the pipe, so Wait returns only once the log is written out.
 	s.server.Stdout, s.server.Stderr = &output, &output
-	stopWithParent(s.server.SysProcAttr)
 	if err := s.server.Start(); err != nil {
 		return err
 	}
@@ -215,17 +215,9 @@ func (s *Server) readLog(extension string) (string, error) {
 func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 	command := exec.Command(filepath.Join(s.bin, program), arguments...)
 	command.Dir, command.Env = s.dir, []string{"LC_ALL=C", "HOME=" + s.dir, "PATH=" + os.Getenv("PATH")}
-	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
+	command.SysProcAttr = child.EndWithParent(syscall.SIGQUIT)
+	command.SysProcAttr.Credential = s.owner
 	return command
-}
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 func (s *Server) must(err error) {

@@ -2,7 +2,6 @@
 package testenv
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/downwind-data/downwind/internal/testkit/child"
 )
 
 // Missing skips the test for want of something on this machine. In CI it fails instead,
@@ -36,12 +37,11 @@ func Judge(t testing.TB, name string) string {
 // FreePort gives one on loopback, for a server that cannot choose its own.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := child.FreePort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	return port
 }
 
 func Root(t testing.TB) string {
