@@ -19,6 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/downwind-data/downwind/internal/testkit/loopback"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // The audience of its tokens, and the one client that it knows.
@@ -72,9 +73,7 @@ func NewIssuer(t testing.TB) *Issuer {
 // Rotate withdraws its key for a new one.
 func (i *Issuer) Rotate() {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		i.t.Fatal(err)
-	}
+	testenv.Check(i.t, err)
 	i.Locked(func() { i.key = key })
 }
 

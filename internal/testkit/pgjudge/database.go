@@ -13,6 +13,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/testkit/pgtest"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 const DatabaseName = "shop"
@@ -70,24 +71,15 @@ func Start(t testing.TB, seed int, features []Template, readSchema func(*pgtest.
 // connect opens the judge's session. Its settings are given as it starts, so neither the log nor the catalog shows them.
 func (d *Database) connect() {
 	settings, err := pgx.ParseConfig(d.Server.URL(pgtest.Superuser, DatabaseName))
-	d.check(err)
+	testenv.Check(d.t, err)
 	settings.RuntimeParams["log_statement"], settings.RuntimeParams["log_min_messages"] = "none", "panic"
 	d.judge, err = pgx.ConnectConfig(d.t.Context(), settings)
-	d.check(err)
+	testenv.Check(d.t, err)
 	d.t.Cleanup(func() { _ = d.judge.Close(context.Background()) })
 }
 
-func (d *Database) check(err error) {
-	d.t.Helper()
-	if err != nil {
-		d.t.Fatal(err)
-	}
-}
-
 func (d *Database) try(statements ...string) Outcome {
-	outcome, err := execute(d.t.Context(), d.judge.PgConn(), statements, len(statements))
-	d.check(err)
-	return outcome
+	return execute(d.t, d.judge, statements, len(statements))
 }
 
 func (d *Database) must(statements ...string) {
@@ -101,7 +93,7 @@ func list[Row any](d *Database, query string, arguments ...any) []Row {
 	d.t.Helper()
 	rows, _ := d.judge.Query(d.t.Context(), query, append([]any{pgx.QueryExecModeSimpleProtocol}, arguments...)...)
 	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
-	d.check(err)
+	testenv.Check(d.t, err)
 	return all
 }
 
@@ -124,8 +116,7 @@ func (d *Database) add(template Template) {
 	var problem string
 	for attempt := range attempts {
 		d.Estate = before.clone()
-		f, err := d.render(template, attempt >= attempts-2)
-		d.check(err)
+		f := d.render(d.t, template, attempt >= attempts-2)
 		d.Features = append(d.Features, f)
 		d.must("savepoint feature")
 		if problem = d.rehearse(f); problem == "" {
@@ -209,13 +200,12 @@ func (d *Database) runUndone(statements []string) {
 	const divisionByZero, aborted = "22012", "25P02"
 	conn := d.Server.Connect(migrator, DatabaseName)
 	for _, statement := range statements {
-		outcome, err := execute(d.t.Context(), conn.PgConn(), []string{statement}, 1)
-		d.check(err)
+		outcome := execute(d.t, conn, []string{statement}, 1)
 		if code := outcome.code(); code != "" && code != divisionByZero && code != aborted {
 			d.t.Logf("%s: %v", statement, outcome)
 		}
 	}
-	d.check(conn.Close(d.t.Context()))
+	testenv.Check(d.t, conn.Close(d.t.Context()))
 }
 
 // RunWorkload runs each session for good under its own login, stops the server, and gives the log's files.
@@ -224,9 +214,8 @@ func (d *Database) RunWorkload() []string {
 	d.must(d.restart...)
 	for _, s := range d.Sessions() {
 		conn := d.Server.Connect(s.Role, DatabaseName)
-		outcome, err := execute(d.t.Context(), conn.PgConn(), s.Statements, 1)
-		d.check(err)
-		d.check(conn.Close(d.t.Context()))
+		outcome := execute(d.t, conn, s.Statements, 1)
+		testenv.Check(d.t, conn.Close(d.t.Context()))
 		timesOut := strings.Contains(strings.Join(s.Statements, ""), slow)
 		if want := d.baseline.outcomes[s]; timesOut && outcome.Failure == nil || !timesOut && !outcome.equal(want) {
 			d.t.Fatalf("the trials do not stand for the real session: %s saw %v, and in a trial %v\n%s", s.Role, outcome, want, s.Feature.SQL)

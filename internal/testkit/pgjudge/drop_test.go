@@ -9,6 +9,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/testkit/pgjudge"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // TestDrops drops each column of each estate on a real server, and holds the answer about it to what happened.
@@ -24,7 +25,7 @@ func TestDrops(t *testing.T) {
 
 // TestDropsBehindUnknownSQL has estates of its own, since SQL that cannot be known rightly leaves no column of its database clear.
 func TestDropsBehindUnknownSQL(t *testing.T) {
-	for seed, feature := range templates(t, "unknown.txtar") {
+	for seed, feature := range pgjudge.ReadTemplates(t, "testdata/unknown.txtar") {
 		t.Run(feature.Name, func(t *testing.T) {
 			t.Parallel()
 			judgeDrops(t, start(t, seed, []pgjudge.Template{feature}), &tally{})
@@ -52,7 +53,7 @@ func judgeDrops(t *testing.T, db estate, total *tally) {
 			continue
 		}
 		found, err := g.Impact(t.Context(), impact.Place{Dataset: column.Dataset, Column: column}, window)
-		check(t, err)
+		testenv.Check(t, err)
 		a := answer{found}
 		switch {
 		case drop.Refusal != nil:

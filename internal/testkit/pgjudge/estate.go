@@ -26,11 +26,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 	"text/template"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // Template is a feature or a migration, before its tables and columns are picked.
@@ -40,25 +42,21 @@ type Template struct {
 }
 
 // ReadTemplates reads each section of the archives that match a pattern.
-func ReadTemplates(pattern string) ([]Template, error) {
+func ReadTemplates(t testing.TB, pattern string) []Template {
 	paths, err := filepath.Glob(pattern)
-	if err != nil {
-		return nil, err
-	}
+	testenv.Check(t, err)
 	var templates []Template
 	for _, path := range paths {
 		archive, err := txtar.ParseFile(path)
-		if err != nil {
-			return nil, err
-		}
+		testenv.Check(t, err)
 		for _, section := range archive.Files {
 			templates = append(templates, Template{section.Name, string(section.Data)})
 		}
 	}
 	if templates == nil {
-		return nil, fmt.Errorf("no templates match %s", pattern)
+		t.Fatalf("no templates match %s", pattern)
 	}
-	return templates, nil
+	return templates
 }
 
 // Deal gives a seed its share of the templates. Seeds 0 to hands-1 have each template once between them, and so on.
@@ -147,25 +145,21 @@ func HasWord(text, name string) bool {
 var partHead = regexp.MustCompile(`(?m)^-- (later|undone|as|refused|elsewhere|harmful|harmless)\b *(.*)\n`)
 
 // render makes a template's picks. With apart, it picks no table that another feature has.
-func (e *Estate) render(t Template, apart bool) (*Feature, error) {
+func (e *Estate) render(t testing.TB, from Template, apart bool) *Feature {
 	p := &Picker{estate: e, apart: apart, picked: map[string]bool{}, written: map[string]bool{}}
-	parsed, err := template.New(t.Name).Funcs(p.functions()).Parse(t.text)
-	if err != nil {
-		return nil, err
-	}
+	parsed, err := template.New(from.Name).Funcs(p.functions()).Parse(from.text)
+	testenv.Check(t, err)
 	var out strings.Builder
-	if err := parsed.Execute(&out, nil); err != nil {
-		return nil, err
-	}
+	testenv.Check(t, parsed.Execute(&out, nil))
 	text := p.schema.String() + strings.TrimSpace(out.String()) + "\n" + p.sessions.String()
-	f := &Feature{Name: t.Name, written: p.written}
+	f := &Feature{Name: from.Name, written: p.written}
 	heads, bodies := partHead.FindAllStringSubmatch(text, -1), partHead.Split(text, -1)
 	f.schema, f.SQL = statements(bodies[0]), bodies[0]
 	for i, head := range heads {
 		part, name, body := head[1], head[2], bodies[i+1]
 		switch part {
 		case "harmful", "harmless":
-			f.Migrations = append(f.Migrations, Migration{strings.TrimSpace(t.Name + ": " + name), strings.TrimSpace(body) + "\n", part == "harmless"})
+			f.Migrations = append(f.Migrations, Migration{strings.TrimSpace(from.Name + ": " + name), strings.TrimSpace(body) + "\n", part == "harmless"})
 			continue
 		case "later":
 			f.later = append(f.later, statements(body)...)
@@ -181,7 +175,7 @@ func (e *Estate) render(t Template, apart bool) (*Feature, error) {
 		}
 		f.SQL += "-- " + part + " " + name + "\n" + body
 	}
-	return f, nil
+	return f
 }
 
 // statements cuts SQL at the semicolons that end a line, outside $$ quotes.

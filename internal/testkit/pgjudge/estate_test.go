@@ -25,19 +25,6 @@ import (
 // hands is how many estates it takes to use each feature once.
 const hands = 4
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func templates(t testing.TB, pattern string) []pgjudge.Template {
-	all, err := pgjudge.ReadTemplates("testdata/" + pattern)
-	check(t, err)
-	return all
-}
-
 // tally counts across estates.
 type tally struct {
 	sync.Mutex
@@ -80,7 +67,7 @@ func start(t *testing.T, seed int, features []pgjudge.Template) estate {
 			return pull.New(pull.Settings{URL: source.Secret(server.URL(pgtest.Superuser, pgjudge.DatabaseName))}, source.Options{Namespace: server.Namespace()})
 		}}
 		report, err := world.Pipeline.Pull(t.Context(), slog.New(slog.DiscardHandler), feed)
-		check(t, err)
+		testenv.Check(t, err)
 		if outcome := report.Sources[0]; outcome.Error != "" || outcome.Rejected > 0 {
 			t.Fatalf("the pull: %s %v", outcome.Error, outcome.Rejections)
 		}
@@ -89,7 +76,7 @@ func start(t *testing.T, seed int, features []pgjudge.Template) estate {
 
 // eachEstate runs a subtest for each seed, and returns when all are done.
 func eachEstate(t *testing.T, test func(*testing.T, estate)) {
-	features := templates(t, "features/*.txtar")
+	features := pgjudge.ReadTemplates(t, "testdata/features/*.txtar")
 	t.Run("seed", func(t *testing.T) {
 		for seed := range testenv.Rounds(hands) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -106,6 +93,6 @@ func (e estate) graph(t *testing.T) (*impact.Graph, impact.Window) {
 	ended := time.Now()
 	e.world.LoadPaths(ingest.Request{Namespace: e.Server.Namespace(), Covers: &lineage.Span{From: e.Started, To: ended}}, logs...)
 	window, err := impact.NewWindow(&e.Started, &ended, ended.Add(24*time.Hour))
-	check(t, err)
+	testenv.Check(t, err)
 	return e.world.Graph(), window
 }

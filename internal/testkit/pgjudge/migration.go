@@ -13,8 +13,7 @@ func (d *Database) Migrations(templates []Template) []Migration {
 	all := lists.FlatMap(d.Features, func(f *Feature) []Migration { return f.Migrations })
 	for _, template := range templates {
 		scratch := d.clone()
-		f, err := scratch.render(template, false)
-		d.check(err)
+		f := scratch.render(d.t, template, false)
 		d.serial = scratch.serial
 		// One that needs more tables than the estate has is left out.
 		if f.schema == nil {

@@ -8,13 +8,14 @@ import (
 	"github.com/downwind-data/downwind/impact/review"
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/testkit/pgjudge"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // TestMigrations applies migrations on a real server, and holds their reviews to what happened.
 // TEST_ROUNDS=7 applies over 2,000.
 func TestMigrations(t *testing.T) {
 	var total tally
-	general := templates(t, "migrations.txtar")
+	general := pgjudge.ReadTemplates(t, "testdata/migrations.txtar")
 	eachEstate(t, func(t *testing.T, db estate) { judgeMigrations(t, db, db.Migrations(general), &total) })
 	t.Log(&total)
 	if harmless, passed := total.counts["harmless"], total.counts["harmless, exit 0"]; passed*100 < harmless*95 {
@@ -30,7 +31,7 @@ func judgeMigrations(t *testing.T, db estate, migrations []pgjudge.Migration, to
 	g, window := db.graph(t)
 	for i, m := range migrations {
 		answer, err := review.Run(t.Context(), g, window, review.Request{Migration: []change.File{{Name: "migration.sql", Content: m.SQL}}})
-		check(t, err)
+		testenv.Check(t, err)
 		trial, passes := trials[i], exitsZero(answer)
 		report := fmt.Sprintf("%s\n%sThe server: %s\nThe review: %s", m.Kind, m.SQL, describeTrial(trial), describeReview(answer))
 		total.add("migrations", 1)

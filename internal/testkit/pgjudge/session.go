@@ -3,15 +3,17 @@ package pgjudge
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/downwind-data/downwind/internal/lists"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 type Outcome struct {
@@ -40,8 +42,9 @@ func (o Outcome) String() string {
 
 func isCopy(statement string) bool { return strings.HasPrefix(statement, "copy ") }
 
-// execute runs statements until one fails, at most so many in a message. The error is for a fault of the connection.
-func execute(ctx context.Context, conn *pgconn.PgConn, statements []string, together int) (Outcome, error) {
+// execute runs statements until one fails, at most so many in a message. A fault of the connection ends the test.
+func execute(t testing.TB, session *pgx.Conn, statements []string, together int) Outcome {
+	ctx, conn := t.Context(), session.PgConn()
 	var out bytes.Buffer
 	var err error
 	for len(statements) > 0 && err == nil {
@@ -66,9 +69,10 @@ func execute(ctx context.Context, conn *pgconn.PgConn, statements []string, toge
 		}
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return Outcome{out.String(), failure}, nil
+		return Outcome{out.String(), failure}
 	}
-	return Outcome{Results: out.String()}, err
+	testenv.Check(t, err)
+	return Outcome{Results: out.String()}
 }
 
 // addedPrefix starts the name of each column that a migration adds.

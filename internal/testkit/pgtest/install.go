@@ -24,9 +24,8 @@ func need(t testing.TB, err error) {
 	t.Helper()
 	if missing, ok := errors.AsType[MissingError](err); ok {
 		testenv.Missing(t, string(missing))
-	} else if err != nil {
-		t.Fatal(err)
 	}
+	testenv.Check(t, err)
 }
 
 // binaries finds the folder of the server's programs. Debian keeps them off the PATH.

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/downwind-data/downwind/internal/testkit/child"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // Superuser is the role that the server starts with. Every role logs in without a password.
@@ -158,7 +159,7 @@ func (s *Server) URL(role, database string) string {
 func (s *Server) Connect(role, database string) *pgx.Conn {
 	s.t.Helper()
 	conn, err := pgx.Connect(context.Background(), s.URL(role, database))
-	s.must(err)
+	testenv.Check(s.t, err)
 	s.t.Cleanup(func() { conn.Close(context.Background()) })
 	return conn
 }
@@ -196,7 +197,7 @@ func (s *Server) LogFiles(extension string) []string {
 
 func (s *Server) Log(extension string) string {
 	log, err := s.readLog(extension)
-	s.must(err)
+	testenv.Check(s.t, err)
 	return log
 }
 
@@ -218,11 +219,4 @@ func (s *Server) command(program string, arguments ...string) *exec.Cmd {
 	command.SysProcAttr = child.EndWithParent(syscall.SIGQUIT)
 	command.SysProcAttr.Credential = s.owner
 	return command
-}
-
-func (s *Server) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/downwind-data/downwind/internal/testkit/loopback"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // self stands for the server's own address in what is saved.
@@ -83,15 +84,11 @@ func Record(t testing.TB, path, origin string, trim func(answer map[string]any))
 // Play gives the first answer that was recorded for each request.
 func Play(t testing.TB, path string) *Server {
 	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	s := &Server{}
 	for line := range bytes.Lines(text) {
 		var e exchange
-		if err := json.Unmarshal(line, &e); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, json.Unmarshal(line, &e))
 		s.exchanges = append(s.exchanges, e)
 	}
 	s.listen(t, func(r *http.Request, request string, _ []byte) *exchange {

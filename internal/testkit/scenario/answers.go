@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // Answer answers the questions
@@ -30,11 +31,11 @@ func Answer(g *impact.Graph, q *Question) string {
 	switch q.Words[0] {
 	case "consumers":
 		answer, err := g.Impact(q.t.Context(), origin, q.Window())
-		check(q.t, err)
+		testenv.Check(q.t, err)
 		writeImpact(&out, answer, q)
 	case "unobserved":
 		principals, err := g.Unobserved(q.t.Context(), q.Options["namespace"], q.Window())
-		check(q.t, err)
+		testenv.Check(q.t, err)
 		for _, p := range principals {
 			for _, w := range p.Workloads {
 				var reads []string
@@ -86,7 +87,7 @@ func writeImpact(out *strings.Builder, answer *impact.Impact, q *Question) {
 		}
 	}
 	evidence, err := answer.Evidence(q.t.Context(), hops, 2)
-	check(q.t, err)
+	testenv.Check(q.t, err)
 	for _, c := range answer.Consumers {
 		fmt.Fprintf(out, "%s %s: depth %d %s [%s]", strings.ToLower(string(c.Entity().Kind)), c.Entity().Name, c.Depth(),
 			when(c.Values(), "values")+when(!c.Values(), "rows"), c.Uses())

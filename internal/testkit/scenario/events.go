@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // event is the short form of an OpenLineage event. A dataset is "NAME" in the current warehouse or
@@ -39,7 +40,7 @@ func eventRecords(t testing.TB, body, namespace string) []Record {
 	var events []event
 	decoder := yaml.NewDecoder(strings.NewReader(body))
 	decoder.KnownFields(true)
-	check(t, decoder.Decode(&events))
+	testenv.Check(t, decoder.Decode(&events))
 	var records []Record
 	for _, e := range repeatEvents(t, events) {
 		jobFacets, runFacets := object{}, object{}
@@ -64,7 +65,7 @@ func eventRecords(t testing.TB, body, namespace string) []Record {
 			"run": object{"runId": cmp.Or(e.Run, e.Job+"@"+e.At), "facets": runFacets},
 			"job": object{"namespace": "jobs", "name": e.Job, "facets": jobFacets}, "inputs": datasets(e.Inputs, namespace), "outputs": outputs,
 		})
-		check(t, err)
+		testenv.Check(t, err)
 		records = append(records, Record{Name: "events", Text: string(text) + "\n", Request: ingest.Request{Kind: "openlineage"}, Line: true})
 	}
 	return records

@@ -11,6 +11,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/platform"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // A statement is written
@@ -43,7 +44,7 @@ func logRecords(t testing.TB, body string, request ingest.Request, serial int) [
 	var records []Record
 	add := func(kind string, row object) {
 		text, err := json.Marshal(row)
-		check(t, err)
+		testenv.Check(t, err)
 		request.Kind = kind
 		records = append(records, Record{Name: kind, Text: string(text) + "\n", Request: request, Line: true})
 	}

@@ -97,7 +97,7 @@ func (c Command) Window() impact.Window {
 		until = parseTime(c.t, "04-01")
 	}
 	window, err := impact.NewWindow(&since, &until, Now)
-	check(c.t, err)
+	testenv.Check(c.t, err)
 	return window
 }
 
@@ -107,20 +107,13 @@ func parseTime(t testing.TB, text string) time.Time {
 	}
 	const midnight = "01-01T00:00:00"
 	parsed, err := time.Parse("2006-01-02T15:04:05", "2026-"+text+midnight[min(len(text), len(midnight)):])
-	check(t, err)
+	testenv.Check(t, err)
 	return parsed
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func Read(t testing.TB, path string) *Story {
 	text, err := os.ReadFile(path)
-	check(t, err)
+	testenv.Check(t, err)
 	story := Parse(t, string(text))
 	story.path = path
 	return story
@@ -139,10 +132,10 @@ func Parse(t testing.TB, text string) *Story {
 		switch c.Words[0] {
 		case "config":
 			path := filepath.Join(t.TempDir(), "downwind.yaml")
-			check(t, os.WriteFile(path, section.Data, 0o600))
+			testenv.Check(t, os.WriteFile(path, section.Data, 0o600))
 			var err error
 			s.Config, err = configfile.Load(path)
-			check(t, err)
+			testenv.Check(t, err)
 		case "warehouse":
 			namespace = c.Words[1]
 		case "ddl", "file":
@@ -174,6 +167,6 @@ func (s *Story) Check(t testing.TB, answer func(*Question) string) {
 		}
 	}
 	if testenv.Updating() {
-		check(t, os.WriteFile(s.path, txtar.Format(s.archive), 0o600))
+		testenv.Check(t, os.WriteFile(s.path, txtar.Format(s.archive), 0o600))
 	}
 }

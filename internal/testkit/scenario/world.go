@@ -13,6 +13,7 @@ import (
 	"github.com/downwind-data/downwind/internal/config/configfile"
 	"github.com/downwind-data/downwind/internal/derive"
 	"github.com/downwind-data/downwind/internal/store"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 	"github.com/downwind-data/downwind/internal/workload"
 )
 
@@ -32,10 +33,10 @@ func NewWorld(t testing.TB, config *configfile.File) *World { return OpenWorld(t
 
 func OpenWorld(t testing.TB, config *configfile.File, dir string) *World {
 	st, err := store.Open(t.Context(), dir, 0)
-	check(t, err)
-	t.Cleanup(func() { check(t, st.Close()) })
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, st.Close()) })
 	tools, err := workload.NewTools(config.Tools)
-	check(t, err)
+	testenv.Check(t, err)
 	w := &World{Dir: dir, Store: st, Pipeline: &ingest.Pipeline{Store: st, Tools: tools, Warehouses: config.Warehouses}, t: t, config: config}
 	w.Restart()
 	return w
@@ -64,14 +65,14 @@ func (w *World) Load(records []Record) {
 func (w *World) LoadPaths(request ingest.Request, paths ...string) *ingest.Report {
 	w.t.Helper()
 	inputs, err := ingest.Find(paths, nil)
-	check(w.t, err)
+	testenv.Check(w.t, err)
 	return w.ingest(inputs, request)
 }
 
 func (w *World) ingest(inputs []ingest.Input, request ingest.Request) *ingest.Report {
 	w.t.Helper()
 	report, err := w.Pipeline.Files(w.t.Context(), inputs, request.Complete(w.config.Warehouses))
-	check(w.t, err)
+	testenv.Check(w.t, err)
 	for _, file := range report.Files {
 		if file.Error != "" || file.Rejected > 0 {
 			w.t.Fatalf("%s: %s %v", file.Name, file.Error, file.Rejections)
@@ -83,7 +84,7 @@ func (w *World) ingest(inputs []ingest.Input, request ingest.Request) *ingest.Re
 func (w *World) Expire(retention time.Duration, now time.Time) store.Expired {
 	w.t.Helper()
 	expired, err := w.builder.Expire(w.t.Context(), retention, now)
-	check(w.t, err)
+	testenv.Check(w.t, err)
 	return expired
 }
 
@@ -91,7 +92,7 @@ func (w *World) Expire(retention time.Duration, now time.Time) store.Expired {
 func (w *World) Graph() *impact.Graph {
 	w.t.Helper()
 	g, err := w.builder.Build(w.t.Context())
-	check(w.t, err)
+	testenv.Check(w.t, err)
 	return g
 }
 
@@ -99,14 +100,14 @@ func (w *World) Graph() *impact.Graph {
 func (w *World) Rebuilt() *impact.Graph {
 	w.t.Helper()
 	g, err := derive.New(w.Store, w.config.Estate, w.Pipeline.Tools).Build(w.t.Context())
-	check(w.t, err)
+	testenv.Check(w.t, err)
 	return g
 }
 
 // Reloaded saves a graph, and gives it as the next start would find it.
 func (w *World) Reloaded(g *impact.Graph) *impact.Graph {
 	w.t.Helper()
-	check(w.t, w.builder.Save(w.t.Context(), g))
+	testenv.Check(w.t, w.builder.Save(w.t.Context(), g))
 	w.Restart()
 	loaded, err := w.builder.Saved(w.t.Context(), false)
 	if loaded == nil {

@@ -13,6 +13,14 @@ import (
 	"github.com/downwind-data/downwind/internal/testkit/child"
 )
 
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // Missing skips the test for want of something on this machine. In CI it fails instead,
 // so that a test cannot go unrun there.
 func Missing(t testing.TB, what string) {
@@ -38,18 +46,14 @@ func Judge(t testing.TB, name string) string {
 func FreePort(t testing.TB) int {
 	t.Helper()
 	port, err := child.FreePort()
-	if err != nil {
-		t.Fatal(err)
-	}
+	Check(t, err)
 	return port
 }
 
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
+	Check(t, err)
 	for {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return dir
@@ -85,9 +89,7 @@ func Updating() bool { return os.Getenv("UPDATE_GOLDEN") != "" }
 func Golden(t testing.TB, path, got string) {
 	t.Helper()
 	if Updating() {
-		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		Check(t, os.WriteFile(path, []byte(got), 0o600))
 		return
 	}
 	want, err := os.ReadFile(path)

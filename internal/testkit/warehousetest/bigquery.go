@@ -21,6 +21,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 const bigQueryTables = `
@@ -52,9 +53,7 @@ type BigQuery struct {
 func NewBigQuery(t testing.TB) *BigQuery {
 	b := &BigQuery{server: newServer(t, NewEngine(t, dialect.BigQuery, bigQueryTables)), Region: "us"}
 	key, err := accountKey()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	file, _ := json.Marshal(object{"type": "service_account", "client_email": "downwind@example.com", "token_uri": b.URL + "/token",
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))})
 	b.Key = string(file)

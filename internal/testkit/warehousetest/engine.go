@@ -17,6 +17,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
+	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
 // Engine runs another warehouse's SQL in DuckDB.
@@ -41,9 +42,7 @@ var spellings = map[string]string{
 // NewEngine takes a script in DuckDB's own SQL.
 func NewEngine(t testing.TB, d *dialect.Dialect, script string) *Engine {
 	db, err := sql.Open("duckdb", "?threads=1&autoinstall_known_extensions=false&autoload_known_extensions=false")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	e := &Engine{t, db, d}
 	e.Exec(macros + script)
