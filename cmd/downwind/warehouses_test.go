@@ -79,11 +79,10 @@ func snowflakeWarehouse(t *testing.T) warehouse {
 			settings.User, settings.Host, settings.Port),
 		secret: snowflaketest.Password,
 		run: func(s warehousetest.Statement) {
-			read := snowflaketest.Select{ID: s.ID, User: s.User, At: s.At, Lasted: s.Lasted, Table: strings.ToUpper(s.Table), Columns: lists.Map(s.Columns, strings.ToUpper)}
-			row := read.QueryRow()
-			row["QUERY_TEXT"], row["QUERY_TYPE"], row["SESSION_ID"], row["DATABASE_NAME"], row["SCHEMA_NAME"] = s.SQL, s.Kind(), s.Session+"1", "SHOP", "RAW"
+			row := snowflaketest.QueryRow(s)
+			row["SESSION_ID"], row["DATABASE_NAME"], row["SCHEMA_NAME"] = s.Session+"1", "SHOP", "RAW"
 			if account.Insert("QUERY_HISTORY", row); s.Columns != nil {
-				account.Insert("ACCESS_HISTORY", read.AccessRow())
+				account.Insert("ACCESS_HISTORY", snowflaketest.AccessRow(s))
 			}
 		},
 		breakWhen: func(breaks func() bool) {

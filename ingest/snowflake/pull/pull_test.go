@@ -20,6 +20,7 @@ import (
 	"github.com/downwind-data/downwind/internal/testkit/sourcetest"
 	"github.com/downwind-data/downwind/internal/testkit/tabletest"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
+	"github.com/downwind-data/downwind/internal/testkit/warehousetest"
 )
 
 var (
@@ -65,8 +66,12 @@ func (a *account) pullAfter(wait time.Duration) *sourcetest.Sink {
 	return sink
 }
 
-func read(id string, ago time.Duration) snowflaketest.Select {
-	return snowflaketest.Select{ID: id, User: "BI", At: noon.Add(-ago), Table: "SHOP.RAW.ORDERS", Columns: []string{"STATUS"}}
+// sessionID, like real ones, does not fit a float64.
+const sessionID = "27021597809814253"
+
+func read(id string, ago time.Duration) warehousetest.Statement {
+	return warehousetest.Statement{ID: id, User: "BI", Session: sessionID, At: noon.Add(-ago),
+		SQL: "select STATUS from SHOP.RAW.ORDERS", Table: "SHOP.RAW.ORDERS", Columns: []string{"STATUS"}}
 }
 
 // records lists what the sinks were told, once each.
@@ -97,7 +102,7 @@ func TestFirstPull(t *testing.T) {
 	own, borrowedTag, sharedUser := read("own", time.Hour), read("borrowed-tag", time.Hour), read("shared-user", time.Hour)
 	own.User, own.Tag, borrowedTag.Tag, sharedUser.User = snowflaketest.User, "downwind", "downwind", snowflaketest.User
 	a.Run(read("too-old", 72*time.Hour+time.Millisecond), read("first", 72*time.Hour), read("boundary", 48*time.Hour), own, borrowedTag, sharedUser)
-	a.Insert("SESSIONS", snowflaketest.Row{"SESSION_ID": snowflaketest.SessionID, "CREATED_ON": noon.AddDate(0, 0, -5), "CLIENT_APPLICATION_ID": "JDBC 3.14.4"})
+	a.Insert("SESSIONS", snowflaketest.Row{"SESSION_ID": sessionID, "CREATED_ON": noon.AddDate(0, 0, -5), "CLIENT_APPLICATION_ID": "JDBC 3.14.4"})
 	a.Insert("USERS", snowflaketest.Row{"NAME": "BI", "TYPE": "SERVICE"}, snowflaketest.Row{"NAME": "LEFT", "DELETED_ON": noon})
 	a.CreateTable(1, "SHOP.RAW.ORDERS", "ID", "STATUS")
 	a.CreateTable(2, "SHOP.RAW.PAID", "ID")
@@ -168,7 +173,7 @@ func TestFailureMidwayAndResume(t *testing.T) {
 
 func TestStandardEdition(t *testing.T) {
 	a := newAccount(t)
-	a.Insert("QUERY_HISTORY", read("q", 30*time.Hour).QueryRow())
+	a.Insert("QUERY_HISTORY", snowflaketest.QueryRow(read("q", 30*time.Hour)))
 	sink := a.pullAfter(0)
 	if len(sink.Executions) != 1 || len(sink.Warnings) != 1 || !strings.Contains(coverage(sink)[1].Caveat, "Standard Edition") {
 		t.Error(tabletest.Describe(sink))
@@ -181,7 +186,7 @@ func TestStandardEdition(t *testing.T) {
 func TestQuietDayIsNotTakenForStandardEdition(t *testing.T) {
 	a := newAccount(t)
 	a.Run(read("read", 60*time.Hour))
-	a.Insert("QUERY_HISTORY", read("no access row", 30*time.Hour).QueryRow())
+	a.Insert("QUERY_HISTORY", snowflaketest.QueryRow(read("no access row", 30*time.Hour)))
 	if sink := a.pullAfter(0); len(sink.Warnings) > 0 || coverage(sink)[1].Caveat != "" {
 		t.Error(tabletest.Describe(sink))
 	}

@@ -3,36 +3,25 @@ package snowflaketest
 import (
 	"encoding/json"
 	"strings"
-	"time"
+
+	"github.com/downwind-data/downwind/internal/testkit/warehousetest"
 )
 
-// Select is a successful read of one table.
-type Select struct {
-	ID, User, Tag string
-	At            time.Time
-	Lasted        time.Duration
-	// Table is a name of three parts.
-	Table   string
-	Columns []string
-}
-
-func (s Select) QueryRow() Row {
+// QueryRow gives a statement's row of QUERY_HISTORY.
+func QueryRow(s warehousetest.Statement) Row {
 	return Row{
-		"QUERY_ID": s.ID, "START_TIME": s.At, "END_TIME": s.At.Add(s.Lasted), "USER_NAME": s.User, "QUERY_TAG": s.Tag, "SESSION_ID": SessionID,
-		"QUERY_TEXT": "select " + strings.Join(s.Columns, ", ") + " from " + s.Table,
-		"QUERY_TYPE": "SELECT", "EXECUTION_STATUS": "SUCCESS",
+		"QUERY_ID": s.ID, "START_TIME": s.At, "END_TIME": s.At.Add(s.Lasted), "USER_NAME": s.User, "QUERY_TAG": s.Tag, "SESSION_ID": s.Session,
+		"QUERY_TEXT": s.SQL, "QUERY_TYPE": s.Kind(), "EXECUTION_STATUS": "SUCCESS",
 	}
 }
 
-// SessionID is the session of every Select. Like real ones, it does not fit a float64.
-const SessionID = "27021597809814253"
-
-func (s Select) AccessRow() Row {
+// AccessRow gives a statement's row of ACCESS_HISTORY, in which names are in upper case.
+func AccessRow(s warehousetest.Statement) Row {
 	var columns []map[string]any
 	for i, name := range s.Columns {
-		columns = append(columns, map[string]any{"columnId": i + 1, "columnName": name})
+		columns = append(columns, map[string]any{"columnId": i + 1, "columnName": strings.ToUpper(name)})
 	}
-	objects, _ := json.MarshalIndent([]map[string]any{{"objectDomain": "Table", "objectName": s.Table, "columns": columns}}, "", "  ")
+	objects, _ := json.MarshalIndent([]map[string]any{{"objectDomain": "Table", "objectName": strings.ToUpper(s.Table), "columns": columns}}, "", "  ")
 	return Row{
 		"QUERY_ID": s.ID, "QUERY_START_TIME": s.At, "USER_NAME": s.User,
 		"DIRECT_OBJECTS_ACCESSED": string(objects), "BASE_OBJECTS_ACCESSED": string(objects), "OBJECTS_MODIFIED": "[]",
@@ -40,10 +29,10 @@ func (s Select) AccessRow() Row {
 }
 
 // Run logs statements in both histories.
-func (s *Server) Run(statements ...Select) {
+func (s *Server) Run(statements ...warehousetest.Statement) {
 	for _, statement := range statements {
-		s.Insert("QUERY_HISTORY", statement.QueryRow())
-		s.Insert("ACCESS_HISTORY", statement.AccessRow())
+		s.Insert("QUERY_HISTORY", QueryRow(statement))
+		s.Insert("ACCESS_HISTORY", AccessRow(statement))
 	}
 }
 

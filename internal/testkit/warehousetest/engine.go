@@ -143,6 +143,8 @@ type Statement struct {
 	// Table, whose name has three parts, and Columns are what the warehouse says that it read.
 	Table   string
 	Columns []string
+	// Only Snowflake logs a Tag.
+	Tag string
 }
 
 // Kind gives the first word of its SQL that is not in a comment, in upper case.
