@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
@@ -38,10 +39,7 @@ func Answer(g *impact.Graph, q *Question) string {
 		testenv.Check(q.t, err)
 		for _, p := range principals {
 			for _, w := range p.Workloads {
-				var reads []string
-				for _, d := range w.Datasets {
-					reads = append(reads, d.Name)
-				}
+				reads := lists.Map(w.Datasets, func(d *impact.Dataset) string { return d.Name })
 				fmt.Fprintf(&out, "%s: %s, %s x%d %s%s\n", p.Principal.Name, w.Workload.Name, w.Reason, w.Runs, reads, when(w.Exports, " exports"))
 			}
 		}
@@ -51,10 +49,7 @@ func Answer(g *impact.Graph, q *Question) string {
 		}
 	case "datasets":
 		for _, d := range g.Datasets("") {
-			var columns []string
-			for _, c := range d.Columns {
-				columns = append(columns, when(c.Dropped, "-")+c.Name)
-			}
+			columns := lists.Map(d.Columns, func(c *impact.Column) string { return when(c.Dropped, "-") + c.Name })
 			fmt.Fprintf(&out, "%s %s%s %s\n", d.Namespace, d.Name, when(d.View, " view")+when(d.Dropped, " dropped"), columns)
 		}
 	default:

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"strings"
 	"testing"
@@ -30,10 +29,9 @@ type event struct {
 	Plain   bool                `yaml:"plain"`
 	SQL     string              `yaml:"sql"`
 	QueryID string              `yaml:"query_id"`
-	// Facets are added to the first output's, and JobFacets and RunFacets to theirs.
+	// Facets are added to the first output's, and JobFacets to the job's.
 	Facets    object `yaml:"facets"`
 	JobFacets object `yaml:"job_facets"`
-	RunFacets object `yaml:"run_facets"`
 }
 
 func eventRecords(t testing.TB, body, namespace string) []Record {
@@ -45,7 +43,6 @@ func eventRecords(t testing.TB, body, namespace string) []Record {
 	for _, e := range repeatEvents(t, events) {
 		jobFacets, runFacets := object{}, object{}
 		maps.Copy(jobFacets, e.JobFacets)
-		maps.Copy(runFacets, e.RunFacets)
 		if e.SQL != "" {
 			jobFacets["sql"] = object{"query": e.SQL}
 		}
@@ -60,13 +57,12 @@ func eventRecords(t testing.TB, body, namespace string) []Record {
 				facets["columnLineage"] = e.columnLineage(namespace)
 			}
 		}
-		text, err := json.Marshal(object{
+		text := jsonLine(t, object{
 			"eventType": cmp.Or(e.Type, "COMPLETE"), "eventTime": parseTime(t, e.At), "producer": "https://example.com",
 			"run": object{"runId": cmp.Or(e.Run, e.Job+"@"+e.At), "facets": runFacets},
 			"job": object{"namespace": "jobs", "name": e.Job, "facets": jobFacets}, "inputs": datasets(e.Inputs, namespace), "outputs": outputs,
 		})
-		testenv.Check(t, err)
-		records = append(records, Record{Name: "events", Text: string(text) + "\n", Request: ingest.Request{Kind: "openlineage"}, Line: true})
+		records = append(records, Record{Name: "events", Text: text, Request: ingest.Request{Kind: "openlineage"}, Line: true})
 	}
 	return records
 }

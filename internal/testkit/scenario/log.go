@@ -29,7 +29,7 @@ import (
 //	read T(A,B)   view V(A)   base T(A)   unload
 //	call F   call-external F              a function in SQL, and one in another language
 //	write T(A<S.X+S.Y, B<V.X^S.X, C)      where ^ gives a base source
-//	create T   create-view V   drop T   rename T U   swap T U
+//	create T   create-view V   drop T   swap T U
 //
 // and their names are completed to SHOP.SCHEMA.TABLE.
 
@@ -40,13 +40,17 @@ var failures = map[string]struct{ state, snowflakeCode, message string }{
 
 type object = map[string]any
 
+func jsonLine(t testing.TB, row object) string {
+	text, err := json.Marshal(row)
+	testenv.Check(t, err)
+	return string(text) + "\n"
+}
+
 func logRecords(t testing.TB, body string, request ingest.Request, serial int) []Record {
 	var records []Record
 	add := func(kind string, row object) {
-		text, err := json.Marshal(row)
-		testenv.Check(t, err)
 		request.Kind = kind
-		records = append(records, Record{Name: kind, Text: string(text) + "\n", Request: request, Line: true})
+		records = append(records, Record{Name: kind, Text: jsonLine(t, row), Request: request, Line: true})
 	}
 	for _, line := range repeatLines(t, strings.ReplaceAll(body, "\n ", " ")) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
@@ -68,9 +72,7 @@ func logRecords(t testing.TB, body string, request ingest.Request, serial int) [
 				serial++
 				maps.Copy(record, object{"line_num": serial, "error_severity": "ERROR", "state_code": failure.state, "message": failure.message, "statement": sql})
 				// An error is tied to its statement only within one file.
-				add("postgres-jsonlog", record)
-				records[len(records)-2].Text += records[len(records)-1].Text
-				records = records[:len(records)-1]
+				records[len(records)-1].Text += jsonLine(t, record)
 			}
 		case "snowflake":
 			if sql != "-" {
@@ -130,8 +132,6 @@ func accessRow(text string) object {
 			ddl("REPLACE", object{})
 		case "drop":
 			ddl("DROP", object{})
-		case "rename":
-			ddl("ALTER", object{"objectName": object{"value": other}})
 		case "swap":
 			ddl("ALTER", object{"swapTargetName": object{"value": other}, "swapTargetDomain": object{"value": "Table"}})
 		}

@@ -19,6 +19,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -89,13 +90,8 @@ func (c Command) Time(option string) time.Time { return parseTime(c.t, c.Options
 
 // Window reads the options since and until. By default it is March.
 func (c Command) Window() impact.Window {
-	since, until := c.Time("since"), c.Time("until")
-	if since.IsZero() {
-		since = parseTime(c.t, "03-01")
-	}
-	if until.IsZero() {
-		until = parseTime(c.t, "04-01")
-	}
+	since := parseTime(c.t, cmp.Or(c.Options["since"], "03-01"))
+	until := parseTime(c.t, cmp.Or(c.Options["until"], "04-01"))
 	window, err := impact.NewWindow(&since, &until, Now)
 	testenv.Check(c.t, err)
 	return window

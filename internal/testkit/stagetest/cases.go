@@ -17,6 +17,7 @@ import (
 	"github.com/downwind-data/downwind/internal/derive/keyed"
 	"github.com/downwind-data/downwind/internal/derive/stages"
 	"github.com/downwind-data/downwind/internal/derive/tables"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
@@ -74,12 +75,7 @@ func Values[V any](results *keyed.Results[V]) (all []V) {
 
 // Print writes a line of output, and leaves out the values that are empty.
 func (c *Case) Print(values ...any) {
-	var words []string
-	for _, value := range values {
-		if word := c.Text(value); word != "" {
-			words = append(words, word)
-		}
-	}
+	words := lists.Present(lists.Map(values, c.Text)...)
 	fmt.Fprintln(&c.output, strings.Join(words, " "))
 }
 
