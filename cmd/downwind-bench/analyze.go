@@ -56,7 +56,7 @@ func (b *bench) analyze(ctx context.Context) error {
 		if peer := peer * time.Duration(copies); noPeer == nil {
 			figure, baseline = times(peer, percentile(all, 50))+": "+figure, "sqlglot: "+span(peer)
 		}
-		b.table.add(english.Sprintf("`analyze --jsonl` on %d queries of TPC-DS", strings.Count(input, "\n")), "100 times sqlglot's speed", figure, baseline)
+		b.addRow(english.Sprintf("`analyze --jsonl` on %d queries of TPC-DS", strings.Count(input, "\n")), "100 times sqlglot's speed", figure, baseline)
 	}
 	return nil
 }

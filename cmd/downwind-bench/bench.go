@@ -33,7 +33,7 @@ type bench struct {
 	scratch  string
 	progress io.Writer
 	started  time.Time
-	table    table
+	rows     []string
 	// server is started by the first benchmark that needs one.
 	server *server
 	// loadErr is why the whole estate could not be loaded, which is tried only once.
@@ -90,7 +90,6 @@ func benchmarks(only ...string) ([]benchmark, error) {
 // measure prints what it measured, even if it is interrupted. A benchmark that fails costs only its own rows.
 func measure(cmd *cobra.Command, s settings, write func(*estate.Estate, string) error, chosen ...benchmark) (err error) {
 	b := &bench{settings: s, progress: cmd.ErrOrStderr(), started: time.Now()}
-	b.table.echo = b.say
 	defer func() { err = errors.Join(err, os.RemoveAll(b.scratch)) }()
 	if err := b.prepare(cmd.Context()); err != nil {
 		return err
@@ -106,9 +105,9 @@ func measure(cmd *cobra.Command, s settings, write func(*estate.Estate, string) 
 	}
 	err = errors.Join(err, b.stopServer())
 	if b.commandPeak > 0 {
-		b.table.add("Peak memory of any command", "1.5 GB", fmt.Sprintf("%s, in `%s`", memory(b.commandPeak), b.peakIn), "")
+		b.addRow("Peak memory of any command", "1.5 GB", fmt.Sprintf("%s, in `%s`", memory(b.commandPeak), b.peakIn), "")
 	}
-	return errors.Join(err, b.table.write(cmd.OutOrStdout(), b.caption()))
+	return errors.Join(err, b.writeTable(cmd.OutOrStdout()))
 }
 
 func (b *bench) try(ctx context.Context, benchmark benchmark) error {
@@ -126,7 +125,7 @@ func (b *bench) try(ctx context.Context, benchmark benchmark) error {
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	cause, _, _ := strings.Cut(err.Error(), "\n")
-	b.table.add("`"+b.step+"`", "", "failed: "+cause, "")
+	b.addRow("`"+b.step+"`", "", "failed: "+cause, "")
 	// The server may be the cause, or be busy with what is left, so the next benchmark gets another.
 	return fmt.Errorf("%s: %w", b.step, errors.Join(err, b.stopServer()))
 }
@@ -166,7 +165,7 @@ func (b *bench) stopServer() error {
 		return nil
 	}
 	b.server = nil
-	b.table.add("Peak memory of the server, at any moment", "2 GB", memory(s.peak.Load()), "")
+	b.addRow("Peak memory of the server, at any moment", "2 GB", memory(s.peak.Load()), "")
 	return s.stop()
 }
 

@@ -43,14 +43,14 @@ func (b *bench) events(ctx context.Context, s *server) error {
 			return err
 		}
 	}
-	b.table.add("One event with new lineage, into a server", "in the answers within 1 s", spread(all), "")
+	b.addRow("One event with new lineage, into a server", "in the answers within 1 s", spread(all), "")
 	t.newLineage = false
 	for _, kind := range []string{"repeat runs", fmt.Sprintf("new lineage in 1 run of %d", changeEvery)} {
 		figure, err := t.measure(ctx, b.duration)
 		if err != nil {
 			return fmt.Errorf("%s: %w", kind, err)
 		}
-		b.table.add(fmt.Sprintf("OpenLineage over HTTP, %d clients, %s", eventClients, kind), "2,000 events/s, each in the answers within 2 s", figure, "")
+		b.addRow(fmt.Sprintf("OpenLineage over HTTP, %d clients, %s", eventClients, kind), "2,000 events/s, each in the answers within 2 s", figure, "")
 		t.newLineage = true
 	}
 	return nil

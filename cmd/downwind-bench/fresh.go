@@ -65,7 +65,7 @@ func (b *bench) feed(ctx context.Context, store string, s *server, count int, wr
 func (b *bench) hour(ctx context.Context, s *server) error {
 	all, err := b.feed(ctx, s.store, s, estate.FurtherHours, b.estate.WriteHour)
 	if err == nil {
-		b.table.add("One more hour of both histories, into a server", "in the answers within 5 s", spread(all), "")
+		b.addRow("One more hour of both histories, into a server", "in the answers within 5 s", spread(all), "")
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (b *bench) hour(ctx context.Context, s *server) error {
 func (b *bench) manifest(ctx context.Context, s *server) error {
 	all, err := b.feed(ctx, s.store, s, 1+tries, b.estate.WriteManifest)
 	if err == nil {
-		b.table.add(english.Sprintf("A manifest of %d models with one changed, into a server", b.estate.Models()), "in the answers within 3 s",
+		b.addRow(english.Sprintf("A manifest of %d models with one changed, into a server", b.estate.Models()), "in the answers within 3 s",
 			spread(all[1:]), "the first manifest: "+span(all[0]))
 	}
 	return err
@@ -95,7 +95,7 @@ func (b *bench) otherWarehouse(ctx context.Context, s *server) error {
 	}
 	p, err := b.ingest(ctx, s.store, log)
 	if err == nil {
-		b.table.add("A log of another warehouse, into a server", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+span(p.took), span(alone.took))
+		b.addRow("A log of another warehouse, into a server", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+span(p.took), span(alone.took))
 	}
 	return err
 }
@@ -117,9 +117,9 @@ func (b *bench) growth(ctx context.Context, g estate.Growth) error {
 	if err != nil {
 		return err
 	}
-	b.table.add(english.Sprintf("`%s`: first load of %d runs", g.Name, long.runs), "12 times the time and memory of a tenth",
+	b.addRow(english.Sprintf("`%s`: first load of %d runs", g.Name, long.runs), "12 times the time and memory of a tenth",
 		fmt.Sprintf("%s and %s: %s", times(long.load.took, short.load.took), times(long.load.peak.Load(), short.load.peak.Load()), long.load.cost()), short.load.cost())
-	b.table.add(fmt.Sprintf("`%s`: one more run, as a command and into a server", g.Name), "1.5 times the time after a tenth",
+	b.addRow(fmt.Sprintf("`%s`: one more run, as a command and into a server", g.Name), "1.5 times the time after a tenth",
 		fmt.Sprintf("%s and %s: %s and %s", times(long.command, short.command), times(long.served, short.served), span(long.command), span(long.served)),
 		span(short.command)+" and "+span(short.served))
 	return nil

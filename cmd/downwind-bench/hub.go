@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/testkit/estate"
 	"github.com/downwind-data/downwind/internal/testkit/pgtest"
 )
@@ -25,10 +26,7 @@ const hubCTE = `
 // hubs asks about each hub once, and checks each total against the estate's truth.
 func (b *bench) hubs(ctx context.Context, s *server) error {
 	e, truth := b.estate, b.estate.Truth()
-	var totals []int
-	for _, hub := range e.Hubs {
-		totals = append(totals, len(truth.Downstream(hub)))
-	}
+	totals := lists.Map(e.Hubs, func(hub int32) int { return len(truth.Downstream(hub)) })
 	var times []time.Duration
 	for i, hub := range e.Hubs {
 		var answer struct{ Downstream struct{ TotalCount int } }
@@ -51,7 +49,7 @@ func (b *bench) hubs(ctx context.Context, s *server) error {
 	} else {
 		figure += fmt.Sprintf(", %.1f times as fast", cte.Seconds()/mean(times).Seconds())
 	}
-	b.table.add("Total and first page downstream of a hub", "10 times as fast as an indexed recursive CTE", figure, baseline)
+	b.addRow("Total and first page downstream of a hub", "10 times as fast as an indexed recursive CTE", figure, baseline)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,7 +20,7 @@ const impactQuery = `impact {
 func (b *bench) impactIdle(ctx context.Context, s *server) error {
 	figure, err := b.lookUp(ctx, s, 0)
 	if err == nil {
-		b.table.add("`impact` on random columns", "p99 50 ms", figure, "")
+		b.addRow("`impact` on random columns", "p99 50 ms", figure, "")
 	}
 	return err
 }
@@ -27,31 +28,27 @@ func (b *bench) impactIdle(ctx context.Context, s *server) error {
 // impactBusy asks while the server takes in the PostgreSQL log again and again, each time as another warehouse's.
 func (b *bench) impactBusy(ctx context.Context, s *server) error {
 	var figure string
-	var logs int
-	asked := make(chan struct{})
+	var asked atomic.Bool
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		defer close(asked)
+		defer asked.Store(true)
 		figure, err = b.lookUp(ctx, s, 1)
 		return err
 	})
 	group.Go(func() error {
-		for {
-			logs++
+		for logs := 1; ; logs++ {
 			if _, err := b.ingest(ctx, s.store, b.postgresLog(fmt.Sprintf("postgres://app-%d.example.com:5432", logs))); err != nil {
 				return err
 			}
-			select {
-			case <-asked:
+			if asked.Load() {
 				return nil
-			default:
 			}
 		}
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	b.table.add("`impact` on random columns, while ingesting a log", "p99 100 ms", figure, "")
+	b.addRow("`impact` on random columns, while ingesting a log", "p99 100 ms", figure, "")
 	return nil
 }
 

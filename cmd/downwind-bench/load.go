@@ -65,12 +65,12 @@ func (b *bench) load(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	b.table.add("First load of ACCESS_HISTORY and QUERY_HISTORY", "2 times DuckDB's time",
+	b.addRow("First load of ACCESS_HISTORY and QUERY_HISTORY", "2 times DuckDB's time",
 		times(p.took, baseline)+": "+p.cost()+", "+rate(histories.Executions, p.took, "executions"), "DuckDB's `read_json` of both: "+span(baseline))
 	if p, err = b.ingest(ctx, draft, b.lineage()); err != nil {
 		return err
 	}
-	b.table.add("Add the DDL and all jobs' lineage", "", p.cost(), "")
+	b.addRow("Add the DDL and all jobs' lineage", "", p.cost(), "")
 	if err := b.addPostgres(ctx, draft); err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (b *bench) addPostgres(ctx context.Context, store string) error {
 	}
 	p, err := b.ingest(ctx, store, b.postgresLog(estate.Postgres))
 	if err == nil {
-		b.table.add("A log of another warehouse, by a command", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+p.cost(), alone.cost())
+		b.addRow("A log of another warehouse, by a command", "1.5 times its time in an empty store", times(p.took, alone.took)+": "+p.cost(), alone.cost())
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func (b *bench) csvLog(ctx context.Context) error {
 	}
 	baseline, err := b.duckDB(ctx, "read_csv(?, header = false)", log.Executions, b.file(estate.CSVLog))
 	if err == nil {
-		b.table.add("csvlog, with analysis", "3 times DuckDB's time",
+		b.addRow("csvlog, with analysis", "3 times DuckDB's time",
 			times(p.took, baseline)+": "+p.cost()+", "+rate(log.Executions, p.took, "statements"), "DuckDB's `read_csv`: "+span(baseline))
 	}
 	return err
@@ -159,6 +159,6 @@ func (b *bench) addSize(store string, executions int) error {
 		}
 		return err
 	})
-	b.table.add("Disk, with the lineage and the graph", "40 bytes an execution", fmt.Sprintf("%d bytes: %s", size/int64(executions), megabytes(size)), "")
+	b.addRow("Disk, with the lineage and the graph", "40 bytes an execution", fmt.Sprintf("%d bytes: %s", size/int64(executions), megabytes(size)), "")
 	return err
 }

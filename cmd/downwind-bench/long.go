@@ -39,7 +39,7 @@ func (b *bench) long(ctx context.Context, loading time.Duration) error {
 		all, took, executions = append(all, p.took), took+p.took, executions+log.Executions
 		b.say(fmt.Sprintf("day %d of %d: %s, %s", days+longStride, longDays, p.cost(), rate(log.Executions, p.took, "executions")))
 	}
-	b.table.add(english.Sprintf("Load %d executions over %d days, %d at a time", executions, days, longStride), "",
+	b.addRow(english.Sprintf("Load %d executions over %d days, %d at a time", executions, days, longStride), "",
 		fmt.Sprintf("%s, %s; the last days %s", span(took), rate(executions, took, "executions"), span(all[len(all)-1])), "the first days: "+span(all[0]))
 	config, retention := b.temporary("retention.yaml"), fmt.Sprint(max(days-longExpired, leastRetention), "d")
 	if err := errors.Join(b.addSize(store, executions), os.WriteFile(config, []byte("retention: "+retention), 0o600)); err != nil {
@@ -53,7 +53,7 @@ func (b *bench) long(ctx context.Context, loading time.Duration) error {
 	if err := b.run(p, &report); err != nil {
 		return err
 	}
-	b.table.add("Expire what is over "+retention+" old, and compact", "",
+	b.addRow("Expire what is over "+retention+" old, and compact", "",
 		english.Sprintf("%s; %d records went, and %s are left", p.cost(), report.Expired.Executions, megabytes(report.BytesAfter)), "")
 	return nil
 }

@@ -173,8 +173,8 @@ func (s *server) ask(ctx context.Context, query, namespace, name string, answer 
 }
 
 func (b *bench) startUp(_ context.Context, s *server) error {
-	b.table.add("Start to ready", "5 s", span(s.toReady), "")
-	b.table.add("Start until new evidence costs only what it changes", "", span(s.toWarm), "")
+	b.addRow("Start to ready", "5 s", span(s.toReady), "")
+	b.addRow("Start until new evidence costs only what it changes", "", span(s.toWarm), "")
 	return nil
 }
 
@@ -184,7 +184,7 @@ func (b *bench) weeklyReport(ctx context.Context, s *server) error {
 	if err != nil || !bytes.Contains(answer, []byte("totalCount")) {
 		return errors.Join(fmt.Errorf("the report's first page is %.200s", answer), err)
 	}
-	b.table.add("The weekly report, made and its first page given", "5 s", span(time.Since(started)), "")
+	b.addRow("The weekly report, made and its first page given", "5 s", span(time.Since(started)), "")
 	p := b.command(ctx, s.store, "report", "--format", "json", "--server", s.url)
 	var report struct{ Findings []json.RawMessage }
 	if err := b.run(p, &report); err != nil {
@@ -193,12 +193,12 @@ func (b *bench) weeklyReport(ctx context.Context, s *server) error {
 	if len(report.Findings) == 0 {
 		return errors.New("the report has no finding, so the logs end before last week: generate the estate again")
 	}
-	b.table.add("The weekly report, all of it as JSON by the command", "5 s",
+	b.addRow("The weekly report, all of it as JSON by the command", "5 s",
 		english.Sprintf("%s (%d findings, %s)", span(p.took), len(report.Findings), megabytes(int64(p.stdout.Len()))), "")
 	return nil
 }
 
 func (b *bench) servingMemory(_ context.Context, s *server) error {
-	b.table.add("Peak memory of the server, before new evidence", "2 GB", memory(s.peak.Load()), "")
+	b.addRow("Peak memory of the server, before new evidence", "2 GB", memory(s.peak.Load()), "")
 	return nil
 }

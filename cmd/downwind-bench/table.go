@@ -14,20 +14,15 @@ import (
 
 var english = message.NewPrinter(language.English)
 
-type table struct {
-	rows []string
-	// echo shows each row as it comes, since a run is long.
-	echo func(row string)
-}
-
-func (t *table) add(work, target, figure, baseline string) {
+// addRow also shows the row at once, since a run is long.
+func (b *bench) addRow(work, target, figure, baseline string) {
 	row := fmt.Sprintf("| %s | %s | %s | %s |", work, target, figure, baseline)
-	t.rows = append(t.rows, row+"\n")
-	t.echo(row)
+	b.rows = append(b.rows, row+"\n")
+	b.say(row)
 }
 
-func (t *table) write(w io.Writer, caption string) error {
-	_, err := fmt.Fprintf(w, "%s\n\n| Work | Target | Measured | Baseline |\n|---|---|---|---|\n%s", caption, strings.Join(t.rows, ""))
+func (b *bench) writeTable(w io.Writer) error {
+	_, err := fmt.Fprintf(w, "%s\n\n| Work | Target | Measured | Baseline |\n|---|---|---|---|\n%s", b.caption(), strings.Join(b.rows, ""))
 	return err
 }
 

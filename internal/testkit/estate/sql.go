@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // reference spells a column of one of a statement's tables, which go by t0, t1 and so on.
@@ -26,10 +28,7 @@ func (e *Estate) columnsOf(d *Dataset) []Column { return e.Columns[d.First : d.F
 func (e *Estate) definition(d *Dataset) string {
 	var outputs []string
 	for _, c := range e.columnsOf(d) {
-		terms := make([]string, len(c.Sources))
-		for i, source := range c.Sources {
-			terms[i] = e.reference(d.Parents, source)
-		}
+		terms := lists.Map(c.Sources, func(source int32) string { return e.reference(d.Parents, source) })
 		outputs = append(outputs, strings.Join(terms, " + ")+" as "+c.Name)
 	}
 	return "select " + strings.Join(outputs, ", ") + e.from(d.Parents) + " where t0.id is not null"
@@ -43,10 +42,7 @@ func (e *Estate) writeDDL(w *bufio.Writer, namespace string) {
 		case d.View:
 			fmt.Fprintf(w, "create view %s as %s;\n", d.Name, e.definition(d))
 		case d.Level == 0:
-			var columns []string
-			for _, c := range e.columnsOf(d) {
-				columns = append(columns, c.Name+" numeric")
-			}
+			columns := lists.Map(e.columnsOf(d), func(c Column) string { return c.Name + " numeric" })
 			fmt.Fprintf(w, "create table %s (%s);\n", d.Name, strings.Join(columns, ", "))
 		}
 	}
