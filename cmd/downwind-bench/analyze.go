@@ -52,7 +52,7 @@ func (b *bench) analyze(ctx context.Context) error {
 			}
 			all = append(all, p.took)
 		}
-		figure, baseline := spread(all), "not measured: --python has no sqlglot"
+		figure, baseline := summary(all), "not measured: --python has no sqlglot"
 		if peer := peer * time.Duration(copies); noPeer == nil {
 			figure, baseline = times(peer, percentile(all, 50))+": "+figure, "sqlglot: "+span(peer)
 		}

@@ -43,7 +43,7 @@ func (b *bench) events(ctx context.Context, s *server) error {
 			return err
 		}
 	}
-	b.addRow("One event with new lineage, into a server", "in the answers within 1 s", spread(all), "")
+	b.addRow("One event with new lineage, into a server", "in the answers within 1 s", summary(all), "")
 	t.newLineage = false
 	for _, kind := range []string{"repeat runs", fmt.Sprintf("new lineage in 1 run of %d", changeEvery)} {
 		figure, err := t.measure(ctx, b.duration)
@@ -121,7 +121,7 @@ func (t *traffic) measure(ctx context.Context, duration time.Duration) (string, 
 		return "", err
 	}
 	return fmt.Sprintf("%s of %.1f kB on average; in the answers after %s", rate(int(events.Load()), took, "events"),
-		float64(bytes.Load())/float64(events.Load())/1000, spread(lags)), nil
+		float64(bytes.Load())/float64(events.Load())/1000, summary(lags)), nil
 }
 
 func (t *traffic) nextRun(changeEvery int) estate.Run {

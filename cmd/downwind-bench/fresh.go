@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	showPatience = 5 * time.Minute
-	showPoll     = 20 * time.Millisecond
+	visibleTimeout = 5 * time.Minute
+	visiblePoll    = 20 * time.Millisecond
 	// tries is how often a small piece of work is timed.
 	tries = 3
 )
@@ -26,7 +26,7 @@ func (s *server) await(ctx context.Context, batch estate.Batch, started time.Tim
 	if batch.Added != "" {
 		query = `dataset { columns { name } }`
 	}
-	for ; time.Since(started) < showPatience; time.Sleep(showPoll) {
+	for ; time.Since(started) < visibleTimeout; time.Sleep(visiblePoll) {
 		var answer struct {
 			Dataset struct{ Columns []column }
 			Impact  struct{ Consumers struct{ Nodes []consumer } }
@@ -38,11 +38,11 @@ func (s *server) await(ctx context.Context, batch estate.Batch, started time.Tim
 			return time.Since(started), err
 		}
 	}
-	return 0, fmt.Errorf("new evidence about %s was not in the answers after %v", batch.Column, showPatience)
+	return 0, fmt.Errorf("new evidence about %s was not in the answers after %v", batch.Column, visibleTimeout)
 }
 
-// feed times the ingest of so many batches, one after another. If a server has the store, it also waits for each to show in an answer.
-func (b *bench) feed(ctx context.Context, store string, s *server, count int, write func(dir string, i int) (estate.Batch, error)) ([]time.Duration, error) {
+// timeIngests times the ingest of so many batches, one after another. If a server has the store, it also waits for each to show in an answer.
+func (b *bench) timeIngests(ctx context.Context, store string, s *server, count int, write func(dir string, i int) (estate.Batch, error)) ([]time.Duration, error) {
 	all := make([]time.Duration, count)
 	for i := range all {
 		batch, err := write(b.temporary("batch"), i)
@@ -63,18 +63,18 @@ func (b *bench) feed(ctx context.Context, store string, s *server, count int, wr
 }
 
 func (b *bench) hour(ctx context.Context, s *server) error {
-	all, err := b.feed(ctx, s.store, s, estate.FurtherHours, b.estate.WriteHour)
+	all, err := b.timeIngests(ctx, s.store, s, estate.FurtherHours, b.estate.WriteHour)
 	if err == nil {
-		b.addRow("One more hour of both histories, into a server", "in the answers within 5 s", spread(all), "")
+		b.addRow("One more hour of both histories, into a server", "in the answers within 5 s", summary(all), "")
 	}
 	return err
 }
 
 func (b *bench) manifest(ctx context.Context, s *server) error {
-	all, err := b.feed(ctx, s.store, s, 1+tries, b.estate.WriteManifest)
+	all, err := b.timeIngests(ctx, s.store, s, 1+tries, b.estate.WriteManifest)
 	if err == nil {
 		b.addRow(english.Sprintf("A manifest of %d models with one changed, into a server", b.estate.Models()), "in the answers within 3 s",
-			spread(all[1:]), "the first manifest: "+span(all[0]))
+			summary(all[1:]), "the first manifest: "+span(all[0]))
 	}
 	return err
 }
@@ -138,7 +138,7 @@ func (b *bench) history(ctx context.Context, g estate.Growth, runs int) (history
 		next++
 		return b.estate.WriteRuns(g, dir, next-1, next)
 	}
-	commands, err := b.feed(ctx, store, nil, estate.FurtherRuns/2, oneMore)
+	commands, err := b.timeIngests(ctx, store, nil, estate.FurtherRuns/2, oneMore)
 	if err != nil {
 		return h, err
 	}
@@ -146,7 +146,7 @@ func (b *bench) history(ctx context.Context, g estate.Growth, runs int) (history
 	if err != nil {
 		return h, err
 	}
-	served, err := b.feed(ctx, store, s, estate.FurtherRuns/2, oneMore)
+	served, err := b.timeIngests(ctx, store, s, estate.FurtherRuns/2, oneMore)
 	h.command, h.served = percentile(commands, 50), percentile(served, 50)
 	return h, errors.Join(err, s.stop())
 }

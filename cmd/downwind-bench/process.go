@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// stopPatience is how long a child has to end by itself once it is asked to.
-	stopPatience = time.Minute
-	memoryPoll   = 20 * time.Millisecond
+	// stopTimeout is how long a child has to end by itself once it is asked to.
+	stopTimeout = time.Minute
+	memoryPoll  = 20 * time.Millisecond
 )
 
 type process struct {
@@ -39,7 +39,7 @@ func (b *bench) command(ctx context.Context, store string, arguments ...string) 
 	p.Dir, p.Stdout, p.Stderr, p.SysProcAttr = b.scratch, &p.stdout, &p.stderr, child.EndWithParent(syscall.SIGKILL)
 	p.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DOWNWIND_") })
 	p.Env = append(p.Env, "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true")
-	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, stopPatience
+	p.Cancel, p.WaitDelay = func() error { return p.Process.Signal(syscall.SIGTERM) }, stopTimeout
 	return p
 }
 

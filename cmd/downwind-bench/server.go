@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	readyPatience   = 20 * time.Minute
-	requestPatience = 10 * time.Minute
+	readyTimeout   = 20 * time.Minute
+	requestTimeout = 10 * time.Minute
 )
 
 type server struct {
@@ -64,7 +64,7 @@ func (b *bench) serve(ctx context.Context, store string) (*server, error) {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s := &server{
 		process: b.command(life, store, "serve", "--listen", address), cancel: cancel, url: "http://" + address, store: store,
-		client: &http.Client{Timeout: requestPatience, Transport: &http.Transport{MaxIdleConnsPerHost: 2 * eventClients}},
+		client: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: 2 * eventClients}},
 	}
 	if err := s.start(); err != nil {
 		return nil, err
@@ -103,8 +103,8 @@ func (s *server) poll(ctx context.Context, path, text string) (time.Duration, er
 		took := time.Since(s.started)
 		if err == nil && bytes.Contains(answer, []byte(text)) {
 			return took, nil
-		} else if took > readyPatience {
-			return 0, errors.Join(fmt.Errorf("%s was not ready after %v", path, readyPatience), err)
+		} else if took > readyTimeout {
+			return 0, errors.Join(fmt.Errorf("%s was not ready after %v", path, readyTimeout), err)
 		}
 		select {
 		case <-ctx.Done():

@@ -37,8 +37,8 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%.1f s", d.Seconds())
 }
 
-// spread gives the median of some times, and the worst.
-func spread(all []time.Duration) string {
+// summary gives the median of some times, and the worst.
+func summary(all []time.Duration) string {
 	return fmt.Sprintf("%s, at worst %s of %d", span(percentile(all, 50)), span(percentile(all, 100)), len(all))
 }
 

@@ -55,30 +55,30 @@ var (
 	metabaseLogin  = login{User: "METABASE_SVC", Role: "REPORTER", Service: true, Driver: "JDBC 3.14.4", Application: "Metabase_Metabase"}
 )
 
-// live plays one day. Each day has a seed of its own, so little of it depends on which day is the last.
-func (h *history) live(day time.Time) {
+// simulateDay adds one day. Each day has a seed of its own, so little of it depends on which day is the last.
+func (h *history) simulateDay(day time.Time) {
 	h.random = rand.New(rand.NewPCG(seed, uint64(day.Unix())))
-	h.each(day, schedule{Hour: 0}, loaderLogin, h.load)
-	h.each(day, schedule{Hour: 2}, dbtLogin, h.buildProduction)
-	h.each(day, schedule{Hour: 4}, airflowLogin, h.runJobs)
+	h.eachRun(day, schedule{Hour: 0}, loaderLogin, h.load)
+	h.eachRun(day, schedule{Hour: 2}, dbtLogin, h.buildProduction)
+	h.eachRun(day, schedule{Hour: 4}, airflowLogin, h.runJobs)
 	workingHours := schedule{Days: "weekdays", Hour: 9, Hours: 8, Times: 2, Chance: 0.5}
-	h.each(day, workingHours, developerLogin, func(s *session) { h.tryModel(s, "dev") })
-	h.each(day, workingHours, ciLogin, func(s *session) { h.tryModel(s, "ci") })
+	h.eachRun(day, workingHours, developerLogin, func(s *session) { h.tryModel(s, "dev") })
+	h.eachRun(day, workingHours, ciLogin, func(s *session) { h.tryModel(s, "ci") })
 	for _, d := range h.plan.Dashboards {
 		views := schedule{Hour: 8, Hours: 10, Times: d.Views, Chance: 0.7, UntilWeeksAgo: d.UntilWeeksAgo}
 		if isWeekend(day) {
 			views.Chance = 0.04
 		}
-		h.each(day, views, metabaseLogin, func(s *session) { h.view(s, d) })
+		h.eachRun(day, views, metabaseLogin, func(s *session) { h.view(s, d) })
 	}
 	for _, r := range h.plan.Readers {
-		h.each(day, r.Schedule, r.Login, func(s *session) { h.read(s, r) })
+		h.eachRun(day, r.Schedule, r.Login, func(s *session) { h.read(s, r) })
 	}
 }
 
-// each opens a session for each of a day's runs.
-func (h *history) each(day time.Time, when schedule, who login, work func(*session)) {
-	if !when.lasts(day, h.end) {
+// eachRun opens a session for each of a day's runs.
+func (h *history) eachRun(day time.Time, when schedule, who login, work func(*session)) {
+	if !when.activeOn(day, h.end) {
 		return
 	}
 	for _, start := range when.starts(day, h.random) {
@@ -111,7 +111,7 @@ func (h *history) hex() string {
 	return fmt.Sprintf("%016x%016x", h.random.Uint64(), h.random.Uint64())
 }
 
-func (h *history) filler(s *session) *strings.Replacer {
+func (h *history) placeholders(s *session) *strings.Replacer {
 	return strings.NewReplacer(
 		"{day}", s.created.Format(time.DateOnly),
 		"{month}", s.created.Format("2006-01")+"-01",
@@ -172,7 +172,7 @@ func (h *history) runJobs(s *session) {
 }
 
 func (h *history) view(s *session, d *dashboard) {
-	fill, viewer := h.filler(s), 1+h.random.IntN(40)
+	fill, viewer := h.placeholders(s), 1+h.random.IntN(40)
 	for i, card := range d.queries {
 		comment := fmt.Sprintf(`-- {"client":"Metabase","context":"dashboard","queryType":"native","userId":%d,"pulseId":null,"cardId":%d,"dashboardId":%d,"databaseId":2,"queryHash":%q}`,
 			viewer, d.ID*10+i, d.ID, h.hex())
@@ -181,7 +181,7 @@ func (h *history) view(s *session, d *dashboard) {
 }
 
 func (h *history) read(s *session, r *reader) {
-	fill, queries := h.filler(s), r.queries
+	fill, queries := h.placeholders(s), r.queries
 	if earlier := h.queryOn(r.Earlier, s.created); earlier != nil {
 		queries = []*query{earlier}
 	}
@@ -231,7 +231,7 @@ func (s schedule) due(day time.Time) bool {
 	return true
 }
 
-func (s schedule) lasts(day, now time.Time) bool {
+func (s schedule) activeOn(day, now time.Time) bool {
 	monday := report.LastFullWeek(now).Until
 	return (s.FromWeeksAgo == 0 || !day.Before(monday.AddDate(0, 0, -7*s.FromWeeksAgo))) &&
 		(s.UntilWeeksAgo == 0 || day.Before(monday.AddDate(0, 0, -7*s.UntilWeeksAgo)))

@@ -36,7 +36,7 @@ func Write(dir string, now time.Time) (Company, error) {
 	if err != nil {
 		return Company{}, fmt.Errorf("the sample company: %w", err)
 	}
-	h := play(p, now)
+	h := simulate(p, now)
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return Company{}, err
 	}
@@ -60,10 +60,10 @@ func Write(dir string, now time.Time) (Company, error) {
 
 func firstDay(now time.Time) time.Time { return daysAgo(now, Days) }
 
-func play(p *plan, now time.Time) *history {
+func simulate(p *plan, now time.Time) *history {
 	h := &history{plan: p, end: now.UTC()}
 	for day := firstDay(now); day.Before(now); day = day.AddDate(0, 0, 1) {
-		h.live(day)
+		h.simulateDay(day)
 	}
 	slices.SortStableFunc(h.statements, func(a, b *statement) int { return a.start.Compare(b.start) })
 	return h

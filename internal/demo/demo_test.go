@@ -96,7 +96,7 @@ func TestAccessAgreesWithSQL(t *testing.T) {
 }
 
 func TestHistory(t *testing.T) {
-	h := play(mustPlan(t), now)
+	h := simulate(mustPlan(t), now)
 	days, ids := map[string]map[string]bool{}, map[string]bool{}
 	views := map[bool]int{}
 	for _, s := range h.statements {

@@ -110,8 +110,8 @@ func (e *Estate) ColumnName(column int32) string {
 
 func (e *Estate) scaled(full int) int { return int(math.Round(float64(full) * e.Scale)) }
 
-// upTo gives a size that a target names, and less only at the scales of tests.
-func (e *Estate) upTo(full int) int { return min(full, e.scaled(20*full)) }
+// capped gives a size that a target names, and less only at the scales of tests.
+func (e *Estate) capped(full int) int { return min(full, e.scaled(20*full)) }
 
 // Each use of chance has a stream of its own, so that more executions leave the lineage as it is.
 const (

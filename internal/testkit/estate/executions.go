@@ -46,17 +46,17 @@ func (e *Estate) log(shapes []shape, total, first, end int) Log {
 	return Log{before(end) - before(first), func(yield func(execution) bool) {
 		var runs []execution
 		for today := first; today < end; today++ {
-			d := dealer{e.random(dayStream + uint64(today)), e.End.AddDate(0, 0, today-e.Days), day}
+			t := timeSpan{e.random(dayStream + uint64(today)), e.End.AddDate(0, 0, today-e.Days), day}
 			runs = runs[:0]
 			for i := range shapes {
 				if s := &shapes[i]; s.period > 0 && today%s.period == s.session%s.period {
 					// A changed constant in a job's statement would be a change to the job.
-					runs = append(runs, execution{shape: s, at: d.start.Add(s.at), literal: literals})
+					runs = append(runs, execution{shape: s, at: t.start.Add(s.at), literal: literals})
 				} else if s.period == 0 && i%e.Days == today {
-					runs = append(runs, d.run(s))
+					runs = append(runs, t.run(s))
 				}
 			}
-			for run := range d.fill(runs, shapes, before(today), before(today+1)) {
+			for run := range t.fill(runs, shapes, before(today), before(today+1)) {
 				if !yield(run) {
 					return
 				}
@@ -67,20 +67,20 @@ func (e *Estate) log(shapes []shape, total, first, end int) Log {
 
 const literals = 1_000_000
 
-// dealer spreads executions over a span of time.
-type dealer struct {
+// timeSpan is a day or an hour, over which executions are spread.
+type timeSpan struct {
 	random *rand.Rand
 	start  time.Time
 	length time.Duration
 }
 
-func (d dealer) run(s *shape) execution {
-	return execution{shape: s, at: d.start.Add(time.Duration(d.random.Int64N(d.length.Milliseconds())) * time.Millisecond), literal: d.random.IntN(literals)}
+func (t timeSpan) run(s *shape) execution {
+	return execution{shape: s, at: t.start.Add(time.Duration(t.random.Int64N(t.length.Milliseconds())) * time.Millisecond), literal: t.random.IntN(literals)}
 }
 
 // fill gives the runs in order of time, with runs of popular shapes among them, so that there is one for each serial number
-// from first to before end. Those are dealt in order, since sorting them would be half the work of a long log.
-func (d dealer) fill(runs []execution, shapes []shape, first, end int) iter.Seq[execution] {
+// from first to before end. Those are made in order, since sorting them would be half the work of a long log.
+func (t timeSpan) fill(runs []execution, shapes []shape, first, end int) iter.Seq[execution] {
 	var unscheduled []*shape
 	for i := range shapes {
 		if shapes[i].period == 0 {
@@ -97,9 +97,9 @@ func (d dealer) fill(runs []execution, shapes []shape, first, end int) iter.Seq[
 			return yield(run)
 		}
 		for i := range popular {
-			run := execution{shape: unscheduled[skewed(d.random, 1+skewed(d.random, len(unscheduled)))], literal: d.random.IntN(literals)}
-			share := (float64(i) + d.random.Float64()) / float64(popular)
-			run.at = d.start.Add(time.Duration(share * float64(d.length)).Truncate(time.Millisecond))
+			run := execution{shape: unscheduled[skewed(t.random, 1+skewed(t.random, len(unscheduled)))], literal: t.random.IntN(literals)}
+			share := (float64(i) + t.random.Float64()) / float64(popular)
+			run.at = t.start.Add(time.Duration(share * float64(t.length)).Truncate(time.Millisecond))
 			for ; len(runs) > 0 && runs[0].at.Before(run.at); runs = runs[1:] {
 				if !give(runs[0]) {
 					return
@@ -119,23 +119,23 @@ func (d dealer) fill(runs []execution, shapes []shape, first, end int) iter.Seq[
 const FurtherHours = 3
 
 // newShapes is how many an hour brings: one for each 100 of its executions.
-func (e *Estate) newShapes() int { return e.upTo(800) }
+func (e *Estate) newShapes() int { return e.capped(800) }
 
 // WriteHour writes both histories for an hour after the end, counted from 0. Its last execution reads a column that feeds no other.
 func (e *Estate) WriteHour(dir string, hour int) (Batch, error) {
-	d := dealer{e.random(dayStream + uint64(e.Days+hour)), e.End.Add(time.Duration(hour) * time.Hour), time.Hour - time.Second}
+	t := timeSpan{e.random(dayStream + uint64(e.Days+hour)), e.End.Add(time.Duration(hour) * time.Hour), time.Hour - time.Second}
 	count, known := 100*e.newShapes(), e.usualShapes()+hour*e.newShapes()
 	leaf := e.Datasets[slices.IndexFunc(e.Datasets, func(d Dataset) bool { return d.Namespace == Postgres })].First - 1
 	table := []int32{e.Columns[leaf].Dataset}
 	last := shape{sql: "select " + e.reference(table, leaf) + e.from(table) + " limit ", kind: "SELECT", principal: "ANALYST_0", modified: "[]"}
 	last.direct, last.base = e.accessed([]int32{leaf})
-	runs := []execution{{shape: &last, at: d.start.Add(d.length)}}
+	runs := []execution{{shape: &last, at: t.start.Add(t.length)}}
 	for i := range e.newShapes() {
-		runs = append(runs, d.run(&e.shapes()[known+i]))
+		runs = append(runs, t.run(&e.shapes()[known+i]))
 	}
 	first := e.ExecutionsIn(Snowflake) + hour*count
-	log := Log{count, slices.Values(slices.Collect(d.fill(runs, e.shapes()[:known], first, first+count)))}
-	batch := Batch{Namespace: Snowflake, Paths: []string{dir}, Executions: count, Column: e.ColumnName(leaf), Last: d.start.Add(d.length)}
+	log := Log{count, slices.Values(slices.Collect(t.fill(runs, e.shapes()[:known], first, first+count)))}
+	batch := Batch{Namespace: Snowflake, Paths: []string{dir}, Executions: count, Column: e.ColumnName(leaf), Last: t.start.Add(t.length)}
 	return batch, fileSet{AccessHistory: log.WriteAccessHistory, QueryHistory: log.WriteQueryHistory}.write(dir)
 }
 

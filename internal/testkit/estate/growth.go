@@ -162,7 +162,7 @@ func (e *Estate) WriteManifest(dir string, version int) (Batch, error) {
 }
 
 // Models is the size of the dbt project.
-func (e *Estate) Models() int { return e.upTo(5000) }
+func (e *Estate) Models() int { return e.capped(5000) }
 
 // writeManifest gives one model in so many a further output.
 func (e *Estate) writeManifest(w *bufio.Writer, at time.Time, oneIn int, output string) {

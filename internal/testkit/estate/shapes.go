@@ -31,7 +31,7 @@ type shape struct {
 	direct, base, modified string
 }
 
-type shaper struct {
+type queryMaker struct {
 	*Estate
 	random *rand.Rand
 	// popular has a warehouse's datasets, the most read first.
@@ -39,8 +39,8 @@ type shaper struct {
 	seen    map[string]bool
 }
 
-func (e *Estate) newShaper(namespace string) *shaper {
-	s := &shaper{Estate: e, random: e.random(shapeStream), seen: map[string]bool{}}
+func (e *Estate) newQueryMaker(namespace string) *queryMaker {
+	s := &queryMaker{Estate: e, random: e.random(shapeStream), seen: map[string]bool{}}
 	for i := range e.Datasets {
 		if e.Datasets[i].Namespace == namespace {
 			s.popular = append(s.popular, int32(i))
@@ -51,7 +51,7 @@ func (e *Estate) newShaper(namespace string) *shaper {
 }
 
 // query makes a SELECT unlike any before it, and gives the columns that it reads.
-func (s *shaper) query() (string, []int32) {
+func (s *queryMaker) query() (string, []int32) {
 	for {
 		tables := []int32{s.popular[skewed(s.random, len(s.popular))]}
 		first := &s.Datasets[tables[0]]
@@ -83,7 +83,7 @@ func (e *Estate) postgresPrincipals() int {
 }
 
 func (e *Estate) postgresShapes() []shape {
-	s := e.newShaper(Postgres)
+	s := e.newQueryMaker(Postgres)
 	shapes := make([]shape, e.scaled(fullShapes)/postgresShapes)
 	for i := range shapes {
 		sql, _ := s.query()
@@ -98,7 +98,7 @@ func (e *Estate) usualShapes() int { return e.scaled(fullShapes) - e.scaled(full
 // snowflakeShapes are the jobs' writes, and reads: 30% by dashboards, 15% on a schedule, of which
 // a few are exports, and the rest by people.
 func (e *Estate) snowflakeShapes() []shape {
-	s, total := e.newShaper(Snowflake), e.usualShapes()+FurtherHours*e.newShapes()
+	s, total := e.newQueryMaker(Snowflake), e.usualShapes()+FurtherHours*e.newShapes()
 	shapes := make([]shape, 0, total)
 	for jobs, i := e.Jobs(), 0; i < len(jobs); i += loggedJobs {
 		shapes = append(shapes, e.jobShape(jobs[i]))

@@ -119,7 +119,7 @@ func (d *Database) add(template Template) {
 		f := d.render(d.t, template, attempt >= attempts-2)
 		d.Features = append(d.Features, f)
 		d.must("savepoint feature")
-		if problem = d.rehearse(f); problem == "" {
+		if problem = d.dryRun(f); problem == "" {
 			return
 		}
 		problem += "\n" + f.SQL
@@ -128,15 +128,15 @@ func (d *Database) add(template Template) {
 	d.t.Fatalf("feature %q does not run: %s", template.Name, problem)
 }
 
-// rehearse makes a feature's schema, and says what then goes wrong, if anything.
-func (d *Database) rehearse(f *Feature) string {
-	if failure := d.try(rehearsed(append(f.roles(), f.schema...))...).Failure; failure != nil {
+// dryRun makes a feature's schema, and says what then goes wrong, if anything.
+func (d *Database) dryRun(f *Feature) string {
+	if failure := d.try(inTrial(append(f.roles(), f.schema...))...).Failure; failure != nil {
 		return failure.Error()
 	}
 	d.must("savepoint later")
 	defer d.must("rollback to later")
 	for _, f := range d.Features {
-		if failure := d.try(rehearsed(f.later)...).Failure; failure != nil {
+		if failure := d.try(inTrial(f.later)...).Failure; failure != nil {
 			return failure.Error()
 		}
 	}

@@ -59,15 +59,15 @@ func ReadTemplates(t testing.TB, pattern string) []Template {
 	return templates
 }
 
-// Deal gives a seed its share of the templates. Seeds 0 to hands-1 have each template once between them, and so on.
-func Deal(templates []Template, seed, hands int) []Template {
-	var hand []Template
-	for place, i := range rand.New(rand.NewPCG(uint64(seed/hands), 0)).Perm(len(templates)) {
-		if place%hands == seed%hands {
-			hand = append(hand, templates[i])
+// Shard gives a seed its share of the templates. Seeds 0 to shards-1 have each template once between them, and so on.
+func Shard(templates []Template, seed, shards int) []Template {
+	var shard []Template
+	for place, i := range rand.New(rand.NewPCG(uint64(seed/shards), 0)).Perm(len(templates)) {
+		if place%shards == seed%shards {
+			shard = append(shard, templates[i])
 		}
 	}
-	return hand
+	return shard
 }
 
 // Feature is a template with its picks made.

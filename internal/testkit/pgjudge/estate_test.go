@@ -22,8 +22,8 @@ import (
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
 
-// hands is how many estates it takes to use each feature once.
-const hands = 4
+// shards is how many estates it takes to use each feature once.
+const shards = 4
 
 // tally counts across estates.
 type tally struct {
@@ -78,10 +78,10 @@ func start(t *testing.T, seed int, features []pgjudge.Template) estate {
 func eachEstate(t *testing.T, test func(*testing.T, estate)) {
 	features := pgjudge.ReadTemplates(t, "testdata/features/*.txtar")
 	t.Run("seed", func(t *testing.T) {
-		for seed := range testenv.Rounds(hands) {
+		for seed := range testenv.Rounds(shards) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				test(t, start(t, seed, pgjudge.Deal(features, seed, hands)))
+				test(t, start(t, seed, pgjudge.Shard(features, seed, shards)))
 			})
 		}
 	})

@@ -46,6 +46,6 @@ func (d *Database) combine(singles []Migration) Migration {
 }
 
 func (d *Database) Apply(m Migration) Trial {
-	steps := append(rehearsed(statements(m.SQL)), "reset search_path")
+	steps := append(inTrial(statements(m.SQL)), "reset search_path")
 	return d.trial(func() *pgconn.PgError { return d.try(steps...).Failure })
 }

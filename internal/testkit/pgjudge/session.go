@@ -100,13 +100,13 @@ func writeResult(out *bytes.Buffer, result *pgconn.Result) {
 // slow is how a template makes a statement time out.
 const slow = "pg_sleep(5)"
 
-// rehearsed gives statements as they run inside a trial's transaction, where nothing commits and nothing times out.
-func rehearsed(statements []string) []string {
-	inTrial := map[string]string{"begin": "savepoint own", "commit": "release own", "rollback": "rollback to own"}
+// inTrial gives statements as they run inside a trial's transaction, where nothing commits and nothing times out.
+func inTrial(statements []string) []string {
+	replacements := map[string]string{"begin": "savepoint own", "commit": "release own", "rollback": "rollback to own"}
 	return lists.Map(statements, func(statement string) string {
 		if strings.HasPrefix(statement, "set statement_timeout") {
 			return "set statement_timeout = 0"
 		}
-		return cmp.Or(inTrial[statement], strings.NewReplacer(slow, "pg_sleep(0)", " concurrently ", " ").Replace(statement))
+		return cmp.Or(replacements[statement], strings.NewReplacer(slow, "pg_sleep(0)", " concurrently ", " ").Replace(statement))
 	})
 }

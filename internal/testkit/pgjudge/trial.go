@@ -42,7 +42,7 @@ func (d *Database) run(s *Session) Outcome {
 	start := []string{"savepoint session", "set role " + s.Role, "set search_path = " + cmp.Or(d.paths[s.Role], "default")}
 	// A function would otherwise keep a plan for the types of a trial that was rolled back.
 	end := []string{"reset role", "reset search_path", "deallocate all", "close all", "discard temp", "discard plans"}
-	outcome := d.try(slices.Concat(start, rehearsed(s.Statements), end)...)
+	outcome := d.try(slices.Concat(start, inTrial(s.Statements), end)...)
 	if outcome.Failure != nil {
 		d.must("rollback to session", "deallocate all")
 	}

@@ -23,7 +23,7 @@ import (
 // Superuser is the role that the server starts with. Every role logs in without a password.
 const Superuser = "postgres"
 
-const patience = 60 * time.Second
+const timeLimit = 60 * time.Second
 
 // Server is a running PostgreSQL that listens on loopback only.
 type Server struct {
@@ -107,7 +107,7 @@ func (s *Server) run() error {
 	}
 	s.exited = make(chan struct{})
 	go func() { _ = s.server.Wait(); close(s.exited) }()
-	for timeout := time.After(patience); !ready(s.data()); {
+	for timeout := time.After(timeLimit); !ready(s.data()); {
 		select {
 		case <-s.exited:
 			log, _ := s.readLog(".log")
@@ -140,7 +140,7 @@ func (s *Server) Stop() {
 	_ = s.server.Process.Signal(os.Interrupt)
 	select {
 	case <-s.exited:
-	case <-time.After(patience):
+	case <-time.After(timeLimit):
 		_ = s.server.Process.Kill()
 	}
 }
