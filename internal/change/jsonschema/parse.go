@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"cmp"
 	"context"
+	"encoding/json" //nolint:depguard // The schemas' library gives its Number.
 	"errors"
 	"fmt"
 	"maps"
@@ -14,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/go-json-experiment/json/v1"
 	library "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
