@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,7 +105,8 @@ func (a *app) review(ctx context.Context, f *reviewFlags, migration []string) (r
 	if err := a.configure(); err != nil {
 		return nil, err
 	}
-	input := model.ReviewInput{Namespace: f.question.Namespace, Updates: f.updates}
+	// An empty list tells files that change nothing from a request with nothing in it.
+	input := model.ReviewInput{Namespace: f.question.Namespace, Updates: f.updates, Set: change.Set{Changes: []change.Change{}}}
 	if input.Waivers, err = readWaivers(ctx, f.waivers, f.encoding); err != nil {
 		return nil, err
 	}
@@ -147,10 +147,6 @@ func (a *app) review(ctx context.Context, f *reviewFlags, migration []string) (r
 		return nil, err
 	}
 	input.Add(compared.Set)
-	// An order of upgrade tells files that are the same from a request with nothing in it.
-	if len(input.Changes)+len(input.Migration)+len(f.stated) == 0 {
-		input.Upgrade = cmp.Or(input.Upgrade, change.AnyOrder)
-	}
 	if a.server != "" || store.Exists(a.store) {
 		return use(ctx, a, question)
 	}

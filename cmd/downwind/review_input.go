@@ -232,7 +232,5 @@ func (b *branchFlags) propose(ctx context.Context, within []string, input *model
 	if len(found.SQL)+len(found.Problems)+len(found.Dumps) == 0 {
 		say("No migration has changed since " + b.Since + ".")
 	}
-	// An order of upgrade tells a branch that changes nothing from a request with nothing in it.
-	input.Upgrade = cmp.Or(input.Upgrade, change.AnyOrder)
 	return nil
 }

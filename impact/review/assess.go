@@ -8,6 +8,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/change/migration"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
@@ -63,7 +64,8 @@ func (r *reviewer) assess(f *Finding) error {
 // findConsumers fills in a finding's consumers, and reports whether none can have been missed.
 func (r *reviewer) findConsumers(f *Finding) (all bool, err error) {
 	if f.dataset == nil && f.Hurts == nil {
-		if f.Kind != change.DatasetAdded {
+		// What a refused statement is about may be a role, a type or a schema.
+		if f.Kind != change.DatasetAdded && f.Code != migration.Refused {
 			r.addGaps(unknownDataset(f.Dataset))
 		}
 		return false, nil

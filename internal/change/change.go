@@ -129,7 +129,7 @@ func (u Upgrade) With(other Upgrade) Upgrade {
 }
 
 type Set struct {
-	Changes     []Change     `json:"changes,omitempty"`
+	Changes     []Change     `json:"changes,omitzero"`
 	Definitions []Definition `json:"definitions,omitempty"`
 	Contracts   []Contract   `json:"contracts,omitempty"`
 	Problems    []Problem    `json:"problems,omitempty"`

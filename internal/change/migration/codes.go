@@ -36,5 +36,5 @@ var Codes = map[change.Code]change.Rule{
 	NameCaptured: {Purpose: "A new table has the name of one in another schema.", Severity: change.Additive, Upgrade: change.AnyOrder,
 		Advice: "First make these statements name their schema."},
 	Refused: {Purpose: "The warehouse would refuse a statement.", Severity: change.Unclassified, Upgrade: change.AnyOrder, AlwaysBreaks: true,
-		Advice: "Change the migration. Dependent objects must be dropped first, and made again afterwards."},
+		Advice: "Change the migration."},
 }

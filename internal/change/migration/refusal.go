@@ -23,6 +23,14 @@ func (r *replay) refuse(name catalog.Name, format string, args ...any) {
 	}
 }
 
+// refuseForDependent is refuse where another object rests on what the statement changes.
+func (r *replay) refuseForDependent(name catalog.Name, format string, args ...any) {
+	if !r.refused() {
+		r.refuse(name, format, args...)
+		r.notes[len(r.notes)-1].Advice = []string{"Change the migration. Dependent objects must be dropped first, and made again afterwards."}
+	}
+}
+
 func (r *replay) refused() bool {
 	return slices.ContainsFunc(r.notes, func(c change.Change) bool { return c.Code == Refused && r.at == place{c.File, c.Line, c.Digest} })
 }
@@ -48,7 +56,7 @@ func (r *replay) checkOutcome(c catalog.Change, outcome catalog.Outcome) {
 	for _, o := range outcome.Blockers {
 		// The other warehouses enforce no foreign key, and bind no view.
 		if r.dialect.TransactionalDDL || o.Kind == catalog.PartitionKey || o.Kind == catalog.ClusteringKey && c.Kind == lineage.ChangeDropColumn {
-			r.refuse(subject(c, o), "%s depends on what it changes", r.describe(o))
+			r.refuseForDependent(subject(c, o), "%s depends on what it changes", r.describe(o))
 		}
 	}
 	for _, missing := range outcome.Missing {
@@ -83,7 +91,11 @@ func (r *replay) checkTransaction(s statement) {
 	case verb == "commit" || verb == "end":
 		r.inTransaction = false
 	case r.inTransaction && (verb == "vacuum" || s.Object == "index" && s.Concurrently):
-		r.refuse(catalog.Name{verb}, "it cannot run inside a transaction")
+		name := catalog.Name{verb}
+		if s.Table != nil {
+			name = r.full(s.Table)
+		}
+		r.refuse(name, "it cannot run inside a transaction")
 	}
 }
 
@@ -133,7 +145,7 @@ func (r *replay) checkAlter(t *catalog.Table, c catalog.Change, text statement) 
 		inherited := slices.ContainsFunc(r.liveAmong(r.now.Parents(t.Name)), func(parent *catalog.Table) bool { return parent.Index(column.Name) >= 0 })
 		if r.platform.RowTypes && (c.Kind == lineage.ChangeAlterColumn && column.Type != "" || c.Kind == lineage.ChangeAddColumn && column.HasDefault) {
 			for other, name := range r.columnsOfType(t.Name) {
-				r.refuse(t.Name, "%s.%s holds rows of %s", r.shown(other.Name), name, r.shown(t.Name))
+				r.refuseForDependent(t.Name, "%s.%s holds rows of %s", r.shown(other.Name), name, r.shown(t.Name))
 			}
 		}
 		switch {

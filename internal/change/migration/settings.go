@@ -91,7 +91,7 @@ func (r *replay) dropColumnsOfType(name catalog.Name, cascade bool) {
 			r.mark(t, column)
 			r.apply(catalog.Change{Kind: lineage.ChangeDropColumn, Table: t.Name, Columns: []lineage.Column{{Name: column}}, Cascade: true}, statement{})
 		} else {
-			r.refuse(name, "%s.%s is of this type", r.shown(t.Name), column)
+			r.refuseForDependent(name, "%s.%s is of this type", r.shown(t.Name), column)
 		}
 	}
 }

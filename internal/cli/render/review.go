@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
@@ -69,7 +70,7 @@ func findingSections(f client.Finding, rows []layout.Row, most int) []layout.Sec
 	}
 	if w := f.Waiver; w != nil {
 		s.Heading = "Waived: " + s.Heading
-		s.Lines = append(s.Lines, fmt.Sprintf("Waived by %s until %s: %s", w.Owner, words.Minute(w.ExpiresAt), w.Reason))
+		s.Lines = append(s.Lines, fmt.Sprintf("Waived by %s through %s: %s", w.Owner, words.Date(w.ExpiresAt.Add(-time.Second)), w.Reason))
 	} else if f.Outcome != "SAFE" {
 		s.Lines = append(s.Lines, "Finding "+f.Id)
 	}
