@@ -62,7 +62,8 @@ func TestCatalogQueries(t *testing.T) {
 		if len(r.Errors) > 0 {
 			got = fmt.Sprintf("%s: %s\n", r.Errors[0].Extensions.Code, r.Errors[0].Message)
 		}
-		if archive.Files[i].Data = []byte(query + "----\n" + got); got != want && !testenv.Updating() {
+		archive.Files[i].Data = []byte(query + "----\n" + got)
+		if got != want && !testenv.Updating() {
 			t.Errorf("%s:\ngot:\n%swant:\n%s", section.Name, got, want)
 		}
 	}

@@ -113,7 +113,8 @@ func TestPagesKeepToTheirSnapshot(t *testing.T) {
 		for _, node := range page.Nodes {
 			names = append(names, node.Entity.Name)
 		}
-		if more, after = page.PageInfo.HasNextPage, page.PageInfo.EndCursor; second == nil {
+		more, after = page.PageInfo.HasNextPage, page.PageInfo.EndCursor
+		if second == nil {
 			second = after
 			// These sort before all the others, and would shift every later page.
 			world.Load(readers(t, "A", 7).Records)

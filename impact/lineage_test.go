@@ -18,7 +18,8 @@ func TestAnyPartIsSortedAsTheWholeWouldBe(t *testing.T) {
 				t.Fatalf("from %d to %d of %v", start, end, values)
 			}
 		}
-		if slices.Sort(values); len(slices.Compact(values)) != size {
+		slices.Sort(values)
+		if len(slices.Compact(values)) != size {
 			t.Fatalf("some of %d values were lost", size)
 		}
 	}

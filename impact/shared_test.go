@@ -25,7 +25,8 @@ func TestAnAnswerIsSharedOnlyForItsOwnQuestionAndIsNotKeptAlive(t *testing.T) {
 		t.Error("the answer was worked out again")
 	}
 	kept := weak.Make(first)
-	if runtime.GC(); kept.Value() != nil {
+	runtime.GC()
+	if kept.Value() != nil {
 		t.Error("the graph keeps an answer alive")
 	}
 	ask(g.datasets[0], testWindow)

@@ -53,7 +53,8 @@ func (b *bench) timeIngests(ctx context.Context, store string, s *server, count 
 		if err != nil {
 			return nil, err
 		}
-		if all[i] = p.took; s != nil {
+		all[i] = p.took
+		if s != nil {
 			if all[i], err = s.await(ctx, batch, p.started); err != nil {
 				return nil, err
 			}

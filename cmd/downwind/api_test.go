@@ -146,7 +146,8 @@ func TestQuestionsReadEveryPage(t *testing.T) {
 				return
 			}
 			answer := httptest.NewRecorder()
-			if handler.ServeHTTP(answer, r); answer.Code == http.StatusUnprocessableEntity {
+			handler.ServeHTTP(answer, r)
+			if answer.Code == http.StatusUnprocessableEntity {
 				refused.Add(1)
 			}
 			w.WriteHeader(answer.Code)
@@ -157,7 +158,8 @@ func TestQuestionsReadEveryPage(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if readsAll(remote); refused.Load() == 0 {
+		readsAll(remote)
+		if refused.Load() == 0 {
 			t.Error("no page was too costly")
 		}
 	})

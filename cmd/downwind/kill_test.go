@@ -176,7 +176,8 @@ func TestKilledInACheckpoint(t *testing.T) {
 		}
 		server.until(func() bool { return written() != before })
 		pause(random, 8*time.Millisecond)
-		if server.kill(); written() != before && exists(s.inStore("downwind.duckdb.wal")) {
+		server.kill()
+		if written() != before && exists(s.inStore("downwind.duckdb.wal")) {
 			hits++
 		}
 		s.mustHoldOnce(senders.stored)
@@ -231,7 +232,8 @@ func TestKilledWhileReplacingTheFile(t *testing.T) {
 		s.mustAnswer(newer)
 
 		name := filepath.Join(s.dir, fmt.Sprint(round, ".backup"))
-		if interrupt("backup", name); exists(name) {
+		interrupt("backup", name)
+		if exists(name) {
 			s.run("restore", "--check", name)
 		}
 

@@ -80,7 +80,8 @@ func TestAMoveWeekByWeek(t *testing.T) {
 			statuses := map[string]string{"NEWCOMER": "-"}
 			for _, m := range d.Migrations {
 				name := m.Consumer.Entity.Name
-				if statuses[name] = m.Status; m.NewSinceAnnouncement != (name == "NEWCOMER") {
+				statuses[name] = m.Status
+				if m.NewSinceAnnouncement != (name == "NEWCOMER") {
 					t.Errorf("on %s, %s is wrongly taken for new or old", monday, name)
 				}
 			}

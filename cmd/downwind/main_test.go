@@ -74,7 +74,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(code) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("the exit code is %d", code)
 	}
 }
@@ -127,7 +128,8 @@ func request(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	defer response.Body.Close()
 	_, err = io.Copy(ts.Stdout(), response.Body)
-	if ts.Check(err); strconv.Itoa(response.StatusCode) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(response.StatusCode) != args[0] {
 		ts.Fatalf("the status is %s", response.Status)
 	}
 }

@@ -54,7 +54,8 @@ func (p *planter) text(field, value string) string {
 		encoded, _ := json.Marshal(p.value(field, nested))
 		return string(encoded)
 	}
-	if p.fields[field] = true; field != p.chosen {
+	p.fields[field] = true
+	if field != p.chosen {
 		return value
 	}
 	if statement.MatchString(value) {
@@ -76,7 +77,8 @@ func (p *planter) value(field string, value any) any {
 		for key := range value {
 			value[key] = p.value(key, value[key])
 		}
-		if p.fields[field] = true; field == p.chosen {
+		p.fields[field] = true
+		if field == p.chosen {
 			value["unheard_of"] = marker
 		}
 	}

@@ -109,13 +109,14 @@ func readMigration(ctx context.Context, paths []string, encoding decode.Encoding
 // readSide reads the base or the head, with the files that it imports or follows.
 func readSide(ctx context.Context, paths []string, encoding decode.Encoding) (files []change.File, err error) {
 	read := func(path string) (f change.File, err error) {
+		f.Name = path
 		open := func(raw io.Reader) error {
 			file, closer, err := decode.Open(path, raw, encoding)
 			if err == nil {
 				defer closer.Close()
 				f.Content, err = formats.Content(file, maxArtifact)
 			}
-			if f.Name = path; err != nil {
+			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 			return nil

@@ -108,7 +108,8 @@ func TestRealSuperset(t *testing.T) {
 	send := func(method, path string, body any) (answer map[string]any, status int) {
 		text, _ := json.Marshal(body)
 		request, _ := http.NewRequest(method, url+"/api/v1/"+path, strings.NewReader(string(text)))
-		if request.Header.Set("Content-Type", "application/json"); token != "" {
+		request.Header.Set("Content-Type", "application/json")
+		if token != "" {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
 		if response, err := http.DefaultClient.Do(request); err == nil {

@@ -159,7 +159,8 @@ func startTrino(t *testing.T, listener string) realTrino {
 func runUntilReady(t *testing.T, server *exec.Cmd, ready func() bool) {
 	log := filepath.Join(t.TempDir(), "log")
 	output, err := os.Create(log)
-	if server.Stdout, server.Stderr = output, output; err == nil {
+	server.Stdout, server.Stderr = output, output
+	if err == nil {
 		err = server.Start()
 	}
 	if err != nil {

@@ -81,7 +81,8 @@ func snowflakeWarehouse(t *testing.T) warehouse {
 		run: func(s warehousetest.Statement) {
 			row := snowflaketest.QueryRow(s)
 			row["SESSION_ID"], row["DATABASE_NAME"], row["SCHEMA_NAME"] = s.Session+"1", "SHOP", "RAW"
-			if account.Insert("QUERY_HISTORY", row); s.Columns != nil {
+			account.Insert("QUERY_HISTORY", row)
+			if s.Columns != nil {
 				account.Insert("ACCESS_HISTORY", snowflaketest.AccessRow(s))
 			}
 		},

@@ -36,7 +36,8 @@ func (Queries) Report(ctx context.Context, window *Window, week, owner *string, 
 			return nil, badInput("`week` must be a day such as 2026-12-21, and takes the place of `window`")
 		}
 		span := report.LastFullWeek(day.AddDate(0, 0, 7))
-		if period.Since = &span.Since; span.Until.Before(v.request.now) {
+		period.Since = &span.Since
+		if span.Until.Before(v.request.now) {
 			period.Until = &span.Until
 		}
 	}

@@ -49,7 +49,8 @@ func BenchmarkFiftyColumns(b *testing.B) {
 	affected := 0
 	for b.Loop() {
 		answer, err := client.AskReview(b.Context(), conn, question, model.ReviewInput{SQL: &migration})
-		if check(b, err); len(answer.Findings) != 50 {
+		check(b, err)
+		if len(answer.Findings) != 50 {
 			b.Fatalf("%d findings", len(answer.Findings))
 		}
 		affected = 0

@@ -32,7 +32,8 @@ func (e edits) apply(t *testing.T, file change.File) change.File {
 		entry := map[string]any{}
 		old, _ := section[id].(map[string]any)
 		maps.Copy(entry, old)
-		if delete(section, id); fields != "" {
+		delete(section, id)
+		if fields != "" {
 			check(t, json.Unmarshal([]byte(fields), &entry))
 			section[id] = entry
 		}
@@ -147,7 +148,8 @@ func TestDbtTerms(t *testing.T) {
 		for _, f := range answer.Findings {
 			codes = append(codes, f.Code)
 		}
-		if slices.Sort(codes); fmt.Sprint(answer.Outcome, " ", codes) != c.want {
+		slices.Sort(codes)
+		if fmt.Sprint(answer.Outcome, " ", codes) != c.want {
 			t.Errorf("%s: got %s %s, want %s", c.title, answer.Outcome, codes, c.want)
 		}
 		if !slices.ContainsFunc(answer.Gaps, func(gap impact.Gap) bool { return gap.Code == impact.GapNoLogs }) {

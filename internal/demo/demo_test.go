@@ -104,7 +104,8 @@ func TestHistory(t *testing.T) {
 			t.Fatalf("%s at %v is out of the span, or a repeat", s.id, s.start)
 		}
 		user := s.session.User
-		if ids[s.id] = true; days[user] == nil {
+		ids[s.id] = true
+		if days[user] == nil {
 			days[user] = map[string]bool{}
 		}
 		days[user][s.start.Format(time.DateOnly)] = true

@@ -203,7 +203,8 @@ func (l *loaded) replaceActivities(drafts map[uint64]*evidence.Activity) map[key
 			continue
 		}
 		a.Days = lists.Trimmed(a.Days)
-		if l.activities[id], changed[a.Key()] = a, a; len(a.Days) == 0 {
+		l.activities[id], changed[a.Key()] = a, a
+		if len(a.Days) == 0 {
 			changed[a.Key()] = nil
 		}
 	}

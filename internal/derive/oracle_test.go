@@ -107,7 +107,8 @@ func (m *memory) records(random *rand.Rand) (records []func() stages.News) {
 				}
 				return stages.News{Activities: map[keyed.Key]*evidence.Activity{key: a}}
 			}
-			if records = append(records, toggle); random.IntN(6) == 0 {
+			records = append(records, toggle)
+			if random.IntN(6) == 0 {
 				records = append(records, toggle, toggle)
 			}
 		}

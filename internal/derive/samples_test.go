@@ -112,7 +112,8 @@ func TestDbtSamplesHaveColumnLineage(t *testing.T) {
 		for _, d := range g.Datasets(namespace) {
 			for _, column := range d.Columns {
 				for _, r := range g.Lineage(column, impact.Upstream, 1, window).Relatives() {
-					if edges++; !r.Certain {
+					edges++
+					if !r.Certain {
 						t.Errorf("%s: %s -> %s is only possible", project, r.Column.FullName(), column.FullName())
 					}
 				}

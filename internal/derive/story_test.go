@@ -31,7 +31,8 @@ func TestStories(t *testing.T) {
 			world := scenario.NewWorld(t, story.Config)
 			world.Load(story.Records)
 			built := world.Graph()
-			if check(built); t.Failed() || testenv.Updating() {
+			check(built)
+			if t.Failed() || testenv.Updating() {
 				return
 			}
 			checkStagesChangeNothing(t, story, world)

@@ -77,7 +77,8 @@ func codeOf(response *httptest.ResponseRecorder) string {
 		Code   any
 		Errors []struct{ Extensions struct{ Code string } }
 	}
-	if _ = json.Unmarshal(response.Body.Bytes(), &body); len(body.Errors) > 0 {
+	_ = json.Unmarshal(response.Body.Bytes(), &body)
+	if len(body.Errors) > 0 {
 		return body.Errors[0].Extensions.Code
 	}
 	code, _ := body.Code.(string)
@@ -194,7 +195,8 @@ func TestASessionIsACookieThatScriptsAndOtherSitesCannotUse(t *testing.T) {
 	g := newGuarded(t)
 	signedIn := send(g, "POST /session", fmt.Sprintf(`{"token": %q}`, g.tokens["read"]), "Origin", "https://localhost:5000")
 	cookie, err := http.ParseSetCookie(signedIn.Header().Get("Set-Cookie"))
-	if check(t, err); !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteStrictMode || strings.Contains(cookie.Value, g.tokens["read"]) {
+	check(t, err)
+	if !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteStrictMode || strings.Contains(cookie.Value, g.tokens["read"]) {
 		t.Errorf("the cookie is %s", cookie)
 	}
 	held := cookie.Name + "=" + cookie.Value

@@ -47,7 +47,8 @@ func BenchmarkDurableEvents(b *testing.B) {
 				b.Error(err)
 				return
 			}
-			if response.Body.Close(); response.StatusCode != http.StatusCreated {
+			response.Body.Close()
+			if response.StatusCode != http.StatusCreated {
 				b.Error(response.Status)
 				return
 			}

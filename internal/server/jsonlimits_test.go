@@ -12,7 +12,8 @@ func FuzzMeasureJSON(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if _, _ = measureJSON(text, maxNesting); !json.Valid(text) {
+		_, _ = measureJSON(text, maxNesting)
+		if !json.Valid(text) {
 			return
 		}
 		tokens := json.NewDecoder(bytes.NewReader(text))

@@ -49,7 +49,8 @@ func send(handler http.Handler, route, body string, headers ...string) *httptest
 	request := httptest.NewRequest(method, "http://localhost:5000"+path, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json; charset=UTF-8")
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

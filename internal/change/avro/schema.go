@@ -67,7 +67,8 @@ var unknownType = regexp.MustCompile(`unknown type "([^"]+)"`)
 
 // load first loads each file that defines a type which this one lacks.
 func (b *builder) load(f change.File) (*schema, error) {
-	if b.begun[f.Name] = true; len(f.Content) > registry.MaxBytes {
+	b.begun[f.Name] = true
+	if len(f.Content) > registry.MaxBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", registry.MaxBytes>>20)
 	}
 	lines, err := fields.Lines(f.Content)
@@ -78,7 +79,8 @@ func (b *builder) load(f change.File) (*schema, error) {
 		parsed, err := b.known.Parse(text, avro.WithLaxNames(nil))
 		if err == nil {
 			// Only the lines of the file under review are of use.
-			if b.lines = nil; f.Name == b.source.Name {
+			b.lines = nil
+			if f.Name == b.source.Name {
 				b.lines = lines
 			}
 			return b.build(parsed.Root(), "", ""), nil

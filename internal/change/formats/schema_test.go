@@ -42,7 +42,8 @@ func TestEachFieldOfAManifestIsComparedOrListed(t *testing.T) {
 	}
 	tried := 0
 	try := func(l leaf, listed bool) {
-		if tried++; !listed && !noticed(t, manifest, l) {
+		tried++
+		if !listed && !noticed(t, manifest, l) {
 			t.Errorf("%s gives no finding, and is not listed as harmless", l.path)
 		}
 	}

@@ -60,7 +60,8 @@ func (c checker) leaf(reader, writer *node, path string) (faults []registry.Faul
 				closest = found
 			}
 		}
-		if faults = append(faults, closest...); closest != nil && len(writer.types) == len(allTypes) {
+		faults = append(faults, closest...)
+		if closest != nil && len(writer.types) == len(allTypes) {
 			break
 		}
 	}

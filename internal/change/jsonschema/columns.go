@@ -28,7 +28,8 @@ func (b *builder) field(choices ...*node) *nested.Field {
 	for _, leaf := range leaves {
 		b.describe(f, leaf)
 		own := leaf.kinds()
-		if kinds = lists.AddNew(kinds, own...); slices.Contains(own, "object") {
+		kinds = lists.AddNew(kinds, own...)
+		if slices.Contains(own, "object") {
 			objects = append(objects, leaf)
 		}
 		if slices.Contains(own, "array") {
@@ -58,7 +59,8 @@ func (n *node) kinds() []string {
 func (b *builder) describe(f *nested.Field, leaf *node) {
 	for _, s := range leaf.schemas {
 		keywords, file, line := b.files.written(s)
-		if f.Doc = cmp.Or(f.Doc, s.Description); f.Line == 0 {
+		f.Doc = cmp.Or(f.Doc, s.Description)
+		if f.Line == 0 {
 			f.File, f.Line = file, line
 		}
 		for keyword, value := range keywords {
@@ -143,7 +145,8 @@ func describe(f *nested.Field) string {
 		limits = lists.AddNew(limits, lists.Map(leaf.values, spell)...)
 		for _, kind := range leaf.kinds() {
 			bounds := leaf.bounds(kind)
-			if limits = lists.AddNew(limits, lists.Present(bounds[0].name, bounds[1].name)...); kind == "object" && !leaf.isOpen() {
+			limits = lists.AddNew(limits, lists.Present(bounds[0].name, bounds[1].name)...)
+			if kind == "object" && !leaf.isOpen() {
 				limits = lists.AddNew(limits, "closed")
 			}
 		}

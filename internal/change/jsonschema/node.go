@@ -149,7 +149,8 @@ func (n *node) readValues() {
 			n.values, n.listed = s.Enum.Values, true
 		}
 	}
-	if n.values = lists.Filter(n.values, n.accepts); n.listed {
+	if n.listed {
+		n.values = lists.Filter(n.values, n.accepts)
 		n.types = lists.Filter(n.types, lists.In(lists.Map(n.values, typeOf)))
 	}
 }

@@ -126,7 +126,8 @@ func parse(_ context.Context, source registry.Source) ([]registry.Record[record]
 	}
 	b := &builder{files: files, nodes: map[string]*node{}, structs: map[string]*nested.Struct{}}
 	r := record{node: b.node(compiled), title: compiled.Title}
-	if r.Field = b.field(r.node); b.tooMany() {
+	r.Field = b.field(r.node)
+	if b.tooMany() {
 		return nil, fmt.Errorf("it has more than %d parts, counting each combination of its anyOf and oneOf", maxNodes)
 	}
 	for _, n := range b.nodes {

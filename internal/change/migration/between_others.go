@@ -197,7 +197,8 @@ func without(words []string, setting string) []string {
 		end := at + 1
 		for depth := 0; end < len(words); {
 			depth += map[string]int{"(": 1, ")": -1}[words[end]]
-			if end++; depth <= 0 {
+			end++
+			if depth <= 0 {
 				break
 			}
 		}

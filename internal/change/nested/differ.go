@@ -57,7 +57,8 @@ func under(name string, f *Field, changes []change.Change) []change.Change {
 		if c.Kind == change.ColumnRenamed && c.Column != "" {
 			c.To = Join(name, c.To)
 		}
-		if c.Column = Join(name, c.Column); c.Line == 0 && f.Line > 0 {
+		c.Column = Join(name, c.Column)
+		if c.Line == 0 && f.Line > 0 {
 			c.File, c.Line = f.File, f.Line
 		}
 		return c
@@ -113,7 +114,8 @@ func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 			found = append([]change.Change{{Kind: change.MeaningChanged, Code: change.ColumnReplaced, Digest: old.Key + " " + now.Key}}, d.Retyped(old, now)...)
 		case kept:
 			now, order = after.Fields[i], append(order, i)
-			if found = d.field(old, now); now.Name != old.Name {
+			found = d.field(old, now)
+			if now.Name != old.Name {
 				changes = append(changes, under("", now, []change.Change{{Kind: change.ColumnRenamed, Column: old.Name, To: now.Name}})...)
 			}
 		}

@@ -166,7 +166,8 @@ func (l Language[S]) Compare(ctx context.Context, base, head []change.File, opti
 			dataset = cmp.Or(options.Dataset, Topic(p.source.entry.Subject), p.versions[len(p.versions)-1].dataset(options))
 		}
 		for _, c := range found.Changes {
-			if c.Dataset = dataset; p.source.entry.Schema != "" || c.Line == 0 {
+			c.Dataset = dataset
+			if p.source.entry.Schema != "" || c.Line == 0 {
 				c.File, c.Line = "", 1
 			}
 			c.File = cmp.Or(c.File, p.source.Name)
@@ -200,7 +201,8 @@ func pair[S any](before, after []Record[S]) (pairs []paired[S]) {
 	}
 	var added []int
 	for _, r := range after {
-		if pairs = append(pairs, paired[S]{Record: r, versions: byName[r.FullName]}); byName[r.FullName] == nil {
+		pairs = append(pairs, paired[S]{Record: r, versions: byName[r.FullName]})
+		if byName[r.FullName] == nil {
 			added = append(added, len(pairs)-1)
 		}
 	}
@@ -229,7 +231,8 @@ func areVersions[S any](before []Record[S], head Record[S]) bool {
 
 func (l Language[S]) check(versions []Record[S], head S, mode string) change.Set {
 	registered, label := mode != "", cmp.Or(mode, l.Unregistered, Modes[0])
-	if mode = cmp.Or(mode, Modes[0]); !registered && l.Unregistered != "" {
+	mode = cmp.Or(mode, Modes[0])
+	if !registered && l.Unregistered != "" {
 		mode = "FULL_TRANSITIVE"
 	}
 	latest := versions[len(versions)-1]

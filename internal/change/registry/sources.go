@@ -50,7 +50,8 @@ func (s Source) FindWhere(test func(change.File) bool) (change.File, bool) {
 // Around lists where a path may lie: in a file's folder, and in each above it.
 func Around(file, name string) (paths []string) {
 	for dir := path.Dir(file); ; dir = path.Dir(dir) {
-		if paths = append(paths, path.Join(dir, name)); dir == path.Dir(dir) || path.Base(dir) == ".." {
+		paths = append(paths, path.Join(dir, name))
+		if dir == path.Dir(dir) || path.Base(dir) == ".." {
 			return paths
 		}
 	}
@@ -64,7 +65,8 @@ func sourcesOf(files []change.File, earlier []Source) ([]Source, error) {
 	entries, used := map[Reference]Entry{}, map[string]bool{}
 	for _, f := range files {
 		entry, isEntry := EntryIn(f)
-		if f.Name = filepath.ToSlash(f.Name); isEntry {
+		f.Name = filepath.ToSlash(f.Name)
+		if isEntry {
 			f.Content, entries[Reference{Subject: entry.Subject, Version: entry.Version}] = entry.Schema, entry
 		} else {
 			bare = append(bare, f)

@@ -103,14 +103,15 @@ func (x *Units) bind(key keyed.Key, known *tables.Tables, settled impact.Analysi
 	if u == nil {
 		return Bound{}
 	}
-	if u.analysis = settled; settled == nil {
+	u.analysis = settled
+	if settled == nil {
 		u.analysis = x.Analyses.analyze(u.text, u.scope)
 	}
 	if u.failed && !u.couldBind() {
 		return Bound{}
 	}
 	b := bindUnit(u, x.Analyses)
-	// It would be a third of what is kept, and only a declared query's is needed.
+	// Only a declared query's result is ever read, and a log has millions.
 	b.Result = nil
 	return Bound{b.Statement, append(u.inSession, b.mentions...)}
 }

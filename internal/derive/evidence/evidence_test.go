@@ -19,7 +19,8 @@ func TestDeclarationsGoByTimeThenStateThenContent(t *testing.T) {
 		declare(2, lineage.RunComplete, 2), declare(2, lineage.RunFail, 0)}
 	got := slices.Clone(want)
 	slices.Reverse(got)
-	if slices.SortFunc(got, (*evidence.Declaration).Compare); !slices.Equal(got, want) {
+	slices.SortFunc(got, (*evidence.Declaration).Compare)
+	if !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }

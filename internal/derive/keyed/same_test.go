@@ -66,7 +66,8 @@ func TestSameAgreesWithDeepEqual(t *testing.T) {
 
 func TestTwoCyclesDiffer(t *testing.T) {
 	a, b := newResult(), newResult()
-	if a.next, b.next = a, b; keyed.Same(a, b) || !keyed.Same(a, a) {
+	a.next, b.next = a, b
+	if keyed.Same(a, b) || !keyed.Same(a, a) {
 		t.Error("a cycle must be the same as itself alone")
 	}
 }

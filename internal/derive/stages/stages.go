@@ -100,7 +100,8 @@ func (s *Stages) pass(ctx context.Context, news News) error {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return
 		}
-		if update(); s.Watch != nil {
+		update()
+		if s.Watch != nil {
 			s.Watch(stage)
 		}
 	}

@@ -31,7 +31,8 @@ func newID(n name, version digest.Sum) ID {
 	parts := n.parts
 	spelled := make([]string, len(parts))
 	for i, part := range parts {
-		if spelled[i] = " " + part.Shown; part.Exact {
+		spelled[i] = " " + part.Shown
+		if part.Exact {
 			spelled[i] = `"` + part.Key
 		}
 	}

@@ -183,7 +183,8 @@ func TestSignOn(t *testing.T) {
 		{visit(authtest.Claims{"email": "guest@other.example"}), "needs the scope read"},
 	} {
 		_, err := a.FinishSignOn(t.Context(), c.back)
-		if wantRefused(t, err, c.why); strings.Contains(fmt.Sprint(err), authtest.ClientSecret) {
+		wantRefused(t, err, c.why)
+		if strings.Contains(fmt.Sprint(err), authtest.ClientSecret) {
 			t.Errorf("the secret is in %q", err)
 		}
 	}

@@ -33,7 +33,8 @@ func TestARunningServerFollowsItsTokens(t *testing.T) {
 		t.Errorf("required: %t, and the token gives %v, %v", a.Required(), caller, err)
 	}
 	content, err := os.ReadFile(a.file.path)
-	if check(t, err); strings.Contains(string(content), strings.TrimPrefix(secret, tokenPrefix)) {
+	check(t, err)
+	if strings.Contains(string(content), strings.TrimPrefix(secret, tokenPrefix)) {
 		t.Error("the secret is in the file")
 	}
 	if info, err := os.Stat(a.file.path); err != nil || info.Mode().Perm() != 0o600 {
@@ -56,7 +57,8 @@ func TestARunningServerFollowsItsTokens(t *testing.T) {
 	if restarted, err := New(Settings{}, dir, quiet); err != nil || !restarted.Required() {
 		t.Errorf("revoking the last token opened the server: %v", err)
 	}
-	if check(t, os.Remove(a.file.path)); !a.Required() {
+	check(t, os.Remove(a.file.path))
+	if !a.Required() {
 		t.Error("removing the file opened a running server")
 	}
 }

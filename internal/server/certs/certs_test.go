@@ -52,13 +52,15 @@ func TestRenewal(t *testing.T) {
 	}
 	check(reach(LocalTransport(s.Local)))
 	stranger, _, err := SelfSigned(renewed, localName)
-	if check(err); reach(LocalTransport(string(stranger))) == nil {
+	check(err)
+	if reach(LocalTransport(string(stranger))) == nil {
 		t.Error("a command trusted a server that was not the store's")
 	}
 
 	newCert, newKey, err := SelfSigned(renewed, "127.0.0.1")
 	check(err, os.WriteFile(certFile, newCert, 0o600))
-	if later(); !s.Expires().Equal(lapsed) {
+	later()
+	if !s.Expires().Equal(lapsed) {
 		t.Error("half a renewal was taken up")
 	}
 	check(os.WriteFile(keyFile, newKey, 0o600))

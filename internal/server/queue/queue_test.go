@@ -33,7 +33,8 @@ func TestQueue(t *testing.T) {
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		waiting = enter(ctx)
-		if cancel(); !errors.Is(<-waiting, context.Canceled) {
+		cancel()
+		if !errors.Is(<-waiting, context.Canceled) {
 			t.Error("a caller who left went on waiting")
 		}
 		waiting = enter(t.Context())

@@ -42,7 +42,8 @@ func address(b *tab) {
 
 	days := eval[string](b, `document.querySelector(".banner p .muted").innerText`)
 	link := b.copiedLink()
-	if b.open(link); !strings.Contains(link, "until="+today) || !strings.Contains(link, "since=") {
+	b.open(link)
+	if !strings.Contains(link, "until="+today) || !strings.Contains(link, "since=") {
 		b.t.Errorf("the window of %s will move", link)
 	}
 	b.sees(days)
@@ -89,7 +90,8 @@ func keepsItsPlace(b *tab) {
 	b.fill(`[name="note"]`, "  Known  ")
 	eval[any](b, `[1, 2].map(() => document.forms[0].dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", ctrlKey: true})))`)
 	b.sees("is acknowledged until")
-	if b.has(rows, 125); max(scrolled()-place, place-scrolled()) > 40 {
+	b.has(rows, 125)
+	if max(scrolled()-place, place-scrolled()) > 40 {
 		b.t.Errorf("the page has moved from %d to %d", place, scrolled())
 	}
 	b.open("#/explorer?query=" + url.QueryEscape(`{ journal(kind: "acknowledgement") { totalCount nodes { body } } }`))

@@ -88,7 +88,8 @@ func wideTable(b *tab, own *site) {
 		return strings.Contains(first, "C299") && strings.Contains(first, "It has 1 certain consumer") && strings.Contains(first, "RAW.NARROW")
 	})
 	b.fill(`[name="column"]`, "c12")
-	if b.has(rows, 10); len(b.exported("column", "columns")) != 10 {
+	b.has(rows, 10)
+	if len(b.exported("column", "columns")) != 10 {
 		b.t.Error("the export ignores the filter")
 	}
 	b.fill(`[name="column"]`, "")

@@ -125,7 +125,8 @@ func TestAnswersAgreeWithTruth(t *testing.T) {
 			want = append(want, e.ColumnName(reached))
 		}
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%s has %d columns downstream, want %d", e.ColumnName(column), len(got), len(want))
 		}
 	}

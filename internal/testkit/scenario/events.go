@@ -83,7 +83,8 @@ func datasets(names []string, namespace string) []object {
 			fields = append(fields, object{"name": field})
 		}
 		d := dataset(name, namespace)
-		if d["facets"] = (object{}); fields != nil {
+		d["facets"] = object{}
+		if fields != nil {
 			d["facets"] = object{"schema": object{"fields": fields}}
 		}
 		all = append(all, d)
@@ -101,7 +102,8 @@ func (e event) columnLineage(namespace string) object {
 			if stated = cmp.Or(stated, subtype); stated == "IDENTITY" || stated == "AGGREGATION" {
 				kind = "DIRECT"
 			}
-			if source["field"] = column; !e.Plain {
+			source["field"] = column
+			if !e.Plain {
 				source["transformations"] = []object{{"type": kind, "subtype": stated}}
 			}
 			all = append(all, source)

@@ -68,7 +68,8 @@ func logRecords(t testing.TB, body string, request ingest.Request, serial int) [
 			record := object{"timestamp": at.Format("2006-01-02 15:04:05.000 UTC"), "user": user, "dbname": cmp.Or(option["db"], "shop"),
 				"pid": 1, "session_id": session, "line_num": serial, "error_severity": "LOG", "message": "statement: " + sql,
 				"application_name": option["client"], "backend_type": "client backend"}
-			if add("postgres-jsonlog", record); failed {
+			add("postgres-jsonlog", record)
+			if failed {
 				serial++
 				maps.Copy(record, object{"line_num": serial, "error_severity": "ERROR", "state_code": failure.state, "message": failure.message, "statement": sql})
 				// An error is tied to its statement only within one file.

@@ -37,7 +37,8 @@ func (f *Flaky) PullAll(t testing.TB, live source.Live) {
 	const attempts = 100
 	for range attempts {
 		err := live.Pull(t.Context(), f.Position, f)
-		if f.Sink = f.durable; err == nil {
+		f.Sink = f.durable
+		if err == nil {
 			return
 		}
 		if !errors.Is(err, errCutOff) {
