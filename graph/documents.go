@@ -100,11 +100,9 @@ type place struct {
 }
 
 func (p *place) enter(key string) *place {
-	if p.below[key] == nil {
-		p.below = lists.Put(p.below, key, &place{})
-	}
-	p.below[key].repeats++
-	return p.below[key]
+	next := lists.Ensure(&p.below, key, func() *place { return &place{} })
+	next.repeats++
+	return next
 }
 
 func checkShape(document *ast.QueryDocument) *gqlerror.Error {

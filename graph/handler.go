@@ -24,6 +24,7 @@ import (
 	"github.com/downwind-data/downwind/graph/model"
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/server/auth"
 )
 
@@ -116,9 +117,6 @@ func presentError(ctx context.Context, err error) *gqlerror.Error {
 		return nil
 	}
 	presented := graphql.DefaultErrorPresenter(ctx, err)
-	if presented.Extensions == nil {
-		presented.Extensions = map[string]any{}
-	}
 	code := model.CodeInternal
 	if refusal, ok := errors.AsType[*model.Error](err); ok {
 		code = refusal.Code
@@ -129,13 +127,11 @@ func presentError(ctx context.Context, err error) *gqlerror.Error {
 		if name.Ambiguous {
 			code = model.CodeAmbiguous
 		}
-		presented.Extensions["candidates"] = name.Candidates
+		presented.Extensions = lists.Put(presented.Extensions, "candidates", any(name.Candidates))
 	} else if field := graphql.GetFieldContext(ctx); field == nil || field.Args == nil && field.Field.Field != nil && len(field.Field.Arguments) > 0 {
 		// The request, or a field's arguments, could not be read.
 		code = model.CodeBadInput
 	}
-	if _, has := presented.Extensions["code"]; !has {
-		presented.Extensions["code"] = code
-	}
+	lists.Ensure(&presented.Extensions, "code", func() any { return code })
 	return presented
 }

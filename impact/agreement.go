@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Agreement is how the analyzer's reading of a warehouse's statements compares with that warehouse's own lists of what they read.
@@ -51,11 +53,9 @@ func (a Agreement) Commonest() []*CommonDisagreement {
 	common := map[Disagreement]*CommonDisagreement{}
 	for _, s := range byRuns {
 		for _, d := range s.Disagreements {
-			if common[d] == nil {
-				common[d] = &CommonDisagreement{Disagreement: d, SQL: s.SQL}
-			}
-			common[d].Statements++
-			common[d].Runs += s.Runs
+			c := lists.Ensure(&common, d, func() *CommonDisagreement { return &CommonDisagreement{Disagreement: d, SQL: s.SQL} })
+			c.Statements++
+			c.Runs += s.Runs
 		}
 	}
 	return slices.SortedFunc(maps.Values(common), func(a, b *CommonDisagreement) int {

@@ -72,6 +72,12 @@ func CompareDatasets(a, b *Dataset) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
 }
 
+// DistinctDatasets puts some in order, each once. It overwrites the list.
+func DistinctDatasets(datasets []*Dataset) []*Dataset {
+	slices.SortFunc(datasets, CompareDatasets)
+	return slices.Compact(datasets)
+}
+
 // Expect makes room, which spares copying millions of edges as they come.
 func (a Assembler) Expect(edges, readings, bases int) {
 	a.g.readings, a.g.bases = slices.Grow(a.g.readings, readings), slices.Grow(a.g.bases, bases)

@@ -225,7 +225,7 @@ func (b *impactBuilder) finish() *Impact {
 		}
 	}
 	answer.unobserved = sync.OnceValue(func() []*UnobservedPrincipal {
-		set := newUnobservedSet(reasons)
+		set := unobservedSet{reasons: reasons}
 		for _, c := range answer.Consumers {
 			for _, read := range c.reads {
 				if read.unobserved {

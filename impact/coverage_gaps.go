@@ -27,48 +27,26 @@ func (g *Graph) coverageGaps(namespace string, datasets []*Dataset, window Windo
 	}
 
 	// Databases that lack the same thing share a gap.
-	var found []*logGap
-	byKey := map[string]*logGap{}
-	databases := w.databasesOf(datasets)
-	for _, group := range databases {
-		for _, s := range w.logGaps(group.coverage, due) {
-			key := fmt.Sprint(s.Hole, s.absent)
-			if byKey[key] == nil {
-				byKey[key], found = s, append(found, s)
-			}
-			byKey[key].databases = append(byKey[key].databases, group.names...)
+	var found lists.Ordered[string, *logGap]
+	for _, names := range w.databasesOf(datasets) {
+		for _, s := range w.logGaps(w.coverageOf(names[0]), due) {
+			shared := found.Ensure(fmt.Sprint(s.Hole, s.absent), func() *logGap { return s })
+			shared.databases = append(shared.databases, names...)
 		}
 	}
-	return lists.Map(found, func(s *logGap) Gap { return Gap{s.Code, s.describe()} })
+	return lists.Map(found.All, func(s *logGap) Gap { return Gap{s.Code, s.describe()} })
 }
 
-type sharedCoverage struct {
-	coverage *Coverage
-	names    []string
-}
-
-func (w *Warehouse) databasesOf(datasets []*Dataset) []*sharedCoverage {
-	wanted := w.Databases
-	if len(datasets) > 0 || len(wanted) == 0 {
-		wanted = map[string]*Coverage{}
-		for _, d := range datasets {
-			wanted[d.Database()] = w.coverageOf(d.Database())
-		}
+// databasesOf groups the databases of some datasets, or with none all of them, by the coverage that they share.
+func (w *Warehouse) databasesOf(datasets []*Dataset) [][]string {
+	names := lists.Distinct(lists.Map(datasets, (*Dataset).Database))
+	if names == nil {
+		names = slices.Sorted(maps.Keys(w.Databases))
 	}
-	if len(wanted) == 0 {
-		return []*sharedCoverage{{coverage: w.General}}
+	if names == nil {
+		return [][]string{{""}}
 	}
-	var groups []*sharedCoverage
-	byCoverage := map[*Coverage]*sharedCoverage{}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		c := wanted[name]
-		if byCoverage[c] == nil {
-			byCoverage[c] = &sharedCoverage{coverage: c}
-			groups = append(groups, byCoverage[c])
-		}
-		byCoverage[c].names = append(byCoverage[c].names, name)
-	}
-	return groups
+	return slices.SortedFunc(maps.Values(lists.GroupBy(names, w.coverageOf)), slices.Compare)
 }
 
 // logGap is one thing that the logs of some databases lack of a window.

@@ -1,6 +1,9 @@
 package impact
 
-import "github.com/downwind-data/downwind/internal/lineage"
+import (
+	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
+)
 
 // Dependent is one step downstream of a dataset: another dataset, on one basis, or a reading.
 type Dependent struct {
@@ -29,8 +32,7 @@ func (g *Graph) Dependents(d *Dataset, window Window) []*Dependent {
 		*Basis
 		*Reading
 	}
-	var all []*Dependent
-	found := map[key]*Dependent{}
+	var found lists.Ordered[key, *Dependent]
 	for _, n := range g.NodesOf(d) {
 		for e := range g.Edges(n, Downstream) {
 			live, certain := g.State(e, window.End())
@@ -42,30 +44,22 @@ func (g *Graph) Dependents(d *Dataset, window Window) []*Dependent {
 			if k.Reading == nil {
 				k.Dataset, link.To = g.places[e.To].Dataset, g.places[e.To].Column
 			}
-			if found[k] == nil {
-				found[k] = &Dependent{Dataset: k.Dataset, Basis: k.Basis, Reading: k.Reading}
-				all = append(all, found[k])
-			}
-			found[k].Links = append(found[k].Links, link)
+			dependent := found.Ensure(k, func() *Dependent { return &Dependent{Dataset: k.Dataset, Basis: k.Basis, Reading: k.Reading} })
+			dependent.Links = append(dependent.Links, link)
 		}
 	}
-	return all
+	return found.All
 }
 
 // Definitions gives the SQL that a dataset is made by at the end of a window.
 func (g *Graph) Definitions(d *Dataset, window Window) []*Text {
 	var texts []*Text
-	seen := map[*Text]bool{}
 	for e := range g.Edges(d.Whole(), Upstream) {
 		if live, _ := g.State(e, window.End()); live {
-			for _, text := range g.BasisOf(e).Texts {
-				if !seen[text] {
-					seen[text], texts = true, append(texts, text)
-				}
-			}
+			texts = append(texts, g.BasisOf(e).Texts...)
 		}
 	}
-	return texts
+	return lists.Unique(texts)
 }
 
 type ConsumerRead struct {

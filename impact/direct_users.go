@@ -83,16 +83,15 @@ func (g *Graph) DirectUsers(origin Place) []*DirectUser {
 			usages[u].Hidden = usages[u].Hidden && hidden
 		}
 	}
-	set := userSet{byEntity: map[*Entity]*DirectUser{}}
+	var set userSet
 	for _, u := range users {
 		set.addUser(u, usages[u])
 	}
-	return set.all
+	return set.All
 }
 
 type userSet struct {
-	all      []*DirectUser
-	byEntity map[*Entity]*DirectUser
+	lists.Ordered[*Entity, *DirectUser]
 }
 
 func (s *userSet) addUser(u usageKey, usage *Usage) {
@@ -121,11 +120,7 @@ func (s *userSet) add(dataset *Dataset, workload *Workload, dependency Dependenc
 	if entity.Upkeep || (dependency.Activity != nil && dependency.Activity.Upkeep) {
 		return
 	}
-	d := s.byEntity[entity]
-	if d == nil {
-		d = &DirectUser{Entity: entity, Dataset: dataset, Workload: workload}
-		s.byEntity[entity], s.all = d, append(s.all, d)
-	}
+	d := s.Ensure(entity, func() *DirectUser { return &DirectUser{Entity: entity, Dataset: dataset, Workload: workload} })
 	d.Dependencies = append(d.Dependencies, dependency)
 }
 

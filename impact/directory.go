@@ -58,12 +58,8 @@ func (s Subject) Namespace() string {
 	return s.Place.Dataset.Namespace
 }
 
-// directory lists the workloads and principals, which the graph itself reaches only through readings.
-type directory struct {
-	// actors are in order of namespace and name.
-	actors []*actor
-	byID   map[string]*actor
-}
+// directory has the workloads and principals by id, and lists them by namespace and name. The graph itself reaches them only through readings.
+type directory struct{ lists.Ordered[string, *actor] }
 
 // actor is a workload or a principal, with the readings that it declared or ran.
 type actor struct {
@@ -72,13 +68,9 @@ type actor struct {
 }
 
 func newDirectory(g *Graph) *directory {
-	d := &directory{byID: map[string]*actor{}}
+	d := &directory{}
 	add := func(s Subject, readings ...Node) {
-		a := d.byID[s.ID()]
-		if a == nil {
-			a = &actor{Subject: s}
-			d.byID[s.ID()], d.actors = a, append(d.actors, a)
-		}
+		a := d.Ensure(s.ID(), func() *actor { return &actor{Subject: s} })
 		for _, n := range readings {
 			if len(a.readings) == 0 || a.readings[len(a.readings)-1] != n {
 				a.readings = append(a.readings, n)
@@ -109,14 +101,14 @@ func newDirectory(g *Graph) *directory {
 		}
 	}
 	// A workload's principals include those under which it read nothing.
-	for _, a := range d.actors {
+	for _, a := range d.All {
 		if a.Workload != nil {
 			for _, activity := range g.activities[a.Workload] {
 				add(Subject{Principal: activity.Principal})
 			}
 		}
 	}
-	sortByRank(d.actors, func(a *actor) [3]string { return [3]string{a.Namespace(), a.FullName(), a.ID()} },
+	sortByRank(d.All, func(a *actor) [3]string { return [3]string{a.Namespace(), a.FullName(), a.ID()} },
 		func(a, b *[3]string) int { return slices.Compare(a[:], b[:]) })
 	return d
 }
@@ -125,7 +117,7 @@ func (g *Graph) Subject(id string) (Subject, bool) {
 	if place, ok := g.Find(id); ok {
 		return Subject{Place: place}, true
 	}
-	if a := Index(g, newDirectory).byID[id]; a != nil {
+	if a := Index(g, newDirectory).Get(id); a != nil {
 		return a.Subject, true
 	}
 	return Subject{}, false
@@ -133,8 +125,7 @@ func (g *Graph) Subject(id string) (Subject, bool) {
 
 // Actors lists the workloads and the principals, by namespace and name.
 func (g *Graph) Actors() []Subject {
-	actors := Index(g, newDirectory).actors
-	return lists.Map(actors, func(a *actor) Subject { return a.Subject })
+	return lists.Map(Index(g, newDirectory).All, func(a *actor) Subject { return a.Subject })
 }
 
 // IsNonProduction reports whether a dataset is a copy for development or CI: in such a schema, or made only by such work.
@@ -161,7 +152,7 @@ func newCopies(g *Graph) copies {
 func (g *Graph) Degree(s Subject) int {
 	switch d := s.Place.Dataset; {
 	case d == nil:
-		return len(Index(g, newDirectory).byID[s.ID()].readings)
+		return len(Index(g, newDirectory).Get(s.ID()).readings)
 	case s.Place.Column != nil:
 		return len(g.downstream.of(s.Place.Column.node))
 	default:
@@ -258,10 +249,7 @@ func (d *Dataset) schemaKey() schemaKey {
 func newNamespaces(g *Graph) []*Namespace {
 	byName := map[string]*Namespace{}
 	namespace := func(name string) *Namespace {
-		if byName[name] == nil {
-			byName[name] = &Namespace{Name: name}
-		}
-		return byName[name]
+		return lists.Ensure(&byName, name, func() *Namespace { return &Namespace{Name: name} })
 	}
 	schemas := map[schemaKey]*Schema{}
 	for _, d := range g.datasets {
@@ -276,7 +264,7 @@ func newNamespaces(g *Graph) []*Namespace {
 		n.Datasets++
 		n.Columns += columns
 	}
-	for _, a := range Index(g, newDirectory).actors {
+	for _, a := range Index(g, newDirectory).All {
 		if n := namespace(a.Namespace()); a.Workload != nil {
 			n.Workloads++
 		} else {

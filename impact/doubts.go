@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
@@ -65,9 +66,10 @@ func (d *Doubt) runsIn(window Span) (runs int64, holds bool) {
 
 // doubtSurvey collects the doubts that reach some places, and the settlements that keep others away.
 type doubtSurvey struct {
-	g       *Graph
-	window  Window
-	settled settlements
+	g      *Graph
+	window Window
+	// settled has the current settlements, by the id of their doubt.
+	settled map[string]*Settlement
 	// reached gives the places in a namespace that a change would affect. It is nil when every doubt counts.
 	reached func(namespace string) []Place
 
@@ -76,7 +78,11 @@ type doubtSurvey struct {
 }
 
 func (g *Graph) newDoubtSurvey(window Window, reached func(namespace string) []Place) *doubtSurvey {
-	return &doubtSurvey{g: g, window: window, settled: g.settlements(window.Now), reached: reached}
+	s := &doubtSurvey{g: g, window: window, reached: reached}
+	for _, settlement := range g.Settlements(window.Now) {
+		s.settled = lists.Put(s.settled, settlement.Doubt, settlement)
+	}
+	return s
 }
 
 // gaps gives one for each kind of doubt in a warehouse that reaches the places.
@@ -85,7 +91,7 @@ func (s *doubtSurvey) gaps(namespace string) []Gap {
 	if w == nil {
 		return nil
 	}
-	byID, byCode := map[[2]string]*OpenDoubt{}, map[GapCode][]*OpenDoubt{}
+	var found lists.Ordered[[2]string, *OpenDoubt]
 	for i := range w.Doubts {
 		doubt := &w.Doubts[i]
 		runs, holds := doubt.runsIn(s.window.Span)
@@ -93,20 +99,16 @@ func (s *doubtSurvey) gaps(namespace string) []Gap {
 			continue
 		}
 		id, scope := doubt.id(namespace), doubt.Scope.String()
-		if settlement := s.settled.ofDoubt[id]; settlement != nil && !s.stillReaches(namespace, settlement) {
-			if !slices.Contains(s.restsOn, settlement) {
-				s.restsOn = append(s.restsOn, settlement)
-			}
+		if settlement := s.settled[id]; settlement != nil && !s.stillReaches(namespace, settlement) {
+			s.restsOn = lists.AddNew(s.restsOn, settlement)
 			continue
 		} else if settlement != nil {
 			scope = settlement.readsInWords()
 		}
-		key := [2]string{id, string(doubt.Code)}
-		if byID[key] == nil {
-			byID[key] = &OpenDoubt{ID: id, Namespace: namespace, Code: doubt.Code, Detail: doubt.Detail, Scope: scope, dynamic: doubt.Dynamic}
-			byCode[doubt.Code] = append(byCode[doubt.Code], byID[key])
-		}
-		if open := byID[key]; doubt.Activity != nil {
+		open := found.Ensure([2]string{id, string(doubt.Code)}, func() *OpenDoubt {
+			return &OpenDoubt{ID: id, Namespace: namespace, Code: doubt.Code, Detail: doubt.Detail, Scope: scope, dynamic: doubt.Dynamic}
+		})
+		if doubt.Activity != nil {
 			open.Runs, open.SQL = open.Runs+runs, cmp.Or(open.SQL, doubt.SQL)
 			if doubt.Code == GapUnparsed {
 				open.Detail = "by " + doubt.Principal.Name
@@ -114,6 +116,7 @@ func (s *doubtSurvey) gaps(namespace string) []Gap {
 		}
 	}
 	var gaps []Gap
+	byCode := lists.GroupBy(found.All, func(d *OpenDoubt) GapCode { return d.Code })
 	for _, code := range slices.Sorted(maps.Keys(byCode)) {
 		doubts := byCode[code]
 		slices.SortFunc(doubts, func(a, b *OpenDoubt) int { return cmp.Or(cmp.Compare(b.Runs, a.Runs), strings.Compare(a.ID, b.ID)) })

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Fetched is the columns of a table that only its own application reads, and only along with all the others, as an
@@ -54,8 +55,7 @@ func (g *Graph) OnlyFetched(d *Dataset, window Window) Fetched {
 			}
 		}
 	}
-	slices.Sort(found.By)
-	found.By = slices.Compact(found.By)
+	found.By = lists.Distinct(found.By)
 	return found
 }
 
@@ -109,11 +109,9 @@ func (g *Graph) fetchings(d *Dataset, window Window) map[Node]*fetching {
 					writers[a.Principal] = true
 				}
 			case n != d.Whole() && e.Flags&(Possible|Indirect) == 0 && e.Uses&(lineage.UseOutput|lineage.UseStar) != 0:
-				if readings[e.To] == nil {
-					readings[e.To] = &fetching{}
-				}
-				readings[e.To].outputs++
-				readings[e.To].star = readings[e.To].star || n == d.Any()
+				f := lists.Ensure(&readings, e.To, func() *fetching { return &fetching{} })
+				f.outputs++
+				f.star = f.star || n == d.Any()
 			}
 		}
 	}

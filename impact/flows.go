@@ -18,7 +18,7 @@ func (g *Graph) JobFlows(at Instant) []JobFlow {
 	type sets struct{ inputs, outputs map[*Dataset]bool }
 	byJob := map[*Workload]sets{}
 	var flows []JobFlow
-	for _, a := range Index(g, newDirectory).actors {
+	for _, a := range Index(g, newDirectory).All {
 		if w := a.Workload; w != nil && w.Kind != lineage.KindReader {
 			byJob[w], flows = sets{map[*Dataset]bool{}, map[*Dataset]bool{}}, append(flows, JobFlow{Job: w})
 		}

@@ -1,5 +1,7 @@
 package impact
 
+import "github.com/downwind-data/downwind/internal/lists"
+
 // GapCode names a kind of gap. The codes are part of the API.
 type GapCode string
 
@@ -87,12 +89,7 @@ func defineGap(row GapKind) GapCode {
 }
 
 func (c GapCode) kind() GapKind {
-	for _, row := range gapKinds {
-		if row.Code == c {
-			return row
-		}
-	}
-	return GapKind{}
+	return lists.Find(gapKinds, func(row GapKind) bool { return row.Code == c })
 }
 
 // Blocking reports whether such a gap may hide a first consumer, and so rules out NoUseSeen. A code with no row does.

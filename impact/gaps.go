@@ -58,7 +58,7 @@ func (a *Impact) findGaps(visits []visit, withoutFilters nameSample) {
 			"The lineage of %s leaves out filters and joins, so a column that it names may also decide the output's rows. "+
 				"Ingest its SQL or its query logs.", withoutFilters.String())})
 	}
-	slices.SortStableFunc(gaps, func(x, y Gap) int { return trueFirst(x.Code.Blocking(), y.Code.Blocking()) })
+	slices.SortStableFunc(gaps, func(x, y Gap) int { return TrueFirst(x.Code.Blocking(), y.Code.Blocking()) })
 	a.Gaps, a.Doubts, a.RestsOn = gaps, doubts.open, doubts.restsOn
 }
 
@@ -135,14 +135,9 @@ func (g *Graph) twinGaps(datasets []*Dataset) []Gap {
 }
 
 // nameSample names the first few of a set in a message, and counts the rest.
-type nameSample struct{ names map[string]struct{} }
+type nameSample struct{ names map[string]bool }
 
-func (s *nameSample) add(name string) {
-	if s.names == nil {
-		s.names = map[string]struct{}{}
-	}
-	s.names[name] = struct{}{}
-}
+func (s *nameSample) add(name string) { s.names = lists.Put(s.names, name, true) }
 
 func (s *nameSample) any() bool { return len(s.names) > 0 }
 

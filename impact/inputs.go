@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Input is a dataset that something reads directly.
@@ -50,7 +51,7 @@ func (g *Graph) Inflows(ctx context.Context, s Subject, window Span) ([]Inflow, 
 	if d := s.Place.Dataset; d != nil {
 		nodes = g.NodesOf(d)
 	} else {
-		nodes = Index(g, newDirectory).byID[s.ID()].readings
+		nodes = Index(g, newDirectory).Get(s.ID()).readings
 	}
 	var flows []Inflow
 	var activities [][]*Activity
@@ -87,12 +88,8 @@ func (g *Graph) Inflows(ctx context.Context, s Subject, window Span) ([]Inflow, 
 
 func (g *Graph) counterOf(ctx context.Context, window Span, activities []*Activity) (*counter, error) {
 	return g.newCounter(ctx, window, func(visit func(*Activity)) {
-		seen := map[*Activity]bool{}
-		for _, a := range activities {
-			if !seen[a] {
-				seen[a] = true
-				visit(a)
-			}
+		for _, a := range lists.Unique(slices.Clone(activities)) {
+			visit(a)
 		}
 	})
 }
@@ -119,11 +116,7 @@ func (g *Graph) Inputs(ctx context.Context, s Subject, window Span) ([]*Input, e
 	inputs, columns, counted := map[*Dataset]*Input{}, map[*Column]InputColumn{}, map[read]bool{}
 	for _, f := range flows {
 		from := g.places[f.From]
-		input := inputs[from.Dataset]
-		if input == nil {
-			input = &Input{Dataset: from.Dataset, ThroughView: true, LastRead: Always}
-			inputs[from.Dataset] = input
-		}
+		input := lists.Ensure(&inputs, from.Dataset, func() *Input { return &Input{Dataset: from.Dataset, ThroughView: true, LastRead: Always} })
 		input.Declared = input.Declared || f.declared
 		input.ThroughView = input.ThroughView && f.Flags&ThroughView != 0
 		if c := from.Column; c != nil {
@@ -155,7 +148,7 @@ func (g *Graph) Associates(ctx context.Context, s Subject, window Span) ([]Subje
 	if s.Workload != nil {
 		activities = slices.Clone(g.activities[s.Workload])
 	}
-	for _, n := range Index(g, newDirectory).byID[s.ID()].readings {
+	for _, n := range Index(g, newDirectory).Get(s.ID()).readings {
 		for _, a := range g.ReadingAt(n).Activities {
 			if a.Workload == s.Workload || a.Principal == s.Principal {
 				activities = append(activities, a)

@@ -231,7 +231,7 @@ func (g *Graph) similarDatasets(name, namespace string) []Place {
 	similar := nearest(all, LastWord(name), func(p Place) string { return LastWord(p.Dataset.Name) })
 	// A name that is right in another namespace is worth showing, after any in the one asked for.
 	slices.SortStableFunc(similar, func(a, b Place) int {
-		return trueFirst(a.Dataset.Namespace == namespace, b.Dataset.Namespace == namespace)
+		return TrueFirst(a.Dataset.Namespace == namespace, b.Dataset.Namespace == namespace)
 	})
 	return similar
 }

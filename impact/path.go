@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Hop is one step of a path. It ends at Workload if that is set, and otherwise at To.
@@ -97,20 +98,10 @@ func (p *parallelEdges) candidates(g *Graph, e *Edge) []int32 {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.hubs == nil {
-		p.hubs = map[Node]map[Node][]int32{}
-	}
-	byEnd := p.hubs[e.From]
-	if byEnd == nil {
-		byEnd = map[Node][]int32{}
-		for _, i := range all {
-			if to := g.edges[i].To; to < g.firstReading {
-				byEnd[to] = append(byEnd[to], i)
-			}
-		}
-		p.hubs[e.From] = byEnd
-	}
-	return byEnd[e.To]
+	return lists.Ensure(&p.hubs, e.From, func() map[Node][]int32 {
+		toPlaces := lists.Filter(all, func(i int32) bool { return g.edges[i].To < g.firstReading })
+		return lists.GroupBy(toPlaces, func(i int32) Node { return g.edges[i].To })
+	})[e.To]
 }
 
 // LastSeen is the newest execution or declaration, before the window's end, that makes it a consumer.

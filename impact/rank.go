@@ -50,7 +50,7 @@ func sortConsumers(consumers []*Consumer) {
 func compareWeights(a, b []int64) int {
 	for i, weight := range a {
 		if weight != b[i] {
-			return trueFirst(weight < b[i], weight > b[i])
+			return TrueFirst(weight < b[i], weight > b[i])
 		}
 	}
 	return 0
@@ -85,7 +85,7 @@ type unobservedRank struct {
 }
 
 func (u *UnobservedWorkload) rank() unobservedRank {
-	first := func(condition bool) int64 { return int64(trueFirst(condition, false)) }
+	first := func(condition bool) int64 { return int64(TrueFirst(condition, false)) }
 	return unobservedRank{[8]int64{first(u.Lasting()), int64(cmp.Or(u.Tier(), math.MaxInt)), first(u.Rhythm.Recurs()), first(u.Exports),
 		-int64(len(u.Datasets)), -int64(u.LastSeen.Day()), -u.Runs, -int64(u.LastSeen)}, u.Workload.Name, u}
 }
@@ -116,7 +116,8 @@ func (u *UnobservedWorkload) Tier() int {
 
 func compareTiers(a, b int) int { return cmp.Compare(cmp.Or(a, math.MaxInt), cmp.Or(b, math.MaxInt)) }
 
-func trueFirst(a, b bool) int {
+// TrueFirst compares two conditions, so that what holds sorts first.
+func TrueFirst(a, b bool) int {
 	switch {
 	case a == b:
 		return 0

@@ -176,7 +176,7 @@ func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]Day
 		case a.Principal != b.Principal:
 			return comparePrincipals(a.Principal, b.Principal)
 		}
-		return trueFirst(b.Upkeep, a.Upkeep)
+		return TrueFirst(b.Upkeep, a.Upkeep)
 	})
 	days := all[:0]
 	for _, day := range all {
@@ -217,13 +217,12 @@ func (g *Graph) LiveThenOrNow(e *Edge, then Instant) bool {
 // DeclaredWorkloads lists the jobs, dashboards and applications that still declare what they read.
 func (g *Graph) DeclaredWorkloads() []*Workload {
 	var all []*Workload
-	seen := map[*Workload]bool{}
 	for _, r := range g.readings {
-		if w := r.Consumer; w != nil && w.Declares != nil && !seen[w] && r.Basis.Live.Contains(Forever-1) {
-			seen[w], all = true, append(all, w)
+		if w := r.Consumer; w != nil && w.Declares != nil && r.Basis.Live.Contains(Forever-1) {
+			all = append(all, w)
 		}
 	}
-	return all
+	return lists.Unique(all)
 }
 
 // Workloads gives, by id, each that has ever read anything or declared that it does.

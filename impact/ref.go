@@ -16,14 +16,6 @@ func (r Refusal) Error() string { return string(r) }
 
 func Refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
-// Date spells an instant as a day, with the time only if it has one.
-func (i Instant) Date() string {
-	if i == i.dayStart() {
-		return i.Time().Format("2006-01-02")
-	}
-	return i.String()
-}
-
 // Place finds a column or a dataset. A bare word, or a dataset's whole name, is taken for the dataset.
 // The error is a *NameError.
 func (g *Graph) Place(name, namespace string) (Place, error) {

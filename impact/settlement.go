@@ -3,7 +3,6 @@ package impact
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -66,24 +65,6 @@ func (g *Graph) Settlements(now Instant) []*Settlement {
 	return current
 }
 
-// settlements are the current ones, by what they are about.
-type settlements struct {
-	ofDoubt     map[string]*Settlement
-	ofConsumers []*Settlement
-}
-
-func (g *Graph) settlements(now Instant) settlements {
-	found := settlements{ofDoubt: map[string]*Settlement{}}
-	for _, s := range g.Settlements(now) {
-		if s.Doubt != "" {
-			found.ofDoubt[s.Doubt] = s
-		} else {
-			found.ofConsumers = append(found.ofConsumers, s)
-		}
-	}
-	return found
-}
-
 // clearances are the consumers that are said not to use one place, by their ids.
 type clearances struct {
 	by map[string]*Settlement
@@ -93,16 +74,19 @@ type clearances struct {
 
 // clearances is nil when there are none, as is usual.
 func (g *Graph) clearances(origin Place, now Instant) *clearances {
-	var found *clearances
-	for _, s := range g.settlements(now).ofConsumers {
+	var by map[string]*Settlement
+	for _, s := range g.Settlements(now) {
+		if s.Doubt != "" {
+			continue
+		}
 		if place := g.Resolve(s.Unused); place.Dataset == origin.Dataset && (place.Column == nil || place.Column == origin.Column) {
-			if found == nil {
-				found = &clearances{by: map[string]*Settlement{}}
-			}
-			found.by[s.Consumer] = s
+			by = lists.Put(by, s.Consumer, s)
 		}
 	}
-	return found
+	if by == nil {
+		return nil
+	}
+	return &clearances{by: by}
 }
 
 // clears reports whether a person has vouched for an entity, and notes that the answer rests on that.
@@ -110,9 +94,7 @@ func (x *clearances) clears(id string) bool {
 	if x == nil || x.by[id] == nil {
 		return false
 	}
-	if !slices.Contains(x.used, x.by[id]) {
-		x.used = append(x.used, x.by[id])
-	}
+	x.used = lists.AddNew(x.used, x.by[id])
 	return true
 }
 

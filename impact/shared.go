@@ -77,7 +77,7 @@ func (g *Graph) splitActivities(window Span) map[uint64]bool {
 	for _, basis := range g.bases {
 		add(basis.Activities)
 	}
-	for _, a := range Index(g, newDirectory).actors {
+	for _, a := range Index(g, newDirectory).All {
 		if a.Workload != nil {
 			add(g.activities[a.Workload])
 		} else {

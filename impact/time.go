@@ -29,6 +29,14 @@ func (i Instant) Time() time.Time { return time.UnixMicro(int64(i)).UTC() }
 
 func (i Instant) String() string { return i.Time().Format("2006-01-02 15:04 UTC") }
 
+// Date spells an instant as a day, with the time only if it has one.
+func (i Instant) Date() string {
+	if i == i.dayStart() {
+		return i.Time().Format(time.DateOnly)
+	}
+	return i.String()
+}
+
 // Day counts the UTC days from 1970.
 func (i Instant) Day() int32 { return int32(i.dayStart() / OneDay) }
 

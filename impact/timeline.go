@@ -1,5 +1,7 @@
 package impact
 
+import "github.com/downwind-data/downwind/internal/lists"
+
 // Timeline is what has happened to each dataset, in no order. Lineage that began or ended is in the edges.
 type Timeline map[*Dataset]*DatasetEvents
 
@@ -113,22 +115,21 @@ func (g *Graph) Ancestry(origin Place, span Span) *Ancestry {
 	}
 	links := g.upstream()
 	for i := 0; i < len(queue); i++ {
-		v, feeds := queue[i], map[Place]*Feed{}
+		v := queue[i]
+		var feeds lists.Ordered[Place, *Feed]
 		for _, edge := range links.of(v.node) {
 			e := &g.edges[edge]
 			basis, from := g.BasisOf(e), g.places[e.From]
 			if basis.Upkeep {
 				continue
 			}
-			if feeds[from] == nil {
-				feeds[from] = &Feed{From: from, To: g.places[v.node]}
-				a.Feeds = append(a.Feeds, feeds[from])
-			}
-			feeds[from].Bases = append(feeds[from].Bases, basis)
+			feed := feeds.Ensure(from, func() *Feed { return &Feed{From: from, To: g.places[v.node]} })
+			feed.Bases = append(feed.Bases, basis)
 			if last, began := basis.LastLive(span.Until); began && last+1 >= span.Since {
 				reach(e.From, v.depth+1)
 			}
 		}
+		a.Feeds = append(a.Feeds, feeds.All...)
 	}
 	return a
 }

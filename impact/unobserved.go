@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact/rhythm"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Reason says why declared lineage does not account for a read.
@@ -126,7 +127,7 @@ func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window)
 	if err != nil {
 		return nil, err
 	}
-	set := newUnobservedSet(g.newReasons(counts))
+	set := unobservedSet{reasons: g.newReasons(counts)}
 	var earlier []Read
 	for a, r := range g.loggedReads {
 		if !isWanted(a) || a.IsUpkeep() {
@@ -139,7 +140,7 @@ func (g *Graph) Unobserved(ctx context.Context, namespace string, window Window)
 		}
 	}
 	for _, read := range earlier {
-		if u := set.byWorkload[principalWorkload{read.Principal, read.Workload}]; u != nil && len(read.Undeclared(window.Span)) > 0 {
+		if u := set.Get(principalWorkload{read.Principal, read.Workload}); u != nil && len(read.Undeclared(window.Span)) > 0 {
 			u.Activities = append(u.Activities, read.Activity)
 		}
 	}
@@ -214,15 +215,9 @@ func (a *Activity) readsUndeclared(r *Reading, mask uint64, last Instant) bool {
 }
 
 type unobservedSet struct {
-	reasons    reasons
-	byWorkload map[principalWorkload]*UnobservedWorkload
-	// all is in the order of their first reads.
-	all       []*UnobservedWorkload
+	lists.Ordered[principalWorkload, *UnobservedWorkload]
+	reasons   reasons
 	workloads slab[UnobservedWorkload]
-}
-
-func newUnobservedSet(reasons reasons) *unobservedSet {
-	return &unobservedSet{reasons: reasons, byWorkload: map[principalWorkload]*UnobservedWorkload{}}
 }
 
 // add counts an activity if its workload does not declare one of the reading's tables that have a bit in mask.
@@ -243,33 +238,24 @@ func (s *unobservedSet) add(a *Activity, r *Reading, mask uint64, t tally) {
 }
 
 func (s *unobservedSet) entry(a *Activity) *UnobservedWorkload {
-	key := principalWorkload{a.Principal, a.Workload}
-	u := s.byWorkload[key]
-	if u == nil {
-		u = s.workloads.new()
+	return s.Ensure(principalWorkload{a.Principal, a.Workload}, func() *UnobservedWorkload {
+		u := s.workloads.new()
 		u.Principal, u.Workload, u.Reason, u.LastSeen = a.Principal, a.Workload, s.reasons.of(a), Always
-		s.byWorkload[key], s.all = u, append(s.all, u)
-	}
-	return u
+		return u
+	})
 }
 
 // principals ranks each by its most important workload.
 func (s *unobservedSet) principals(until Instant) []*UnobservedPrincipal {
-	for _, u := range s.all {
+	for _, u := range s.All {
 		u.Rhythm = u.RhythmAt(until)
-		slices.SortFunc(u.Datasets, CompareDatasets)
-		u.Datasets = slices.Compact(u.Datasets)
+		u.Datasets = DistinctDatasets(u.Datasets)
 	}
-	SortUnobserved(s.all, func(u *UnobservedWorkload) *UnobservedWorkload { return u })
-	var principals []*UnobservedPrincipal
-	byPrincipal := map[*Principal]*UnobservedPrincipal{}
-	for _, u := range s.all {
-		p := byPrincipal[u.Principal]
-		if p == nil {
-			p = &UnobservedPrincipal{Principal: u.Principal, LastSeen: Always}
-			byPrincipal[u.Principal], principals = p, append(principals, p)
-		}
+	SortUnobserved(s.All, func(u *UnobservedWorkload) *UnobservedWorkload { return u })
+	var principals lists.Ordered[*Principal, *UnobservedPrincipal]
+	for _, u := range s.All {
+		p := principals.Ensure(u.Principal, func() *UnobservedPrincipal { return &UnobservedPrincipal{Principal: u.Principal, LastSeen: Always} })
 		p.Runs, p.LastSeen, p.Workloads = p.Runs+u.Runs, max(p.LastSeen, u.LastSeen), append(p.Workloads, u)
 	}
-	return principals
+	return principals.All
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/cli/render"
 	"github.com/downwind-data/downwind/internal/config/timearg"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/service"
 )
 
@@ -67,10 +68,7 @@ Kinds:
 		if !ok {
 			return errors.New("give FIELD=HEADING, such as sql=statement_text")
 		}
-		if request.Columns == nil {
-			request.Columns = map[string]string{}
-		}
-		request.Columns[field] = heading
+		request.Columns = lists.Put(request.Columns, field, heading)
 		return nil
 	})
 	flags.Func("covers", "the logs hold every statement from `FROM..TO`, TO exclusive", func(text string) error {

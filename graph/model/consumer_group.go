@@ -48,12 +48,7 @@ func (l *groupList) load(ctx context.Context, v View) ([]*ConsumerGroup, error) 
 	for _, c := range l.Filter.apply(answer.Consumers) {
 		keys = l.By.keys(keys, c)
 		for _, key := range keys {
-			group := groups[key]
-			if group == nil {
-				group = &ConsumerGroup{Key: conv.Optional(key), list: l}
-				groups[key] = group
-			}
-			group.add(c)
+			lists.Ensure(&groups, key, func() *ConsumerGroup { return &ConsumerGroup{Key: conv.Optional(key), list: l} }).add(c)
 		}
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b *ConsumerGroup) int { return a.sortKey().compare(b.sortKey()) }), nil

@@ -145,10 +145,7 @@ func (f *Finding) Affected(ctx context.Context, effect *review.Effect, first *in
 	})
 	batches := map[*impact.Impact]*pathBatch{}
 	nodes := lists.Map(p.items, func(a review.Affected) *Affected {
-		if batches[a.Answer()] == nil {
-			batches[a.Answer()] = &pathBatch{view: p.View, answer: a.Answer()}
-		}
-		batch := batches[a.Answer()]
+		batch := lists.Ensure(&batches, a.Answer(), func() *pathBatch { return &pathBatch{view: p.View, answer: a.Answer()} })
 		if !a.Proposed() {
 			batch.consumers = append(batch.consumers, a.Consumer)
 		}

@@ -33,12 +33,7 @@ func newTexts(g *impact.Graph) texts {
 
 func (t texts) dataset(namespace string, name analyzer.Name) *impact.Dataset {
 	key := namespace + "\x00" + strings.Join(name, "\x00")
-	d, done := t.datasets[key]
-	if !done {
-		d = t.g.Table(namespace, name)
-		t.datasets[key] = d
-	}
-	return d
+	return lists.Ensure(&t.datasets, key, func() *impact.Dataset { return t.g.Table(namespace, name) })
 }
 
 func dialectOf(text *impact.Text) *dialect.Dialect {
@@ -55,10 +50,7 @@ func (t texts) statementText(text *impact.Text) string {
 }
 
 func (t texts) pieceAt(text *impact.Text, line int) *sql.Piece {
-	if t.scripts[text.Script] == nil {
-		t.scripts[text.Script] = sql.Split(text.SQL, dialectOf(text))
-	}
-	pieces := t.scripts[text.Script]
+	pieces := lists.Ensure(&t.scripts, text.Script, func() []sql.Piece { return sql.Split(text.SQL, dialectOf(text)) })
 	return &pieces[max(0, sort.Search(len(pieces), func(i int) bool { return pieces[i].Line > line })-1)]
 }
 
@@ -73,10 +65,8 @@ type mention struct {
 
 func (t texts) mentions(all []*impact.Text, d *impact.Dataset) (found []mention) {
 	for _, text := range all {
-		if t.results[text.Script] == nil {
-			t.results[text.Script] = text.Analysis.Result()
-		}
-		for statements, i := t.results[text.Script].Statements, 0; i < len(statements); i++ {
+		statements := lists.Ensure(&t.results, text.Script, text.Analysis.Result).Statements
+		for i := range statements {
 			s := &statements[i]
 			if text.Line != 0 && s.Line != text.Line && (s.Routine == nil || t.pieceAt(text, s.Line) != t.pieceAt(text, text.Line)) {
 				continue

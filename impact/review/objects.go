@@ -162,14 +162,13 @@ type objects struct {
 }
 
 func (r *reviewer) objectsOf(namespace string) *objects {
-	if r.texts.catalogs[namespace] == nil {
+	return lists.Ensure(&r.texts.catalogs, namespace, func() *objects {
 		x := &objects{texts: r.texts, namespace: namespace, all: r.g.Objects(namespace, r.window)}
 		for _, o := range x.all {
 			x.catalog.Add(o.Object)
 		}
-		r.texts.catalogs[namespace] = x
-	}
-	return r.texts.catalogs[namespace]
+		return x
+	})
 }
 
 // reach gives the datasets that some steps lead to from one, that one first.

@@ -226,19 +226,9 @@ func (r *reviewer) conclude() {
 		}
 	}
 	slices.SortStableFunc(review.Findings, func(a, b *Finding) int {
-		return cmp.Or(falseFirst(a.Waiver != nil, b.Waiver != nil), b.Outcome.rank()-a.Outcome.rank(), falseFirst(b.FailsGate, a.FailsGate),
-			falseFirst(a.Kind == "", b.Kind == ""), strings.Compare(a.Dataset, b.Dataset))
+		return cmp.Or(impact.TrueFirst(a.Waiver == nil, b.Waiver == nil), b.Outcome.rank()-a.Outcome.rank(), impact.TrueFirst(a.FailsGate, b.FailsGate),
+			impact.TrueFirst(a.Kind != "", b.Kind != ""), strings.Compare(a.Dataset, b.Dataset))
 	})
 	r.completeGaps()
-	slices.SortStableFunc(review.Gaps, func(a, b impact.Gap) int { return falseFirst(b.Code.Blocking(), a.Code.Blocking()) })
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
+	slices.SortStableFunc(review.Gaps, func(a, b impact.Gap) int { return impact.TrueFirst(a.Code.Blocking(), b.Code.Blocking()) })
 }

@@ -33,7 +33,7 @@ func (r *reviewer) migrate() (change.Set, error) {
 		for i := range set.Changes {
 			set.Changes[i].Namespace = namespace
 		}
-		switch order := cmp.Or(len(set.Problems)-len(best.Problems), falseFirst(best.Changes != nil, set.Changes != nil)); {
+		switch order := cmp.Or(len(set.Problems)-len(best.Problems), impact.TrueFirst(set.Changes != nil, best.Changes != nil)); {
 		case tied == nil || order < 0:
 			best, tied = set, []string{namespace}
 		case order == 0:

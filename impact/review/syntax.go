@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/parser"
 )
@@ -30,13 +31,11 @@ func (m mention) parse() *parser.Script { return parser.Parse(m.sql(), dialectOf
 func (m mention) command() ast.Command { return parser.Command(m.sql(), dialectOf(m.text)) }
 
 func (m mention) syntax() *syntax {
-	key := [2]string{m.text.Dialect, m.sql()}
-	if m.syntaxes[key] == nil {
+	return lists.Ensure(&m.syntaxes, [2]string{m.text.Dialect, m.sql()}, func() *syntax {
 		script := m.parse()
 		defer script.Release()
-		m.syntaxes[key] = syntaxOf(script.Statements)
-	}
-	return m.syntaxes[key]
+		return syntaxOf(script.Statements)
+	})
 }
 
 func syntaxOf(statements []ast.Statement) *syntax {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // State compares a finding with the periods before.
@@ -44,8 +45,8 @@ func (s *Survey) Findings() []*Finding {
 		pair
 		upkeep bool
 	}
-	var findings []*Finding
-	byKey, attributed := map[key]*Finding{}, map[*impact.Principal]bool{}
+	var findings lists.Ordered[key, *Finding]
+	attributed := map[*impact.Principal]bool{}
 	for _, r := range s.reads {
 		if r.Runs > 0 && r.Workload.Kind != lineage.KindReader {
 			attributed[r.Principal] = true
@@ -54,24 +55,22 @@ func (s *Survey) Findings() []*Finding {
 		if len(datasets) == 0 {
 			continue
 		}
-		k := key{pair{r.Principal, r.Workload}, r.IsUpkeep()}
-		if byKey[k] == nil {
-			byKey[k] = &Finding{ID: impact.FindingID(r.Principal, r.Workload), Upkeep: k.upkeep, FirstSeen: impact.Forever,
+		f := findings.Ensure(key{pair{r.Principal, r.Workload}, r.IsUpkeep()}, func() *Finding {
+			return &Finding{ID: impact.FindingID(r.Principal, r.Workload), Upkeep: r.IsUpkeep(), FirstSeen: impact.Forever,
 				UnobservedWorkload: impact.UnobservedWorkload{Principal: r.Principal, Workload: r.Workload, LastSeen: impact.Always}}
-			findings = append(findings, byKey[k])
-		}
-		byKey[k].add(r, datasets)
+		})
+		f.add(r, datasets)
 	}
 	for _, r := range s.graph.ReadsAfter(s.window.Until) {
-		if f := byKey[key{pair{r.Principal, r.Workload}, r.IsUpkeep()}]; f != nil {
+		if f := findings.Get(key{pair{r.Principal, r.Workload}, r.IsUpkeep()}); f != nil {
 			f.Later = append(f.Later, r)
 		}
 	}
-	for _, f := range findings {
+	for _, f := range findings.All {
 		s.finish(f, attributed[f.Principal])
 	}
-	impact.SortUnobserved(findings, func(f *Finding) *impact.UnobservedWorkload { return &f.UnobservedWorkload })
-	return findings
+	impact.SortUnobserved(findings.All, func(f *Finding) *impact.UnobservedWorkload { return &f.UnobservedWorkload })
+	return findings.All
 }
 
 func (f *Finding) add(r impact.Read, datasets []*impact.Dataset) {
@@ -95,16 +94,11 @@ func (s *Survey) finish(f *Finding, sharesAccount bool) {
 	for _, r := range f.Later {
 		f.EverRead = append(f.EverRead, r.Undeclared(s.window.Span)...)
 	}
-	f.EverRead, f.Datasets = distinct(f.EverRead), distinct(f.Datasets)
+	f.EverRead, f.Datasets = impact.DistinctDatasets(f.EverRead), impact.DistinctDatasets(f.Datasets)
 	f.Exports = slices.ContainsFunc(f.Current(), func(r impact.Read) bool { return r.Exports || r.Reading.Exports })
 	f.Reason = impact.ReasonFor(f.Workload, sharesAccount)
 	f.Rhythm = f.RhythmAt(s.window.Until)
 	f.State = s.stateOf(f)
-}
-
-func distinct(datasets []*impact.Dataset) []*impact.Dataset {
-	slices.SortFunc(datasets, impact.CompareDatasets)
-	return slices.Compact(datasets)
 }
 
 // stateOf calls a recurring workload gone once, in the first period without a read by whose end the logs

@@ -34,12 +34,9 @@ func UnusedColumns(ctx context.Context, g *impact.Graph, namespace string, windo
 		if len(columns) == 0 || framework.IsBookkeeping(d.Name) {
 			continue
 		}
-		database := [2]string{d.Namespace, d.Database()}
-		if _, known := coverage[database]; !known {
-			coverage[database] = g.LogGaps(d, window)
-		}
+		gaps := lists.Ensure(&coverage, [2]string{d.Namespace, d.Database()}, func() []impact.Gap { return g.LogGaps(d, window) })
 		// Where the logs fall short, no walk could clear a column.
-		if gaps := coverage[database]; impact.AnyBlocking(gaps) {
+		if impact.AnyBlocking(gaps) {
 			all = append(all, Unused{d, columns, impact.Unknown, gaps})
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Survey is every read up to a window's end. It does no work for single executions.
@@ -68,11 +69,8 @@ func TallyOf(reads []impact.Read, window impact.Span, wanted func(*impact.Datase
 			if table.Upkeep || !wanted(table.Dataset) {
 				continue
 			}
-			if each[table.Dataset] == nil {
-				each[table.Dataset] = &Tally{}
-			}
 			declared := !slices.Contains(undeclared, table.Dataset)
-			each[table.Dataset].add(r, declared)
+			lists.Ensure(&each, table.Dataset, func() *Tally { return &Tally{} }).add(r, declared)
 			counts, accounted = true, accounted && declared
 		}
 		if counts {
@@ -95,17 +93,13 @@ type Account struct {
 
 // Accounts lists the principals that read a wanted dataset in the window, those with most left unresolved first.
 func (s *Survey) Accounts(wanted func(*impact.Dataset) bool) []*Account {
-	var accounts []*Account
-	byPrincipal, seen := map[*impact.Principal]*Account{}, map[pair]bool{}
+	var accounts lists.Ordered[*impact.Principal, *Account]
+	seen := map[pair]bool{}
 	for _, r := range s.reads {
 		if r.Runs == 0 || r.IsUpkeep() || !slices.ContainsFunc(r.Reading.Tables, func(t impact.ReadTable) bool { return !t.Upkeep && wanted(t.Dataset) }) {
 			continue
 		}
-		a := byPrincipal[r.Principal]
-		if a == nil {
-			a = &Account{Principal: r.Principal, By: map[impact.Attribution]int64{}}
-			byPrincipal[r.Principal], accounts = a, append(accounts, a)
-		}
+		a := accounts.Ensure(r.Principal, func() *Account { return &Account{Principal: r.Principal, By: map[impact.Attribution]int64{}} })
 		if key := (pair{r.Principal, r.Workload}); !seen[key] {
 			seen[key] = true
 			a.Workloads++
@@ -117,11 +111,11 @@ func (s *Survey) Accounts(wanted func(*impact.Dataset) bool) []*Account {
 		}
 		a.Shared = a.Shared || r.Workload.Personal || (a.Workloads > 1 && (r.Principal.Service || r.EndUser != ""))
 	}
-	slices.SortFunc(accounts, func(a, b *Account) int {
+	slices.SortFunc(accounts.All, func(a, b *Account) int {
 		return cmp.Or(cmp.Compare(b.Unresolved, a.Unresolved), cmp.Compare(b.Runs, a.Runs),
 			strings.Compare(a.Principal.Name, b.Principal.Name), strings.Compare(a.Principal.Namespace, b.Principal.Namespace))
 	})
-	return accounts
+	return accounts.All
 }
 
 type pair struct {

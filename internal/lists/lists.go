@@ -107,6 +107,27 @@ func Distinct[T cmp.Ordered](items []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 
+// Unique keeps the first of each item. It overwrites the list.
+func Unique[T comparable](items []T) []T {
+	// Up to here, a search costs less than a map.
+	const short = 48
+	if len(items) <= short {
+		kept := items[:0]
+		for _, item := range items {
+			if !slices.Contains(kept, item) {
+				kept = append(kept, item)
+			}
+		}
+		return kept
+	}
+	seen := make(map[T]bool, len(items))
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
+
 // Reach lists all that any number of steps lead to, each once. The start is first, and nearer ones come before farther.
 func Reach[T comparable](start T, step func(T) []T) []T {
 	reached := []T{start}

@@ -39,10 +39,7 @@ func (r *replay) objectEdits() (objectEdits []objectEdit) {
 	for _, old := range slices.DeleteFunc(r.before.Objects(), r.now.Has) {
 		v := objectEdit{old: old, at: r.places[old]}
 		if key := strings.Join(old.Table, "\x00"); old.Table != nil {
-			if _, done := successors[key]; !done {
-				successors[key] = r.successor(old.Table)
-			}
-			v.table = successors[key]
+			v.table = lists.Ensure(&successors, key, func() *catalog.Table { return r.successor(old.Table) })
 		}
 		beside := func(o *catalog.Object) bool {
 			return o.Kind == old.Kind && (v.table != nil && slices.Equal(o.Table, v.table.Name) || old.Table == nil && o.Table == nil || o.Kind == catalog.Sequence)

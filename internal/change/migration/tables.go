@@ -38,15 +38,14 @@ type tableState struct {
 
 // state finds a table's state by its Origin, which follows it through renames.
 func (r *replay) state(t *catalog.Table) *tableState {
-	if r.states[t.Origin] == nil {
+	return lists.Ensure(&r.states, t.Origin, func() *tableState {
 		s := &tableState{renamed: map[string]string{}, added: map[string]bool{}, filled: map[string]bool{}, disabled: map[string]bool{},
 			keys: map[string]row{}, places: map[string]place{}}
 		if t.Origin > 0 && t.Origin <= len(r.schema.Tables) {
 			s.before = r.before.Table(r.schema.Tables[t.Origin-1].Name)
 		}
-		r.states[t.Origin] = s
-	}
-	return r.states[t.Origin]
+		return s
+	})
 }
 
 // originalName gives the name that a column had before the migration, if it had one.

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/ingest"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/layout"
@@ -45,13 +46,13 @@ func ingestSections(report *ingest.Report) []layout.Section {
 	}
 	if len(table.Rows) > shownFiles && len(report.Sources) == 0 {
 		table.Rows = lists.Map(kinds, func(kind string) layout.Row {
-			return layout.Row{Cells: countCells(counted(files[kind], "file"), kind, *sums[kind])}
+			return layout.Row{Cells: countCells(impact.Counted(files[kind], "file"), kind, *sums[kind])}
 		})
 	}
 	total := layout.Section{Lines: []string{fmt.Sprintf("Read %s: %d stored, %d duplicate, %d skipped, %d rejected.",
-		counted(report.Read, "record"), report.Stored, report.Duplicate, report.Skipped, report.Rejected)}}
+		impact.Counted(report.Read, "record"), report.Stored, report.Duplicate, report.Skipped, report.Rejected)}}
 	if report.Executions > 0 {
-		total.Lines = append(total.Lines, "The logs tell of "+counted(report.Executions, "execution")+".")
+		total.Lines = append(total.Lines, "The logs tell of "+impact.Counted(report.Executions, "execution")+".")
 	}
 	if report.Covered != nil {
 		total.Lines = append(total.Lines, "They cover "+words.Minute(report.Covered.From)+" to "+words.Minute(report.Covered.To)+" UTC.")
@@ -71,7 +72,7 @@ func Problems(report *ingest.Report) []string {
 			}
 		}
 		if o.Resumed > 0 {
-			lines = append(lines, o.Name+": resumed after "+counted(o.Resumed, "record"))
+			lines = append(lines, o.Name+": resumed after "+impact.Counted(o.Resumed, "record"))
 		}
 		for _, warning := range o.Warnings {
 			lines = append(lines, o.Name+": warning: "+warning)
@@ -87,10 +88,10 @@ func Problems(report *ingest.Report) []string {
 		}
 	}
 	if ignored > shownFiles {
-		lines = append(lines, "and "+counted(ignored-shownFiles, "more file")+" not read; --format json names all")
+		lines = append(lines, "and "+impact.Counted(ignored-shownFiles, "more file")+" not read; --format json names all")
 	}
 	if unnamed > 0 {
-		lines = append(lines, "and "+counted(unnamed, "more rejected record"))
+		lines = append(lines, "and "+impact.Counted(unnamed, "more rejected record"))
 	}
 	if report.NotCovered != "" {
 		lines = append(lines, "--covers was not recorded: "+report.NotCovered)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/conv"
@@ -32,7 +33,7 @@ func reviewSummary(r *client.Review) []string {
 			}
 		}
 	}
-	summary := []string{fmt.Sprintf("%s: %s, %s affected", r.Outcome, counted(len(r.Findings), "finding"), counted(len(hurting), "consumer"))}
+	summary := []string{fmt.Sprintf("%s: %s, %s affected", r.Outcome, impact.Counted(len(r.Findings), "finding"), impact.Counted(len(hurting), "consumer"))}
 	if r.Versioned {
 		summary = append(summary, versionWords(r))
 	}
@@ -82,7 +83,7 @@ func findingSections(f client.Finding, rows []layout.Row, most int) []layout.Sec
 	if shown := min(most, len(rows)); shown > 0 {
 		table := layout.Section{Header: s.Header, Detail: s.Detail, Rows: rows[:shown]}
 		if left := len(rows) - shown; left > 0 {
-			table.List = []string{counted(left, "more consumer") + " left out here."}
+			table.List = []string{impact.Counted(left, "more consumer") + " left out here."}
 		}
 		sections = append(sections, table)
 	}

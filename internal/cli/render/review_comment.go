@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/conv"
@@ -100,7 +101,7 @@ func commentOf(r *client.Review, findings, rows int) string {
 		sections = append(sections, findingSections(f, lists.Map(hurtBy(f), hurtConsumer.row), rows)...)
 	}
 	if left := len(r.Findings) - findings; left > 0 {
-		sections = append(sections, layout.Section{Lines: []string{counted(left, "more finding") + " left out here. The JSON output has them all."}})
+		sections = append(sections, layout.Section{Lines: []string{impact.Counted(left, "more finding") + " left out here. The JSON output has them all."}})
 	}
 	coverage := reviewCoverage(r)
 	coverage.List = capped(coverage.List)

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/layout"
@@ -43,7 +44,7 @@ func lead(r *client.Review) []layout.Section {
 	consumers := decisiveConsumers(open)
 	title := outcomeWords(r, consumers)
 	if waived := len(r.Findings) - len(open); waived > 0 {
-		title += ", with " + counted(waived, "finding") + " waived"
+		title += ", with " + impact.Counted(waived, "finding") + " waived"
 	}
 	sections := []layout.Section{{Heading: r.Outcome + ": " + title, List: whatChanges(open)}, whomToTell(consumers)}
 	var closing []string
@@ -59,7 +60,7 @@ func lead(r *client.Review) []layout.Section {
 		closing = append(closing, "Not seen: "+clipped(gaps[0].Message))
 	}
 	if len(gaps) > 1 {
-		closing[len(closing)-1] += " (" + counted(len(gaps)-1, "more gap") + " below)"
+		closing[len(closing)-1] += " (" + impact.Counted(len(gaps)-1, "more gap") + " below)"
 	}
 	return append(sections, layout.Section{Lines: closing})
 }
@@ -101,7 +102,7 @@ func byEffect(consumers []hurtConsumer, name func([]hurtConsumer) string) (phras
 func outcomeWords(r *client.Review, consumers []hurtConsumer) string {
 	switch {
 	case len(consumers) > 0:
-		phrases := byEffect(consumers, func(same []hurtConsumer) string { return counted(len(same), "consumer") })
+		phrases := byEffect(consumers, func(same []hurtConsumer) string { return impact.Counted(len(same), "consumer") })
 		return strings.Join(phrases, ", ")
 	case len(r.Findings) == 0:
 		return "nothing changes for any consumer"
@@ -128,7 +129,7 @@ func whatChanges(findings []client.Finding) (list []string) {
 		list = append(list, line)
 	}
 	if more := len(findings) - len(list); more > 0 {
-		list = append(list, counted(more, "more finding")+" below")
+		list = append(list, impact.Counted(more, "more finding")+" below")
 	}
 	return list
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/conv"
@@ -56,13 +57,13 @@ func sources(all []client.SourceStatus) layout.Section {
 func problems(source client.SourceStatus) (lines []string) {
 	shown := source.Problems[max(0, len(source.Problems)-shownItems):]
 	if left := len(source.Problems) - len(shown); left > 0 {
-		lines = append(lines, "and "+counted(left, "earlier problem")+"; --format json has all")
+		lines = append(lines, "and "+impact.Counted(left, "earlier problem")+"; --format json has all")
 	}
 	for i, p := range shown {
 		heading := words.Minute(p.At) + " " + p.Kind
 		switch {
 		case p.Kind == "REJECTED":
-			heading += " " + counted(p.Records, "record")
+			heading += " " + impact.Counted(p.Records, "record")
 		case p.Kind == "WARNED" && p.File != nil:
 			heading += " " + *p.File
 		}
@@ -107,7 +108,7 @@ func agreement(w client.WarehouseStatus) []layout.Section {
 	// It is rounded down, so that 100% means all.
 	s := layout.Section{Heading: "Agreement with " + w.Namespace, Lines: []string{fmt.Sprintf(
 		"The analysis of the SQL matches the warehouse's own list on %s of %s (%.1f%%). Answers count what either shows.",
-		words.Digits(a.Agreed), counted(a.Statements, "statement"), math.Floor(1000*a.Share)/10)}}
+		words.Digits(a.Agreed), impact.Counted(a.Statements, "statement"), math.Floor(1000*a.Share)/10)}}
 	for _, d := range a.Disagreements[:min(len(a.Disagreements), shownItems)] {
 		s.Header, s.Detail = []string{"Statements", "Runs", "Difference", "Of"}, "Example"
 		s.Rows = append(s.Rows, layout.Row{Cells: []string{words.Digits(d.Statements), words.Digits(d.QueryCount), d.Kind, conv.Value(d.Subject)},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/report/layout"
 	"github.com/downwind-data/downwind/internal/report/words"
@@ -69,7 +70,7 @@ func Forgotten(f service.Forgotten) layout.View {
 func forgottenSections(f service.Forgotten) []layout.Section {
 	var spared []string
 	for _, r := range f.Spared {
-		spared = append(spared, fmt.Sprintf("Left: %s of the kind %s, where it is only named. To forget that kind, add --kind %[2]s.", counted(r.Count, "record"), r.Kind))
+		spared = append(spared, fmt.Sprintf("Left: %s of the kind %s, where it is only named. To forget that kind, add --kind %[2]s.", impact.Counted(r.Count, "record"), r.Kind))
 	}
 	if len(f.Records) == 0 {
 		return []layout.Section{{Lines: append([]string{"Nothing of " + f.Namespace + " matches. `downwind status` lists the namespaces and kinds."}, spared...)}}
@@ -84,7 +85,7 @@ func forgottenSections(f service.Forgotten) []layout.Section {
 	}
 	var lines []string
 	if f.Reports > 0 {
-		lines = append(lines, "With them: "+counted(f.Reports, "kept report")+" that may show them.")
+		lines = append(lines, "With them: "+impact.Counted(f.Reports, "kept report")+" that may show them.")
 	}
 	if f.Withdrawn != nil {
 		lines = append(lines, withdrawn+openSpan(*f.Withdrawn)+".")

@@ -6,18 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/cli/client"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/report/layout"
 	"github.com/downwind-data/downwind/internal/report/words"
 )
-
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return words.Digits(n) + " " + noun
-}
 
 func titled(heading string, n int) string { return fmt.Sprintf("%s (%d)", heading, n) }
 
@@ -29,11 +23,11 @@ func age(seconds int) string {
 	const hour, day = 60 * 60, 24 * 60 * 60
 	switch {
 	case seconds >= 2*day:
-		return counted(seconds/day, "day")
+		return impact.Counted(seconds/day, "day")
 	case seconds >= 2*hour:
-		return counted(seconds/hour, "hour")
+		return impact.Counted(seconds/hour, "hour")
 	}
-	return counted(max(0, seconds/60), "minute")
+	return impact.Counted(max(0, seconds/60), "minute")
 }
 
 func datasetNames(all []client.DatasetName) []string {

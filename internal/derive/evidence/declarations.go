@@ -8,6 +8,7 @@ import (
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/digest"
 	"github.com/downwind-data/downwind/internal/derive/keyed"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Declarations files the declarations that count by what they are about. Each list is in order.
@@ -110,9 +111,7 @@ func (x *Declarations) Stating(l *keyed.Lookups, contents ...keyed.Key) (all []*
 	if len(contents) == 1 {
 		return x.byContent.Get(l, contents[0])
 	}
-	for _, content := range contents {
-		all = append(all, x.byContent.Get(l, content)...)
-	}
+	all = lists.FlatMap(contents, func(content keyed.Key) []*Declaration { return x.byContent.Get(l, content) })
 	slices.SortFunc(all, (*Declaration).Compare)
 	return all
 }

@@ -31,10 +31,7 @@ func (x *Index[M]) Get(l *Lookups, key Key) []M {
 }
 
 func (x *Index[M]) edit(key Key) *edits[M] {
-	if x.pending[key] == nil {
-		x.pending = lists.Put(x.pending, key, &edits[M]{})
-	}
-	return x.pending[key]
+	return lists.Ensure(&x.pending, key, func() *edits[M] { return &edits[M]{} })
 }
 
 // Add and Remove take effect at the next Commit.

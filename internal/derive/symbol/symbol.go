@@ -1,6 +1,6 @@
 // Package symbol stands small numbers in for names.
 //
-// A build holds millions of links between a few hundred thousand names. With numbers in place of pointers a link is half the size,
+// A build holds millions of links between a few hundred thousand names. With numbers in place of pointers a link is smaller,
 // and the garbage collector need not read it at all. A number lasts as long as the process, and follows the order of arrival,
 // so it may be compared for equality and nothing else.
 package symbol

@@ -15,12 +15,13 @@ type collector struct {
 	wants func(lineage.DatasetName) bool
 }
 
-// add gives nil for a name that is not wanted.
-func (c collector) add(name lineage.DatasetName, by Authority) *Table {
+// add takes an object as an activity's access row names it. It gives nil for one that is not wanted.
+func (c collector) add(a *evidence.Activity, object string) *Table {
+	name := reportedName(a.Warehouse, object)
 	if !c.wants(name) {
 		return nil
 	}
-	return c.Change(c.AddNamed(name, by))
+	return c.Change(c.AddNamed(name, ByWarehouse))
 }
 
 func (c collector) addAccessRows(a *evidence.Activity, logs *evidence.Logs) {
@@ -49,7 +50,7 @@ func (c collector) addAccessRow(a *evidence.Activity, access *lineage.Access, se
 			(a.SessionState != 0 && slices.ContainsFunc(session.TemporaryKeys(t.Platform, t.Keys(), analyzer.Session{}), inSession))
 	}
 	add := func(object string, view bool, columns ...string) *Table {
-		t := c.add(reportedName(a.Warehouse, object), ByWarehouse)
+		t := c.add(a, object)
 		if t == nil || a.Failed || t.isSystem() || isTemporary(t) {
 			return t
 		}
@@ -69,7 +70,7 @@ func (c collector) addAccessRow(a *evidence.Activity, access *lineage.Access, se
 		}
 	}
 	for _, policy := range access.Policies {
-		c.add(reportedName(a.Warehouse, policy.Object), ByWarehouse)
+		c.add(a, policy.Object)
 	}
 	for _, object := range access.Writes {
 		add(object.Name, false)
@@ -86,7 +87,7 @@ func (c collector) addAccessRow(a *evidence.Activity, access *lineage.Access, se
 		}
 		add(change.Name, change.View, change.Columns...)
 		if change.To != "" {
-			c.add(reportedName(a.Warehouse, change.To), ByWarehouse)
+			c.add(a, change.To)
 		}
 	}
 }

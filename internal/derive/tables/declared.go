@@ -40,8 +40,7 @@ func (d *declared) addColumn(name string) {
 type declarer struct {
 	names *Names
 	first *evidence.Declaration
-	all   []*declared
-	found map[declaredKey]*declared
+	found lists.Ordered[declaredKey, *declared]
 }
 
 type declaredKey struct {
@@ -57,19 +56,16 @@ func (n *Names) declaredBy(first *evidence.Declaration) []*declared {
 	if first.Consumer != nil {
 		r.addConsumer(first.Content)
 	}
-	for _, d := range r.all {
+	for _, d := range r.found.All {
 		d.columns = lists.Trimmed(d.columns)
 	}
-	return r.all
+	return r.found.All
 }
 
 func (r *declarer) add(name lineage.DatasetName, by Authority) *declared {
-	d := r.found[declaredKey{name, by}]
-	if d == nil {
-		d = &declared{first: r.first, place: len(r.all), spelling: r.names.spelling(name), by: by}
-		r.all, r.found = append(r.all, d), lists.Put(r.found, declaredKey{name, by}, d)
-	}
-	return d
+	return r.found.Ensure(declaredKey{name, by}, func() *declared {
+		return &declared{first: r.first, place: len(r.found.All), spelling: r.names.spelling(name), by: by}
+	})
 }
 
 func (r *declarer) addDataset(dataset lineage.Dataset) {

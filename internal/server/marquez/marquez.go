@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const defaultDepth = 20
@@ -102,10 +103,7 @@ func newQuestion(ctx context.Context, snapshot Snapshot, query url.Values) (q *q
 
 // add gives the node with an id, and calls data if it is new.
 func (q *question) add(id, kind string, data func() any) *node {
-	if q.nodes[id] == nil {
-		q.nodes[id] = &node{ID: id, Type: kind, Data: data(), InEdges: []edge{}, OutEdges: []edge{}}
-	}
-	return q.nodes[id]
+	return lists.Ensure(&q.nodes, id, func() *node { return &node{ID: id, Type: kind, Data: data(), InEdges: []edge{}, OutEdges: []edge{}} })
 }
 
 func (q *question) answer() answer {
