@@ -1,4 +1,5 @@
 import { number, sum } from "../lib/format";
+import { numberOrNone } from "./text";
 
 export interface Series {
   name: string;
@@ -60,10 +61,14 @@ export function Bars({ label, series, bars }: { label: string; series: Series[];
   );
 }
 
-export function Meter({ value, of, tone = "accent" }: { value: number; of: number; tone?: string }) {
+/** A figure, and a bar that shows it as a part of `of`. */
+export function Meter({ value, of, tone = "accent", label }: { value: number; of: number; tone?: string; label?: string }) {
   return (
-    <span class={`meter ${tone}`} aria-hidden="true">
-      <i style={{ width: `${value > 0 ? Math.max(3, (100 * value) / of) : 0}%` }} />
-    </span>
+    <>
+      {label ?? numberOrNone(value)}
+      <span class={`meter ${tone}`} aria-hidden="true">
+        <i style={{ width: `${value > 0 ? Math.max(3, (100 * value) / of) : 0}%` }} />
+      </span>
+    </>
   );
 }

@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId } from "preact/hooks";
 import { number } from "../lib/format";
-import { hrefWith, useParams } from "../lib/route";
 import { Icon, type IconName } from "./icon";
 
 export type Tone = "neutral" | "accent" | "good" | "warn" | "bad" | "unseen";
@@ -84,39 +83,6 @@ export function Empty({ title, children }: Parent & { title: string }) {
     <div class="empty">
       <strong>{title}</strong>
       {children && <p>{children}</p>}
-    </div>
-  );
-}
-
-interface TableProps extends Parent {
-  /** One that starts with # is over numbers. */
-  headings: string[];
-  /** Set where a heading sorts the rows. The address then has its text in `sort`, after a minus for the other way round. */
-  sorts?: boolean;
-}
-
-/** On a narrow screen each row is a block, whose cells take their labels from --heading-N. */
-export function Table({ headings, sorts, children }: TableProps) {
-  const { sort } = useParams();
-  const texts = headings.map((heading) => heading.replace("#", ""));
-  const orderOf = (text: string) => (sort === text ? "ascending" : sort === `-${text}` ? "descending" : undefined);
-  return (
-    <div class="scroll">
-      <table
-        class={sorts ? "sorts" : undefined}
-        style={Object.fromEntries(texts.map((text, at) => [`--heading-${at + 1}`, JSON.stringify(text)]))}
-      >
-        <thead>
-          <tr>
-            {texts.map((text, at) => (
-              <th key={text} scope="col" class={text === headings[at] ? undefined : "number"} aria-sort={sorts ? orderOf(text) : undefined}>
-                {sorts ? <a href={hrefWith({ sort: sort === text ? `-${text}` : text })}>{text}</a> : text}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>{children}</tbody>
-      </table>
     </div>
   );
 }

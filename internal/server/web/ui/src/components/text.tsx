@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
-import { fromNow, splitName } from "../lib/format";
+import { fromNow, number, splitName } from "../lib/format";
 import { Icon } from "./icon";
 
 export const none = <span class="faint">–</span>;
+
+export const numberOrNone = (n: number) => (n > 0 ? number(n) : none);
 
 export function When({ time }: { time: string | null | undefined }) {
   if (!time) return none;

@@ -1,18 +1,37 @@
 import { Fragment } from "preact";
 import { ask, everything, type PageRequest } from "../api/client";
-import { DatasetsDocument, NamespacesDocument, type NamespacesQuery, SearchDocument } from "../api/generated";
+import {
+  DatasetsDocument,
+  type DatasetsQuery,
+  NamespacesDocument,
+  type NamespacesQuery,
+  SearchDocument,
+  type SearchQuery,
+} from "../api/generated";
 import { useQuery } from "../api/hooks";
 import { Meter } from "../components/bars";
-import { Badge, Card, Empty, Table, useTitle } from "../components/layout";
+import { Badge, Card, Empty, useTitle } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
 import { SearchBox } from "../components/search";
 import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
-import { none, Owners, ownersInFull } from "../components/text";
+import { type Columns, muted, numeric, Table } from "../components/table";
+import { none, numberOrNone, Owners, ownersInFull } from "../components/text";
 import { sheet } from "../lib/download";
 import { count, number, sum } from "../lib/format";
 import { href, type Params } from "../lib/route";
 import { Welcome } from "./welcome";
+
+const hitColumns: Columns<SearchQuery["search"]["nodes"][number]> = {
+  Name: ({ node, approximate }) => (
+    <div class="row">
+      <NodeLink node={node} />
+      {approximate && <Badge>Similar spelling</Badge>}
+    </div>
+  ),
+  Kind: (hit) => describe(hit.node).sort,
+  Namespace: muted((hit) => hit.namespace),
+};
 
 function Results({ query }: { query: string }) {
   const pager = async (page: PageRequest) => (await ask(SearchDocument, { query, ...page })).search;
@@ -30,26 +49,32 @@ function Results({ query }: { query: string }) {
         size={50}
         empty={<Empty title="Nothing has a name like that">Try fewer words, or the start of one.</Empty>}
       >
-        {(hits) => (
-          <Table headings={["Name", "Kind", "Namespace"]}>
-            {hits.map(({ node, namespace, approximate }) => (
-              <tr key={node.id}>
-                <td>
-                  <div class="row">
-                    <NodeLink node={node} />
-                    {approximate && <Badge>Similar spelling</Badge>}
-                  </div>
-                </td>
-                <td>{describe(node).sort}</td>
-                <td class="muted">{namespace}</td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(hits) => <Table rows={hits} rowKey={(hit) => hit.node.id} columns={hitColumns} />}
       </Paged>
     </Card>
   );
 }
+
+type Dataset = DatasetsQuery["datasets"]["nodes"][number];
+
+const datasetColumns = (shown: Dataset[]): Columns<Dataset> => ({
+  Dataset: (dataset) => (
+    <>
+      <div class="row">
+        <NodeLink node={dataset} />
+        {dataset.isView && <Badge>View</Badge>}
+        {dataset.nonProduction && <Badge hint="A copy for development or CI">Not production</Badge>}
+        {dataset.dropped && <Badge tone="bad">Dropped</Badge>}
+      </div>
+      {shown.some((other) => other.namespace !== dataset.namespace) && <small>{dataset.namespace}</small>}
+    </>
+  ),
+  Owners: (dataset) => <Owners owners={dataset.owners} />,
+  Tier: (dataset) => dataset.tier ?? none,
+  Columns: numeric((dataset) => number(dataset.columnCount)),
+  "Declared consumers": numeric(({ usage }) => numberOrNone(usage.statedConsumers)),
+  Queries: numeric(({ usage }) => <Meter value={usage.queryCount} of={Math.max(...shown.map((other) => other.usage.queryCount))} />),
+});
 
 function Datasets({ params: { namespace, schema } }: { params: Params }) {
   const pager = async (page: PageRequest) => (await ask(DatasetsDocument, { namespace, schema, ...page })).datasets;
@@ -67,33 +92,7 @@ function Datasets({ params: { namespace, schema } }: { params: Params }) {
       tools={<Share file="datasets" sheets={[listed]} json={all} />}
     >
       <Paged name="datasets" pager={pager} inputs={[namespace, schema]} empty={<Empty title="No dataset is known here" />}>
-        {(datasets) => (
-          <Table headings={["Dataset", "Owners", "Tier", "#Columns", "#Declared consumers", "#Queries"]}>
-            {datasets.map((dataset) => (
-              <tr key={dataset.id}>
-                <td>
-                  <div class="row">
-                    <NodeLink node={dataset} />
-                    {dataset.isView && <Badge>View</Badge>}
-                    {dataset.nonProduction && <Badge hint="A copy for development or CI">Not production</Badge>}
-                    {dataset.dropped && <Badge tone="bad">Dropped</Badge>}
-                  </div>
-                  {datasets.some((other) => other.namespace !== dataset.namespace) && <small>{dataset.namespace}</small>}
-                </td>
-                <td>
-                  <Owners owners={dataset.owners} />
-                </td>
-                <td>{dataset.tier ?? none}</td>
-                <td class="number">{number(dataset.columnCount)}</td>
-                <td class="number">{dataset.usage.statedConsumers > 0 ? number(dataset.usage.statedConsumers) : none}</td>
-                <td class="number">
-                  {dataset.usage.queryCount > 0 ? number(dataset.usage.queryCount) : none}
-                  <Meter value={dataset.usage.queryCount} of={Math.max(...datasets.map((other) => other.usage.queryCount))} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(datasets) => <Table rows={datasets} rowKey={(dataset) => dataset.id} columns={datasetColumns(datasets)} />}
       </Paged>
     </Card>
   );

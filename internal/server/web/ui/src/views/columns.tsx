@@ -5,11 +5,12 @@ import { useAnswer } from "../api/hooks";
 import { Meter } from "../components/bars";
 import { Input, Tabs } from "../components/controls";
 import { Icon } from "../components/icon";
-import { Badge, Card, Empty, Table } from "../components/layout";
+import { Badge, Card, Empty } from "../components/layout";
 import { describe } from "../components/node";
 import { gapsCell } from "../components/share";
 import { Paged } from "../components/states";
-import { Clipped, none, When } from "../components/text";
+import { type Columns, muted, numeric, Table } from "../components/table";
+import { Clipped, none, numberOrNone, When } from "../components/text";
 import { type Sheet, sheet } from "../lib/download";
 import { count, day, number } from "../lib/format";
 import { columnHref, oneOf, type Params } from "../lib/route";
@@ -19,14 +20,16 @@ import { type TimeWindow, windowOf } from "../lib/window";
 export type Dataset = NonNullable<DatasetQuery["dataset"]>;
 type Usage = Dataset["columnUsage"][number];
 
-/** Each heading, with what it sorts by. A first press puts the easiest to drop on top. */
-const headings: Record<string, (usage: Usage) => string | number> = {
+const consumerCount = (usage: Usage): number => usage.certainConsumers + usage.possibleConsumers + usage.upkeepConsumers;
+
+/** What each heading sorts by. A first press puts the easiest to drop on top. */
+const sortKeys: Record<string, (usage: Usage) => string | number> = {
   Column: (usage) => usage.column.name.toLowerCase(),
   Verdict: (usage) => ["NO_USE_SEEN", "UNKNOWN", "IN_USE"].indexOf(usage.verdict),
-  "Must change first": (usage) => usage.certainConsumers + usage.possibleConsumers + usage.upkeepConsumers,
-  "#Unobserved": (usage) => usage.unobservedConsumers,
-  "#Exports": (usage) => usage.exportingConsumers,
-  "#Direct queries": (usage) => usage.queryCount,
+  "Must change first": consumerCount,
+  Unobserved: (usage) => usage.unobservedConsumers,
+  Exports: (usage) => usage.exportingConsumers,
+  "Direct queries": (usage) => usage.queryCount,
   "Last read": (usage) => usage.lastRead ?? "",
 };
 
@@ -35,7 +38,8 @@ export function shownColumns({ columnUsage }: Dataset, { column = "", verdict, s
   const shown = columnUsage.filter(
     (usage) => (!wanted || usage.verdict === wanted) && usage.column.name.toLowerCase().includes(column.trim().toLowerCase()),
   );
-  const [, key] = Object.entries(headings).find(([heading]) => heading.replace("#", "") === sort.replace(/^-/, "")) ?? [];
+  const heading = oneOf(sort.replace(/^-/, ""), sortKeys);
+  const key = heading && sortKeys[heading];
   const sign = sort.startsWith("-") ? -1 : 1;
   return key ? shown.sort((a, b) => sign * (Number(key(a) > key(b)) - Number(key(a) < key(b)))) : shown;
 }
@@ -44,9 +48,7 @@ const columnsPerRequest = 50;
 
 /** This takes a walk for each column, so it is asked only of those that are shown and have any consumer. */
 async function mustChange(shown: Usage[], window: TimeWindow, signal?: AbortSignal) {
-  const ids = shown
-    .filter((usage) => usage.certainConsumers + usage.possibleConsumers + usage.upkeepConsumers > 0)
-    .map((usage) => usage.column.id);
+  const ids = shown.filter((usage) => consumerCount(usage) > 0).map((usage) => usage.column.id);
   const nodes = [];
   for (let at = 0; at < ids.length; at += columnsPerRequest)
     nodes.push(...(await ask(MustChangeEachDocument, { ids: ids.slice(at, at + columnsPerRequest), window }, signal)).nodes);
@@ -77,70 +79,67 @@ export function columnSheet(dataset: Dataset, params: Params): Sheet {
   return sheet("columns", ["column", "type", "verdict", ...counts, "lastRead", "removeOn", "reason", "mustChange", "gaps"], rows);
 }
 
+const verdictCell = ({ verdict, reason }: Usage) => (
+  <>
+    <Badge tone={verdicts[verdict].tone}>{verdicts[verdict].label}</Badge>
+    <small title={reason}>{reason}</small>
+  </>
+);
+
 function Rows({ shown, dataset, window }: { shown: Usage[]; dataset: Dataset; window: TimeWindow }) {
   const first = useAnswer((signal) => mustChange(shown, window, signal), [shown.map((usage) => usage.column.id), window]);
   const busiest = Math.max(...dataset.columnUsage.map((usage) => usage.queryCount));
-  const figure = (n: number) => (n > 0 ? number(n) : none);
-  return (
-    <Table headings={Object.keys(headings)} sorts>
-      {shown.map(({ column, ...usage }) => {
-        const address = columnHref({ name: column.fullName, namespace: dataset.namespace });
-        const { nodes = [], totalCount = 0 } = first.data?.get(column.id) ?? {};
-        return (
-          <tr key={column.id}>
-            <td>
-              <div class="row">
-                <a class="entity" href={address}>
-                  <Icon name="column" />
-                  <bdi>{column.name}</bdi>
-                </a>
-                {column.dropped && <Badge tone="bad">Dropped</Badge>}
-                {column.deprecation && (
-                  <Badge tone="warn" hint={column.deprecation.reason}>
-                    Deprecated: goes {day(column.deprecation.removeOn)}
-                  </Badge>
-                )}
-              </div>
-              <small>{[column.type, column.description].filter(Boolean).join(" · ")}</small>
-            </td>
-            <td class="reason">
-              <Badge tone={verdicts[usage.verdict].tone}>{verdicts[usage.verdict].label}</Badge>
-              <small title={usage.reason}>{usage.reason}</small>
-            </td>
-            <td class="first" aria-busy={first.loading}>
-              {nodes.map(({ entity, requiredChange }) => (
-                <a key={entity.id} href={describe(entity).href} title={requiredChange ?? undefined}>
-                  <Clipped name={entity.name} />
-                </a>
-              ))}
-              {totalCount > nodes.length && (
-                <a class="muted" href={address}>
-                  and {number(totalCount - nodes.length)} more
-                </a>
-              )}
-              {totalCount === 0 && (
-                <span class="muted">{first.error ? "Could not be loaded" : first.loading ? "…" : "Nothing that was seen"}</span>
-              )}
-            </td>
-            <td class="number">
-              {usage.unobservedConsumers > 0 ? <Badge tone="unseen">{number(usage.unobservedConsumers)}</Badge> : none}
-            </td>
-            <td class="number">{figure(usage.exportingConsumers)}</td>
-            <td class="number">
-              {figure(usage.queryCount)}
-              <Meter value={usage.queryCount} of={busiest} />
-            </td>
-            <td class="muted">
-              <When time={usage.lastRead} />
-            </td>
-          </tr>
-        );
-      })}
-    </Table>
-  );
+  const addressOf = (column: Usage["column"]) => columnHref({ name: column.fullName, namespace: dataset.namespace });
+  function mustChangeCell({ column }: Usage) {
+    const { nodes = [], totalCount = 0 } = first.data?.get(column.id) ?? {};
+    if (totalCount === 0)
+      return <span class="muted">{first.error ? "Could not be loaded" : first.loading ? "…" : "Nothing that was seen"}</span>;
+    return (
+      <>
+        {nodes.map(({ entity, requiredChange }) => (
+          <a key={entity.id} href={describe(entity).href} title={requiredChange ?? undefined}>
+            <Clipped name={entity.name} />
+          </a>
+        ))}
+        {totalCount > nodes.length && (
+          <a class="muted" href={addressOf(column)}>
+            and {number(totalCount - nodes.length)} more
+          </a>
+        )}
+      </>
+    );
+  }
+  const columns: Columns<Usage> = {
+    Column: ({ column }) => (
+      <>
+        <div class="row">
+          <a class="entity" href={addressOf(column)}>
+            <Icon name="column" />
+            <bdi>{column.name}</bdi>
+          </a>
+          {column.dropped && <Badge tone="bad">Dropped</Badge>}
+          {column.deprecation && (
+            <Badge tone="warn" hint={column.deprecation.reason}>
+              Deprecated: goes {day(column.deprecation.removeOn)}
+            </Badge>
+          )}
+        </div>
+        <small>{[column.type, column.description].filter(Boolean).join(" · ")}</small>
+      </>
+    ),
+    Verdict: { class: "reason", cell: verdictCell },
+    "Must change first": { class: "must-change", busy: first.loading, cell: mustChangeCell },
+    Unobserved: numeric((usage) =>
+      usage.unobservedConsumers > 0 ? <Badge tone="unseen">{number(usage.unobservedConsumers)}</Badge> : none,
+    ),
+    Exports: numeric((usage) => numberOrNone(usage.exportingConsumers)),
+    "Direct queries": numeric((usage) => <Meter value={usage.queryCount} of={busiest} />),
+    "Last read": muted((usage) => <When time={usage.lastRead} />),
+  };
+  return <Table rows={shown} rowKey={(usage) => usage.column.id} columns={columns} sorts />;
 }
 
-export function Columns({ dataset, params }: { dataset: Dataset; params: Params }) {
+export function DatasetColumns({ dataset, params }: { dataset: Dataset; params: Params }) {
   const all = dataset.columnUsage;
   const shown = shownColumns(dataset, params);
   const tabs = Object.entries(verdicts).map(([verdict, { label }]): [string, string] => [

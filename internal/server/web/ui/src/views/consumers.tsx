@@ -6,15 +6,17 @@ import {
   type ConsumerOrder,
   ConsumersDocument,
   type GroupsFragment,
+  type TracedFragment,
   type VerdictFragment,
 } from "../api/generated";
 import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
 import { Fold, Input, Select, Tabs } from "../components/controls";
-import { Badge, Card, Empty, Table } from "../components/layout";
+import { Badge, Card, Empty } from "../components/layout";
 import { gapsCell } from "../components/share";
 import { Paged } from "../components/states";
 import { totalOf } from "../components/subject";
-import { none, Owners, When } from "../components/text";
+import { type Columns, muted, numeric, Table } from "../components/table";
+import { none, numberOrNone, Owners, When } from "../components/text";
 import { type Sheet, sheet } from "../lib/download";
 import { count, number, words } from "../lib/format";
 import { type Named, oneOf, type Params } from "../lib/route";
@@ -76,35 +78,26 @@ export function consumerSheet(question: Question, { coverage }: VerdictFragment)
 const noMatch = <Empty title="No consumer passes these filters" />;
 
 function List({ question, subject, name }: { question: Question; subject: Named; name: string }) {
+  const columns: Columns<TracedFragment> = {
+    Consumer: (consumer) => (
+      <div class="row small">
+        <ConsumerCell consumer={consumer} list={name} />
+        {consumer.certainty === "POSSIBLE" && !consumer.upkeep && consumer.entity.kind !== "DATASET" && (
+          <SettleConsumer consumer={consumer.entity} subject={subject} window={question.window} />
+        )}
+      </div>
+    ),
+    Reach: (consumer) => reaches[consumer.reach],
+    "Used as": muted((consumer) => usesInWords(consumer.uses) || none),
+    Depth: numeric((consumer) => consumer.depth),
+    Owners: (consumer) => <Owners owners={consumer.entity.owners} />,
+    Rhythm: (consumer) => (consumer.rhythm ? words(consumer.rhythm) : none),
+    Queries: numeric((consumer) => numberOrNone(consumer.queryCount)),
+    "Last seen": muted((consumer) => <When time={consumer.lastSeen} />),
+  };
   return (
     <Paged name={name} pager={consumersOf(question)} inputs={question} empty={noMatch}>
-      {(consumers) => (
-        <Table headings={["Consumer", "Reach", "Used as", "#Depth", "Owners", "Rhythm", "#Queries", "Last seen"]}>
-          {consumers.map((consumer) => (
-            <tr key={consumer.entity.id}>
-              <td>
-                <div class="row small">
-                  <ConsumerCell consumer={consumer} list={name} />
-                  {consumer.certainty === "POSSIBLE" && !consumer.upkeep && consumer.entity.kind !== "DATASET" && (
-                    <SettleConsumer consumer={consumer.entity} subject={subject} window={question.window} />
-                  )}
-                </div>
-              </td>
-              <td>{reaches[consumer.reach]}</td>
-              <td class="muted">{usesInWords(consumer.uses) || none}</td>
-              <td class="number">{consumer.depth}</td>
-              <td>
-                <Owners owners={consumer.entity.owners} />
-              </td>
-              <td>{consumer.rhythm ? words(consumer.rhythm) : none}</td>
-              <td class="number">{consumer.queryCount > 0 ? number(consumer.queryCount) : none}</td>
-              <td class="muted">
-                <When time={consumer.lastSeen} />
-              </td>
-            </tr>
-          ))}
-        </Table>
-      )}
+      {(consumers) => <Table rows={consumers} rowKey={(consumer) => consumer.entity.id} columns={columns} />}
     </Paged>
   );
 }

@@ -8,7 +8,7 @@ import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
 import { ownersInFull } from "../components/text";
 import { type Params, reviewHref } from "../lib/route";
 import { windowOf } from "../lib/window";
-import { Columns, columnSheet, type Dataset, shownColumns } from "./columns";
+import { columnSheet, type Dataset, DatasetColumns, shownColumns } from "./columns";
 import { Consumers, consumerSheet, consumersOf, questionOf } from "./consumers";
 import { DeprecateButton, DeprecationBanner } from "./deprecate";
 import { History } from "./history";
@@ -63,7 +63,7 @@ export function DatasetView({ params }: { params: Params }) {
             <VerdictPanel impact={impact}>
               <VerdictSteps impact={impact} namespace={namespace} />
             </VerdictPanel>
-            <Columns dataset={dataset} params={params} />
+            <DatasetColumns dataset={dataset} params={params} />
             <Doubts id={id} window={question.window} impact={impact} />
             <Consumers id={id} subject={dataset} impact={impact} params={params} />
             <History id={id} dataset={dataset} params={params} />

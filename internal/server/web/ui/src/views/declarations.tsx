@@ -1,9 +1,10 @@
 import { ask, everything, type PageRequest, pagerOf } from "../api/client";
 import { DeclarationsDocument, WithdrawConsumerDocument } from "../api/generated";
 import { AuthorField } from "../components/caller";
-import { Empty, Table } from "../components/layout";
+import { Empty } from "../components/layout";
 import { Action } from "../components/panel";
 import { Paged } from "../components/states";
+import { actions, type Columns, muted, Table } from "../components/table";
 import { none, When } from "../components/text";
 import type { Params } from "../lib/route";
 
@@ -19,43 +20,30 @@ export async function declarations() {
 
 const pager = async (page: PageRequest) => pagerOf(await declarations())(page);
 
+function Withdraw({ name }: { name: string }) {
+  const record = ({ author }: Params) => ask(WithdrawConsumerDocument, { name, author }).then(() => `${name} is no longer declared.`);
+  return (
+    <Action name={`withdraw.${name}`} label="Withdraw" title={`Withdraw ${name}`} submit="Withdraw the declaration" record={record}>
+      <p class="muted">What it goes on reading is then unobserved again.</p>
+      <AuthorField />
+    </Action>
+  );
+}
+
+const columns: Columns<Awaited<ReturnType<typeof declarations>>[number]> = {
+  Consumer: ({ name }) => <b>{name}</b>,
+  Reads: muted(({ reads }) => reads ?? none),
+  Owner: ({ owner }) => owner ?? none,
+  "Declared by": ({ author }) => author ?? none,
+  When: muted(({ recordedAt }) => <When time={recordedAt} />),
+  ...actions(({ name }) => <Withdraw name={name} />),
+};
+
 export function Declarations() {
   const empty = <Empty title="Nothing has been declared here">Consumers in the configuration are changed there.</Empty>;
   return (
     <Paged name="declared" pager={pager} inputs={null} empty={empty}>
-      {(all) => (
-        <Table headings={["Consumer", "Reads", "Owner", "Declared by", "When", "#"]}>
-          {all.map(({ name, reads, owner, author, recordedAt }) => {
-            const record = ({ author }: Params) =>
-              ask(WithdrawConsumerDocument, { name, author }).then(() => `${name} is no longer declared.`);
-            return (
-              <tr key={name}>
-                <td>
-                  <b>{name}</b>
-                </td>
-                <td class="muted">{reads ?? none}</td>
-                <td>{owner ?? none}</td>
-                <td>{author ?? none}</td>
-                <td class="muted">
-                  <When time={recordedAt} />
-                </td>
-                <td class="actions">
-                  <Action
-                    name={`withdraw.${name}`}
-                    label="Withdraw"
-                    title={`Withdraw ${name}`}
-                    submit="Withdraw the declaration"
-                    record={record}
-                  >
-                    <p class="muted">What it goes on reading is then unobserved again.</p>
-                    <AuthorField />
-                  </Action>
-                </td>
-              </tr>
-            );
-          })}
-        </Table>
-      )}
+      {(declared) => <Table rows={declared} rowKey={({ name }) => name} columns={columns} />}
     </Paged>
   );
 }

@@ -11,10 +11,11 @@ import {
 import { useAnswer } from "../api/hooks";
 import { Bars } from "../components/bars";
 import { Coverage } from "../components/coverage";
-import { Badge, Banner, Card, Empty, Heading, Table, type Tone } from "../components/layout";
+import { Badge, Banner, Card, Empty, Heading, type Tone } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
 import { gapsCell, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
+import { actions, type Columns, muted, Table } from "../components/table";
 import { none, Owners, ownersInFull, When } from "../components/text";
 import { sheet } from "../lib/download";
 import { day, sentence, shortDay, words } from "../lib/format";
@@ -98,50 +99,40 @@ function Plan({ deprecation: { milestones, extensions, overrides, warnings } }: 
   );
 }
 
-function Matrix({ migrations, subject }: { migrations: Migration[]; subject: Named }) {
-  return (
-    <Table headings={["Consumer", "Status", "Uses", "Contacts", "Rhythm", "Last read old", "Last read new", "Move by", "#"]}>
-      {migrations.map(({ consumer, status, exception, ...row }) => (
-        <tr key={consumer.entity.id}>
-          <td>
-            <div class="row">
-              <NodeLink node={consumer.entity} />
-              {row.tier && <Badge>Tier {row.tier}</Badge>}
-              {row.certainty === "POSSIBLE" && <Badge tone="warn">Possible</Badge>}
-              {row.newSinceAnnouncement && <Badge tone="unseen">New since the notice</Badge>}
-            </div>
-            {exception && (
-              <small>
-                Excepted until {day(exception.expiresAt)}: {exception.reason}
-              </small>
-            )}
-          </td>
-          <td>
-            <Badge tone={statuses[status]}>{words(status)}</Badge>
-          </td>
-          <td>
-            {row.columns?.join(", ") || none}
-            <small>{usesInWords(row.uses)}</small>
-          </td>
-          <td>
-            <Owners owners={row.contacts} />
-          </td>
-          <td>{row.rhythm ? words(row.rhythm) : none}</td>
-          <td class="muted">
-            <When time={row.lastReadOld} />
-          </td>
-          <td class="muted">
-            <When time={row.lastReadNew} />
-          </td>
-          <td>
-            {day(row.moveBy)} {row.overdue && <Badge tone="bad">Overdue</Badge>}
-          </td>
-          <td class="actions">{status !== "MOVED" && status !== "QUIET" && <Except subject={subject} consumer={consumer.entity} />}</td>
-        </tr>
-      ))}
-    </Table>
-  );
-}
+const matrixColumns = (subject: Named): Columns<Migration> => ({
+  Consumer: ({ consumer, tier, certainty, newSinceAnnouncement, exception }) => (
+    <>
+      <div class="row">
+        <NodeLink node={consumer.entity} />
+        {tier && <Badge>Tier {tier}</Badge>}
+        {certainty === "POSSIBLE" && <Badge tone="warn">Possible</Badge>}
+        {newSinceAnnouncement && <Badge tone="unseen">New since the notice</Badge>}
+      </div>
+      {exception && (
+        <small>
+          Excepted until {day(exception.expiresAt)}: {exception.reason}
+        </small>
+      )}
+    </>
+  ),
+  Status: ({ status }) => <Badge tone={statuses[status]}>{words(status)}</Badge>,
+  Uses: ({ columns, uses }) => (
+    <>
+      {columns?.join(", ") || none}
+      <small>{usesInWords(uses)}</small>
+    </>
+  ),
+  Contacts: ({ contacts }) => <Owners owners={contacts} />,
+  Rhythm: ({ rhythm }) => (rhythm ? words(rhythm) : none),
+  "Last read old": muted(({ lastReadOld }) => <When time={lastReadOld} />),
+  "Last read new": muted(({ lastReadNew }) => <When time={lastReadNew} />),
+  "Move by": ({ moveBy, overdue }) => (
+    <>
+      {day(moveBy)} {overdue && <Badge tone="bad">Overdue</Badge>}
+    </>
+  ),
+  ...actions(({ status, consumer }) => status !== "MOVED" && status !== "QUIET" && <Except subject={subject} consumer={consumer.entity} />),
+});
 
 function migrationRow({ consumer, contacts, uses, columns, exception, ...row }: Migration) {
   return {
@@ -228,7 +219,7 @@ export function DeprecationView({ subject }: { subject: Named }) {
             </div>
             <Card title="Migration matrix" note={judgedUntil ? `Judged on the logs up to ${day(judgedUntil)}` : "No logs cover this time"}>
               <Paged name="migrations" pager={pager} inputs={subject} size={50} empty={<Empty title="No direct consumer was seen" />}>
-                {(migrations) => <Matrix migrations={migrations} subject={subject} />}
+                {(migrations) => <Table rows={migrations} rowKey={(row) => row.consumer.entity.id} columns={matrixColumns(subject)} />}
               </Paged>
               <div class="advice">
                 <Coverage coverage={deprecation.coverage} />

@@ -1,9 +1,10 @@
 import { ask, everything, type PageRequest } from "../api/client";
-import { DeprecationsDocument } from "../api/generated";
+import { DeprecationsDocument, type DeprecationsQuery } from "../api/generated";
 import { Meter } from "../components/bars";
-import { Badge, Card, Empty, Heading, Table } from "../components/layout";
+import { Badge, Card, Empty, Heading } from "../components/layout";
 import { Share } from "../components/share";
 import { Paged } from "../components/states";
+import { type Columns, numeric, Table } from "../components/table";
 import { Dotted } from "../components/text";
 import { sheet } from "../lib/download";
 import { day, number, words } from "../lib/format";
@@ -12,6 +13,25 @@ import { DeprecateButton, deprecationHref } from "./deprecate";
 import { DeprecationView, gates, stages } from "./deprecation";
 
 const pager = async (page: PageRequest) => (await ask(DeprecationsDocument, page)).deprecations;
+
+const columns: Columns<DeprecationsQuery["deprecations"]["nodes"][number]> = {
+  "Column or dataset": (deprecation) => (
+    <>
+      <a class="entity" href={deprecationHref(deprecation)}>
+        <Dotted name={deprecation.name} />
+      </a>
+      <small>{deprecation.replacement ? `Replaced by ${deprecation.replacement}` : "No replacement"}</small>
+    </>
+  ),
+  Stage: ({ stage }) => <Badge tone={stages[stage]}>{words(stage)}</Badge>,
+  Owner: ({ owner }) => owner,
+  "Remove on": ({ removeOn }) => day(removeOn),
+  "Moved or quiet": numeric(({ counts }) => {
+    const done = counts.moved + counts.quiet;
+    return <Meter value={done} of={done + counts.left} tone="good" label={`${number(done)} of ${number(done + counts.left)}`} />;
+  }),
+  Removal: ({ removal }) => <Badge tone={gates[removal.state].tone}>{gates[removal.state].label}</Badge>,
+};
 
 const headings = [
   "name",
@@ -48,35 +68,7 @@ export function DeprecationsView({ params: { name, namespace } }: { params: Para
           inputs={null}
           empty={<Empty title="Nothing is deprecated">Deprecate a column or dataset, and the logs will show each consumer's move.</Empty>}
         >
-          {(deprecations) => (
-            <Table headings={["Column or dataset", "Stage", "Owner", "Remove on", "#Moved or quiet", "Removal"]}>
-              {deprecations.map(({ counts, stage, removal, ...deprecation }) => {
-                const done = counts.moved + counts.quiet;
-                return (
-                  <tr key={deprecation.namespace + deprecation.name}>
-                    <td>
-                      <a class="entity" href={deprecationHref(deprecation)}>
-                        <Dotted name={deprecation.name} />
-                      </a>
-                      <small>{deprecation.replacement ? `Replaced by ${deprecation.replacement}` : "No replacement"}</small>
-                    </td>
-                    <td>
-                      <Badge tone={stages[stage]}>{words(stage)}</Badge>
-                    </td>
-                    <td>{deprecation.owner}</td>
-                    <td>{day(deprecation.removeOn)}</td>
-                    <td class="number">
-                      {number(done)} of {number(done + counts.left)}
-                      <Meter value={done} of={done + counts.left} tone="good" />
-                    </td>
-                    <td>
-                      <Badge tone={gates[removal.state].tone}>{gates[removal.state].label}</Badge>
-                    </td>
-                  </tr>
-                );
-              })}
-            </Table>
-          )}
+          {(deprecations) => <Table rows={deprecations} rowKey={({ namespace, name }) => namespace + name} columns={columns} />}
         </Paged>
       </Card>
     </>

@@ -6,6 +6,7 @@ import { ChoiceField, DayField, Field, TextField } from "../components/form";
 import { Badge, Facts } from "../components/layout";
 import { NodeName } from "../components/node";
 import { Action, Panel } from "../components/panel";
+import { actions, type Columns, muted, numeric } from "../components/table";
 import { Outside, Owners, ownersInFull } from "../components/text";
 import { day, dayIn, number, splitName, words } from "../lib/format";
 import { datasetHref, oneOf, type Params, readerHref } from "../lib/route";
@@ -134,49 +135,42 @@ function Declare({ finding }: Props) {
 
 const shownReads = 2;
 
-export const findingHeadings = ["Reader", "Reads", "Data owners", "Rhythm", "#Queries", "Last seen", "#"];
-
-export function FindingRow({ finding, timeZone }: Props & { timeZone: string }) {
-  const { workload, datasets, acknowledgement } = finding;
-  return (
-    <tr>
-      <td>
-        <div class="row">
-          <Panel side name={finding.id} title={workload.name} label={<NodeName node={workload} />}>
-            <Details finding={finding} />
-          </Panel>
-          {finding.state !== "CONTINUING" && <Badge tone={finding.state === "NEW" ? "accent" : "neutral"}>{words(finding.state)}</Badge>}
-          {finding.exports && <Badge tone="unseen">Exports</Badge>}
-          {finding.tier === 1 && <Badge>Tier 1</Badge>}
-        </div>
-        {acknowledgement && (
-          <small>
-            Acknowledged until {day(acknowledgement.expires)}: {acknowledgement.note}
-          </small>
-        )}
-      </td>
-      <td>
-        <div class="row">
-          {datasets.slice(0, shownReads).map((read) => (
-            <a key={read.namespace + read.name} href={datasetHref(read)} title={read.name}>
-              {splitName(read.name)[1]}
-            </a>
-          ))}
-          {datasets.length > shownReads && <span class="muted">+{number(datasets.length - shownReads)}</span>}
-        </div>
-      </td>
-      <td>
-        <Owners owners={finding.dataOwners} />
-      </td>
-      <td>{words(finding.rhythm)}</td>
-      <td class="number">{number(finding.queryCount)}</td>
-      <td class="muted">
-        <time dateTime={finding.lastSeen}>{day(dayIn(finding.lastSeen, timeZone))}</time>
-      </td>
-      <td class="actions">
-        {acknowledgement ? <Withdraw finding={finding} /> : <Acknowledge finding={finding} />}
-        <Declare finding={finding} />
-      </td>
-    </tr>
-  );
-}
+export const findingColumns = (timeZone: string): Columns<FindingFragment> => ({
+  Reader: (finding) => (
+    <>
+      <div class="row">
+        <Panel side name={finding.id} title={finding.workload.name} label={<NodeName node={finding.workload} />}>
+          <Details finding={finding} />
+        </Panel>
+        {finding.state !== "CONTINUING" && <Badge tone={finding.state === "NEW" ? "accent" : "neutral"}>{words(finding.state)}</Badge>}
+        {finding.exports && <Badge tone="unseen">Exports</Badge>}
+        {finding.tier === 1 && <Badge>Tier 1</Badge>}
+      </div>
+      {finding.acknowledgement && (
+        <small>
+          Acknowledged until {day(finding.acknowledgement.expires)}: {finding.acknowledgement.note}
+        </small>
+      )}
+    </>
+  ),
+  Reads: ({ datasets }) => (
+    <div class="row">
+      {datasets.slice(0, shownReads).map((read) => (
+        <a key={read.namespace + read.name} href={datasetHref(read)} title={read.name}>
+          {splitName(read.name)[1]}
+        </a>
+      ))}
+      {datasets.length > shownReads && <span class="muted">+{number(datasets.length - shownReads)}</span>}
+    </div>
+  ),
+  "Data owners": (finding) => <Owners owners={finding.dataOwners} />,
+  Rhythm: (finding) => words(finding.rhythm),
+  Queries: numeric((finding) => number(finding.queryCount)),
+  "Last seen": muted(({ lastSeen }) => <time dateTime={lastSeen}>{day(dayIn(lastSeen, timeZone))}</time>),
+  ...actions((finding) => (
+    <>
+      {finding.acknowledgement ? <Withdraw finding={finding} /> : <Acknowledge finding={finding} />}
+      <Declare finding={finding} />
+    </>
+  )),
+});

@@ -1,10 +1,17 @@
 import { ask, found, type PageRequest } from "../api/client";
-import { MustChangeDocument, type MustChangePageFragment } from "../api/generated";
+import { MustChangeDocument, type MustChangePageFragment, type TracedFragment } from "../api/generated";
 import { ConsumerCell } from "../components/consumer";
-import { Card, Table } from "../components/layout";
+import { Card } from "../components/layout";
 import { Paged } from "../components/states";
+import { type Columns, Table } from "../components/table";
 import { Owners } from "../components/text";
 import type { TimeWindow } from "../lib/window";
+
+const columns: Columns<TracedFragment> = {
+  Consumer: (consumer) => <ConsumerCell consumer={consumer} list="first" />,
+  "What to do": (consumer) => consumer.requiredChange,
+  Owners: (consumer) => <Owners owners={consumer.entity.owners} />,
+};
 
 export function MustChange({ id, window, firstPage }: { id: string; window: TimeWindow; firstPage: MustChangePageFragment }) {
   const pager = async (page: PageRequest) => {
@@ -21,21 +28,7 @@ export function MustChange({ id, window, firstPage }: { id: string; window: Time
         size={5}
         empty={<p class="pad muted">Nothing that was seen has to change first.</p>}
       >
-        {(consumers) => (
-          <Table headings={["Consumer", "What to do", "Owners"]}>
-            {consumers.map((consumer) => (
-              <tr key={consumer.entity.id}>
-                <td>
-                  <ConsumerCell consumer={consumer} list="first" />
-                </td>
-                <td>{consumer.requiredChange}</td>
-                <td>
-                  <Owners owners={consumer.entity.owners} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(consumers) => <Table rows={consumers} rowKey={(consumer) => consumer.entity.id} columns={columns} />}
       </Paged>
     </Card>
   );

@@ -1,12 +1,19 @@
 import { ask, everything, found, type PageRequest } from "../api/client";
-import { type InputsFragment, PrincipalWorkloadsDocument, ReaderDocument, ReaderInputsDocument } from "../api/generated";
+import {
+  type InputsFragment,
+  PrincipalWorkloadsDocument,
+  ReaderDocument,
+  ReaderInputsDocument,
+  type WorkloadFragment,
+} from "../api/generated";
 import { useAnswer } from "../api/hooks";
-import { Badge, Card, Empty, Heading, Table } from "../components/layout";
+import { Badge, Card, Empty, Heading } from "../components/layout";
 import { describe, NodeLink } from "../components/node";
 import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { WindowPicker } from "../components/subject";
-import { none, Outside, Owners, ownersInFull, When } from "../components/text";
+import { type Columns, muted, numeric, Table } from "../components/table";
+import { none, numberOrNone, Outside, Owners, ownersInFull, When } from "../components/text";
 import { sheet } from "../lib/download";
 import { number } from "../lib/format";
 import { columnHref, type Params } from "../lib/route";
@@ -17,39 +24,36 @@ interface Question {
   window: TimeWindow;
 }
 
-function InputTable({ inputs }: { inputs: InputsFragment["nodes"] }) {
-  return (
-    <Table headings={["Dataset", "Columns", "#Queries", "Last read"]}>
-      {inputs.map(({ dataset, ...input }) => (
-        <tr key={dataset.id}>
-          <td>
-            <div class="row">
-              <NodeLink node={dataset} />
-              {input.declared && <Badge>Declared</Badge>}
-              {input.unobserved && <Badge tone="unseen">Unobserved</Badge>}
-              {input.throughView && <Badge>Through a view</Badge>}
-            </div>
-          </td>
-          <td>
-            <div class="row">
-              {input.allColumns === "CERTAIN" && <Badge>All</Badge>}
-              {input.allColumns === "POSSIBLE" && <Badge tone="warn">Possibly any</Badge>}
-              {input.columns.map(({ column }) => (
-                <a key={column.name} href={columnHref({ name: column.fullName, namespace: dataset.namespace })}>
-                  {column.name}
-                </a>
-              ))}
-            </div>
-          </td>
-          <td class="number">{input.queryCount > 0 ? number(input.queryCount) : none}</td>
-          <td class="muted">
-            <When time={input.lastRead} />
-          </td>
-        </tr>
+const inputColumns: Columns<InputsFragment["nodes"][number]> = {
+  Dataset: (input) => (
+    <div class="row">
+      <NodeLink node={input.dataset} />
+      {input.declared && <Badge>Declared</Badge>}
+      {input.unobserved && <Badge tone="unseen">Unobserved</Badge>}
+      {input.throughView && <Badge>Through a view</Badge>}
+    </div>
+  ),
+  Columns: ({ dataset, columns, allColumns }) => (
+    <div class="row">
+      {allColumns === "CERTAIN" && <Badge>All</Badge>}
+      {allColumns === "POSSIBLE" && <Badge tone="warn">Possibly any</Badge>}
+      {columns.map(({ column }) => (
+        <a key={column.name} href={columnHref({ name: column.fullName, namespace: dataset.namespace })}>
+          {column.name}
+        </a>
       ))}
-    </Table>
-  );
-}
+    </div>
+  ),
+  Queries: numeric((input) => numberOrNone(input.queryCount)),
+  "Last read": muted((input) => <When time={input.lastRead} />),
+};
+
+const workloadColumns: Columns<WorkloadFragment> = {
+  Workload: (workload) => <NodeLink node={workload} />,
+  Kind: (workload) => describe(workload).sort,
+  Tool: (workload) => workload.tool ?? none,
+  Owners: (workload) => <Owners owners={workload.owners} />,
+};
 
 function Workloads({ question }: { question: Question }) {
   const pager = async (page: PageRequest) => {
@@ -59,22 +63,7 @@ function Workloads({ question }: { question: Question }) {
   return (
     <Card title="What ran under it">
       <Paged name="workloads" pager={pager} inputs={question} empty={<Empty title="Nothing was seen in this window" />}>
-        {(workloads) => (
-          <Table headings={["Workload", "Kind", "Tool", "Owners"]}>
-            {workloads.map((workload) => (
-              <tr key={workload.id}>
-                <td>
-                  <NodeLink node={workload} />
-                </td>
-                <td>{describe(workload).sort}</td>
-                <td>{workload.tool ?? none}</td>
-                <td>
-                  <Owners owners={workload.owners} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(workloads) => <Table rows={workloads} rowKey={(workload) => workload.id} columns={workloadColumns} />}
       </Paged>
     </Card>
   );
@@ -140,7 +129,7 @@ export function ReaderView({ params }: { params: Params }) {
             </Heading>
             <Card title="What it reads">
               <Paged name="inputs" pager={inputs} inputs={question} size={50} empty={<Empty title="No read was seen in this window" />}>
-                {(items) => <InputTable inputs={items} />}
+                {(items) => <Table rows={items} rowKey={(input) => input.dataset.id} columns={inputColumns} />}
               </Paged>
             </Card>
             {node.__typename === "Principal" && <Workloads question={question} />}

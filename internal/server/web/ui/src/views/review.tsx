@@ -4,10 +4,11 @@ import { useQuery } from "../api/hooks";
 import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
 import { Select } from "../components/controls";
 import { Coverage } from "../components/coverage";
-import { Badge, Banner, Card, Empty, Heading, Table, type Tone } from "../components/layout";
+import { Badge, Banner, Card, Empty, Heading, type Tone } from "../components/layout";
 import { gapsCell, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { WindowPicker } from "../components/subject";
+import { type Columns, Table } from "../components/table";
 import { Owners } from "../components/text";
 import { sheet } from "../lib/download";
 import { count, sentence, words } from "../lib/format";
@@ -64,6 +65,22 @@ function whyNobody(finding: Finding): string {
   return finding.unsure ? "No affected consumer was seen, and one could have been missed." : "No affected consumer was found.";
 }
 
+const affectedColumns = (finding: Finding): Columns<Finding["affected"]["nodes"][number]> => ({
+  Consumer: ({ consumer, certainty }) => <ConsumerCell consumer={{ ...consumer, certainty }} list={finding.id} />,
+  Effect: ({ effect, counts, updated }) => (
+    <div class="row">
+      <Badge tone={counts ? effects[effect] : "neutral"}>{words(effect)}</Badge>
+      {updated && (
+        <Badge tone="good" hint="The same change updates its code">
+          Updated
+        </Badge>
+      )}
+    </div>
+  ),
+  Why: { class: "muted wide", cell: ({ reason }) => reason },
+  Owners: ({ consumer }) => <Owners owners={consumer.entity.owners} />,
+});
+
 function FindingCard({ question, finding }: { question: Question; finding: Finding }) {
   const { label, tone } = outcomes[finding.outcome];
   const place = finding.line && `${finding.file && finding.file !== "sql" ? `${finding.file}, line` : "Line"} ${finding.line}`;
@@ -85,31 +102,7 @@ function FindingCard({ question, finding }: { question: Question; finding: Findi
         size={15}
         empty={<p class="pad muted">{whyNobody(finding)}</p>}
       >
-        {(items) => (
-          <Table headings={["Consumer", "Effect", "Why", "Owners"]}>
-            {items.map(({ consumer, effect, reason, certainty, counts, updated }) => (
-              <tr key={consumer.entity.id}>
-                <td>
-                  <ConsumerCell consumer={{ ...consumer, certainty }} list={finding.id} />
-                </td>
-                <td>
-                  <div class="row">
-                    <Badge tone={counts ? effects[effect] : "neutral"}>{words(effect)}</Badge>
-                    {updated && (
-                      <Badge tone="good" hint="The same change updates its code">
-                        Updated
-                      </Badge>
-                    )}
-                  </div>
-                </td>
-                <td class="muted wide">{reason}</td>
-                <td>
-                  <Owners owners={consumer.entity.owners} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(items) => <Table rows={items} rowKey={({ consumer }) => consumer.entity.id} columns={affectedColumns(finding)} />}
       </Paged>
       {finding.notes.length + finding.advice.length > 0 && (
         <div class="advice">

@@ -2,6 +2,7 @@
 import { ask, found, type PageRequest } from "../api/client";
 import {
   CoveredDocument,
+  type DoubtPageFragment,
   DoubtsDocument,
   SettleDocument,
   type SettleInput,
@@ -13,13 +14,16 @@ import {
 import { useQuery } from "../api/hooks";
 import { AuthorField } from "../components/caller";
 import { DayField, TextField } from "../components/form";
-import { Badge, Card, Table } from "../components/layout";
+import { Badge, Card } from "../components/layout";
 import { Action } from "../components/panel";
 import { Loaded, Paged } from "../components/states";
-import { none } from "../components/text";
-import { day, dayLength, isoDay, number, sentence, words } from "../lib/format";
+import { actions, type Columns, muted, numeric, Table } from "../components/table";
+import { numberOrNone } from "../components/text";
+import { day, dayLength, isoDay, sentence, words } from "../lib/format";
 import type { Named, Params } from "../lib/route";
 import { instant, type TimeWindow } from "../lib/window";
+
+type Doubt = DoubtPageFragment["doubts"]["nodes"][number];
 
 async function settle(claim: Partial<SettleInput>, { note = "", expires = "", author }: Params): Promise<string> {
   const answer = await ask(SettleDocument, { input: { ...claim, note, expires: instant(expires), author } });
@@ -54,7 +58,7 @@ export function SettleConsumer({
   );
 }
 
-function SettleDoubt({ doubt }: { doubt: { id: string; detail: string } }) {
+function SettleDoubt({ doubt }: { doubt: Doubt }) {
   const record = (values: Params) => settle({ doubt: doubt.id, reads: values.reads?.split(/\s*,\s*/).filter(Boolean) ?? [] }, values);
   return (
     <Action name={`settle.${doubt.id}`} label="Settle…" title="Settle a doubt" submit="Settle" record={record}>
@@ -70,6 +74,18 @@ function SettleDoubt({ doubt }: { doubt: { id: string; detail: string } }) {
   );
 }
 
+const doubtColumns: Columns<Doubt> = {
+  Doubt: (doubt) => (
+    <>
+      <Badge tone="warn">{words(doubt.code)}</Badge> {sentence(doubt.detail)}
+      {doubt.sql && <pre>{doubt.sql}</pre>}
+    </>
+  ),
+  "It can reach": muted((doubt) => doubt.scope),
+  Runs: numeric((doubt) => numberOrNone(doubt.queryCount)),
+  ...actions((doubt) => <SettleDoubt doubt={doubt} />),
+};
+
 export function Doubts({ id, window, impact }: { id: string; window: TimeWindow; impact: VerdictFragment }) {
   const pager = async (page: PageRequest) => {
     const { node } = await ask(DoubtsDocument, { id, window, ...page });
@@ -79,23 +95,7 @@ export function Doubts({ id, window, impact }: { id: string; window: TimeWindow;
   return (
     <Card title="Doubts" note="Each may hide a use, until somebody finds out what it reads">
       <Paged name="doubts" pager={pager} inputs={[id, window]} size={5} empty={null}>
-        {(doubts) => (
-          <Table headings={["Doubt", "It can reach", "#Runs", "#"]}>
-            {doubts.map((doubt) => (
-              <tr key={doubt.id}>
-                <td>
-                  <Badge tone="warn">{words(doubt.code)}</Badge> {sentence(doubt.detail)}
-                  {doubt.sql && <pre>{doubt.sql}</pre>}
-                </td>
-                <td class="muted">{doubt.scope}</td>
-                <td class="number">{doubt.queryCount > 0 ? number(doubt.queryCount) : none}</td>
-                <td class="actions">
-                  <SettleDoubt doubt={doubt} />
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(doubts) => <Table rows={doubts} rowKey={(doubt) => doubt.id} columns={doubtColumns} />}
       </Paged>
     </Card>
   );

@@ -1,13 +1,14 @@
 import { ask, everything, type PageRequest } from "../api/client";
-import { SourcesDocument, type SourcesQuery, TwinsDocument, UnparsedDocument } from "../api/generated";
+import { SourcesDocument, type SourcesQuery, TwinsDocument, type TwinsQuery, UnparsedDocument, type UnparsedQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
-import { Badge, Banner, Card, Heading, Table } from "../components/layout";
+import { Badge, Banner, Card, Heading } from "../components/layout";
 import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
+import { type Columns, numeric, Table } from "../components/table";
 import { When } from "../components/text";
 import { sheet } from "../lib/download";
 import { count, day, dayLength, number, span } from "../lib/format";
-import { datasetHref } from "../lib/route";
+import { datasetHref, type Named } from "../lib/route";
 import { Calendar } from "./calendar";
 import { StateCoverage } from "./settle";
 import { Welcome } from "./welcome";
@@ -57,86 +58,66 @@ function Health({ source }: { source: Status["sources"][number] }) {
   return source.lastAttempt ? <Badge tone="good">Read</Badge> : <Badge>Not tried yet</Badge>;
 }
 
-function SourceTable({ sources }: Pick<Status, "sources">) {
-  return (
-    <Table headings={["Source", "State", "Last read", "Newest record", "#Stored", "#Duplicate", "#Skipped", "#Rejected"]}>
-      {sources.map((source) => (
-        <tr key={source.name}>
-          <td>
-            <b>{source.name}</b>{" "}
-            <span class="muted">{[!source.name.endsWith(source.kind) && source.kind, source.warehouse].filter(Boolean).join(" · ")}</span>
-            {source.notes.length > 0 && (
-              <details>
-                <summary>{count(source.notes.length, "note")}</summary>
-                <pre>{source.notes.join("\n")}</pre>
-              </details>
-            )}
-          </td>
-          <td>
-            <Health source={source} />
-          </td>
-          <td>
-            <When time={source.lastSuccess} />
-          </td>
-          <td>
-            <When time={source.newestRecord} />
-          </td>
-          <td class="number">{number(source.stored)}</td>
-          <td class="number">{number(source.duplicate)}</td>
-          <td class="number">{number(source.skipped)}</td>
-          <td class="number">{number(source.rejected)}</td>
-        </tr>
-      ))}
-    </Table>
-  );
-}
+const sourceColumns: Columns<Status["sources"][number]> = {
+  Source: ({ name, kind, warehouse, notes }) => (
+    <>
+      <b>{name}</b> <span class="muted">{[!name.endsWith(kind) && kind, warehouse].filter(Boolean).join(" · ")}</span>
+      {notes.length > 0 && (
+        <details>
+          <summary>{count(notes.length, "note")}</summary>
+          <pre>{notes.join("\n")}</pre>
+        </details>
+      )}
+    </>
+  ),
+  State: (source) => <Health source={source} />,
+  "Last read": (source) => <When time={source.lastSuccess} />,
+  "Newest record": (source) => <When time={source.newestRecord} />,
+  Stored: numeric((source) => number(source.stored)),
+  Duplicate: numeric((source) => number(source.duplicate)),
+  Skipped: numeric((source) => number(source.skipped)),
+  Rejected: numeric((source) => number(source.rejected)),
+};
+
+const unparsedColumns: Columns<UnparsedQuery["status"]["unparsedStatements"]["nodes"][number]> = {
+  Statement: ({ sql }) => <pre>{sql}</pre>,
+  Reason: ({ reason, namespace }) => (
+    <>
+      {reason}
+      <small>{namespace}</small>
+    </>
+  ),
+  Runs: numeric(({ queryCount }) => number(queryCount)),
+};
 
 function Unparsed() {
   return (
     <Card title="Statements that could not be analysed" note="What they mention counts as possibly read">
       <Paged name="unparsed" pager={unparsed} inputs={null} size={10} empty={null}>
-        {(statements) => (
-          <Table headings={["Statement", "Reason", "#Runs"]}>
-            {statements.map((statement) => (
-              <tr key={statement.namespace + statement.sql + statement.reason}>
-                <td>
-                  <pre>{statement.sql}</pre>
-                </td>
-                <td>
-                  {statement.reason}
-                  <small>{statement.namespace}</small>
-                </td>
-                <td class="number">{number(statement.queryCount)}</td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(statements) => <Table rows={statements} rowKey={(row) => row.namespace + row.sql + row.reason} columns={unparsedColumns} />}
       </Paged>
     </Card>
   );
 }
 
+const twinCell = (twin: Named) => (
+  <>
+    <a href={datasetHref(twin)}>{twin.name}</a>
+    <small>{twin.namespace}</small>
+  </>
+);
+
+const twinColumns: Columns<TwinsQuery["status"]["twins"]["nodes"][number]> = {
+  "One name": (pair) => twinCell(pair.dataset),
+  "The other": (pair) => twinCell(pair.other),
+  "To join them": (pair) => <pre>{pair.alias}</pre>,
+};
+
 function Twins() {
   return (
     <Card title="Names that may be one dataset" note="They stay apart until the configuration joins them">
       <Paged name="twins" pager={twins} inputs={null} size={10} empty={null}>
-        {(pairs) => (
-          <Table headings={["One name", "The other", "To join them"]}>
-            {pairs.map(({ dataset, other, alias }) => (
-              <tr key={alias}>
-                {[dataset, other].map((twin) => (
-                  <td key={twin.namespace + twin.name}>
-                    <a href={datasetHref(twin)}>{twin.name}</a>
-                    <small>{twin.namespace}</small>
-                  </td>
-                ))}
-                <td>
-                  <pre>{alias}</pre>
-                </td>
-              </tr>
-            ))}
-          </Table>
-        )}
+        {(pairs) => <Table rows={pairs} rowKey={(pair) => pair.alias} columns={twinColumns} />}
       </Paged>
     </Card>
   );
@@ -189,7 +170,7 @@ export function SourcesView() {
               </Card>
             ))}
             <Card title="Records read">
-              <SourceTable sources={status.sources} />
+              <Table rows={status.sources} rowKey={(source) => source.name} columns={sourceColumns} />
             </Card>
             {status.unparsedStatements.totalCount > 0 && <Unparsed />}
             {status.twins.totalCount > 0 && <Twins />}

@@ -5,15 +5,16 @@ import { Bars } from "../components/bars";
 import { Select, Tabs } from "../components/controls";
 import { Coverage } from "../components/coverage";
 import { Icon } from "../components/icon";
-import { Card, Empty, Heading, Stat, Table } from "../components/layout";
+import { Card, Empty, Heading, Stat } from "../components/layout";
 import { gapsCell, Pinned, Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
+import { type Columns, numeric, Table } from "../components/table";
 import { ownersInFull } from "../components/text";
 import { sheet } from "../lib/download";
 import { count, dayIn, dayLength, isoDay, number, shortDay, span } from "../lib/format";
 import { hrefWith, oneOf, type Params } from "../lib/route";
 import { Declarations, declarations } from "./declarations";
-import { FindingRow, findingHeadings } from "./finding";
+import { findingColumns } from "./finding";
 
 type Report = ReportQuery["report"];
 
@@ -90,24 +91,20 @@ function Trend({ trend, timeZone }: Pick<Report, "trend" | "timeZone">) {
   );
 }
 
+const teamColumns: Columns<Report["teams"][number]> = {
+  "Team or role": (team) => team.name ?? "Not known",
+  People: numeric((team) => number(team.people)),
+  Queries: numeric((team) => number(team.queryCount)),
+  Datasets: { class: "number", cell: (team) => number(team.datasets.length), hint: (team) => team.datasets.join("\n") },
+};
+
 function Teams({ teams }: Pick<Report, "teams">) {
   return (
     <Card title="One-off queries by people" note="Summed by team">
       {teams.length === 0 ? (
         <Empty title="None was seen in this period" />
       ) : (
-        <Table headings={["Team or role", "#People", "#Queries", "#Datasets"]}>
-          {teams.map((team) => (
-            <tr key={team.name ?? ""}>
-              <td>{team.name ?? "Not known"}</td>
-              <td class="number">{number(team.people)}</td>
-              <td class="number">{number(team.queryCount)}</td>
-              <td class="number" title={team.datasets.join("\n")}>
-                {number(team.datasets.length)}
-              </td>
-            </tr>
-          ))}
-        </Table>
+        <Table rows={teams} rowKey={(team) => team.name ?? ""} columns={teamColumns} />
       )}
     </Card>
   );
@@ -196,13 +193,7 @@ export function UnobservedView({ params }: { params: Params }) {
                 <Declarations />
               ) : (
                 <Paged name="readers" pager={findings} inputs={[about, filter]} empty={<Empty title="None was seen in this period" />}>
-                  {(items) => (
-                    <Table headings={findingHeadings}>
-                      {items.map((finding) => (
-                        <FindingRow key={finding.id} finding={finding} timeZone={report.timeZone} />
-                      ))}
-                    </Table>
-                  )}
+                  {(items) => <Table rows={items} rowKey={(finding) => finding.id} columns={findingColumns(report.timeZone)} />}
                 </Paged>
               )}
               <div class="advice">
