@@ -73,8 +73,23 @@ export async function atLeast<Item>(pager: Pager<Item>, wanted: number): Promise
 
 export const everything = async <Item>(pager: Pager<Item>): Promise<Item[]> => (await atLeast(pager, Infinity)).nodes;
 
+/** Pages through the list that `pick` finds in an operation's answer. */
+export function queryPager<Data, Variables, Item>(
+  operation: Operation<Data, Variables>,
+  variables: NoInfer<Omit<Variables, keyof PageRequest>>,
+  pick: (data: Data) => Page<Item> | null | undefined,
+  signal?: AbortSignal,
+): Pager<Item> {
+  return async (page) => found(pick(await ask(operation, { ...variables, ...page } as Variables, signal)));
+}
+
+/** For a list whose first page came with another answer. */
+export function startingWith<Item>(firstPage: Page<Item>, rest: Pager<Item>): Pager<Item> {
+  return async (page) => (page.after ? rest(page) : firstPage);
+}
+
 /** Pages through a list that is here already. */
-export function pagerOf<Item>(items: Item[]): Pager<Item> {
+export function listPager<Item>(items: Item[]): Pager<Item> {
   return async ({ first, after }) => {
     const end = Number(after) + first;
     return {

@@ -1,5 +1,5 @@
 import { Fragment } from "preact";
-import { ask, everything, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import {
   DatasetsDocument,
   type DatasetsQuery,
@@ -34,7 +34,7 @@ const hitColumns: Columns<SearchQuery["search"]["nodes"][number]> = {
 };
 
 function Results({ query }: { query: string }) {
-  const pager = async (page: PageRequest) => (await ask(SearchDocument, { query, ...page })).search;
+  const pager = queryPager(SearchDocument, { query }, (data) => data.search);
   const all = () => everything(pager);
   const rows = async () => (await all()).map(({ node, ...hit }) => ({ id: node.id, ...hit }));
   return (
@@ -77,7 +77,7 @@ const datasetColumns = (shown: Dataset[]): Columns<Dataset> => ({
 });
 
 function Datasets({ params: { namespace, schema } }: { params: Params }) {
-  const pager = async (page: PageRequest) => (await ask(DatasetsDocument, { namespace, schema, ...page })).datasets;
+  const pager = queryPager(DatasetsDocument, { namespace, schema }, (data) => data.datasets);
   const all = () => everything(pager);
   const rows = async () => (await all()).map(({ owners, usage, ...dataset }) => ({ ...dataset, ...usage, owners: ownersInFull(owners) }));
   const listed = sheet(

@@ -1,5 +1,5 @@
 // A dataset's columns, and which of them can go.
-import { ask, pagerOf } from "../api/client";
+import { ask, listPager } from "../api/client";
 import { type DatasetQuery, MustChangeEachDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
 import { Meter } from "../components/bars";
@@ -160,7 +160,7 @@ export function DatasetColumns({ dataset, params }: { dataset: Dataset; params: 
     );
   return (
     <Card title="Columns" note={count(all.length, "column")} tools={tools}>
-      <Paged<Usage> name="columns" pager={pagerOf(shown)} inputs={shown} size={50} empty={empty}>
+      <Paged<Usage> name="columns" pager={listPager(shown)} inputs={shown} size={50} empty={empty}>
         {(page) => <Rows shown={page} dataset={dataset} window={windowOf(params)} />}
       </Paged>
     </Card>

@@ -1,4 +1,4 @@
-import { ask, everything, found, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import {
   type ConsumerFilter,
   type ConsumerGrouping,
@@ -64,10 +64,8 @@ export function questionOf(id: string, params: Params): Question {
   };
 }
 
-export const consumersOf = (question: Question) => async (page: PageRequest) => {
-  const { node } = await ask(ConsumersDocument, { ...question, ...page });
-  return found(node && "impact" in node ? node.impact.consumers : null);
-};
+export const consumersOf = (question: Question) =>
+  queryPager(ConsumersDocument, question, ({ node }) => (node && "impact" in node ? node.impact.consumers : null));
 
 export function consumerSheet(question: Question, { coverage }: VerdictFragment): Sheet {
   const rows = async () =>
@@ -137,12 +135,11 @@ function Group({ question, subject, by, group }: GroupsProps & { group: GroupsFr
 
 function Groups({ question, subject, by, allByKind }: GroupsProps & { allByKind: GroupsFragment }) {
   const { id, window, filter } = question;
-  const pager = async (page: PageRequest) => {
-    // A crowded column opens on these, and they came with its verdict.
-    if (by === "KIND" && Object.values(filter).every((value) => value === undefined)) return allByKind;
-    const { node } = await ask(ConsumerGroupsDocument, { id, window, filter, by, ...page });
-    return found(node && "impact" in node ? node.impact.consumerGroups : null);
-  };
+  const asked = queryPager(ConsumerGroupsDocument, { id, window, filter, by }, ({ node }) =>
+    node && "impact" in node ? node.impact.consumerGroups : null,
+  );
+  // A crowded column opens on these, and they came with its verdict.
+  const pager = by === "KIND" && Object.values(filter).every((value) => value === undefined) ? async () => allByKind : asked;
   return (
     <Paged key={by} name="groups" pager={pager} inputs={[id, window, filter, allByKind]} empty={noMatch}>
       {(groups) => groups.map((group) => <Group key={group.key ?? ""} question={question} subject={subject} by={by} group={group} />)}

@@ -1,4 +1,4 @@
-import { ask, everything, type PageRequest, pagerOf } from "../api/client";
+import { ask, everything, listPager, type PageRequest, queryPager } from "../api/client";
 import { DeclarationsDocument, WithdrawConsumerDocument } from "../api/generated";
 import { AuthorField } from "../components/caller";
 import { Empty } from "../components/layout";
@@ -10,7 +10,7 @@ import type { Params } from "../lib/route";
 
 /** The journal has the newest first, and an entry with no body withdraws the earlier ones. */
 export async function declarations() {
-  const entries = await everything(async (page) => (await ask(DeclarationsDocument, page)).journal);
+  const entries = await everything(queryPager(DeclarationsDocument, {}, (data) => data.journal));
   const newest = new Map(entries.toReversed().map((entry) => [entry.subject, entry]));
   return [...newest.values()].reverse().flatMap(({ subject, body, ...entry }) => {
     const { owner, reads }: { owner?: string; reads?: { dataset: string }[] } = JSON.parse(body ?? "{}");
@@ -18,7 +18,7 @@ export async function declarations() {
   });
 }
 
-const pager = async (page: PageRequest) => pagerOf(await declarations())(page);
+const pager = async (page: PageRequest) => listPager(await declarations())(page);
 
 function Withdraw({ name }: { name: string }) {
   const record = ({ author }: Params) => ask(WithdrawConsumerDocument, { name, author }).then(() => `${name} is no longer declared.`);

@@ -1,4 +1,4 @@
-import { ask, everything, found, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import {
   DeprecationDocument,
   type DeprecationQuery,
@@ -8,7 +8,7 @@ import {
   MigrationsDocument,
   type MigrationsQuery,
 } from "../api/generated";
-import { useAnswer } from "../api/hooks";
+import { useQuery } from "../api/hooks";
 import { Bars } from "../components/bars";
 import { Coverage } from "../components/coverage";
 import { Badge, Banner, Card, Empty, Heading, type Tone } from "../components/layout";
@@ -164,8 +164,8 @@ const headings = [
 ] as const;
 
 export function DeprecationView({ subject }: { subject: Named }) {
-  const answer = useAnswer((signal) => ask(DeprecationDocument, subject, signal), subject);
-  const pager = async (page: PageRequest) => found((await ask(MigrationsDocument, { ...subject, ...page })).deprecation).migrations;
+  const answer = useQuery(DeprecationDocument, subject);
+  const pager = queryPager(MigrationsDocument, subject, (data) => data.deprecation?.migrations);
   return (
     <Loaded answer={answer}>
       {({ deprecation }) => {

@@ -1,4 +1,4 @@
-import { ask, everything, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import { DeprecationsDocument, type DeprecationsQuery } from "../api/generated";
 import { Meter } from "../components/bars";
 import { Badge, Card, Empty, Heading } from "../components/layout";
@@ -12,7 +12,7 @@ import type { Params } from "../lib/route";
 import { DeprecateButton, deprecationHref } from "./deprecate";
 import { DeprecationView, gates, stages } from "./deprecation";
 
-const pager = async (page: PageRequest) => (await ask(DeprecationsDocument, page)).deprecations;
+const pager = queryPager(DeprecationsDocument, {}, (data) => data.deprecations);
 
 const columns: Columns<DeprecationsQuery["deprecations"]["nodes"][number]> = {
   "Column or dataset": (deprecation) => (

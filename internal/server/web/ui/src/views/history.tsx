@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { ask, found, type PageRequest } from "../api/client";
+import { ask, found, queryPager } from "../api/client";
 import { type GapsFragment, HistoryDocument, type HistoryEventKind, RestateDocument } from "../api/generated";
 import { Evidence } from "../components/consumer";
 import { Fold } from "../components/controls";
@@ -54,12 +54,11 @@ function Restate({ dataset: { name, namespace } }: { dataset: Named }) {
 export function History({ id, dataset, params }: { id: string; dataset: Named; params: Params }) {
   const window = windowOf(params);
   const [coverage, setCoverage] = useState<GapsFragment>();
-  const pager = async (page: PageRequest) => {
-    const { node } = await ask(HistoryDocument, { id, window, ...page });
+  const pager = queryPager(HistoryDocument, { id, window }, ({ node }) => {
     const history = found(node && "history" in node ? node.history : null);
     setCoverage(history.coverage);
     return history;
-  };
+  });
   return (
     <Card title="History" note="What changed here or upstream" tools={<Restate dataset={dataset} />}>
       <Paged name="history" pager={pager} inputs={[id, window]} size={10} empty={<Empty title="No change was seen in this window" />}>

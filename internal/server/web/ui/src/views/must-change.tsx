@@ -1,4 +1,4 @@
-import { ask, found, type PageRequest } from "../api/client";
+import { queryPager, startingWith } from "../api/client";
 import { MustChangeDocument, type MustChangePageFragment, type TracedFragment } from "../api/generated";
 import { ConsumerCell } from "../components/consumer";
 import { Card } from "../components/layout";
@@ -14,11 +14,10 @@ const columns: Columns<TracedFragment> = {
 };
 
 export function MustChange({ id, window, firstPage }: { id: string; window: TimeWindow; firstPage: MustChangePageFragment }) {
-  const pager = async (page: PageRequest) => {
-    if (!page.after) return firstPage;
-    const { node } = await ask(MustChangeDocument, { id, window, ...page });
-    return found(node?.__typename === "Column" ? node.impact.mustChange : null);
-  };
+  const rest = queryPager(MustChangeDocument, { id, window }, ({ node }) =>
+    node?.__typename === "Column" ? node.impact.mustChange : null,
+  );
+  const pager = startingWith(firstPage, rest);
   return (
     <Card title="Before it can be dropped" note="These name it or hold on to it">
       <Paged

@@ -1,4 +1,4 @@
-import { ask, found, type PageRequest } from "../api/client";
+import { queryPager } from "../api/client";
 import { NoticesDocument } from "../api/generated";
 import { Fold } from "../components/controls";
 import { Card, Empty } from "../components/layout";
@@ -9,7 +9,7 @@ import { count, day } from "../lib/format";
 import type { Named } from "../lib/route";
 
 export function Notices({ subject }: { subject: Named }) {
-  const pager = async (page: PageRequest) => found((await ask(NoticesDocument, { ...subject, ...page })).deprecation).notices;
+  const pager = queryPager(NoticesDocument, subject, (data) => data.deprecation?.notices);
   return (
     <Card title="Notices" note="One for each owner who has yet to move. Downwind sends none of them">
       <Paged name="notices" pager={pager} inputs={subject} empty={<Empty title="Nobody is left to tell" />}>

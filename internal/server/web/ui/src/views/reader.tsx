@@ -1,4 +1,4 @@
-import { ask, everything, found, type PageRequest } from "../api/client";
+import { ask, everything, found, queryPager } from "../api/client";
 import {
   type InputsFragment,
   PrincipalWorkloadsDocument,
@@ -56,10 +56,7 @@ const workloadColumns: Columns<WorkloadFragment> = {
 };
 
 function Workloads({ question }: { question: Question }) {
-  const pager = async (page: PageRequest) => {
-    const { node } = await ask(PrincipalWorkloadsDocument, { ...question, ...page });
-    return found(node?.__typename === "Principal" ? node.workloads : null);
-  };
+  const pager = queryPager(PrincipalWorkloadsDocument, question, ({ node }) => (node?.__typename === "Principal" ? node.workloads : null));
   return (
     <Card title="What ran under it">
       <Paged name="workloads" pager={pager} inputs={question} empty={<Empty title="Nothing was seen in this window" />}>
@@ -73,10 +70,7 @@ function Workloads({ question }: { question: Question }) {
 export function ReaderView({ params }: { params: Params }) {
   const question = { id: params.id ?? "", window: windowOf(params) };
   const answer = useAnswer(async (signal) => found((await ask(ReaderDocument, question, signal)).node), question);
-  const inputs = async (page: PageRequest) => {
-    const { node } = await ask(ReaderInputsDocument, { ...question, ...page });
-    return found(node && "inputs" in node ? node.inputs : null);
-  };
+  const inputs = queryPager(ReaderInputsDocument, question, ({ node }) => (node && "inputs" in node ? node.inputs : null));
   const rows = async () =>
     (await everything(inputs)).map(({ dataset, columns, ...input }) => ({
       dataset: dataset.name,

@@ -1,4 +1,4 @@
-import { ask, everything, found, type PageRequest } from "../api/client";
+import { ask, everything, queryPager } from "../api/client";
 import { CoveredDocument, ReadsDocument } from "../api/generated";
 import { useAnswer } from "../api/hooks";
 import { type Bar, Bars, type Series } from "../components/bars";
@@ -51,10 +51,7 @@ export function Reads({ id, namespace, span, params }: Props) {
   const window = windowOf(params);
   const answer = useAnswer(
     async (signal) => {
-      const pager = async (page: PageRequest) => {
-        const { node } = await ask(ReadsDocument, { id, window, ...page }, signal);
-        return found(node?.__typename === "Column" ? node.reads : null);
-      };
+      const pager = queryPager(ReadsDocument, { id, window }, ({ node }) => (node?.__typename === "Column" ? node.reads : null), signal);
       const [{ totalCount }, { status }] = await Promise.all([pager({ first: 1, after: null }), ask(CoveredDocument, {}, signal)]);
       const reads = totalCount > mostUnasked && !params.reads ? null : await everything(pager);
       return { totalCount, reads, covered: status.warehouses.find((warehouse) => warehouse.namespace === namespace)?.covered };

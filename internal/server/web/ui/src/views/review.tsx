@@ -1,4 +1,4 @@
-import { ask, everything, found, type PageRequest } from "../api/client";
+import { ask, everything, queryPager, startingWith } from "../api/client";
 import { AffectedDocument, type Effect, type Outcome, ReviewDocument, type ReviewInput, type ReviewQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
 import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
@@ -41,14 +41,12 @@ const effects: Record<Effect, Tone> = {
   UNKNOWN: "neutral",
 };
 
-const findingsOf = (question: Question) => async (page: PageRequest) =>
-  (await ask(ReviewDocument, { ...question, ...page })).review.findings;
+const findingsOf = (question: Question) => queryPager(ReviewDocument, question, ({ review }) => review.findings);
 
-/** The first page came with the finding. */
-const affectedBy = (question: Question, finding: Finding) => async (page: PageRequest) =>
-  page.after
-    ? found((await ask(AffectedDocument, { ...question, finding: finding.id, ...page })).review.finding).affected
-    : finding.affected;
+function affectedBy(question: Question, finding: Finding) {
+  const rest = queryPager(AffectedDocument, { ...question, finding: finding.id }, ({ review }) => review.finding?.affected);
+  return startingWith(finding.affected, rest);
+}
 
 async function wholeFindings(question: Question) {
   const findings = [];
@@ -128,7 +126,7 @@ function Result({ question }: { question: Question }) {
     <Loaded answer={useQuery(ReviewDocument, { ...question, first: firstFindings })}>
       {({ review }) => {
         const { label, tone, icon, meaning } = outcomes[review.outcome];
-        const pager = async (page: PageRequest) => (page.after ? findingsOf(question)(page) : review.findings);
+        const pager = startingWith(review.findings, findingsOf(question));
         return (
           <>
             <Banner tone={tone} icon={icon} title={label}>

@@ -1,5 +1,5 @@
 // What keeps a verdict unknown, and what a person can record to settle it.
-import { ask, found, type PageRequest } from "../api/client";
+import { ask, queryPager } from "../api/client";
 import {
   CoveredDocument,
   type DoubtPageFragment,
@@ -87,10 +87,7 @@ const doubtColumns: Columns<Doubt> = {
 };
 
 export function Doubts({ id, window, impact }: { id: string; window: TimeWindow; impact: VerdictFragment }) {
-  const pager = async (page: PageRequest) => {
-    const { node } = await ask(DoubtsDocument, { id, window, ...page });
-    return found(node && "impact" in node ? node.impact.doubts : null);
-  };
+  const pager = queryPager(DoubtsDocument, { id, window }, ({ node }) => (node && "impact" in node ? node.impact.doubts : null));
   if (impact.doubts.totalCount === 0) return null;
   return (
     <Card title="Doubts" note="Each may hide a use, until somebody finds out what it reads">

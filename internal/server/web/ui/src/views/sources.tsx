@@ -1,4 +1,4 @@
-import { ask, everything, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import { SourcesDocument, type SourcesQuery, TwinsDocument, type TwinsQuery, UnparsedDocument, type UnparsedQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
 import { Badge, Banner, Card, Heading } from "../components/layout";
@@ -15,8 +15,8 @@ import { Welcome } from "./welcome";
 
 type Status = SourcesQuery["status"];
 
-const unparsed = async (page: PageRequest) => (await ask(UnparsedDocument, page)).status.unparsedStatements;
-const twins = async (page: PageRequest) => (await ask(TwinsDocument, page)).status.twins;
+const unparsed = queryPager(UnparsedDocument, {}, ({ status }) => status.unparsedStatements);
+const twins = queryPager(TwinsDocument, {}, ({ status }) => status.twins);
 
 const headings = [
   "name",

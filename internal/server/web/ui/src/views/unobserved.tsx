@@ -1,4 +1,4 @@
-import { ask, everything, type PageRequest } from "../api/client";
+import { everything, queryPager } from "../api/client";
 import { type FindingFragment, FindingsDocument, OwnersDocument, ReportDocument, type ReportQuery } from "../api/generated";
 import { useQuery } from "../api/hooks";
 import { Bars } from "../components/bars";
@@ -152,7 +152,7 @@ export function UnobservedView({ params }: { params: Params }) {
   const owners = useQuery(OwnersDocument, {}).data?.owners ?? [];
   const subset = oneOf(params.show, subsets);
   const filter = subset ? subsets[subset] : { headline: true };
-  const findings = async (page: PageRequest) => (await ask(FindingsDocument, { ...about, ...filter, ...page })).report.findings;
+  const findings = queryPager(FindingsDocument, { ...about, ...filter }, ({ report }) => report.findings);
   const declared = params.show === "declared";
   return (
     <Loaded answer={answer}>
