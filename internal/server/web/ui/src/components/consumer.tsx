@@ -1,4 +1,4 @@
-import type { ConsumerFragment, EvidenceFragment, TracedFragment } from "../api/generated";
+import type { ConsumerFragment, EvidenceFragment } from "../api/generated";
 import { count, words } from "../lib/format";
 import { readerHref } from "../lib/route";
 import { unobservedReasons, usesInWords } from "../lib/vocabulary";
@@ -52,7 +52,7 @@ export function Evidence({ evidence, open }: { evidence: EvidenceFragment; open?
   );
 }
 
-function Trace({ consumer }: { consumer: TracedFragment }) {
+function Trace({ consumer }: { consumer: ConsumerFragment }) {
   const { node, path, hops } = consumer;
   const url = node.__typename === "Workload" ? node.url : null;
   return (
@@ -112,7 +112,7 @@ function Trace({ consumer }: { consumer: TracedFragment }) {
 }
 
 /** A consumer's name, which opens its path and evidence. `list` tells apart the places in a view that show the same one. */
-export function ConsumerCell({ consumer, list }: { consumer: TracedFragment; list: string }) {
+export function ConsumerCell({ consumer, list }: { consumer: ConsumerFragment; list: string }) {
   return (
     <div class="row">
       <Panel side name={`${list}.${consumer.entity.id}`} title={consumer.entity.name} label={<NodeName node={consumer.node} />}>

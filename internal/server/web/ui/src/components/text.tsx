@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { OwnerFragment } from "../api/generated";
 import { fromNow, number, splitName } from "../lib/format";
 import { Icon } from "./icon";
 
@@ -37,12 +38,12 @@ export function Outside({ url, children }: { url: string | null | undefined; chi
   );
 }
 
-export function Owners({ owners }: { owners: { name: string; contact: string | null }[] }) {
+export function Owners({ owners }: { owners: OwnerFragment[] }) {
   if (owners.length === 0) return none;
   return <span title={owners.flatMap((owner) => owner.contact ?? []).join(", ")}>{owners.map((owner) => owner.name).join(", ")}</span>;
 }
 
-export function ownersInFull(owners: { name: string; contact: string | null }[]): string {
+export function ownersInFull(owners: OwnerFragment[]): string {
   return owners.map(({ name, contact }) => (contact && contact !== name ? `${name} (${contact})` : name)).join(", ");
 }
 

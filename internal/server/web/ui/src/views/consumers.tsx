@@ -1,12 +1,12 @@
 import { everything, queryPager } from "../api/client";
 import {
   type ConsumerFilter,
+  type ConsumerFragment,
   type ConsumerGrouping,
   ConsumerGroupsDocument,
   type ConsumerOrder,
   ConsumersDocument,
   type GroupsFragment,
-  type TracedFragment,
   type VerdictFragment,
 } from "../api/generated";
 import { ConsumerCell, consumerHeadings, consumerRow } from "../components/consumer";
@@ -76,7 +76,7 @@ export function consumerSheet(question: Question, { coverage }: VerdictFragment)
 const noMatch = <Empty title="No consumer passes these filters" />;
 
 function List({ question, subject, name }: { question: Question; subject: Named; name: string }) {
-  const columns: Columns<TracedFragment> = {
+  const columns: Columns<ConsumerFragment> = {
     Consumer: (consumer) => (
       <div class="row small">
         <ConsumerCell consumer={consumer} list={name} />

@@ -1,5 +1,5 @@
 import { queryPager, startingWith } from "../api/client";
-import { MustChangeDocument, type MustChangePageFragment, type TracedFragment } from "../api/generated";
+import { type ConsumerFragment, type ConsumersFragment, MustChangeDocument } from "../api/generated";
 import { ConsumerCell } from "../components/consumer";
 import { Card } from "../components/layout";
 import { Paged } from "../components/states";
@@ -7,13 +7,13 @@ import { type Columns, Table } from "../components/table";
 import { Owners } from "../components/text";
 import type { TimeWindow } from "../lib/window";
 
-const columns: Columns<TracedFragment> = {
+const columns: Columns<ConsumerFragment> = {
   Consumer: (consumer) => <ConsumerCell consumer={consumer} list="first" />,
   "What to do": (consumer) => consumer.requiredChange,
   Owners: (consumer) => <Owners owners={consumer.entity.owners} />,
 };
 
-export function MustChange({ id, window, firstPage }: { id: string; window: TimeWindow; firstPage: MustChangePageFragment }) {
+export function MustChange({ id, window, firstPage }: { id: string; window: TimeWindow; firstPage: ConsumersFragment }) {
   const rest = queryPager(MustChangeDocument, { id, window }, ({ node }) =>
     node?.__typename === "Column" ? node.impact.mustChange : null,
   );
