@@ -145,22 +145,14 @@ export const consumerHeadings = [
 
 export function consumerRow({ entity, path, ...consumer }: ConsumerFragment) {
   return {
+    ...consumer,
     consumer: entity.name,
     kind: entity.kind,
     namespace: describe(consumer.node).namespace,
-    certainty: consumer.certainty,
-    reach: consumer.reach,
-    depth: consumer.depth,
     uses: consumer.uses.join(" "),
     owners: ownersInFull(entity.owners),
     tier: entity.tier,
     principals: consumer.principals.map((principal) => principal.name).join(", "),
-    queryCount: consumer.queryCount,
-    lastSeen: consumer.lastSeen,
-    unobserved: consumer.unobserved,
-    exports: consumer.exports,
-    upkeep: consumer.upkeep,
-    requiredChange: consumer.requiredChange,
     path: path
       .flatMap((hop, at) => (at === 0 ? [hop.from, hop.to] : [hop.to]))
       .map((node) => describe(node).name)

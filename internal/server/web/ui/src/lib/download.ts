@@ -11,14 +11,14 @@ function cell(value: Cell): string {
 /** One CSV file that a view offers. Its headings are given, so that it has them even with no row. */
 export interface Sheet {
   name: string;
-  headings: string[];
+  headings: readonly string[];
   /** Every row that passes the view's filters, not only those on the screen. */
   rows: () => Row[] | Promise<Row[]>;
 }
 
 type Flat<Item> = { [Key in keyof Item]: Item[Key] extends Cell ? Key : never }[keyof Item] & string;
 
-export function sheet<Item>(name: string, headings: Flat<Item>[], rows: () => Item[] | Promise<Item[]>): Sheet {
+export function sheet<Item>(name: string, headings: readonly Flat<Item>[], rows: () => Item[] | Promise<Item[]>): Sheet {
   return { name, headings, rows: rows as Sheet["rows"] };
 }
 

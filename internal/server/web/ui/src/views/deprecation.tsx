@@ -181,6 +181,7 @@ export function DeprecationView({ subject }: { subject: Named }) {
           label: shortDay(at.asOf),
           values: [at.notStarted, at.usingBoth, at.excepted, at.moved, at.quiet],
         }));
+        const rows = async () => (await everything(pager)).map((row) => ({ ...migrationRow(row), gaps: gapsCell(deprecation.coverage) }));
         return (
           <>
             <Heading
@@ -193,11 +194,7 @@ export function DeprecationView({ subject }: { subject: Named }) {
             >
               <Share
                 file={`deprecation-${name}`}
-                sheets={[
-                  sheet("migrations", [...headings], async () =>
-                    (await everything(pager)).map((row) => ({ ...migrationRow(row), gaps: gapsCell(deprecation.coverage) })),
-                  ),
-                ]}
+                sheets={[sheet("migrations", headings, rows)]}
                 json={async () => ({ ...deprecation, migrations: await everything(pager) })}
               />
               <Decisions deprecation={deprecation} />

@@ -58,7 +58,7 @@ export function DeprecationsView({ params: { name, namespace } }: { params: Para
   return (
     <>
       <Heading title="Deprecations" lead="What is being retired, and who has yet to move off it.">
-        <Share file="deprecations" sheets={[sheet("deprecations", [...headings], rows)]} json={() => everything(pager)} />
+        <Share file="deprecations" sheets={[sheet("deprecations", headings, rows)]} json={() => everything(pager)} />
         <DeprecateButton />
       </Heading>
       <Card title="By removal date">

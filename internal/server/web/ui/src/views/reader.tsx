@@ -66,6 +66,18 @@ function Workloads({ question }: { question: Question }) {
   );
 }
 
+const headings = [
+  "dataset",
+  "namespace",
+  "columns",
+  "allColumns",
+  "declared",
+  "throughView",
+  "unobserved",
+  "queryCount",
+  "lastRead",
+] as const;
+
 /** A job, dashboard, application, reader or account, and what it reads. */
 export function ReaderView({ params }: { params: Params }) {
   const question = { id: params.id ?? "", window: windowOf(params) };
@@ -111,13 +123,7 @@ export function ReaderView({ params }: { params: Params }) {
               <WindowPicker />
               <Share
                 file={name}
-                sheets={[
-                  sheet(
-                    "inputs",
-                    ["dataset", "namespace", "columns", "allColumns", "declared", "throughView", "unobserved", "queryCount", "lastRead"],
-                    rows,
-                  ),
-                ]}
+                sheets={[sheet("inputs", headings, rows)]}
                 json={async () => ({ ...node, inputs: await everything(inputs) })}
               />
             </Heading>

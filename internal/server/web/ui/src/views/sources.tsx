@@ -130,14 +130,13 @@ export function SourcesView() {
       {({ status }) => {
         if (status.sources.length === 0 && status.warehouses.length === 0) return <Welcome onFilled={answer.reload} />;
         const problems = problemsOf(status);
+        const rows = () => status.sources.map((source) => ({ ...source, notes: source.notes.join("\n") }));
         return (
           <>
             <Heading title="Sources" lead="What has been read, which days the logs cover, and what is wrong.">
               <Share
                 file="sources"
-                sheets={[
-                  sheet("sources", [...headings], () => status.sources.map((source) => ({ ...source, notes: source.notes.join("\n") }))),
-                ]}
+                sheets={[sheet("sources", headings, rows)]}
                 json={async () => ({ ...status, unparsedStatements: await everything(unparsed), twins: await everything(twins) })}
               />
             </Heading>

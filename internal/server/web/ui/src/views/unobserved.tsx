@@ -110,8 +110,7 @@ function Teams({ teams }: Pick<Report, "teams">) {
   );
 }
 
-function findingRow({ declaration: _yaml, declarationName: _name, declarationReads: _reads, ...listed }: FindingFragment) {
-  const { workload, principal, datasets, dataOwners, ask, acknowledgement, ...finding } = listed;
+function findingRow({ workload, principal, datasets, dataOwners, ask, acknowledgement, ...finding }: FindingFragment) {
   return {
     reader: workload.name,
     principal: principal.name,
@@ -178,7 +177,7 @@ export function UnobservedView({ params }: { params: Params }) {
               ) : (
                 <Share
                   file={`unobserved-${week}`}
-                  sheets={[sheet("readers", [...headings], rows)]}
+                  sheets={[sheet("readers", headings, rows)]}
                   json={async () => ({ ...report, owner: about.owner, filter, findings: await everything(findings) })}
                 />
               )}
