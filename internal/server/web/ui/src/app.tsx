@@ -62,7 +62,7 @@ function Shell() {
   return (
     <>
       <header class="top">
-        <div>
+        <div class="row">
           <a class="brand" href={href("")}>
             <img src="assets/logo.svg" width={26} height={26} alt="" />
             Downwind

@@ -22,7 +22,7 @@ export function Heading(
   return (
     <header class="heading">
       <div>
-        {props.above && <div class="above">{props.above}</div>}
+        {props.above && <div class="row above">{props.above}</div>}
         <div class="row">
           <h1>{props.title}</h1>
           {props.beside}
@@ -38,7 +38,7 @@ export function Card(props: Parent & { title: string; note?: ComponentChildren; 
   const id = useId();
   return (
     <section class="card" aria-labelledby={id}>
-      <header>
+      <header class="row">
         <h2 id={id}>{props.title}</h2>
         {props.note && <span class="muted">{props.note}</span>}
         <div class="row push">{props.tools}</div>
@@ -70,7 +70,7 @@ export function Banner({ tone, icon, title, children }: Parent & { tone: Tone; i
 
 export function Stat({ label, value, tone = "neutral", note }: { label: string; value: number | string; tone?: Tone; note?: string }) {
   return (
-    <div class={`stat ${value === 0 ? "neutral" : tone}`}>
+    <div class={`card stat ${value === 0 ? "neutral" : tone}`}>
       <span>{label}</span>
       <strong>{typeof value === "number" ? number(value) : value}</strong>
       {note && <small>{note}</small>}

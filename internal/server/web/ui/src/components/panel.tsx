@@ -25,7 +25,7 @@ function Dialog({ title, side, children }: { title: string; side?: boolean; chil
       onClose={close}
       onClick={(event) => side && event.target === dialog.current && dialog.current?.close()}
     >
-      <div>
+      <div class="stack">
         <header>
           <h2 tabIndex={-1}>{title}</h2>
           {side && <CopyLink />}
@@ -110,7 +110,7 @@ export function Recorded() {
   return (
     <div role="status">
       {all.length > dismissed && (
-        <div class="toast good">
+        <div class="card toast good">
           <Icon name="check" />
           <p>{all.at(-1)}</p>
           <button type="button" class="quiet" aria-label="Dismiss" onClick={() => setDismissed(all.length)}>

@@ -108,7 +108,7 @@ export function SearchBox({ large }: { large?: boolean }) {
       />
       <kbd>/</kbd>
       {open && (
-        <div class="hits" id={id} role="listbox" aria-label="Suggestions" aria-busy={loading}>
+        <div class="card hits" id={id} role="listbox" aria-label="Suggestions" aria-busy={loading}>
           {hits.map((hit, at) => (
             <a key={hit.node.id} {...option(at)}>
               <NodeName node={hit.node} />

@@ -21,7 +21,7 @@ export function Dotted({ name }: { name: string }) {
   const [qualifier, last] = splitName(name);
   return (
     <bdi>
-      <span class="qualifier">{qualifier}</span>
+      <span class="muted">{qualifier}</span>
       {last}
     </bdi>
   );

@@ -140,7 +140,7 @@ export function CatalogView({ params }: { params: Params }) {
           <Welcome onFilled={answer.reload} />
         ) : (
           <>
-            <div class="hero">
+            <div class="stack hero">
               <h1>Who is affected if this column changes?</h1>
               <SearchBox large />
               <p class="muted">

@@ -63,7 +63,7 @@ export function History({ id, dataset, params }: { id: string; dataset: Named; p
     <Card title="History" note="What changed here or upstream" tools={<Restate dataset={dataset} />}>
       <Paged name="history" pager={pager} inputs={[id, window]} size={10} empty={<Empty title="No change was seen in this window" />}>
         {(items) => (
-          <ol class="timeline history">
+          <ol class="timeline pad history">
             {items.map((event, at) => (
               <li key={at} class={tones[event.kind]}>
                 <div class="row">

@@ -71,7 +71,6 @@ function Files({ label, param, params }: { label: string; param: string; params:
     <Field label={label}>
       <input
         type="file"
-        class="unseen-input"
         data-param={param}
         multiple
         onChange={({ currentTarget }) => action.run(() => choose([...(currentTarget.files ?? [])]))}

@@ -10,7 +10,7 @@ function TokenForm() {
       <Field label="Token">
         <input name="token" type="password" autocomplete="current-password" spellcheck={false} required autofocus />
       </Field>
-      <small class="muted">
+      <small>
         Whoever runs this server makes one with <code>downwind token create NAME --scope read</code>.
       </small>
     </Form>
@@ -39,7 +39,7 @@ export function SignInView({ session, problem }: { session?: Session; problem?: 
   const reason = session?.caller ? `${session.caller.name} may not read here. Ask for the scope read.` : problem;
   return (
     <main>
-      <section class="card sign-in">
+      <section class="card stack sign-in">
         <img src="assets/logo.svg" width={40} height={40} alt="" />
         <h1>{session ? "Sign in to Downwind" : "Downwind cannot be reached"}</h1>
         {reason && <p role="alert">{session?.caller ? reason : sentence(reason)}</p>}
