@@ -2,7 +2,7 @@ import type { FunctionComponent } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { may, useSession } from "./api/session";
 import { Caller } from "./components/caller";
-import { Icon } from "./components/icon";
+import { IconButton } from "./components/icon";
 import { Empty } from "./components/layout";
 import { Recorded } from "./components/panel";
 import { SearchBox } from "./components/search";
@@ -78,9 +78,7 @@ function Shell() {
             )}
           </nav>
           {view !== "" && <SearchBox />}
-          <button type="button" class="quiet" aria-label="Switch between light and dark" onClick={toggleTheme}>
-            <Icon name="theme" />
-          </button>
+          <IconButton icon="theme" label="Switch between light and dark" onClick={toggleTheme} />
           <Caller />
         </div>
       </header>

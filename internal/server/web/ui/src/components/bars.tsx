@@ -15,6 +15,16 @@ export interface Bar {
   uncovered?: boolean;
 }
 
+/** One entry of a legend. */
+export function Swatch({ name, tone }: Series) {
+  return (
+    <span>
+      <i class={`swatch ${tone}`} />
+      {name}
+    </span>
+  );
+}
+
 /** An even top for the scale, so that its middle is whole. */
 function ceiling(highest: number): number {
   const step = 2 * 10 ** Math.max(0, Math.floor(Math.log10(highest || 1)) - 1);
@@ -45,17 +55,9 @@ export function Bars({ label, series, bars }: { label: string; series: Series[];
       </div>
       <figcaption class="legend">
         {series.map(({ name, tone }) => (
-          <span key={name}>
-            <i class={`swatch ${tone}`} />
-            {name}
-          </span>
+          <Swatch key={name} name={name} tone={tone} />
         ))}
-        {bars.some((bar) => bar.uncovered) && (
-          <span>
-            <i class="swatch uncovered" />
-            Not covered by logs
-          </span>
-        )}
+        {bars.some((bar) => bar.uncovered) && <Swatch name="Not covered by logs" tone="uncovered" />}
       </figcaption>
     </figure>
   );

@@ -5,7 +5,7 @@ import { unobservedReasons, usesInWords } from "../lib/vocabulary";
 import { Badge, Facts } from "./layout";
 import { describe, NodeLink, NodeName } from "./node";
 import { Panel } from "./panel";
-import { Outside, ownersInFull, When } from "./text";
+import { ExternalLink, ownersInFull, When } from "./text";
 
 export function Flags({ consumer }: { consumer: ConsumerFragment }) {
   return (
@@ -61,7 +61,7 @@ function Trace({ consumer }: { consumer: ConsumerFragment }) {
         <Badge>{describe(node).sort}</Badge>
         <Flags consumer={consumer} />
         <span class="push">
-          <Outside url={url}>Open its page</Outside>
+          <ExternalLink url={url} />
         </span>
       </div>
       <Facts

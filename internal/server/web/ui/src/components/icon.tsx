@@ -34,3 +34,11 @@ export function Icon({ name }: { name: IconName }) {
     </svg>
   );
 }
+
+export function IconButton({ icon, label, onClick }: { icon: IconName; label: string; onClick: () => void }) {
+  return (
+    <button type="button" class="quiet" aria-label={label} onClick={onClick}>
+      <Icon name={icon} />
+    </button>
+  );
+}

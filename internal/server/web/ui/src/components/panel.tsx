@@ -5,7 +5,7 @@ import { recorded } from "../api/hooks";
 import { go, hrefWith, type Params, setParams, useParams } from "../lib/route";
 import { ForAdmins } from "./caller";
 import { Form } from "./form";
-import { Icon } from "./icon";
+import { Icon, IconButton } from "./icon";
 import { CopyLink } from "./share";
 
 const close = () => setParams({ panel: null });
@@ -29,9 +29,7 @@ function Dialog({ title, side, children }: { title: string; side?: boolean; chil
         <header>
           <h2 tabIndex={-1}>{title}</h2>
           {side && <CopyLink />}
-          <button type="button" class="quiet" aria-label="Close" onClick={() => dialog.current?.close()}>
-            <Icon name="close" />
-          </button>
+          <IconButton icon="close" label="Close" onClick={() => dialog.current?.close()} />
         </header>
         {children}
       </div>
@@ -113,9 +111,7 @@ export function Recorded() {
         <div class="card toast good">
           <Icon name="check" />
           <p>{all.at(-1)}</p>
-          <button type="button" class="quiet" aria-label="Dismiss" onClick={() => setDismissed(all.length)}>
-            <Icon name="close" />
-          </button>
+          <IconButton icon="close" label="Dismiss" onClick={() => setDismissed(all.length)} />
         </div>
       )}
     </div>

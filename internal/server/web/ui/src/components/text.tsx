@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import type { OwnerFragment } from "../api/generated";
 import { fromNow, number, splitName } from "../lib/format";
 import { Icon } from "./icon";
@@ -28,11 +27,11 @@ export function Dotted({ name }: { name: string }) {
 }
 
 /** Addresses come from logs and metadata, so only http and https make a link. */
-export function Outside({ url, children }: { url: string | null | undefined; children: ComponentChildren }) {
+export function ExternalLink({ url }: { url: string | null | undefined }) {
   if (!url || !/^https?:\/\//i.test(url)) return null;
   return (
-    <a class="outside" href={url} target="_blank" rel="noopener noreferrer">
-      {children}
+    <a class="external" href={url} target="_blank" rel="noopener noreferrer">
+      Open its page
       <Icon name="out" />
     </a>
   );

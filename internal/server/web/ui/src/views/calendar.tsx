@@ -1,3 +1,4 @@
+import { Swatch } from "../components/bars";
 import { day, dayLength, shortDay, startOfDay } from "../lib/format";
 
 interface Covered {
@@ -57,10 +58,7 @@ export function Calendar({ covered }: { covered: Covered[] }) {
       </div>
       <figcaption class="legend">
         {Object.entries(states).map(([state, label]) => (
-          <span key={state}>
-            <i class={`swatch day-${state}`} />
-            {label}
-          </span>
+          <Swatch key={state} name={label} tone={`day-${state}`} />
         ))}
         <span class="push">The year to {day(last)}, in UTC</span>
       </figcaption>

@@ -5,7 +5,7 @@ import { Icon } from "../components/icon";
 import { Badge, Heading } from "../components/layout";
 import { Share } from "../components/share";
 import { Loaded } from "../components/states";
-import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
+import { Crumbs, WindowPicker } from "../components/subject";
 import { splitName } from "../lib/format";
 import { datasetHref, type Params, reviewHref } from "../lib/route";
 import { windowOf } from "../lib/window";
@@ -15,7 +15,8 @@ import { History } from "./history";
 import { Lineage } from "./lineage/lineage";
 import { MustChange } from "./must-change";
 import { Reads } from "./reads";
-import { Doubts, VerdictSteps } from "./settle";
+import { Doubts } from "./settle";
+import { VerdictPanel } from "./verdict";
 
 export function ColumnView({ params }: { params: Params }) {
   const variables = { name: params.name ?? "", namespace: params.namespace, window: windowOf(params) };
@@ -58,9 +59,7 @@ export function ColumnView({ params }: { params: Params }) {
               </a>
             </Heading>
             {deprecation && <DeprecationBanner deprecation={deprecation} />}
-            <VerdictPanel impact={impact}>
-              <VerdictSteps impact={impact} namespace={namespace} />
-            </VerdictPanel>
+            <VerdictPanel impact={impact} namespace={namespace} />
             <Doubts id={id} window={question.window} impact={impact} />
             <Lineage id={id} ways={impact.ends.nodes.map(({ path }) => path.map((hop) => hop.to.id))} params={params} />
             <MustChange id={id} window={question.window} firstPage={impact.mustChange} />

@@ -14,7 +14,6 @@ import { Fold, Input, Select, Tabs } from "../components/controls";
 import { Badge, Card, Empty } from "../components/layout";
 import { gapsCell } from "../components/share";
 import { Paged } from "../components/states";
-import { totalOf } from "../components/subject";
 import { type Columns, muted, numeric, Table } from "../components/table";
 import { none, numberOrNone, Owners, When } from "../components/text";
 import { type Sheet, sheet } from "../lib/download";
@@ -23,6 +22,7 @@ import { type Named, oneOf, type Params } from "../lib/route";
 import { certainties, kinds, reaches, usesInWords } from "../lib/vocabulary";
 import { type TimeWindow, windowOf } from "../lib/window";
 import { SettleConsumer } from "./settle";
+import { totalOf } from "./verdict";
 
 /** More consumers than this open in groups. */
 const mostListed = 100;

@@ -4,7 +4,7 @@ import { useAnswer } from "../api/hooks";
 import { Badge, Heading } from "../components/layout";
 import { Share } from "../components/share";
 import { Loaded } from "../components/states";
-import { Crumbs, VerdictPanel, WindowPicker } from "../components/subject";
+import { Crumbs, WindowPicker } from "../components/subject";
 import { ownersInFull } from "../components/text";
 import { type Params, reviewHref } from "../lib/route";
 import { windowOf } from "../lib/window";
@@ -12,7 +12,8 @@ import { columnSheet, type Dataset, DatasetColumns, shownColumns } from "./colum
 import { Consumers, consumerSheet, consumersOf, questionOf } from "./consumers";
 import { DeprecateButton, DeprecationBanner } from "./deprecate";
 import { History } from "./history";
-import { Doubts, VerdictSteps } from "./settle";
+import { Doubts } from "./settle";
+import { VerdictPanel } from "./verdict";
 
 function about({ description, owners, aliases }: Dataset): string {
   const others = aliases.map((alias) => `${alias.name} in ${alias.namespace}`).join(", ");
@@ -60,9 +61,7 @@ export function DatasetView({ params }: { params: Params }) {
               </a>
             </Heading>
             {deprecation && <DeprecationBanner deprecation={deprecation} />}
-            <VerdictPanel impact={impact}>
-              <VerdictSteps impact={impact} namespace={namespace} />
-            </VerdictPanel>
+            <VerdictPanel impact={impact} namespace={namespace} />
             <DatasetColumns dataset={dataset} params={params} />
             <Doubts id={id} window={question.window} impact={impact} />
             <Consumers id={id} subject={dataset} impact={impact} params={params} />

@@ -7,7 +7,7 @@ import { Badge, Facts } from "../components/layout";
 import { NodeName } from "../components/node";
 import { Action, Panel } from "../components/panel";
 import { actions, type Columns, muted, numeric } from "../components/table";
-import { Outside, Owners, ownersInFull } from "../components/text";
+import { ExternalLink, Owners, ownersInFull } from "../components/text";
 import { day, dayIn, number, splitName, words } from "../lib/format";
 import { datasetHref, oneOf, type Params, readerHref } from "../lib/route";
 import { unobservedReasons } from "../lib/vocabulary";
@@ -24,7 +24,7 @@ function Details({ finding }: Props) {
   return (
     <>
       <p>
-        {unobservedReasons[finding.reason]} <Outside url={workload.url}>Open its page</Outside>
+        {unobservedReasons[finding.reason]} <ExternalLink url={workload.url} />
       </p>
       <Facts
         facts={{

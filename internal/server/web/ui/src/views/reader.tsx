@@ -13,7 +13,7 @@ import { Share } from "../components/share";
 import { Loaded, Paged } from "../components/states";
 import { WindowPicker } from "../components/subject";
 import { type Columns, muted, numeric, Table } from "../components/table";
-import { none, numberOrNone, Outside, Owners, ownersInFull, When } from "../components/text";
+import { ExternalLink, none, numberOrNone, Owners, ownersInFull, When } from "../components/text";
 import { sheet } from "../lib/download";
 import { number } from "../lib/format";
 import { columnHref, type Params } from "../lib/route";
@@ -103,7 +103,7 @@ export function ReaderView({ params }: { params: Params }) {
               <NodeLink key={principal.id} node={principal} />
             ))}
             {unlisted > 0 && <span>and {number(unlisted)} more</span>}
-            <Outside url={workload.url}>Open its page</Outside>
+            <ExternalLink url={workload.url} />
           </div>
         );
         return (

@@ -141,33 +141,18 @@ export function StateCoverage({ namespace, withdraw }: { namespace: string; with
   );
 }
 
-/** The steps that a verdict calls for, or rests on. */
-export function VerdictSteps({ impact, namespace }: { impact: VerdictFragment; namespace: string }) {
-  const uncovered = impact.coverage.gaps.some(
-    (gap) => ["COVERAGE_ASSUMED", "LOGS_INCOMPLETE"].includes(gap.code) && gap.message.includes(namespace),
-  );
+/** What somebody has settled, and the way to take it back. */
+export function Settlement({ id, claim, note, author, expires }: VerdictFragment["restsOn"][number]) {
+  const record = ({ author }: Params) => ask(WithdrawSettlementDocument, { id, author }).then(() => "The question is open again.");
   return (
-    <>
-      {uncovered && (
-        <div class="row small">
-          <StateCoverage namespace={namespace} />
-        </div>
-      )}
-      {impact.restsOn.map(({ id, claim, note, author, expires }) => {
-        const record = async ({ author }: Params) =>
-          ask(WithdrawSettlementDocument, { id, author }).then(() => "The question is open again.");
-        return (
-          <div key={id} class="row small">
-            <span class="muted">
-              {author ?? "Somebody"} has settled that {claim}, until {day(expires)}: {note}
-            </span>
-            <Action name={`unsettle.${id}`} label="Withdraw…" title="Withdraw a settlement" submit="Withdraw" record={record}>
-              <p class="muted">It is then no longer settled that {claim}.</p>
-              <AuthorField />
-            </Action>
-          </div>
-        );
-      })}
-    </>
+    <div class="row small">
+      <span class="muted">
+        {author ?? "Somebody"} has settled that {claim}, until {day(expires)}: {note}
+      </span>
+      <Action name={`unsettle.${id}`} label="Withdraw…" title="Withdraw a settlement" submit="Withdraw" record={record}>
+        <p class="muted">It is then no longer settled that {claim}.</p>
+        <AuthorField />
+      </Action>
+    </div>
   );
 }

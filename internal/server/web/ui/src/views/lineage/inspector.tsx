@@ -2,7 +2,7 @@
 import { EdgeEvidenceDocument } from "../../api/generated";
 import { useQuery } from "../../api/hooks";
 import { Evidence } from "../../components/consumer";
-import { Icon } from "../../components/icon";
+import { IconButton } from "../../components/icon";
 import { Badge } from "../../components/layout";
 import { NodeLink } from "../../components/node";
 import { Loaded } from "../../components/states";
@@ -62,9 +62,7 @@ export function Inspector({ drawing, pick, window }: { drawing: Drawing; pick: s
     <aside class="inspector" aria-label="Evidence">
       <header>
         {part && own ? <NodeLink node={part.id === part.card.id ? part.card.subject : own.node} /> : <h3>Evidence</h3>}
-        <button type="button" class="quiet" aria-label="Close the evidence" onClick={() => setParams({ pick: null })}>
-          <Icon name="close" />
-        </button>
+        <IconButton icon="close" label="Close the evidence" onClick={() => setParams({ pick: null })} />
       </header>
       {own?.unobserved && <p class="muted">Unobserved. {unobservedReasons[own.unobserved]}</p>}
       {steps.slice(0, mostSteps).map(({ line, edge }) => (

@@ -1,5 +1,6 @@
 import { ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Swatch } from "../../components/bars";
 import { Icon, type IconName } from "../../components/icon";
 import { number } from "../../lib/format";
 import { type Params, setParams } from "../../lib/route";
@@ -108,10 +109,7 @@ function Legend({ graph: { beyondUpstream, beyondDownstream } }: { graph: Graph 
       {line("", "Values flow")}
       {line("rows", "Decides rows")}
       {line("possible", "Possible")}
-      <span>
-        <i class="swatch unseen" />
-        Sight ends: unobserved, or an export
-      </span>
+      <Swatch name="Sight ends: unobserved, or an export" tone="unseen" />
       <span class="push">{beyond.length > 0 ? `Not drawn: ${beyond.join(", ")}` : "Nothing more is known"}</span>
     </footer>
   );
