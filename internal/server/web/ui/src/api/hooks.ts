@@ -34,15 +34,9 @@ export function useQuery<Data, Variables>(operation: Operation<Data, Variables>,
   return useAnswer((signal) => ask(operation, variables, signal), [operation, variables]);
 }
 
-export interface Action {
-  run: (work: () => Promise<unknown>) => Promise<void>;
-  busy: boolean;
-  error?: Error;
-}
-
 /** Follows work that a person starts. A second start while it runs is ignored. */
-export function useAction(): Action {
-  const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+export function useAction() {
+  const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
   const running = useRef(false);
   async function run(work: () => Promise<unknown>): Promise<void> {
     if (running.current) return;

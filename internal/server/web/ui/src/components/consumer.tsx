@@ -7,7 +7,7 @@ import { describe, NodeLink, NodeName } from "./node";
 import { Panel } from "./panel";
 import { ExternalLink, ownersInFull, When } from "./text";
 
-export function Flags({ consumer }: { consumer: ConsumerFragment }) {
+function Flags({ consumer }: { consumer: ConsumerFragment }) {
   return (
     <>
       {consumer.entity.tier && <Badge tone={consumer.entity.tier === 1 ? "accent" : "neutral"}>Tier {consumer.entity.tier}</Badge>}
@@ -58,7 +58,7 @@ function Trace({ consumer }: { consumer: ConsumerFragment }) {
   return (
     <>
       <div class="row">
-        <Badge>{describe(node).sort}</Badge>
+        <Badge>{describe(node).noun}</Badge>
         <Flags consumer={consumer} />
         <span class="push">
           <ExternalLink url={url} />

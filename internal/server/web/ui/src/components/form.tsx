@@ -14,12 +14,12 @@ export function Field({ label, children }: { label: string; children: ComponentC
   );
 }
 
-interface Named {
+interface Labelled {
   label: string;
   name: string;
 }
 
-export function TextField({ label, name, value, optional, hint }: Named & { value?: string | null; optional?: boolean; hint?: string }) {
+export function TextField({ label, name, value, optional, hint }: Labelled & { value?: string | null; optional?: boolean; hint?: string }) {
   return (
     <Field label={optional ? `${label} (optional)` : label}>
       <input name={name} defaultValue={value ?? undefined} placeholder={hint} required={!optional} />
@@ -28,7 +28,7 @@ export function TextField({ label, name, value, optional, hint }: Named & { valu
 }
 
 /** Its default is a date, or a number of days from now. */
-export function DayField({ label, name, value }: Named & { value: string | number }) {
+export function DayField({ label, name, value }: Labelled & { value: string | number }) {
   return (
     <Field label={label}>
       <input name={name} type="date" defaultValue={typeof value === "number" ? daysFromNow(value) : value} required />
@@ -36,7 +36,7 @@ export function DayField({ label, name, value }: Named & { value: string | numbe
   );
 }
 
-export function ChoiceField({ label, name, options, value }: Named & { options: Options; value?: string }) {
+export function ChoiceField({ label, name, options, value }: Labelled & { options: Options; value?: string }) {
   return (
     <Field label={label}>
       <select name={name}>

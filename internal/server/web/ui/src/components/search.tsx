@@ -113,7 +113,7 @@ export function SearchBox({ large }: { large?: boolean }) {
             <a key={hit.node.id} {...option(at)}>
               <NodeName node={hit.node} />
               <small class="push">
-                {describe(hit.node).sort} · {hit.namespace}
+                {describe(hit.node).noun} · {hit.namespace}
               </small>
             </a>
           ))}

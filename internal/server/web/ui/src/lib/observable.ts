@@ -1,14 +1,8 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
-export interface Observable<Value> {
-  get: () => Value;
-  set: (value: Value) => void;
-  /** A hook: the component is drawn again when the value changes. */
-  use: () => Value;
-}
-
-export function observable<Value>(value: Value): Observable<Value> {
+export function observable<Value>(value: Value) {
   const watchers = new Set<() => void>();
+  /** A hook: the component is drawn again when the value changes. */
   function useValue(): Value {
     const [, setSeen] = useState(value);
     useLayoutEffect(() => {

@@ -29,7 +29,7 @@ const hitColumns: Columns<SearchQuery["search"]["nodes"][number]> = {
       {approximate && <Badge>Similar spelling</Badge>}
     </div>
   ),
-  Kind: (hit) => describe(hit.node).sort,
+  Kind: (hit) => describe(hit.node).noun,
   Namespace: muted((hit) => hit.namespace),
 };
 

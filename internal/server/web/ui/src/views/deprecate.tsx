@@ -106,7 +106,7 @@ export function Decisions({ deprecation: { name, namespace, owner, removeOn } }:
   );
 }
 
-export function Except({ subject, consumer }: { subject: Named; consumer: { id: string; name: string } }) {
+export function GrantException({ subject, consumer }: { subject: Named; consumer: { id: string; name: string } }) {
   async function record({ reason = "", expires = "", author }: Params) {
     await ask(GrantExceptionDocument, { input: { ...subject, consumer: consumer.id, reason, expiresAt: instant(expires), author } });
     return `${consumer.name} is excepted until ${day(expires)}.`;

@@ -21,7 +21,7 @@ import { sheet } from "../lib/download";
 import { day, sentence, shortDay, words } from "../lib/format";
 import { href, type Named } from "../lib/route";
 import { type Look, usesInWords } from "../lib/vocabulary";
-import { Decisions, Except } from "./deprecate";
+import { Decisions, GrantException } from "./deprecate";
 import { Notices } from "./notices";
 
 type Deprecation = NonNullable<DeprecationQuery["deprecation"]>;
@@ -131,7 +131,9 @@ const matrixColumns = (subject: Named): Columns<Migration> => ({
       {day(moveBy)} {overdue && <Badge tone="bad">Overdue</Badge>}
     </>
   ),
-  ...actions(({ status, consumer }) => status !== "MOVED" && status !== "QUIET" && <Except subject={subject} consumer={consumer.entity} />),
+  ...actions(
+    ({ status, consumer }) => status !== "MOVED" && status !== "QUIET" && <GrantException subject={subject} consumer={consumer.entity} />,
+  ),
 });
 
 function migrationRow({ consumer, contacts, uses, columns, exception, ...row }: Migration) {

@@ -50,7 +50,7 @@ const inputColumns: Columns<InputsFragment["nodes"][number]> = {
 
 const workloadColumns: Columns<WorkloadFragment> = {
   Workload: (workload) => <NodeLink node={workload} />,
-  Kind: (workload) => describe(workload).sort,
+  Kind: (workload) => describe(workload).noun,
   Tool: (workload) => workload.tool ?? none,
   Owners: (workload) => <Owners owners={workload.owners} />,
 };
@@ -93,7 +93,7 @@ export function ReaderView({ params }: { params: Params }) {
   return (
     <Loaded answer={answer}>
       {(node) => {
-        const { name, namespace, sort } = describe(node);
+        const { name, namespace, noun } = describe(node);
         const workload = node.__typename === "Workload" ? node : null;
         const unlisted = workload ? workload.principals.totalCount - workload.principals.nodes.length : 0;
         const lead = workload && (
@@ -114,7 +114,7 @@ export function ReaderView({ params }: { params: Params }) {
               lead={lead}
               beside={
                 <>
-                  <Badge>{sort}</Badge>
+                  <Badge>{noun}</Badge>
                   {workload?.tool && <Badge>{workload.tool}</Badge>}
                   {workload?.tier && <Badge tone="accent">Tier {workload.tier}</Badge>}
                 </>

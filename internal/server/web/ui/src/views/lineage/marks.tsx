@@ -33,8 +33,8 @@ function caption({ subject, parts }: Card): [string, string] {
   // A reader is named "account / workload".
   const [account, ...workload] = subject.name.split(" / ");
   const isReader = subject.__typename === "Workload" && subject.kind === "READER" && workload.length > 0;
-  const sort = own?.upkeep ? "Upkeep" : own?.exports ? "Exports" : own?.unobserved ? "Unobserved" : describe(subject).sort;
-  return isReader ? [`${sort} · ${account}`, workload.join(" / ")] : [sort, subject.name];
+  const noun = own?.upkeep ? "Upkeep" : own?.exports ? "Exports" : own?.unobserved ? "Unobserved" : describe(subject).noun;
+  return isReader ? [`${noun} · ${account}`, workload.join(" / ")] : [noun, subject.name];
 }
 
 function Expand({ part, direction }: { part: Part; direction: "up" | "down" }) {
