@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { number, sum } from "../lib/format";
 import { numberOrNone } from "./text";
 
@@ -63,11 +64,21 @@ export function Bars({ label, series, bars }: { label: string; series: Series[];
   );
 }
 
-/** A figure, and a bar that shows it as a part of `of`. */
-export function Meter({ value, of, tone = "accent", label }: { value: number; of: number; tone?: string; label?: string }) {
+/** A number, or the children in its place, and a bar that shows it as a part of `of`. */
+export function Meter({
+  value,
+  of,
+  tone = "accent",
+  children,
+}: {
+  value: number;
+  of: number;
+  tone?: string;
+  children?: ComponentChildren;
+}) {
   return (
     <>
-      {label ?? numberOrNone(value)}
+      {children ?? numberOrNone(value)}
       <span class={`meter ${tone}`} aria-hidden="true">
         <i style={{ width: `${value > 0 ? Math.max(3, (100 * value) / of) : 0}%` }} />
       </span>

@@ -28,7 +28,11 @@ const columns: Columns<DeprecationsQuery["deprecations"]["nodes"][number]> = {
   "Remove on": ({ removeOn }) => day(removeOn),
   "Moved or quiet": numeric(({ counts }) => {
     const done = counts.moved + counts.quiet;
-    return <Meter value={done} of={done + counts.left} tone="good" label={`${number(done)} of ${number(done + counts.left)}`} />;
+    return (
+      <Meter value={done} of={done + counts.left} tone="good">
+        {number(done)} of {number(done + counts.left)}
+      </Meter>
+    );
   }),
   Removal: ({ removal }) => <Badge tone={gates[removal.state].tone}>{gates[removal.state].label}</Badge>,
 };
