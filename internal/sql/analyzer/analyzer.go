@@ -39,19 +39,14 @@ type binder struct {
 	// initial is the session before the text changed it.
 	initial Session
 	overlay overlay
-	names
+	block
 	held variables
 	// guarded is set within a branch that may not run, and dryRun while a loop is bound only for its variables.
 	guarded, dryRun bool
-	// built is set within text that a script builds, and filling names the variable that holds what went into it.
-	built bool
-	// namesFromArguments is that of the built text. See ast.Routine.
-	namesFromArguments bool
-	filling            string
-	routine            routine
-	transaction        transaction
-	place              place
-	results            []Statement
+	routine         routine
+	transaction     transaction
+	place           place
+	results         []Statement
 
 	binding
 	arena

@@ -115,9 +115,6 @@ func (b *binder) addSequence(args []*ast.Expr) {
 	if e.Kind != ast.Text || e.Text == "?" || ast.HasHole(e.Text) {
 		return
 	}
-	name := lineage.CaseLower.FoldName(e.Text)
 	b.hasOwnReads = true
-	if !slices.ContainsFunc(b.out.Sequences, func(other Name) bool { return slices.Equal(name, other) }) {
-		b.out.Sequences = append(b.out.Sequences, name)
-	}
+	b.out.Sequences = lists.AddNewFunc(b.out.Sequences, []Name{lineage.CaseLower.FoldName(e.Text)}, slices.Equal)
 }

@@ -36,7 +36,7 @@ func (b *binder) create(c *ast.Create) {
 		Columns: slices.Concat(c.Columns, c.Partitions), DropsOnCommit: c.DropsOnCommit,
 	}
 	if c.DropsOnCommit {
-		b.transaction.doomed = append(b.transaction.doomed, made.Name)
+		b.transaction.drops = append(b.transaction.drops, made.Name)
 	}
 	for _, other := range slices.Concat(sources, parents) {
 		made.Columns, made.Complete = append(made.Columns, b.tables[other].Columns...), made.Complete && b.tables[other].Complete

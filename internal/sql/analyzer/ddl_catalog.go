@@ -6,6 +6,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 func (r *Result) CatalogChanges(statement int) []catalog.Change {
@@ -49,10 +50,8 @@ func (s *Statement) completeCreate(change *catalog.Change, c *Change) {
 			continue
 		}
 		if len(c.Columns) < len(write.Outputs) {
-			change.Columns, change.Complete = nil, sound && !write.Open
-			for _, output := range write.Outputs {
-				change.Columns = append(change.Columns, lineage.Column{Name: output.Name})
-			}
+			change.Columns = lists.Map(write.Outputs, func(output Output) lineage.Column { return lineage.Column{Name: output.Name} })
+			change.Complete = sound && !write.Open
 		}
 		if c.BindsQuery {
 			query := catalog.Object{Kind: catalog.Query}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -27,19 +28,15 @@ func (b *binder) from(list []*ast.From, s *scope) {
 			b.clause(condition, s, lineage.UseJoin, aliasesLast)
 		}
 		if f.Join == ast.Semi || f.Join == ast.Anti {
-			b.hideRight(f, s, right)
+			// The rest of the query sees only one side.
+			hidden := s.relations[right:]
+			if f.KeepsRight {
+				hidden = s.relations[:right]
+			}
+			for _, r := range hidden {
+				r.qualifiedOnly = true
+			}
 		}
-	}
-}
-
-// hideRight keeps one side of a semi or anti join from the rest of the query.
-func (b *binder) hideRight(f *ast.From, s *scope, right int) {
-	hidden := s.relations[right:]
-	if f.KeepsRight {
-		hidden = s.relations[:right]
-	}
-	for _, r := range hidden {
-		r.qualifiedOnly = true
 	}
 }
 
@@ -138,10 +135,7 @@ func (b *binder) arrayPath(f *ast.From, s *scope) *ast.From {
 		if r == nil && len(b.listing(s.relations, f.Name[0], nil)) == 0 {
 			continue
 		}
-		path := &ast.Expr{Kind: ast.Column, Pos: f.Pos}
-		for _, part := range f.Name {
-			path.Name = append(path.Name, b.Dialect.Case.Unquoted(part))
-		}
+		path := &ast.Expr{Kind: ast.Column, Pos: f.Pos, Name: lists.Map(f.Name, b.Dialect.Case.Unquoted)}
 		unnest := *f
 		unnest.Args = []*ast.Expr{{Kind: ast.Call, Text: "unnest", Args: []*ast.Expr{path}}}
 		unnest.Alias = cmp.Or(f.Alias, path.Name[len(path.Name)-1])

@@ -53,11 +53,7 @@ func (c *MapCatalog) Resolve(written Name, session Session) Table {
 		}
 		return table
 	}
-	ambiguous := Table{Name: likeliest}
-	for _, table := range found {
-		ambiguous.Candidates = append(ambiguous.Candidates, table.Name)
-	}
-	return ambiguous
+	return Table{Name: likeliest, Candidates: lists.Map(found, func(table Table) Name { return table.Name })}
 }
 
 // shards gives a wildcard table the columns of the tables that it covers, the newest one's first.

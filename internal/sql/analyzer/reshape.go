@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -24,11 +25,13 @@ func (b *binder) reshape(f *ast.From, outer *scope) *relation {
 	for _, key := range f.Reshape.Groups {
 		groups = b.columns.Append(groups, b.namedValue(key, s))
 	}
+	use := lineage.UseFilter
 	switch f.Kind {
 	case ast.FromUnpivot:
 		r.columns = b.unpivot(f.Reshape, r.columns, s)
 		return r
 	case ast.FromPivot:
+		use = lineage.UseGroup
 		for _, measure := range f.Reshape.Measures {
 			r.columns = b.dropNamed(r.columns, measure.Expr)
 		}
@@ -42,10 +45,6 @@ func (b *binder) reshape(f *ast.From, outer *scope) *relation {
 	b.groupKeys(b.decide(s.rows, mark))
 	if f.Reshape.Grouped {
 		r.columns = groups
-	}
-	use := lineage.UseFilter
-	if f.Kind == ast.FromPivot {
-		use = lineage.UseGroup
 	}
 	for _, key := range f.Reshape.Keys {
 		b.clause(key, s, use, aliasesLast)
@@ -118,13 +117,7 @@ func (b *binder) pivotLabel(value *ast.Expr) string {
 	case value.Args == nil:
 		return b.Dialect.Case.Quoted(value.Text)
 	}
-	labels := make([]string, 0, len(value.Args))
-	for _, arg := range value.Args {
-		if arg != nil {
-			labels = append(labels, b.pivotLabel(arg))
-		}
-	}
-	return strings.Join(labels, "_")
+	return strings.Join(lists.Map(lists.Present(value.Args...), b.pivotLabel), "_")
 }
 
 func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
@@ -141,8 +134,13 @@ func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
 			if i < len(values) {
 				values[i].sources = b.merge(values[i].sources, value.sources, 0)
 			}
-			if part.Kind == ast.Star {
-				input = b.withoutStar(input, b.star(part, s))
+			if part.Kind != ast.Star {
+				continue
+			}
+			for _, covered := range b.star(part, s) {
+				if covered.kind == listed {
+					input = b.substitute(input, covered.name, nil)
+				}
 			}
 		}
 		input = b.dropNamed(input, parts...)
@@ -156,13 +154,4 @@ func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
 		return b.columns.Append(b.appendColumns(input, values), label)
 	}
 	return b.appendColumns(b.columns.Append(input, label), values)
-}
-
-func (b *binder) withoutStar(columns, covered []column) []column {
-	for _, c := range covered {
-		if c.kind == listed {
-			columns = b.substitute(columns, c.name, nil)
-		}
-	}
-	return columns
 }

@@ -19,23 +19,27 @@ type routine struct {
 	on        *ast.Table
 }
 
-// names are those that a block declares.
-type names struct {
+// block is the state of the body being bound: the names that it declares, and how its text was made.
+type block struct {
 	variables map[string]bool
 	// types gives a variable's type, and aliases the variable that it stands for.
 	types   map[string][]string
 	aliases map[string]string
 	// locals are those with a type that are no parameters, whose values the caller cannot see.
 	locals map[string]bool
+
+	// built is set within text that a script builds. The others are as in ast.Routine.
+	built, namesFromArguments bool
+	filling                   string
 }
 
 func (b *binder) body(r *ast.Routine, pos int32) {
-	outerNames, built, filling, fromArguments := b.names, b.built, b.filling, b.namesFromArguments
-	defer func() { b.names, b.built, b.filling, b.namesFromArguments = outerNames, built, filling, fromArguments }()
+	enclosing := b.block
+	defer func() { b.block = enclosing }()
 	if r.Built {
 		b.moveTo(&b.place, pos)
 	}
-	b.names, b.built, b.filling, b.namesFromArguments = names{}, built || r.Built, r.Filling, r.NamesFromArguments
+	b.block = block{built: b.built || r.Built, filling: r.Filling, namesFromArguments: r.NamesFromArguments}
 	b.declare(r.Parameters)
 	b.noteTypes(r.Types)
 	for i, parameter := range r.Types {
@@ -159,10 +163,9 @@ func (b *binder) evaluate(e *ast.Evaluate) {
 	}
 	s := b.newScope(nil)
 	for _, expr := range e.Exprs {
-		if value := b.value(expr, s); expr.Kind == ast.Subquery && len(value.members) > 1 {
+		if value := b.namedValue(expr, s); expr.Kind == ast.Subquery && len(value.members) > 1 {
 			s.outputs.columns = b.appendColumns(s.outputs.columns, value.members)
 		} else {
-			value.name = b.impliedName(expr)
 			s.outputs.columns = b.columns.Append(s.outputs.columns, value)
 		}
 	}

@@ -16,6 +16,10 @@ func (b *binder) setting(s *ast.Setting) {
 			names[i] = AnySchema
 		}
 	}
+	name := ""
+	if len(names) > 0 {
+		name = names[0]
+	}
 	switch s.Kind {
 	case ast.UseSchema:
 		if len(names) > 1 {
@@ -33,43 +37,26 @@ func (b *binder) setting(s *ast.Setting) {
 		if names == nil {
 			b.Session.SearchPath = b.initial.SearchPath
 		}
-		names = nil
 	case ast.UseDatabase:
-		if names[0] == AnySchema {
-			names[0] = ""
+		if name != AnySchema {
+			effect.Name = name
 		}
-		b.Session.Database = names[0]
+		b.Session.Database = effect.Name
 		if schema := b.Dialect.DefaultSchema; schema != "" {
 			b.Session.SearchPath = []string{schema}
 		}
 	case ast.SetRole:
-		b.Session.Role = ""
-		if names != nil {
-			b.Session.Role = names[0]
-		}
-	case ast.BeginTransaction:
-		b.begin()
-	case ast.EndTransaction:
-		b.commit()
-	case ast.Rollback:
-		b.rollBack()
-	case ast.Savepoint:
-		b.savepoint(names[0])
-	case ast.RollbackTo:
-		b.rollBackTo(names[0])
-	case ast.Release:
-		b.release(names[0])
+		effect.Name, b.Session.Role = name, name
 	case ast.DefaultPath:
 		effect.Path, effect.Name, effect.Database = names, s.Role, s.Database
 		if ast.HasHole(s.Role + s.Database) {
 			effect.Path, effect.Name, effect.Database = unknownPath, "", ""
 		}
-		names = nil
 	case ast.DiscardAll:
 		b.Session = b.initial
-	}
-	if len(names) > 0 {
-		effect.Name = names[0]
+	default:
+		effect.Name = name
+		b.transact(s.Kind, name)
 	}
 	b.out.Effects = append(b.out.Effects, effect)
 	if s.Chained {

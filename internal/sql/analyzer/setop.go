@@ -100,16 +100,21 @@ func (u *union) byName(b *binder, columns []column) {
 		}
 	}
 	for _, c := range columns {
-		run := slices.IndexFunc(u.columns, func(mine column) bool { return mine.kind == c.kind })
-		switch {
-		case c.kind != listed && run >= 0:
-			u.join(b, run, &c, 0)
-		case c.kind != listed:
-			u.add(b, []column{c})
-		case u.find(c.name) == nil:
+		if c.kind != listed {
+			u.addUnnamed(b, c)
+		} else if u.find(c.name) == nil {
 			c.sources = b.merge(c.sources, named(&u.relation, c.name).sources, 0)
 			u.add(b, []column{c})
 		}
+	}
+}
+
+// addUnnamed joins columns that have no names to the first of their kind, or else adds them.
+func (u *union) addUnnamed(b *binder, c column) {
+	if i := slices.IndexFunc(u.columns, func(mine column) bool { return mine.kind == c.kind }); i >= 0 {
+		u.join(b, i, &c, 0)
+	} else {
+		u.add(b, []column{c})
 	}
 }
 
@@ -140,13 +145,8 @@ func (u *union) byPosition(b *binder, columns []column, rows *rowSet) {
 		u.intoRuns(b, mine, columns, theirs)
 	}
 	for j := range columns {
-		if columns[j].kind != future {
-			continue
-		}
-		if i := slices.IndexFunc(u.columns, func(c column) bool { return c.kind == future }); i >= 0 {
-			u.join(b, i, &columns[j], 0)
-		} else {
-			u.add(b, columns[j:j+1])
+		if columns[j].kind == future {
+			u.addUnnamed(b, columns[j])
 		}
 	}
 }

@@ -1,97 +1,90 @@
 package analyzer
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/downwind-data/downwind/internal/sql/ast"
+)
 
 type transaction struct {
-	// marks are the points that it can go back to. The first is its start.
-	marks []mark
-	// doomed are the tables that COMMIT drops.
-	doomed []Name
-	transient
+	// savepoints are the states that it can go back to. The first is its start.
+	savepoints []savepoint
+	transactionEnd
 }
 
-// transient is what lasts only until a transaction ends.
-type transient struct {
+// transactionEnd is what changes when a transaction ends.
+type transactionEnd struct {
+	drops []Name
 	// lastingPath comes back after a local search path.
 	lastingPath  []string
 	hasLocalPath bool
 }
 
-// mark is the start of a transaction, or a savepoint. changes and doomed count those that came before it.
-type mark struct {
-	name            string
-	session         Session
-	changes, doomed int
-	transient
+type savepoint struct {
+	name    string
+	session Session
+	// changes counts the changes to tables that came before it.
+	changes int
+	transactionEnd
 }
 
-// maxMarks keeps the search for a savepoint quick.
-const maxMarks = 64
+// maxSavepoints keeps the search for one quick.
+const maxSavepoints = 64
 
-func (b *binder) mark(name string) {
+// transact follows a statement that begins or ends a transaction, or names a savepoint. It ignores any other.
+func (b *binder) transact(kind ast.SettingKind, name string) {
 	t := &b.transaction
-	t.marks = append(t.marks[:min(len(t.marks), maxMarks-1)], mark{name, b.Session, len(b.overlay.log), len(t.doomed), t.transient})
-}
-
-func (b *binder) begin() {
-	if len(b.transaction.marks) == 0 && b.Dialect.TransactionalDDL {
-		b.mark("")
+	switch kind {
+	case ast.BeginTransaction, ast.Savepoint:
+		// The text may start inside a transaction, so a savepoint begins one too.
+		if len(t.savepoints) == 0 && b.Dialect.TransactionalDDL {
+			b.save("")
+		}
+		if kind == ast.Savepoint && len(t.savepoints) > 0 {
+			b.save(name)
+		}
+	case ast.Release:
+		if i := t.find(name); i > 0 {
+			t.savepoints = t.savepoints[:i]
+		}
+	case ast.RollbackTo:
+		if i := t.find(name); i > 0 {
+			b.undoTo(i)
+		}
+	case ast.Rollback, ast.EndTransaction:
+		if kind == ast.Rollback && len(t.savepoints) > 0 {
+			b.undoTo(0)
+		}
+		if t.hasLocalPath {
+			b.Session.SearchPath = t.lastingPath
+		}
+		for _, table := range t.drops {
+			b.overlay.put(Table{Name: table})
+		}
+		*t = transaction{}
 	}
 }
 
-func (b *binder) savepoint(name string) {
-	// The text may start inside a transaction.
-	b.begin()
-	if len(b.transaction.marks) > 0 {
-		b.mark(name)
-	}
+func (b *binder) save(name string) {
+	t := &b.transaction
+	t.savepoints = append(t.savepoints[:min(len(t.savepoints), maxSavepoints-1)], savepoint{name, b.Session, len(b.overlay.log), t.transactionEnd})
 }
 
-// findSavepoint gives the index of the latest mark of that name, or 0.
-func (b *binder) findSavepoint(name string) int {
-	for i, m := range slices.Backward(b.transaction.marks) {
-		if m.name == name {
+// find gives the index of the latest savepoint of that name, or 0.
+func (t *transaction) find(name string) int {
+	for i, point := range slices.Backward(t.savepoints) {
+		if point.name == name {
 			return i
 		}
 	}
 	return 0
 }
 
-func (b *binder) release(name string) {
-	if i := b.findSavepoint(name); i > 0 {
-		b.transaction.marks = b.transaction.marks[:i]
-	}
-}
-
-func (b *binder) rollBackTo(name string) {
-	if i := b.findSavepoint(name); i > 0 {
-		b.undoTo(i)
-	}
-}
-
-// undoTo goes back to mark i, and forgets those after it.
+// undoTo goes back to savepoint i, and forgets those after it.
 func (b *binder) undoTo(i int) {
-	t := &b.transaction
-	m := t.marks[i]
-	b.overlay.undoTo(m.changes)
-	b.Session, t.marks, t.doomed, t.transient = m.session, t.marks[:i+1], t.doomed[:m.doomed], m.transient
-}
-
-func (b *binder) commit() {
-	if b.transaction.hasLocalPath {
-		b.Session.SearchPath = b.transaction.lastingPath
-	}
-	for _, name := range b.transaction.doomed {
-		b.overlay.put(Table{Name: name})
-	}
-	b.transaction = transaction{}
-}
-
-func (b *binder) rollBack() {
-	if len(b.transaction.marks) > 0 {
-		b.undoTo(0)
-	}
-	b.commit()
+	point := b.transaction.savepoints[i]
+	b.overlay.undoTo(point.changes)
+	b.Session, b.transaction = point.session, transaction{b.transaction.savepoints[:i+1], point.transactionEnd}
 }
 
 // setAside lets statements be bound outside any transaction. What it gives takes back their changes to tables and to the session.

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -38,22 +39,16 @@ func (u *Unseen) MayBe(table Name) bool {
 }
 
 func unseenTable(name Name) Unseen {
-	var u Unseen
 	last := len(name) - 1
-	for _, part := range name[:last] {
-		if !ast.HasHole(part) {
-			u.Within = append(u.Within, part)
-		}
+	u := Unseen{Within: lists.Filter(name[:last], func(part string) bool { return !ast.HasHole(part) })}
+	bare := name[last]
+	if prefix, isWildcard := strings.CutSuffix(bare, "*"); isWildcard {
+		bare = prefix + ast.Hole(0, false)
 	}
-	if bare := strings.TrimSuffix(name[last], "*"); ast.HasHole(bare) {
+	if ast.HasHole(bare) {
 		u.Prefix, u.Suffix = ast.AroundHoles(bare)
-	} else if bare != name[last] {
-		u.Prefix = bare
 	} else {
 		u.Table = bare
-	}
-	if strings.HasSuffix(name[last], "*") {
-		u.Suffix = ""
 	}
 	return u
 }
@@ -227,8 +222,8 @@ func (r *removal) flow(f *Flow) {
 	r.outputs(f.Outputs)
 	f.Rows, f.RowFields = r.sources(f.Rows)
 	f.Stars = filter(f.Stars, func(star *Star) bool {
-		if r.tables[star.Table].standIn == triggerRow && !slices.Contains(f.RowFields, "*") {
-			f.RowFields = append(f.RowFields, "*")
+		if r.tables[star.Table].standIn == triggerRow {
+			f.RowFields = lists.AddNew(f.RowFields, "*")
 		}
 		return r.keeps(&star.Table)
 	})
@@ -242,9 +237,8 @@ func (r *removal) outputs(outputs []Output) {
 
 func (r *removal) sources(sources []Source) (kept []Source, rowFields []string) {
 	kept = filter(sources, func(s *Source) bool {
-		field := cmp.Or(s.Column, "*")
-		if r.tables[s.Table].standIn == triggerRow && !slices.Contains(rowFields, field) {
-			rowFields = append(rowFields, field)
+		if r.tables[s.Table].standIn == triggerRow {
+			rowFields = lists.AddNew(rowFields, cmp.Or(s.Column, "*"))
 		}
 		return r.keeps(&s.Table)
 	})

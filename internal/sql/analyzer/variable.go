@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
@@ -178,10 +179,7 @@ func (b *binder) assignTo(target []string, value []column, rows []source, blockE
 
 // joined gives one assignment that stands for two, and no longer tells their columns apart.
 func (a assignment) joined(later assignment) assignment {
-	var sources []storedSource
-	for _, c := range slices.Concat(a.columns, later.columns) {
-		sources = append(sources, c.sources...)
-	}
+	sources := lists.FlatMap(slices.Concat(a.columns, later.columns), func(c storedColumn) []storedSource { return c.sources })
 	distinct := func(list []storedSource) []storedSource {
 		seen := map[reach]bool{}
 		return slices.DeleteFunc(list, func(s storedSource) bool {
@@ -194,11 +192,7 @@ func (a assignment) joined(later assignment) assignment {
 	a.columns = []storedColumn{{kind: opaque, sources: distinct(sources)}}
 	a.deferred = a.deferred || later.deferred
 	a.rows = distinct(slices.Concat(a.rows, later.rows))
-	for _, call := range later.calls {
-		if !slices.ContainsFunc(a.calls, func(other Call) bool { return slices.Equal(call.Name, other.Name) }) {
-			a.calls = append(a.calls, call)
-		}
-	}
+	a.calls = lists.AddNewFunc(a.calls, later.calls, func(x, y Call) bool { return slices.Equal(x.Name, y.Name) })
 	return a
 }
 
