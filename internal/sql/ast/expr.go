@@ -1,5 +1,5 @@
-// Package ast is the one syntax tree that both parsers yield. It keeps what bears on lineage and on a
-// query's meaning. Names are bare and already folded by the dialect's rule.
+// Package ast is the syntax tree of every dialect. It keeps what bears on lineage and on a query's meaning.
+// Names are bare and already folded by the dialect's rule.
 package ast
 
 type ExprKind uint8

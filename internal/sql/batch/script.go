@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -164,11 +165,9 @@ func (s *script) origins(from origin, target string) []origin {
 		return []origin{from}
 	}
 	f.read = f.read || from.table != target
-	c := f.byName[from.column]
+	c := cmp.Or(f.byName[from.column], f.byName["*"])
 	if c == nil {
-		if c = f.byName["*"]; c == nil {
-			return []origin{from}
-		}
+		return []origin{from}
 	}
 	c.passedOn = c.passedOn || from.table != target
 	origins := slices.Clone(c.origins)

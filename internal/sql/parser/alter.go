@@ -67,27 +67,32 @@ func (p *parser) truncate() ast.Node {
 }
 
 func (p *parser) eachTable(change ast.Change) *ast.Alter {
-	alter := &ast.Alter{}
 	change.Cascade = p.tokens[p.end-1].Text == "cascade"
-	for more := true; more; more = p.accept(",") {
-		p.accept("only")
-		change.Table = p.table()
-		p.accept("*")
-		alter.Changes = append(alter.Changes, change)
-	}
-	return alter
+	return p.alterEach(func() ast.Change {
+		change.Table = p.onlyTable()
+		return change
+	})
+}
+
+// alterEach reads a list in which each entry makes one change.
+func (p *parser) alterEach(entry func() ast.Change) *ast.Alter {
+	return &ast.Alter{Changes: commaList(p, nil, entry)}
+}
+
+// onlyTable reads [ONLY] name [*].
+func (p *parser) onlyTable() ast.Table {
+	p.accept("only")
+	defer p.accept("*")
+	return p.table()
 }
 
 func (p *parser) renameTables() ast.Node {
 	p.accept("table")
-	alter := &ast.Alter{}
-	for more := true; more; more = p.accept(",") {
-		change := ast.Change{Kind: lineage.ChangeRename, Table: p.table()}
+	return p.alterEach(func() ast.Change {
+		from := p.table()
 		p.expect("to")
-		change.To = p.table()
-		alter.Changes = append(alter.Changes, change)
-	}
-	return alter
+		return ast.Change{Kind: lineage.ChangeRename, Table: from, To: p.table()}
+	})
 }
 
 func (p *parser) alter() ast.Node {
@@ -123,9 +128,7 @@ func (p *parser) alter() ast.Node {
 	if !ok || p.atPair("all", "in") {
 		return nil
 	}
-	p.accept("only")
-	base.Table = p.table()
-	p.accept("*")
+	base.Table = p.onlyTable()
 	p.tableOption(&ast.From{})
 	if base.View && p.accept("as") {
 		return &ast.Create{Table: base.Table, View: true, Query: p.query()}
@@ -199,10 +202,7 @@ func (p *parser) objectAction(base ast.Change) (c ast.Change, ok bool) {
 		p.acceptAny("alter", "set")
 		p.acceptAny("compound", "interleaved")
 		p.acceptAll("diststyle", "key")
-		o, ok := p.location()
-		if !ok {
-			o, ok = p.layoutKey()
-		}
+		o, ok := p.storageClause()
 		if !ok {
 			p.seek(start)
 			return c, false

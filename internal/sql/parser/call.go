@@ -38,8 +38,7 @@ func (p *parser) callOn(receiver *ast.Expr, name []string) *ast.Expr {
 		return e
 	}
 	if len(name) > 1 && p.dialect.MethodCalls && !builtinSchemas[name[0]] {
-		receiver = p.node(ast.Column, "")
-		receiver.Name, e.Name = name[:len(name)-1], name[len(name)-1:]
+		receiver, e.Name = p.columnRef(name[:len(name)-1]), name[len(name)-1:]
 	}
 	if receiver != nil {
 		e.Args = append(p.exprLists.Copy(receiver), e.Args...)

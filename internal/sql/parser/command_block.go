@@ -37,11 +37,7 @@ func (p *parser) body() *parser {
 }
 
 // quoted gives a parser over the SQL in a string.
-func (p *parser) quoted(t *lexer.Token) *parser {
-	inner := open(t.Value(p.text, p.dialect), p.dialect)
-	inner.bodies = p.bodies + 1
-	return inner
-}
+func (p *parser) quoted(t *lexer.Token) *parser { return p.nested(t.Value(p.text, p.dialect)) }
 
 func (p *parser) commands() []ast.Command {
 	if p.bodies > maxBodies {

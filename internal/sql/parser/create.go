@@ -174,10 +174,6 @@ func (p *parser) createRelation(c *ast.Create, recursive bool) ast.Node {
 // relationClause reads one clause of CREATE TABLE or VIEW. Options that bear on no lineage are passed over.
 func (p *parser) relationClause(c *ast.Create) {
 	next, before := p.peek(1), p.previous()
-	if o, ok := p.location(); ok {
-		c.Objects = append(c.Objects, o)
-		return
-	}
 	switch {
 	case p.at("as") && before != "stored" && before != "defined" && next.Text != "of" && !p.atOptionAs():
 		p.next()
@@ -234,8 +230,8 @@ func (p *parser) relationClause(c *ast.Create) {
 	case p.at(")"):
 		p.expected("an option")
 	default:
-		if key, ok := p.layoutKey(); ok {
-			c.Objects = append(c.Objects, key)
+		if o, ok := p.storageClause(); ok {
+			c.Objects = append(c.Objects, o)
 		} else {
 			p.skip()
 		}

@@ -218,10 +218,13 @@ func (p *parser) columnDefault(column string) catalog.Object {
 	return o
 }
 
-// layoutKey reads a clause that lays out a table's rows by some of its columns, if one is at the cursor.
-func (p *parser) layoutKey() (o catalog.Object, ok bool) {
+// storageClause reads a table's LOCATION, or a clause that lays out its rows by some columns, if one is at the cursor.
+func (p *parser) storageClause() (o catalog.Object, ok bool) {
 	start := p.i
 	switch {
+	case p.peek(1).Kind == lexer.String && p.accept("location"):
+		defer p.next()
+		return catalog.Object{Kind: catalog.Location, Definition: p.value()}, true
 	case p.acceptAll("partition", "by"), p.acceptAll("partitioned", "by"):
 		o.Kind = catalog.PartitionKey
 	case p.acceptAll("cluster", "by"), p.acceptAll("clustered", "by"):

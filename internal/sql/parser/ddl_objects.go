@@ -6,7 +6,6 @@ import (
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/ast"
-	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
 
 func named(kind catalog.Kind, name []string) catalog.Object {
@@ -130,7 +129,9 @@ func (p *parser) objectWord() (catalog.Kind, bool) {
 	if p.atPair("table", "function") {
 		p.next()
 	}
-	p.skipKindPrefix()
+	if !p.acceptAll("row", "access") && p.peek(1).Text == "policy" {
+		p.acceptAny("masking", "rls")
+	}
 	kind, ok := droppedKinds[p.tok.Text]
 	if ok {
 		p.next()
@@ -138,13 +139,6 @@ func (p *parser) objectWord() (catalog.Kind, bool) {
 		p.otherObject()
 	}
 	return kind, ok
-}
-
-// skipKindPrefix passes the words before POLICY that say which kind it is.
-func (p *parser) skipKindPrefix() {
-	if !p.acceptAll("row", "access") && p.peek(1).Text == "policy" {
-		p.acceptAny("masking", "rls")
-	}
 }
 
 // objectPattern reads the name of an object, with a routine's arguments, and the table that it is on.
@@ -168,26 +162,25 @@ func (p *parser) signature() string {
 	var r ast.Routine
 	if p.dialect.PLpgSQL {
 		p.parameters(&r)
-		return "(" + r.Signature + ")"
+	} else {
+		for p.next(); p.tok.IsName(); p.acceptAhead(",") {
+			r.Signature += typeFamily(p.tok.Text) + ","
+		}
+		p.expect(")")
 	}
-	for p.next(); p.tok.IsName(); p.acceptAhead(",") {
-		r.Signature += typeFamily(p.tok.Text) + ","
-	}
-	p.expect(")")
 	return "(" + r.Signature + ")"
 }
 
 // dropObjects reads DROP of objects other than tables, from their names on.
 func (p *parser) dropObjects(kind catalog.Kind) ast.Node {
 	p.accept("concurrently")
-	conditional, alter := p.acceptAll("if", "exists"), &ast.Alter{}
-	for more := true; more; more = p.accept(",") {
+	conditional := p.acceptAll("if", "exists")
+	return p.alterEach(func() ast.Change {
 		pattern, table := p.objectPattern(kind)
 		change := dropping(table, pattern)
 		change.Conditional, change.Cascade = conditional, p.tokens[p.end-1].Text == "cascade"
-		alter.Changes = append(alter.Changes, change)
-	}
-	return alter
+		return change
+	})
 }
 
 // renameObject reads RENAME TO or SET SCHEMA, and gives nil for anything else.
@@ -212,15 +205,4 @@ func (p *parser) imported(database []string) ast.Node {
 		return nil
 	}
 	return altering(making(ast.Table{}, catalog.Object{Kind: catalog.Imported, Name: database[0]}))
-}
-
-// location reads the string after LOCATION, if there is one.
-func (p *parser) location() (o catalog.Object, ok bool) {
-	if !p.at("location") || p.peek(1).Kind != lexer.String {
-		return o, false
-	}
-	p.next()
-	o = catalog.Object{Kind: catalog.Location, Definition: p.value()}
-	p.next()
-	return o, true
 }

@@ -81,7 +81,7 @@ func (p *parser) dynamicSQL() ast.Node {
 		switch {
 		case p.accept("into"):
 			p.accept("strict")
-			p.targetList()
+			p.targets = commaList(p, p.targets, p.variable)
 		case p.accept("using"):
 			given = p.usingValues(fromArguments)
 		default:
@@ -203,8 +203,12 @@ func (p *parser) textArguments(i int) (queries []*ast.Expr) {
 	}
 	for _, site := range p.template().Sites(i) {
 		if site.IsName {
-			for _, name := range p.tableNames(site) {
-				add(p.selectTable(ast.Table{Name: name, Pos: p.pos()}))
+			texts := p.texts(site)
+			if len(texts) == 0 {
+				add(p.selectTable(ast.Table{Name: []string{p.hole()}, Pos: p.pos()}))
+			}
+			for _, text := range texts {
+				add(p.selectTable(ast.Table{Name: p.nameIn(text.SQL), Pos: p.pos()}))
 			}
 			continue
 		}
@@ -226,14 +230,4 @@ func (p *parser) textArguments(i int) (queries []*ast.Expr) {
 		}
 	}
 	return queries
-}
-
-func (p *parser) tableNames(site template.Site) (names [][]string) {
-	for _, text := range p.texts(site) {
-		names = append(names, p.nameIn(text.SQL))
-	}
-	if names == nil {
-		return [][]string{{p.hole()}}
-	}
-	return names
 }

@@ -26,6 +26,13 @@ func (p *parser) node(kind ast.ExprKind, text string, args ...*ast.Expr) *ast.Ex
 	return e
 }
 
+// columnRef builds a reference to a column, at the cursor.
+func (p *parser) columnRef(name []string) *ast.Expr {
+	e := p.node(ast.Column, "")
+	e.Name = name
+	return e
+}
+
 func (p *parser) addArg(e, arg *ast.Expr) { e.Args = p.exprLists.Append(e.Args, arg) }
 
 func (p *parser) expr() *ast.Expr { return p.binary(precNone) }

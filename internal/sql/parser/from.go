@@ -157,9 +157,7 @@ func (p *parser) lateralView() *ast.From {
 		f.Alias = p.alias()
 	}
 	if p.accept("as") || p.tok.IsName() && !p.atClause() {
-		for more := true; more; more = p.accept(",") {
-			f.Columns = p.names.Append(f.Columns, p.name())
-		}
+		f.Columns = commaList(p, nil, p.name)
 	}
 	return f
 }
@@ -263,9 +261,7 @@ func (p *parser) fromPrimary() *ast.From {
 		return p.fromFunctions(p.call(table.Name))
 	}
 	if p.at("[") && p.dialect.ImplicitUnnest && table.Name != nil {
-		path := p.node(ast.Column, "")
-		path.Name = table.Name
-		return p.fromFunctions(p.node(ast.Call, "unnest", p.postfix(path)))
+		return p.fromFunctions(p.node(ast.Call, "unnest", p.postfix(p.columnRef(table.Name))))
 	}
 	p.accept("*")
 	return p.fromTable(table)

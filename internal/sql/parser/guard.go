@@ -28,8 +28,8 @@ func (p *parser) guarded(r *ast.Routine, o catalog.Object, guard *ast.Guard, pos
 func (p *parser) columnRefs(names []string) []*ast.Expr {
 	var refs []*ast.Expr
 	for _, name := range names {
-		ref := p.node(ast.Column, "")
-		ref.Name, ref.Quoted = p.names.Copy(name), true
+		ref := p.columnRef(p.names.Copy(name))
+		ref.Quoted = true
 		refs = append(refs, ref)
 	}
 	return refs
@@ -188,12 +188,10 @@ func (p *parser) trigger() ast.Node {
 	o := catalog.Object{Kind: catalog.Trigger}
 	for !p.done() && !p.at("on") {
 		o.Events |= events[p.tok.Text]
-		if !p.acceptAll("update", "of") {
+		if p.acceptAll("update", "of") {
+			o.Key = commaList(p, o.Key, p.name)
+		} else {
 			p.skip()
-			continue
-		}
-		for more := true; more; more = p.accept(",") {
-			o.Key = append(o.Key, p.name())
 		}
 	}
 	guard.Exprs = p.columnRefs(o.Key)

@@ -15,7 +15,9 @@ func (p *parser) modify(with []ast.CTE) *ast.Modify {
 	case p.accept("update"):
 		p.update(m)
 	case p.accept("delete"):
-		p.delete(m)
+		p.accept("from")
+		m.Verb, m.Target = ast.Delete, p.target()
+		p.modifyTail(m)
 	case p.accept("merge"):
 		p.merge(m)
 	case p.acceptAny("insert", "replace"):
@@ -234,12 +236,6 @@ func (p *parser) update(m *ast.Modify) {
 	}
 	p.expect("set")
 	m.Actions = []ast.Action{{Verb: ast.Update, Set: p.assignments()}}
-	p.modifyTail(m)
-}
-
-func (p *parser) delete(m *ast.Modify) {
-	p.accept("from")
-	m.Verb, m.Target = ast.Delete, p.target()
 	p.modifyTail(m)
 }
 

@@ -199,9 +199,7 @@ func (p *parser) nameIn(text string) []string {
 		return []string{p.hole()}
 	}
 	p.holes = p.holes || ast.HasHole(text)
-	inner := parser{arena: p.arena, dialect: p.dialect, bodies: p.bodies + 1}
-	inner.load(text, new(lexer.Scan))
-	if inner.bodies < maxBodies {
+	if inner := p.nested(text); inner.bodies < maxBodies {
 		if name := inner.relation().Name; name != nil && inner.done() && !inner.failed {
 			p.holes = p.holes || inner.holes
 			return name

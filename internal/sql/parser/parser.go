@@ -347,6 +347,26 @@ func (p *parser) acceptAhead(texts ...string) bool {
 
 func (p *parser) skipRest() { p.seek(p.end) }
 
+// commaList reads one entry or more, with commas between, and adds them to a list.
+func commaList[T any](p *parser, list []T, entry func() T) []T {
+	for more := true; more; more = p.accept(",") {
+		list = append(list, entry())
+	}
+	return list
+}
+
+// oneOrGroup reads one entry, or a list of them in parentheses.
+func (p *parser) oneOrGroup(entry func()) {
+	if !p.accept("(") {
+		entry()
+		return
+	}
+	for entry(); p.accept(",") && !p.at(")"); {
+		entry()
+	}
+	p.expect(")")
+}
+
 // within gives a parser over the string at the cursor, and passes it. Like over, it may fail and give nil.
 func (p *parser) within() *parser {
 	text, raw := p.value(), p.text[p.tok.Start:p.tok.End]
@@ -365,7 +385,14 @@ func (p *parser) over(text string, base int32) *parser {
 		p.fail(ast.Limit, fmt.Sprintf("quoted SQL is nested more than %d levels deep", maxBodies))
 		return nil
 	}
-	inner := &parser{arena: p.arena, dialect: p.dialect, bodies: p.bodies + 1, base: base, built: p.built}
+	inner := p.nested(text)
+	inner.base, inner.built = base, p.built
+	return inner
+}
+
+// nested gives a parser over a text that is one level deeper than this one's. The caller bounds the depth.
+func (p *parser) nested(text string) *parser {
+	inner := &parser{arena: p.arena, dialect: p.dialect, bodies: p.bodies + 1}
 	inner.load(text, new(lexer.Scan))
 	return inner
 }

@@ -406,9 +406,7 @@ func (p *parser) list() *ast.Expr {
 	}
 	if p.accept("for") {
 		lambda := p.node(ast.Lambda, "", e.Args...)
-		for lambda.Name = p.names.Copy(p.name()); p.accept(","); {
-			lambda.Name = p.names.Append(lambda.Name, p.name())
-		}
+		lambda.Name = commaList(p, nil, p.name)
 		p.expect("in")
 		e = p.node(ast.Call, "list_transform", p.expr(), lambda)
 		if p.accept("if") {

@@ -49,14 +49,13 @@ func (p *parser) publication() ast.Node {
 		case alter.Changes == nil:
 			return nil
 		}
-		p.accept("only")
-		if change.Table = p.table(); change.Table.Name == nil {
+		change.Table = p.onlyTable()
+		if change.Table.Name == nil {
 			return nil
 		}
 		if schemas {
 			change.Container = 2
 		}
-		p.accept("*")
 		if change.Objects != nil {
 			p.publishedColumns(&change)
 		}

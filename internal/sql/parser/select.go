@@ -99,9 +99,7 @@ func (p *parser) selectList(q *ast.Query) {
 			}
 			if p.accept("exclude") {
 				grouped := p.accept("(")
-				for more := true; more; more = p.accept(",") {
-					s.Exclude = append(s.Exclude, p.dottedName())
-				}
+				s.Exclude = commaList(p, s.Exclude, p.dottedName)
 				if grouped {
 					p.accept(")")
 				}
@@ -212,7 +210,7 @@ func (p *parser) selectInto() {
 	variables := p.inScript() || p.at(":") || p.tok.Kind == lexer.Parameter
 	if !p.accept("table") && variables && !temporary {
 		p.accept("strict")
-		p.targetList()
+		p.targets = commaList(p, p.targets, p.variable)
 		return
 	}
 	p.into = &ast.Create{Table: p.table(), Temporary: temporary}

@@ -53,18 +53,6 @@ func (p *parser) starClause(s *ast.StarClauses) bool {
 	return true
 }
 
-// oneOrGroup reads one entry, or a list of them in parentheses.
-func (p *parser) oneOrGroup(entry func()) {
-	if !p.accept("(") {
-		entry()
-		return
-	}
-	for entry(); p.accept(",") && !p.at(")"); {
-		entry()
-	}
-	p.expect(")")
-}
-
 // namePattern turns a pattern over column names into a regular expression.
 func namePattern(operator, pattern string) string {
 	switch operator {

@@ -27,12 +27,6 @@ func (p *parser) valueOf(variable string) ast.Node {
 	return p.evaluate(p.node(ast.Literal, ":"+variable))
 }
 
-func (p *parser) targetList() {
-	for more := true; more; more = p.accept(",") {
-		p.targets = append(p.targets, p.variable())
-	}
-}
-
 // assignment reads name := value, if that is at the cursor.
 func (p *parser) assignment() ast.Node {
 	n := 1
@@ -73,9 +67,7 @@ func (p *parser) declaration() ast.Node {
 		return nil
 	}
 	p.declares = true
-	for more := true; more; more = p.accept(",") {
-		p.targets = append(p.targets, []string{p.name()})
-	}
+	p.targets = commaList(p, p.targets, func() []string { return []string{p.name()} })
 	if p.dialect.PLpgSQL {
 		p.accept("constant")
 		p.declaredType(p.targets[0][0])
@@ -93,9 +85,7 @@ func (p *parser) declaredType(variable string) {
 	last := len(dataType) - 1
 	switch ofColumn := p.atPair("%", "type") && last > 0; {
 	case ofColumn && isTriggerRow(dataType[0]):
-		field := p.node(ast.Column, "")
-		field.Name = dataType
-		p.prelude(p.evaluate(field))
+		p.prelude(p.evaluate(p.columnRef(dataType)))
 	case ofColumn:
 		q := p.selectTable(ast.Table{Name: dataType[:last], Pos: p.pos()})
 		q.Select.Items[0].Expr = p.columnRefs(dataType[last:])[0]
@@ -150,6 +140,6 @@ func (p *parser) fetch() ast.Node {
 	if !p.accept("into") || !cursor.IsName() {
 		return nil
 	}
-	p.targetList()
+	p.targets = commaList(p, p.targets, p.variable)
 	return p.valueOf(p.fold(cursor))
 }

@@ -3,6 +3,7 @@ package shape
 import (
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 	"github.com/downwind-data/downwind/internal/sql/template"
 )
@@ -31,7 +32,7 @@ func (w *writer) findTemplates() {
 			continue
 		}
 		if script == nil {
-			script, w.templates = template.NewScript(w.text, w.tokens, 0, len(w.tokens)-1, w.dialect), map[int]*piece{}
+			script = template.NewScript(w.text, w.tokens, 0, len(w.tokens)-1, w.dialect)
 		}
 		for _, site := range script.Sites(i) {
 			for _, text := range script.Texts(site) {
@@ -51,12 +52,10 @@ func (w *writer) addTemplate(text template.Text) {
 		}
 	}
 	for _, from := range text.Pieces {
-		p := w.templates[from.Token]
-		if p == nil {
+		p := lists.Ensure(&w.templates, from.Token, func() *piece {
 			value := w.value(from.Token)
-			p = &piece{value, make([]*mask, len(value))}
-			w.templates[from.Token] = p
-		}
+			return &piece{value, make([]*mask, len(value))}
+		})
 		for n, m := range hidden[from.At : from.At+from.Length] {
 			if p.hidden[from.Offset+n] == nil {
 				p.hidden[from.Offset+n] = m
