@@ -115,11 +115,7 @@ func (e *edit) changeTable(c Change) bool {
 func (e *edit) family(root Name) []Name {
 	family := []Name{root}
 	for i := 0; i < len(family); i++ {
-		for _, child := range e.Children(family[i]) {
-			if !slices.ContainsFunc(family, func(seen Name) bool { return slices.Equal(seen, child) }) {
-				family = append(family, child)
-			}
-		}
+		family = lists.AddNewFunc(family, e.Children(family[i]), slices.Equal)
 	}
 	return family
 }

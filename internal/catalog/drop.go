@@ -46,15 +46,15 @@ func (c *Catalog) Dependents(o *Object) []*Object {
 	return nil
 }
 
-// dropDependent removes an object that rests on what is being dropped, if the change says CASCADE.
+// dropDependent removes an object that rests on what is being dropped, if the change says CASCADE. A partition goes in any case.
 func (e *edit) dropDependent(o *Object) {
 	switch {
 	case !e.Has(o):
-	case !e.cascade || o.Kind == PartitionKey || o.Kind == ClusteringKey:
-		e.Blockers = lists.AddNew(e.Blockers, o)
-	case o.Kind == Query:
+	case o.Kind == Partition, o.Kind == Query && e.cascade:
 		e.Dropped = append(e.Dropped, o.Table)
 		e.dropTable(o.Table)
+	case !e.cascade || o.Kind == PartitionKey || o.Kind == ClusteringKey:
+		e.Blockers = lists.AddNew(e.Blockers, o)
 	case o.Kind == Generated:
 		e.DroppedColumns = append(e.DroppedColumns, Hold{Table: o.Table, Columns: []string{o.Column}})
 		e.dropColumn(o.Table, o.Column)
@@ -73,12 +73,7 @@ func (e *edit) dropTable(name Name) {
 		e.discard(o)
 	}
 	for _, o := range slices.Concat(e.Holding(name), dependents) {
-		if o.Kind == Partition && e.Has(o) {
-			e.Dropped = append(e.Dropped, o.Table)
-			e.dropTable(o.Table)
-		} else {
-			e.dropDependent(o)
-		}
+		e.dropDependent(o)
 	}
 }
 
@@ -94,7 +89,7 @@ func (e *edit) dropColumn(table Name, column string) {
 	}
 	t := e.table(table)
 	t.Columns = lists.Filter(t.Columns, func(c lineage.Column) bool { return c.Name != column })
-	t.Former = lists.AddNew(slices.Clip(t.Former), column)
+	t.Former = lists.AddNew(t.Former, column)
 	e.Put(t)
 	for _, o := range own {
 		e.drop(o)

@@ -34,11 +34,13 @@ func (e *edit) make(o Object, c Change) {
 	for _, old := range rivals {
 		// OWNED BY moves a sequence to a table.
 		moves := o.Kind == Sequence && old.Kind == Sequence && slices.Equal(old.container(), o.container())
-		if (moves || o.replaces(old)) && c.Conditional && (o.Kind == Sequence || o.Kind == Index || o.Kind == UniqueIndex) {
-			return
-		} else if moves || o.replaces(old) {
-			e.discard(old)
+		if !moves && !o.replaces(old) {
+			continue
 		}
+		if c.Conditional && (o.Kind == Sequence || o.Kind == Index || o.Kind == UniqueIndex) {
+			return
+		}
+		e.discard(old)
 	}
 	e.Add(&o)
 	e.Added = append(e.Added, &o)

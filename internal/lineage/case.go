@@ -5,6 +5,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Case is a warehouse's rule for the letter case of names.
@@ -27,13 +29,7 @@ func (c Case) Fold(p Part) string {
 	return c.Unquoted(p.Text)
 }
 
-func (c Case) FoldName(name string) []string {
-	var parts []string
-	for _, part := range SplitName(name) {
-		parts = append(parts, c.Fold(part))
-	}
-	return parts
-}
+func (c Case) FoldName(name string) []string { return lists.Map(SplitName(name), c.Fold) }
 
 // Unquoted folds a name that was written without quotes.
 func (c Case) Unquoted(name string) string {

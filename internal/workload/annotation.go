@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -54,17 +55,14 @@ func readAnnotation(text string) annotation {
 	n.prose = text[:min(len(text), maxProseBytes)]
 	switch {
 	case !strings.ContainsAny(text, ":="):
+		return n
 	case n.syntax == syntaxJSON:
-		n.fields.addPairs(text, false)
 	case sqlCommenterPattern.MatchString(text):
 		n.syntax = syntaxSQLCommenter
-		n.fields.addPairs(text, true)
-	default:
-		if marginaliaPattern.MatchString(text) {
-			n.syntax = syntaxMarginalia
-		}
-		n.fields.addPairs(text, false)
+	case marginaliaPattern.MatchString(text):
+		n.syntax = syntaxMarginalia
 	}
+	n.fields.addPairs(text, n.syntax == syntaxSQLCommenter)
 	return n
 }
 
@@ -158,7 +156,9 @@ func normalKey(key string) string {
 	}, key)
 }
 
-func (m marker) matches(n annotation) bool {
+func (n annotation) bearsAny(markers []marker) bool { return slices.ContainsFunc(markers, n.bears) }
+
+func (n annotation) bears(m marker) bool {
 	if (m.syntax != "" && m.syntax != n.syntax) || (n.hasProse && m.text == nil) {
 		return false
 	}

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -9,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/v1"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const maxValueBytes = 500
@@ -52,7 +53,7 @@ func (t *Tools) readTag(tag string) claims {
 func (t *Tools) claim(n annotation, into claims) {
 	named := false
 	for _, tool := range t.tools {
-		if (named && tool.Anonymous) || !slices.ContainsFunc(tool.markers, func(m marker) bool { return m.matches(n) }) {
+		if (named && tool.Anonymous) || !n.bearsAny(tool.markers) {
 			continue
 		}
 		kept := tool.keep(n.fields)
@@ -60,11 +61,7 @@ func (t *Tools) claim(n annotation, into claims) {
 			continue
 		}
 		named = true
-		if into[tool.Name] == nil {
-			into[tool.Name] = kept
-		} else {
-			maps.Copy(into[tool.Name], kept)
-		}
+		into[tool.Name] = lists.Overlay(into[tool.Name], kept)
 	}
 }
 
@@ -97,7 +94,7 @@ func (t *tool) keep(all fields) fields {
 		take(keys)
 	}
 	for _, m := range t.exportsWhen {
-		if m.matches(annotation{fields: usable}) {
+		if (annotation{fields: usable}).bears(m) {
 			take([]string{m.key})
 		}
 	}

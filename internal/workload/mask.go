@@ -102,24 +102,27 @@ func maskJSON(value any) any {
 
 func maskText(text string) string {
 	text = uuid.ReplaceAllString(text, mask)
-	text = longWord.ReplaceAllStringFunc(text, func(word string) string {
-		// A word of digits alone may be the start of a timestamp, and is left to the patterns below.
-		if strings.Trim(word, "0123456789TZ") != "" && isRandom(word) {
-			return mask
-		}
-		return word
-	})
-	text = longNumber.ReplaceAllStringFunc(text, func(number string) string {
-		if whole, _, _ := strings.Cut(number, "."); len(whole) > len("20060102") {
-			return mask
-		}
-		return number
+	// A word of digits alone may be the start of a timestamp, and is left to the patterns below.
+	text = maskWhere(text, longWord, func(word string) bool { return strings.Trim(word, "0123456789TZ") != "" && isRandom(word) })
+	text = maskWhere(text, longNumber, func(number string) bool {
+		whole, _, _ := strings.Cut(number, ".")
+		return len(whole) > len("20060102")
 	})
 	text = moment.ReplaceAllString(text, mask)
 	text = longNumber.ReplaceAllString(text, mask)
 	text = runPair.ReplaceAllString(text, "${1}"+mask)
 	text = runCounter.ReplaceAllString(text, "${1}"+mask)
 	return maskRun.ReplaceAllString(text, mask)
+}
+
+// maskWhere masks the matches of a pattern that pass a test.
+func maskWhere(text string, pattern *regexp.Regexp, test func(string) bool) string {
+	return pattern.ReplaceAllStringFunc(text, func(match string) string {
+		if test(match) {
+			return mask
+		}
+		return match
+	})
 }
 
 // isRandom tells a generated id from a name: it is hexadecimal, or long with digits all through it.

@@ -60,7 +60,7 @@ func (t *Tools) Identify(client, tag, kept string) Signature {
 		s.Exports = s.Exports || program.Exports
 		if s.Tool = cmp.Or(s.Tool, program.Name); s.Tool == program.Name {
 			s.Upkeep = s.Upkeep || program.Upkeep
-			s.Exports = s.Exports || program.exportsOn(annotation{prose: client})
+			s.Exports = s.Exports || annotation{prose: client}.bearsAny(program.exportsWhen)
 		}
 	}
 	if s.Tool != "" || s.Client != "" {
@@ -109,7 +109,7 @@ func (t *Tools) program(client string) *tool {
 }
 
 func (t *tool) signature(f fields, via string) Signature {
-	s := Signature{Via: via, Upkeep: t.Upkeep, Exports: t.Exports || t.exportsOn(annotation{fields: f})}
+	s := Signature{Via: via, Upkeep: t.Upkeep, Exports: t.Exports || annotation{fields: f}.bearsAny(t.exportsWhen)}
 	if !t.Anonymous {
 		s.Tool = t.Name
 	}
@@ -128,10 +128,6 @@ func (t *tool) signature(f fields, via string) Signature {
 		}
 	}
 	return s
-}
-
-func (t *tool) exportsOn(n annotation) bool {
-	return slices.ContainsFunc(t.exportsWhen, func(m marker) bool { return m.matches(n) })
 }
 
 // Opaque gives the id that only the tool's own export can name, such as Looker's history slug.

@@ -42,12 +42,12 @@ type toolKeys []string
 // keysFor lists the keys of each tool whose mark an annotation bears.
 func (t *Tools) keysFor(n annotation) (keys toolKeys) {
 	for _, tool := range t.tools {
-		if !slices.ContainsFunc(tool.markers, func(m marker) bool { return m.matches(n) }) {
+		if !n.bearsAny(tool.markers) {
 			continue
 		}
 		keys = slices.Concat(keys, tool.EndUser, tool.Title, tool.URL, tool.Target, tool.Opaque)
 		for _, m := range slices.Concat(tool.markers, tool.exportsWhen) {
-			if m.matches(n) {
+			if n.bears(m) {
 				keys = append(keys, m.key)
 			}
 		}
@@ -143,10 +143,5 @@ func findPairs(text string) (pairs []pair) {
 }
 
 func withoutTokens(text string) string {
-	return longWord.ReplaceAllStringFunc(text, func(word string) string {
-		if len(word) >= shortestToken && isRandom(word) {
-			return mask
-		}
-		return word
-	})
+	return maskWhere(text, longWord, func(word string) bool { return len(word) >= shortestToken && isRandom(word) })
 }

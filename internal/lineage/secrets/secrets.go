@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -149,12 +150,8 @@ func hasWord(text string) bool {
 
 // mayHoldPair spares nearly every text the pattern, which is a hundred times slower.
 func mayHoldPair(lower string) bool {
-	for _, part := range [...]string{"pass", "pwd", "secret", "token", "sig", "credential", "authorization", "key", "bearer"} {
-		if strings.Contains(lower, part) {
-			return true
-		}
-	}
-	return false
+	parts := []string{"pass", "pwd", "secret", "token", "sig", "credential", "authorization", "key", "bearer"}
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(lower, part) })
 }
 
 // Sum stands for some literals, and is 0 for none. Without the key, it cannot be matched against guesses.
