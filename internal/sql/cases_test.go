@@ -84,7 +84,8 @@ func describe(result analyzer.Result) string {
 	var parts []string
 	for _, s := range result.Statements {
 		d := description{Statement: s}
-		if d.write(); d.Len() > 0 {
+		d.write()
+		if d.Len() > 0 {
 			parts = append(parts, d.String())
 		}
 	}

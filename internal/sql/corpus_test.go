@@ -139,7 +139,8 @@ func TestReportedColumnsExistOrHaveAGap(t *testing.T) {
 		statement := result.Statements[0]
 		for _, read := range statement.Reads {
 			if table := s.catalog.Resolve(statement.Tables[read.Table].Name, analyzer.Session{}); table.Complete {
-				if checked++; !slices.Contains(table.Columns, read.Column) {
+				checked++
+				if !slices.Contains(table.Columns, read.Column) {
 					t.Errorf("%s: %v has no column %s", s.id, table.Name, read.Column)
 				}
 			}
@@ -186,7 +187,8 @@ func TestPublicQueriesCallOnlyBuiltInFunctions(t *testing.T) {
 	for _, s := range append(publicSamples(t, "analytics.jsonl"), dbtSamples(t)...) {
 		for _, statement := range s.analyze().Statements {
 			for _, call := range statement.Calls {
-				if calls++; !call.Builtin && len(call.Name) == 1 {
+				calls++
+				if !call.Builtin && len(call.Name) == 1 {
 					unknown[s.dialect.Name+" "+strings.ToLower(call.Name[0])] = true
 				}
 			}

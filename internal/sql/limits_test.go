@@ -67,7 +67,8 @@ func TestLongStatementsAreOrdinary(t *testing.T) {
 		for _, result := range []analyzer.Result{result, Analyze(long, dialect.Snowflake, analyzer.Session{}, nil)} {
 			reads := 0
 			for _, s := range result.Statements {
-				if reads += len(s.Reads); s.Gaps != nil {
+				reads += len(s.Reads)
+				if s.Gaps != nil {
 					t.Fatalf("%s: %v", name, s.Gaps)
 				}
 			}

@@ -141,7 +141,8 @@ func hasWord(text string) bool {
 	const shortestKey = 3
 	letters := 0
 	for i := 0; i < len(text) && letters < shortestKey; i++ {
-		if letters++; text[i] < 'A' {
+		letters++
+		if text[i] < 'A' {
 			letters = 0
 		}
 	}

@@ -113,14 +113,16 @@ func (e *engine) judge(queries []string) {
 				if claimed := slices.Contains(claims[i], table+"."+column); claimed != breaks {
 					e.Errorf("%s.%s: said to be named %t, breaks %t: %s", table, column, claimed, breaks, query)
 				}
-				if tried++; breaks {
+				tried++
+				if breaks {
 					broken++
 				}
 			}
 			e.exec(fmt.Sprintf("alter table %s rename renamed_away to %s", table, column))
 		}
 	}
-	if e.Logf("%d queries, %d pairs of query and column, %d broken", len(queries), tried, broken); broken == 0 {
+	e.Logf("%d queries, %d pairs of query and column, %d broken", len(queries), tried, broken)
+	if broken == 0 {
 		e.Error("no rename broke a query")
 	}
 }
@@ -140,7 +142,8 @@ func (e *engine) checkWithoutSchema(queries []string) {
 		got, gaps := named(query, analyzer.NoCatalog)
 		total += len(want)
 		lost := slices.DeleteFunc(want, func(column string) bool { return slices.Contains(got, column) })
-		if missed += len(lost); len(lost) > 0 && gaps == nil {
+		missed += len(lost)
+		if len(lost) > 0 && gaps == nil {
 			e.Errorf("query %d misses %v with no schema, and has no gap", i+1, lost)
 		}
 	}

@@ -92,7 +92,8 @@ func (g *generator) query(depth int, tables, outer []relation) (text string, col
 	own := []relation{first}
 	if g.IntN(2) == 0 {
 		right, second := g.source(depth, tables, slices.Concat(own, outer), true)
-		if own = append(own, second); slices.Contains(first.columns, "shared") && slices.Contains(second.columns, "shared") {
+		own = append(own, second)
+		if slices.Contains(first.columns, "shared") && slices.Contains(second.columns, "shared") {
 			from += " join " + right + " using (shared)"
 		} else {
 			from += fmt.Sprintf(" join %s on %s.%s = %s.%s", right, first.name, pick(g, first.columns), second.name, pick(g, second.columns))

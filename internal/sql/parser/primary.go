@@ -428,20 +428,25 @@ func (p *parser) object() *ast.Expr {
 		return e
 	}
 	for !p.at("}") && !p.done() {
-		var member *ast.Expr
-		if p.tok.IsName() && p.peek(1).Text == ":" && !p.dialect.ColonPaths {
-			name := p.name()
-			p.next()
-			member = p.node(ast.Named, name, p.expr())
-		} else if member = p.expr(); p.accept(":") {
-			member = p.node(ast.Operator, ":", member, p.expr())
-		}
-		p.addArg(e, member)
+		p.addArg(e, p.objectMember())
 		if !p.accept(",") {
 			break
 		}
 	}
 	p.expect("}")
+	return e
+}
+
+func (p *parser) objectMember() *ast.Expr {
+	if p.tok.IsName() && p.peek(1).Text == ":" && !p.dialect.ColonPaths {
+		name := p.name()
+		p.next()
+		return p.node(ast.Named, name, p.expr())
+	}
+	e := p.expr()
+	if p.accept(":") {
+		return p.node(ast.Operator, ":", e, p.expr())
+	}
 	return e
 }
 

@@ -50,8 +50,11 @@ func (p *parser) labelledList() []ast.Item {
 		if p.at("as") && !p.peek(1).IsName() {
 			p.next()
 			p.unary()
-		} else if item.Alias = p.alias(); !p.tok.IsName() && p.startsOperand(0) {
-			p.unary()
+		} else {
+			item.Alias = p.alias()
+			if !p.tok.IsName() && p.startsOperand(0) {
+				p.unary()
+			}
 		}
 		items = append(items, item)
 	}

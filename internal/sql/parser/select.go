@@ -160,7 +160,10 @@ func (p *parser) item() ast.Item {
 	if p.at("as") && p.peek(1).Kind == lexer.String {
 		item.Alias = p.dialect.Case.Quoted(p.peek(1).Value(p.text, p.dialect))
 		p.seek(p.i + 2)
-	} else if item.Alias = p.alias(); p.atPair("as", "(") {
+		return item
+	}
+	item.Alias = p.alias()
+	if p.atPair("as", "(") {
 		p.next()
 		item.Aliases = p.nameList()
 	}
