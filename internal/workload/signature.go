@@ -48,14 +48,14 @@ type Signature struct {
 // Identify reads a statement's client name, its tag, and its comments as KeepComments left them.
 func (t *Tools) Identify(client, tag, kept string) Signature {
 	tagged := t.readTag(tag)
-	s := t.strongest(tagged, readKept(kept))
+	s := t.bestSignature(tagged, readKept(kept))
 	s.Client = cleanClient(client)
-	if !t.explains(tagged) {
+	if !t.isToolTag(tagged) {
 		if s.Tag = maskTag(tag); s.Tag != "" {
 			s.Via = cmp.Or(s.Via, ViaTag)
 		}
 	}
-	if program := t.program(client); program != nil {
+	if program := t.toolOfClient(client); program != nil {
 		// SQL pasted into a spreadsheet leaves the warehouse, whatever its comment says.
 		s.Exports = s.Exports || program.Exports
 		if s.Tool = cmp.Or(s.Tool, program.Name); s.Tool == program.Name {
@@ -70,8 +70,8 @@ func (t *Tools) Identify(client, tag, kept string) Signature {
 	return s
 }
 
-// strongest gives the first claim in the table's order that has an id, or else the first of all.
-func (t *Tools) strongest(tagged, commented claims) Signature {
+// bestSignature gives the first claim in the table's order that has an id, or else the first of all.
+func (t *Tools) bestSignature(tagged, commented claims) Signature {
 	var best Signature
 	for _, tool := range t.tools {
 		inTag, isTagged := tagged[tool.Name]
@@ -99,12 +99,12 @@ func (t *Tools) strongest(tagged, commented claims) Signature {
 	return best
 }
 
-// explains reports whether a tag is some tool's own, and so says no more than its keys.
-func (t *Tools) explains(tagged claims) bool {
+// isToolTag reports whether a tag is some tool's own, and so says no more than its keys.
+func (t *Tools) isToolTag(tagged claims) bool {
 	return slices.ContainsFunc(t.tools, func(tool *tool) bool { return !tool.Anonymous && tagged[tool.Name] != nil })
 }
 
-func (t *Tools) program(client string) *tool {
+func (t *Tools) toolOfClient(client string) *tool {
 	return lists.Find(t.tools, func(tool *tool) bool { return client != "" && tool.clients != nil && tool.clients.MatchString(client) })
 }
 

@@ -40,12 +40,12 @@ type binder struct {
 	initial Session
 	overlay overlay
 	block
-	held variables
+	assigned variables
 	// guarded is set within a branch that may not run, and dryRun while a loop is bound only for its variables.
 	guarded, dryRun bool
 	routine         routine
 	transaction     transaction
-	place           place
+	cursor          cursor
 	results         []Statement
 
 	binding
@@ -75,22 +75,22 @@ type binding struct {
 }
 
 type arena struct {
-	tables     []boundTable
-	entries    []entry
-	stack      []source
-	byName     map[nameKey]int32
-	byWritten  map[nameKey]int32
-	derived    map[entryKey]int32
-	ctes       map[string]*relation
-	keysSeen   map[[2]int32]bool
-	called     map[callKey]int
-	sources    slab.Slab[source]
-	columns    slab.Slab[column]
-	relations  slab.Slab[relation]
-	lists      slab.Slab[*relation]
-	scopes     slab.Slab[scope]
-	rowSets    slab.Slab[rowSet]
-	rowParents slab.Slab[*rowSet]
+	tables        []boundTable
+	entries       []entry
+	stack         []source
+	byName        map[nameKey]int32
+	byWritten     map[nameKey]int32
+	derived       map[entryKey]int32
+	ctes          map[string]*relation
+	keysSeen      map[[2]int32]bool
+	called        map[callKey]int
+	sources       slab.Slab[source]
+	columns       slab.Slab[column]
+	relations     slab.Slab[relation]
+	relationLists slab.Slab[*relation]
+	scopes        slab.Slab[scope]
+	rowSets       slab.Slab[rowSet]
+	rowParents    slab.Slab[*rowSet]
 }
 
 var binders = sync.Pool{New: func() any {
@@ -104,7 +104,7 @@ var binders = sync.Pool{New: func() any {
 // The result shares no memory with the tree but its strings.
 func Analyze(in Input) Result {
 	b := binders.Get().(*binder)
-	b.Input, b.initial, b.place = in, in.Session, place{line: 1, column: 1}
+	b.Input, b.initial, b.cursor = in, in.Session, cursor{line: 1, column: 1}
 	b.script(in.Statements)
 	result := Result{Statements: b.results}
 	*b = binder{arena: b.arena}
@@ -148,9 +148,9 @@ func (b *binder) statement(s *ast.Statement) (bound bool) {
 			panic(r)
 		}
 	}()
-	b.moveTo(&b.place, s.Pos)
+	b.moveTo(&b.cursor, s.Pos)
 	b.binding = binding{work: baseWork + workPerByte*int(s.End-s.Pos), scripted: b.routine.name != nil}
-	b.out = Statement{Line: b.place.line, Column: b.place.column, Routine: b.routine.name, RoutineKind: b.routine.kind,
+	b.out = Statement{Line: b.cursor.line, Column: b.cursor.column, Routine: b.routine.name, RoutineKind: b.routine.kind,
 		Signature: b.routine.signature, Guarded: b.guarded, Holes: s.Holes}
 	for _, problem := range s.Problems {
 		b.gap(problemCodes[problem.Kind], problem.Pos, problem.Message)
@@ -183,8 +183,8 @@ func (b *binder) statement(s *ast.Statement) (bound bool) {
 		b.out.Writes = append(b.out.Writes, Write{Table: int(b.table(node.Table)), Kind: WriteCreate, Flow: flow})
 	case *ast.Mentions:
 		b.mentions(node)
-	case *ast.Guard:
-		b.guard(node)
+	case *ast.RowTest:
+		b.rowTest(node)
 	case *ast.Unparsed:
 		b.out.Status = Failed
 		b.unparsed(node, nil, context{})
@@ -237,7 +237,7 @@ func (a *arena) reset() {
 	a.sources.Reset()
 	a.columns.Reset()
 	a.relations.Reset()
-	a.lists.Reset()
+	a.relationLists.Reset()
 	a.scopes.Reset()
 	a.rowSets.Reset()
 	a.rowParents.Reset()
@@ -264,16 +264,16 @@ func (b *binder) gap(code GapCode, pos int32, message string) {
 	if len(b.out.Gaps) >= maxGaps || slices.ContainsFunc(b.out.Gaps, func(g Gap) bool { return g.Code == code && g.Message == message }) {
 		return
 	}
-	at := b.place
+	at := b.cursor
 	b.moveTo(&at, pos)
 	b.out.Gaps = append(b.out.Gaps, Gap{Code: code, Message: message, Line: at.line, Column: at.column})
 }
 
-// place is an offset in the text, with its line and column.
-type place struct{ offset, line, column int }
+// cursor is an offset in the text, with its line and column.
+type cursor struct{ offset, line, column int }
 
 // moveTo moves forward only, which keeps the cost of a long script linear. All of a built text is at the step that runs it.
-func (b *binder) moveTo(p *place, pos int32) {
+func (b *binder) moveTo(p *cursor, pos int32) {
 	offset := min(int(pos), len(b.Text))
 	if b.built || offset <= p.offset {
 		return

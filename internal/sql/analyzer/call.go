@@ -71,7 +71,7 @@ func (b *binder) rowArgument(arg *ast.Expr, s *scope) []int {
 	}
 	var row *relation
 	for ; s != nil; s = s.parent {
-		if arg.Kind == ast.Column && b.listing(s.relations, arg.Name[0], nil) != nil {
+		if arg.Kind == ast.Column && b.listedMatches(s.relations, arg.Name[0], nil) != nil {
 			return nil
 		}
 		if row == nil {

@@ -14,10 +14,10 @@ func (b *binder) create(c *ast.Create) {
 	if c.Query != nil {
 		session := b.Session
 		if c.View && !c.Stream {
-			b.Session = b.home(c.Table.Name)
+			b.Session = b.bodySession(c.Table.Name)
 		}
 		result := b.query(c.Query, nil)
-		result.columns = b.declared(result.columns, c)
+		result.columns = b.withColumnList(result.columns, c)
 		flow, b.Session = b.flow(result), session
 	}
 	if c.Table.Name == nil {
@@ -114,8 +114,8 @@ func (b *binder) createChanges(change Change, c *ast.Create, all []lineage.Colum
 	}
 }
 
-// declared gives a query's outputs the names in the column list of CREATE.
-func (b *binder) declared(columns []column, c *ast.Create) []column {
+// withColumnList gives a query's outputs the names in the column list of CREATE.
+func (b *binder) withColumnList(columns []column, c *ast.Create) []column {
 	if c.Columns == nil {
 		return columns
 	}
@@ -125,7 +125,7 @@ func (b *binder) declared(columns []column, c *ast.Create) []column {
 	}
 	var named []column
 	for i, place := range b.align(columns, len(names), true) {
-		b.checkPlace(place, c.Table.Pos)
+		b.checkPosition(place, c.Table.Pos)
 		named = b.columns.Append(named, column{name: names[i], sources: place.column.sources})
 	}
 	return named

@@ -41,7 +41,7 @@ func (b *binder) walk(e *ast.Expr, s *scope, c context) {
 	mark := len(b.stack)
 	switch e.Kind {
 	case ast.Literal, ast.Integer, ast.Text:
-		if name := e.Variable(); name != "" && (b.held.assignments != nil || b.types != nil) {
+		if name := e.Variable(); name != "" && (b.assigned.assignments != nil || b.types != nil) {
 			b.pushVariable(name, s, c)
 		}
 		return
@@ -60,7 +60,7 @@ func (b *binder) walk(e *ast.Expr, s *scope, c context) {
 		b.intoElements(mark)
 		members, keys := b.members, len(b.stack)
 		b.walkAll(e.Args[1:], s, c)
-		b.derive(keys)
+		b.markDerived(keys)
 		b.members = members
 		return
 	case ast.Named, ast.Sort:
@@ -86,7 +86,7 @@ func (b *binder) walk(e *ast.Expr, s *scope, c context) {
 			b.members = nil
 		}
 	}
-	b.derive(mark)
+	b.markDerived(mark)
 }
 
 func (b *binder) compound(e *ast.Expr, s *scope, c context) {
@@ -130,8 +130,8 @@ func (b *binder) walkAll(exprs []*ast.Expr, s *scope, c context) {
 	}
 }
 
-// derive records that the sources pushed since mark now make some other value.
-func (b *binder) derive(mark int) {
+// markDerived records that the sources pushed since mark now make some other value.
+func (b *binder) markDerived(mark int) {
 	b.spend((len(b.stack) - mark) / 16)
 	for i := mark; i < len(b.stack); i++ {
 		b.stack[i].flags &^= sameValue | sameName
@@ -178,7 +178,7 @@ func (b *binder) field(mark int, name string, opaque bool, c context) {
 		}
 		if found != nil {
 			b.stack = b.stack[:mark]
-			b.use(found, name, 0, c)
+			b.pushMatches(found, name, 0, c)
 			return
 		}
 	}
@@ -333,15 +333,15 @@ func (b *binder) unparsed(u *ast.Unparsed, s *scope, c context) *scope {
 	}
 	for at := own; at != nil; at = at.parent {
 		for _, r := range at.relations {
-			b.doubt(r)
+			b.markAnyColumn(r)
 		}
 	}
 	b.out.Words = append(b.out.Words, u.Words...)
 	return own
 }
 
-// doubt records that any column of the tables that a relation passes on may be used.
-func (b *binder) doubt(r *relation) {
+// markAnyColumn records that any column of the tables that a relation passes on may be used.
+func (b *binder) markAnyColumn(r *relation) {
 	for _, c := range r.ofKind(future, r.ofKind(unlisted, nil)) {
 		b.spend(len(c.sources))
 		for _, s := range c.sources {

@@ -16,7 +16,7 @@ func (b *binder) from(list []*ast.From, s *scope) {
 		if f.Join == ast.Comma && f.Kind != ast.FromFunction && !b.Dialect.ValueTables {
 			left = right
 		}
-		b.fromEntry(f, s)
+		b.fromItem(f, s)
 		using := f.Using
 		if f.Natural {
 			using = b.commonNames(s.relations[left:right], s.relations[right:], f.Pos)
@@ -40,7 +40,7 @@ func (b *binder) from(list []*ast.From, s *scope) {
 	}
 }
 
-func (b *binder) fromEntry(f *ast.From, s *scope) {
+func (b *binder) fromItem(f *ast.From, s *scope) {
 	var r *relation
 	switch f.Kind {
 	case ast.FromTable:
@@ -79,7 +79,7 @@ func (b *binder) fromEntry(f *ast.From, s *scope) {
 	case ast.FromUnknown:
 		mark := len(b.stack)
 		own := b.unparsed(f.Args[0].Unparsed, s, context{uses: lineage.UseJoin})
-		sources := b.decide(s.rows, mark)
+		sources := b.decideRows(s.rows, mark)
 		for _, found := range own.relations {
 			found.columns = b.columns.Copy(found.columns...)
 			for i := range found.columns {
@@ -132,7 +132,7 @@ func (b *binder) arrayPath(f *ast.From, s *scope) *ast.From {
 		if r != nil && len(r.name) > 1 && lineage.SameName(r.name[len(r.name)-2], f.Name[0]) && r.find(f.Name[1]) == nil {
 			return nil
 		}
-		if r == nil && len(b.listing(s.relations, f.Name[0], nil)) == 0 {
+		if r == nil && len(b.listedMatches(s.relations, f.Name[0], nil)) == 0 {
 			continue
 		}
 		path := &ast.Expr{Kind: ast.Column, Pos: f.Pos, Name: lists.Map(f.Name, b.Dialect.Case.Unquoted)}
@@ -149,7 +149,7 @@ func (b *binder) commonNames(left, right []*relation, pos int32) []string {
 	var names []string
 	for _, r := range left {
 		for _, c := range r.columns {
-			if c.kind == listed && r.offers(c.name) && len(b.listing(right, c.name, nil)) > 0 && !lineage.ContainsName(names, c.name) {
+			if c.kind == listed && r.offers(c.name) && len(b.listedMatches(right, c.name, nil)) > 0 && !lineage.ContainsName(names, c.name) {
 				names = append(names, c.name)
 			}
 		}
@@ -157,7 +157,7 @@ func (b *binder) commonNames(left, right []*relation, pos int32) []string {
 	if both := slices.Concat(left, right); slices.ContainsFunc(both, (*relation).isOpen) {
 		b.gap(GapUnknownSchema, pos, "a NATURAL join compares columns that are not all known")
 		for _, r := range both {
-			b.doubt(r)
+			b.markAnyColumn(r)
 		}
 	}
 	return names
@@ -169,14 +169,14 @@ func (b *binder) using(names []string, f *ast.From, s *scope, left, right int) {
 	side := func(relations []*relation, name string) (value column) {
 		mark, only := len(b.stack), b.scopes.New()
 		only.relations = relations
-		if found := b.listing(relations, name, nil); f.Natural && found != nil {
+		if found := b.listedMatches(relations, name, nil); f.Natural && found != nil {
 			b.push(found[0].column.sources, asOutput, 0) // NATURAL names nothing
 		} else {
 			b.bare(&ast.Expr{Kind: ast.Column, Name: []string{name}, Quoted: true, Pos: f.Pos}, only, asOutput)
 		}
 		value.sources = b.take(mark)
 		b.push(value.sources, c, starred)
-		b.decide(s.rows, mark)
+		b.decideRows(s.rows, mark)
 		return value
 	}
 	merged := b.newRelation(nil, nil)

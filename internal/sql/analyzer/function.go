@@ -89,12 +89,12 @@ func (b *binder) call(e *ast.Expr, s *scope, c context) {
 	}
 	b.members = nil
 	if len(args) == 1 && (e.Text == "array" || e.Text == "array_agg" || e.Text == "any_value" || e.Text == "collect_list" || e.Text == "list") {
-		b.members = b.carried(members, inner)
+		b.members = b.aggregatedFields(members, inner)
 	}
 }
 
-// carried gives the fields of a struct after it has passed through an aggregate.
-func (b *binder) carried(members []column, c context) []column {
+// aggregatedFields gives the fields of a struct after it has passed through an aggregate.
+func (b *binder) aggregatedFields(members []column, c context) []column {
 	if c.aggregates == 0 {
 		return members
 	}
@@ -180,7 +180,7 @@ func (b *binder) functionRelation(f *ast.From, s *scope) *relation {
 		r.columns, all = b.appendColumns(r.columns, columns), b.merge(all, sources, sameValue)
 	}
 	// How many rows there are depends on the arguments, whichever columns are used.
-	b.holdRows(r.rows, all, lineage.UseJoin)
+	b.readForRows(r.rows, all, lineage.UseJoin)
 
 	function := f.Args[0].Text
 	r.alias = cmp.Or(f.Alias, b.Dialect.Case.Unquoted(function))

@@ -23,19 +23,19 @@ func (b *binder) equality(e *ast.Expr, s *scope, c context) {
 	}
 }
 
-// correlate doubts a bare name that a subquery compares with another of its own columns. A name that no schema
-// settles is taken to be the nearest table's, but here it is as likely to be an outer one's.
+// correlate also gives the outer tables a bare name that a subquery compares with another of its own columns. A name
+// that no schema settles is taken to be the nearest table's, but here it is as likely to be an outer one's.
 func (b *binder) correlate(e *ast.Expr, s *scope, c context) {
-	if e.Kind != ast.Column || len(e.Name) > 1 || b.listing(s.relations, e.Name[0], nil) != nil {
+	if e.Kind != ast.Column || len(e.Name) > 1 || b.listedMatches(s.relations, e.Name[0], nil) != nil {
 		return
 	}
-	found := b.runs(s.relations, unlisted, e.Name[0], false, nil)
+	found := b.matchesOfKind(s.relations, unlisted, e.Name[0], false, nil)
 	own := len(found)
 	for at := s.parent; at != nil && own > 0; at = at.parent {
-		found = b.runs(at.relations, unlisted, e.Name[0], false, found)
+		found = b.matchesOfKind(at.relations, unlisted, e.Name[0], false, found)
 	}
 	if len(found) > own {
-		b.use(found, e.Name[0], e.Pos, c)
+		b.pushMatches(found, e.Name[0], e.Pos, c)
 	}
 }
 

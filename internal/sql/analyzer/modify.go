@@ -34,7 +34,7 @@ func (b *binder) modify(m *ast.Modify, outer *scope) *relation {
 	if m.Verb == ast.Insert {
 		b.insert(m, s)
 	} else {
-		b.rewrite(m, s)
+		b.changeRows(m, s)
 	}
 	if m.Returning != nil && len(s.relations) > 0 {
 		for _, version := range append([]string{"old", "new"}, m.Versions...) {
@@ -64,9 +64,9 @@ func (b *binder) insert(m *ast.Modify, s *scope) {
 		} else {
 			b.addRelation(rows, from)
 			b.clause(action.When, rows, lineage.UseFilter, aliasesLast)
-			b.fill(t, action, from.columns, rows, m.Source.Values != nil)
+			b.insertValues(t, action, from.columns, rows, m.Source.Values != nil)
 		}
-		s.relations = b.lists.Copy(t.relation)
+		s.relations = b.relationLists.Copy(t.relation)
 		b.inherit(rows.rows, s.rows)
 		b.clause(action.Replace, s, lineage.UseFilter, aliasesLast)
 		if m.Conflict != nil {
@@ -80,7 +80,7 @@ func (b *binder) insert(m *ast.Modify, s *scope) {
 	}
 }
 
-func (b *binder) fill(t *target, action *ast.Action, columns []column, s *scope, unnamed bool) {
+func (b *binder) insertValues(t *target, action *ast.Action, columns []column, s *scope, unnamed bool) {
 	pos := action.Target.Pos
 	if action.Values != nil {
 		columns, unnamed = nil, true
@@ -119,10 +119,10 @@ func (b *binder) fill(t *target, action *ast.Action, columns []column, s *scope,
 		case place.column == nil:
 			b.assign(t, names[i], column{}, pos)
 		case t.positional && i < listed:
-			b.checkPlace(place, pos)
+			b.checkPosition(place, pos)
 			t.set(b, names[i], *place.column)
 		default:
-			b.checkPlace(place, pos)
+			b.checkPosition(place, pos)
 			b.assign(t, names[i], *place.column, pos)
 		}
 	}
@@ -233,7 +233,7 @@ func (b *binder) conflict(c *ast.Conflict, t *target, s *scope) {
 	t.conflict = &Conflict{Constraint: c.Constraint}
 	mark := len(b.stack)
 	b.walkAll(c.Keys, s, context{uses: lineage.UseJoin})
-	for _, key := range b.decide(s.rows, mark) {
+	for _, key := range b.decideRows(s.rows, mark) {
 		if e := &b.entries[key.id]; !e.whole && !slices.Contains(t.conflict.Columns, e.name) {
 			t.conflict.Columns = append(t.conflict.Columns, e.name)
 		}
@@ -243,8 +243,8 @@ func (b *binder) conflict(c *ast.Conflict, t *target, s *scope) {
 	b.clause(c.Where, s, lineage.UseFilter, aliasesLast)
 }
 
-// rewrite binds UPDATE, DELETE and MERGE.
-func (b *binder) rewrite(m *ast.Modify, s *scope) {
+// changeRows binds UPDATE, DELETE and MERGE.
+func (b *binder) changeRows(m *ast.Modify, s *scope) {
 	table := m.Target
 	repeated := b.targetInFrom(m)
 	if repeated != nil {
@@ -259,7 +259,7 @@ func (b *binder) rewrite(m *ast.Modify, s *scope) {
 	}
 	b.from(m.From, s)
 	sources := &scope{parent: s.parent, rows: s.rows, relations: s.relations[min(1, len(s.relations)):]}
-	own := &scope{parent: s.parent, rows: s.rows, relations: b.lists.Copy(t.relation)}
+	own := &scope{parent: s.parent, rows: s.rows, relations: b.relationLists.Copy(t.relation)}
 	if m.Using != nil {
 		both := b.newScope(s.parent)
 		for _, r := range s.relations {
@@ -280,7 +280,7 @@ func (b *binder) rewrite(m *ast.Modify, s *scope) {
 		b.clause(action.When, visible, lineage.UseFilter, aliasesLast)
 		b.assignAll(t, action.Set, visible)
 		if action.Values != nil || action.ByName || action.Whole {
-			b.fill(t, action, b.star(&ast.Expr{Kind: ast.Star}, sources), visible, false)
+			b.insertValues(t, action, b.star(&ast.Expr{Kind: ast.Star}, sources), visible, false)
 		}
 	}
 	b.write(t, [...]WriteKind{ast.Update: WriteUpdate, ast.Delete: WriteDelete, ast.Merge: WriteMerge}[m.Verb], s.rows)

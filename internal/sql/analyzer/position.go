@@ -18,21 +18,21 @@ func (b *binder) positional(e *ast.Expr, s *scope, c context) {
 			columns = r.columns
 		}
 	}
-	b.pushPlace(columns, n, e.Pos, c)
+	b.pushPosition(columns, n, e.Pos, c)
 }
 
-func (b *binder) pushPlace(columns []column, n int, pos int32, c context) {
+func (b *binder) pushPosition(columns []column, n int, pos int32, c context) {
 	for i := range columns {
 		switch col := &columns[i]; {
 		case col.isRun():
 			place := b.align(columns[i:], 1, false)[0]
-			b.checkPlace(place, pos)
-			b.holdPlaces(columns[:i])
+			b.checkPosition(place, pos)
+			b.readPositions(columns[:i])
 			b.push(place.column.sources, c, sameName|sameValue)
 			return
 		case col.kind != listed:
 		case n == 1:
-			b.holdPlaces(columns[:i])
+			b.readPositions(columns[:i])
 			b.pushNamed(col.sources, c, sameName)
 			return
 		default:
@@ -41,12 +41,12 @@ func (b *binder) pushPlace(columns []column, n int, pos int32, c context) {
 	}
 }
 
-// holdPlaces reads the columns of a star that come before a place, since another column takes it if one of them goes.
-func (b *binder) holdPlaces(columns []column) {
+// readPositions reads the columns of a star that come before a place, since another column takes it if one of them goes.
+func (b *binder) readPositions(columns []column) {
 	b.spend(len(columns) / wide)
 	for i := range columns {
 		if c := &columns[i]; c.kind == listed && isStarred(c) {
-			b.hold(c.sources, 0, 0)
+			b.markRead(c.sources, 0, 0)
 		}
 	}
 }
@@ -61,14 +61,14 @@ type aliasList struct {
 	count   int
 }
 
-// holdAliased reads the columns that decide where the aliases in use fall. That is known once all else is bound.
-func (b *binder) holdAliased() {
+// readAliased reads the columns that decide where the aliases in use fall. That is known once all else is bound.
+func (b *binder) readAliased() {
 	for _, list := range slices.Backward(b.aliasLists) {
 		places, lastUsed := positioned(list.columns), -1
 		for n, i := range places {
 			c := &list.columns[i]
 			if c.isRun() && n < list.count {
-				b.doubt(&relation{columns: list.columns[i : i+1]})
+				b.markAnyColumn(&relation{columns: list.columns[i : i+1]})
 			}
 			if !isStarred(c) || slices.ContainsFunc(c.sources, func(s source) bool { return b.entries[s.id].read }) {
 				lastUsed = n
@@ -80,7 +80,7 @@ func (b *binder) holdAliased() {
 			held = len(places)
 		}
 		if held > 0 {
-			b.holdPlaces(list.columns[:places[held-1]+1])
+			b.readPositions(list.columns[:places[held-1]+1])
 		}
 	}
 }

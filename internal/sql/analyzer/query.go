@@ -38,7 +38,7 @@ func (b *binder) queryScope(q *ast.Query, outer *scope) (*relation, *scope) {
 		default:
 			s.outputs.columns = b.values(q.Values, s)
 		}
-		s.relations = b.lists.Append(s.relations, b.newRelation(s.outputs.columns, nil))
+		s.relations = b.relationLists.Append(s.relations, b.newRelation(s.outputs.columns, nil))
 	}
 	if q.OrderBy != nil {
 		b.keys(q.OrderBy, s, lineage.UseSort)
@@ -53,7 +53,7 @@ func (b *binder) queryScope(q *ast.Query, outer *scope) (*relation, *scope) {
 
 // with defines CTEs, and gives a function that takes them out of scope.
 func (b *binder) with(ctes []ast.CTE, outer *scope) (undo func()) {
-	shadowed := b.lists.Make(len(ctes))
+	shadowed := b.relationLists.Make(len(ctes))
 	for i := range ctes {
 		shadowed[i] = b.ctes[ctes[i].Name]
 	}
@@ -215,7 +215,7 @@ func (b *binder) clause(e *ast.Expr, s *scope, use lineage.Uses, rule aliasRule)
 		mark := len(b.stack)
 		s.aliases = rule
 		b.walk(e, s, context{uses: use})
-		b.decide(s.rows, mark)
+		b.decideRows(s.rows, mark)
 	}
 }
 
@@ -237,7 +237,7 @@ func (b *binder) keys(keys []*ast.Expr, s *scope, use lineage.Uses) []source {
 		}
 		b.key(key, s, context{uses: use})
 	}
-	return b.decide(s.rows, mark)
+	return b.decideRows(s.rows, mark)
 }
 
 // key pushes the sources of a key, which may be the position of an output.
@@ -245,7 +245,7 @@ func (b *binder) key(e *ast.Expr, s *scope, c context) {
 	switch {
 	case e.Kind == ast.Integer:
 		if n, err := strconv.Atoi(e.Text); err == nil && n > 0 {
-			b.pushPlace(s.outputs.columns, n, e.Pos, c)
+			b.pushPosition(s.outputs.columns, n, e.Pos, c)
 		}
 	case e.Kind == ast.Row, e.Kind == ast.Sort, e.Kind == ast.Call && (e.Text == "rollup" || e.Text == "cube" || e.Text == "grouping sets"):
 		for _, arg := range e.Args {
@@ -270,7 +270,7 @@ func (b *binder) groupBy(q *ast.Select, s *scope) {
 			b.push(output.sources, c, sameName)
 		}
 	}
-	b.groupKeys(b.decide(s.rows, mark))
+	b.groupKeys(b.decideRows(s.rows, mark))
 }
 
 func isWindowKey(s source) bool { return s.uses == lineage.UseWindow && s.flags&sameValue == 0 }
@@ -280,7 +280,7 @@ func (b *binder) distinct(columns []column, rows *rowSet) {
 	mark := len(b.stack)
 	b.pushColumns(columns, context{uses: lineage.UseGroup})
 	sources := b.take(mark)
-	b.hold(sources, lineage.UseGroup, AggDistinct)
+	b.markRead(sources, lineage.UseGroup, AggDistinct)
 	b.addRows(rows, sources)
 	b.flowAggregates |= AggDistinct
 }

@@ -34,7 +34,7 @@ type column struct {
 	spreads bool
 }
 
-// isRun reports whether the column stands for an unknown number of positions.
+// isRun reports whether the column stands for a run of columns, whose number is not known.
 func (c *column) isRun() bool { return c.kind == unlisted || c.kind == opaque }
 
 // relation is anything with columns: a table, a subquery, the result of a function.
@@ -219,7 +219,7 @@ func (b *binder) renamed(columns []column, names []string, pos int32) []column {
 		c := column{name: names[i]}
 		if place.column != nil {
 			c.sources, c.members = b.merge(nil, place.column.sources, sameName), place.column.members
-			b.checkPlace(place, pos)
+			b.checkPosition(place, pos)
 		}
 		if place.exact {
 			taken++
@@ -236,8 +236,8 @@ func (b *binder) renamed(columns []column, names []string, pos int32) []column {
 	return result
 }
 
-// checkPlace reports a place that falls among the unknown columns of a table.
-func (b *binder) checkPlace(place position, pos int32) {
+// checkPosition reports a place that falls among the unknown columns of a table.
+func (b *binder) checkPosition(place position, pos int32) {
 	if place.exact {
 		return
 	}

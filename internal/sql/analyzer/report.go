@@ -16,7 +16,7 @@ func (b *binder) flow(r *relation) Flow {
 	flow := Flow{Aggregates: b.flowAggregates}
 	mark := len(b.stack)
 	b.pushRows(r.rows)
-	b.pushFilling()
+	b.pushTextInputs()
 	if b.hasTypes || b.out.Holes {
 		r = b.newRelation(b.columns.Copy(r.columns...), nil)
 		for i := range r.columns {
@@ -65,10 +65,10 @@ func (b *binder) flow(r *relation) Flow {
 	return flow
 }
 
-// pushFilling pushes the values that went into a built statement. Any of them may reach any output.
-func (b *binder) pushFilling() {
+// pushTextInputs pushes the values that went into a built statement. Any of them may reach any output.
+func (b *binder) pushTextInputs() {
 	mark := len(b.stack)
-	if b.filling == "" || !b.pushVariable(b.filling, nil, asOutput) {
+	if b.textVariable == "" || !b.pushVariable(b.textVariable, nil, asOutput) {
 		return
 	}
 	for i := mark; i < len(b.stack); i++ {
@@ -118,7 +118,7 @@ func addStar(stars []Star, star Star) []Star {
 
 // finish lists the statement's tables, reads and stars.
 func (b *binder) finish() {
-	b.holdAliased()
+	b.readAliased()
 	count := 0
 	for id := len(b.entries) - 1; id >= 0; id-- {
 		e := &b.entries[id]

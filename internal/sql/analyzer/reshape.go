@@ -42,7 +42,7 @@ func (b *binder) reshape(f *ast.From, outer *scope) *relation {
 	}
 	mark := len(b.stack)
 	b.pushColumns(groups, context{uses: lineage.UseGroup})
-	b.groupKeys(b.decide(s.rows, mark))
+	b.groupKeys(b.decideRows(s.rows, mark))
 	if f.Reshape.Grouped {
 		r.columns = groups
 	}
@@ -149,7 +149,7 @@ func (b *binder) unpivot(r *ast.Reshape, input []column, s *scope) []column {
 		values[i].name = name
 	}
 	// Each column gives a row, unless it is null.
-	b.holdRows(s.rows, label.sources, lineage.UseFilter)
+	b.readForRows(s.rows, label.sources, lineage.UseFilter)
 	if b.Dialect.MeasuresFirst {
 		return b.columns.Append(b.appendColumns(input, values), label)
 	}

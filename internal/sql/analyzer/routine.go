@@ -21,7 +21,7 @@ type routine struct {
 
 // block is the state of the body being bound: the names that it declares, and how its text was made.
 type block struct {
-	variables map[string]bool
+	declared map[string]bool
 	// types gives a variable's type, and aliases the variable that it stands for.
 	types   map[string][]string
 	aliases map[string]string
@@ -30,30 +30,30 @@ type block struct {
 
 	// built is set within text that a script builds. The others are as in ast.Routine.
 	built, namesFromArguments bool
-	filling                   string
+	textVariable              string
 }
 
 func (b *binder) body(r *ast.Routine, pos int32) {
 	enclosing := b.block
 	defer func() { b.block = enclosing }()
 	if r.Built {
-		b.moveTo(&b.place, pos)
+		b.moveTo(&b.cursor, pos)
 	}
-	b.block = block{built: b.built || r.Built, filling: r.Filling, namesFromArguments: r.NamesFromArguments}
+	b.block = block{built: b.built || r.Built, textVariable: r.TextVariable, namesFromArguments: r.NamesFromArguments}
 	b.declare(r.Parameters)
-	b.noteTypes(r.Types)
+	b.declareTypes(r.Types)
 	for i, parameter := range r.Types {
-		b.noteTypes([]ast.Typed{{Variable: strconv.Itoa(i + 1), Type: parameter.Type}})
+		b.declareTypes([]ast.Typed{{Variable: strconv.Itoa(i + 1), Type: parameter.Type}})
 	}
 	if r.Name == nil {
 		b.script(r.Body)
 		return
 	}
 	// A body that is only being defined leaves no trace on what follows it.
-	outer, values, restore := b.routine, b.held, b.setAside()
-	b.routine, b.held = routine{slices.Clone(b.Session.Qualify(r.Name)), r.Kind, r.Signature, r.On}, variables{}
+	outer, values, restore := b.routine, b.assigned, b.isolate()
+	b.routine, b.assigned = routine{slices.Clone(b.Session.Qualify(r.Name)), r.Kind, r.Signature, r.On}, variables{}
 	if r.On == nil {
-		b.Session = b.home(r.Name)
+		b.Session = b.bodySession(r.Name)
 	}
 	// A dump is read with an empty path, and its functions run with their callers'.
 	if r.On == nil && r.SearchPath == nil && slices.Equal(b.Session.SearchPath, []string{""}) {
@@ -72,12 +72,12 @@ func (b *binder) body(r *ast.Routine, pos int32) {
 	if len(b.results) == before {
 		b.statement(&ast.Statement{Pos: pos, End: pos})
 	}
-	b.routine, b.held = outer, values
+	b.routine, b.assigned = outer, values
 	restore()
 }
 
-// home gives the session in which the body of a view or routine is bound.
-func (b *binder) home(written Name) Session {
+// bodySession gives the session in which the body of a view or routine is bound.
+func (b *binder) bodySession(written Name) Session {
 	session := b.Session
 	if n := len(written); n > 1 && b.Dialect.BodiesBindAtHome {
 		session.SearchPath = []string{written[n-2]}
@@ -90,11 +90,11 @@ func (b *binder) home(written Name) Session {
 
 func (b *binder) declare(names []string) {
 	for _, name := range names {
-		b.variables = lists.Put(b.variables, lineage.NameKey(name), true)
+		b.declared = lists.Put(b.declared, lineage.NameKey(name), true)
 	}
 }
 
-func (b *binder) noteTypes(typed []ast.Typed) {
+func (b *binder) declareTypes(typed []ast.Typed) {
 	for _, t := range typed {
 		if b.types == nil {
 			b.types, b.aliases, b.locals = map[string][]string{}, map[string]string{}, map[string]bool{}
@@ -107,12 +107,12 @@ func (b *binder) noteTypes(typed []ast.Typed) {
 	}
 }
 
-func (b *binder) guard(g *ast.Guard) {
+func (b *binder) rowTest(g *ast.RowTest) {
 	s := b.newScope(nil)
 	if b.routine.on != nil {
 		b.addRelation(s, b.readTable(*b.routine.on))
 		if g.PassesRows {
-			b.doubt(s.relations[0])
+			b.markAnyColumn(s.relations[0])
 		}
 	} else {
 		s.pseudo = g.Fields
@@ -147,12 +147,12 @@ func (b *binder) rowField(field string, e *ast.Expr, c context) {
 
 // evaluate binds a script's own expressions.
 func (b *binder) evaluate(e *ast.Evaluate) {
-	b.noteTypes(e.Types)
+	b.declareTypes(e.Types)
 	for _, t := range e.Types {
 		b.locals[t.Variable] = true
 	}
 	if row := b.rowOf(e.Row); row != nil {
-		b.holdColumns(row.columns)
+		b.readColumns(row.columns)
 		return
 	}
 	b.scripted, b.passesRow = true, e.Passed

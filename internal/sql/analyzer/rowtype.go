@@ -80,8 +80,8 @@ func (b *binder) cast(e *ast.Expr, s *scope, c context) bool {
 	value := b.value(e.Args[0], s)
 	if operand := e.Args[0]; operand.Kind != ast.Literal || operand.Text != "null" {
 		// The value must have as many fields as the table has columns.
-		b.holdColumns(row.columns)
-		b.hold(value.sources, 0, 0)
+		b.readColumns(row.columns)
+		b.markRead(value.sources, 0, 0)
 	}
 	b.members = b.populated(row.columns, value.sources)
 	b.pushColumns(b.members, c)
@@ -109,16 +109,16 @@ func (b *binder) asType(value []column, dataType []string) []column {
 	fields := b.columns.Copy(row.columns...)
 	for i, place := range b.align(value, len(fields)-1, false) {
 		if place.column != nil {
-			b.hold(fields[i].sources, 0, 0)
+			b.markRead(fields[i].sources, 0, 0)
 			fields[i].sources = b.merge(fields[i].sources, place.column.sources, 0)
 		}
 	}
 	return fields
 }
 
-func (b *binder) holdColumns(columns []column) {
+func (b *binder) readColumns(columns []column) {
 	for i := range columns {
-		b.hold(columns[i].sources, 0, 0)
+		b.markRead(columns[i].sources, 0, 0)
 	}
 }
 

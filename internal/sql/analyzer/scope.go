@@ -47,7 +47,7 @@ func (b *binder) newScope(parent *scope) *scope {
 }
 
 func (b *binder) addRelation(s *scope, r *relation) {
-	s.relations = b.lists.Append(s.relations, r)
+	s.relations = b.relationLists.Append(s.relations, r)
 	b.inherit(s.rows, r.rows)
 }
 
@@ -106,8 +106,8 @@ func (r *relation) offers(name string) bool {
 	return !r.qualifiedOnly && (r.merged == nil || !lineage.ContainsName(r.merged, name))
 }
 
-// listing gives the columns of that name among relations. An exact spelling beats another case.
-func (b *binder) listing(relations []*relation, name string, found []match) []match {
+// listedMatches gives the columns of that name among relations. An exact spelling beats another case.
+func (b *binder) listedMatches(relations []*relation, name string, found []match) []match {
 	b.spend(len(relations))
 	exact := false
 	for _, r := range relations {
@@ -123,8 +123,8 @@ func (b *binder) listing(relations []*relation, name string, found []match) []ma
 	return found
 }
 
-// runs gives the columns of one kind that may hold a name. With qualified, merged names count too.
-func (b *binder) runs(relations []*relation, kind columnKind, name string, qualified bool, found []match) []match {
+// matchesOfKind gives the columns of one kind that may hold a name. With qualified, merged names count too.
+func (b *binder) matchesOfKind(relations []*relation, kind columnKind, name string, qualified bool, found []match) []match {
 	var buffer [4]*column
 	for _, r := range relations {
 		if !qualified && !r.offers(name) {
@@ -141,10 +141,10 @@ func (b *binder) runs(relations []*relation, kind columnKind, name string, quali
 
 // unlistedMatches gives the columns that may hold a name which none has: the unlisted ones, or else the opaque ones.
 func (b *binder) unlistedMatches(relations []*relation, name string, qualified bool, found []match) []match {
-	if found = b.runs(relations, unlisted, name, qualified, found); len(found) > 0 {
+	if found = b.matchesOfKind(relations, unlisted, name, qualified, found); len(found) > 0 {
 		return found
 	}
-	return b.runs(relations, hiddenOpaque, name, qualified, b.runs(relations, opaque, name, qualified, found))
+	return b.matchesOfKind(relations, hiddenOpaque, name, qualified, b.matchesOfKind(relations, opaque, name, qualified, found))
 }
 
 // reference pushes the sources of a dotted name.
@@ -162,12 +162,12 @@ func (b *binder) reference(e *ast.Expr, s *scope, c context) {
 				return
 			}
 		}
-		if b.Dialect.DottedFields && len(b.listing(at.relations, name[0], nil)) > 0 {
+		if b.Dialect.DottedFields && len(b.listedMatches(at.relations, name[0], nil)) > 0 {
 			break
 		}
 	}
 	mark := len(b.stack)
-	if len(name) > 1 && b.isTriggerRow(b.aliased(name)[0]) {
+	if len(name) > 1 && b.isTriggerRow(b.withoutAlias(name)[0]) {
 		b.rowField(name[1], e, c)
 		b.fields(mark, name[2:], c)
 		return
@@ -206,7 +206,7 @@ func (b *binder) fields(mark int, names []string, c context) {
 }
 
 func (b *binder) isVariable(name string) bool {
-	return b.variables != nil && b.variables[lineage.NameKey(name)]
+	return b.declared != nil && b.declared[lineage.NameKey(name)]
 }
 
 func (b *binder) isPseudo(name string) bool {
@@ -221,7 +221,7 @@ func (b *binder) qualified(r *relation, name string, e *ast.Expr, c context) {
 		return
 	}
 	if found := r.find(name); found != nil {
-		b.use([]match{{found, r}}, name, e.Pos, c)
+		b.pushMatches([]match{{found, r}}, name, e.Pos, c)
 		return
 	}
 	if b.isPseudo(name) && !lineage.SameName(name, "user") {
@@ -235,9 +235,9 @@ func (b *binder) qualified(r *relation, name string, e *ast.Expr, c context) {
 		if b.Dialect.PostgresGrammar && len(e.Name) > 1 {
 			b.addCall(Call{Name: Name{name}, Possible: true, Arguments: 1, Rows: b.typedTable(r)})
 		}
-		found = b.runs(only, future, name, true, found)
+		found = b.matchesOfKind(only, future, name, true, found)
 	}
-	b.use(found, name, e.Pos, c)
+	b.pushMatches(found, name, e.Pos, c)
 }
 
 // bare pushes the sources of the first part of a name, which has no qualifier.
@@ -258,11 +258,11 @@ func (b *binder) bare(e *ast.Expr, s *scope, c context) {
 		if guesses == nil && at.aliases == aliasesFirst && b.output(at, name, c) {
 			return
 		}
-		if found := b.listing(at.relations, name, buffer[:0]); len(found) > 0 {
+		if found := b.listedMatches(at.relations, name, buffer[:0]); len(found) > 0 {
 			if len(guesses) > 0 && guesses[0].column.kind == unlisted {
 				found = append(found, guesses...)
 			}
-			b.use(found, name, e.Pos, c)
+			b.pushMatches(found, name, e.Pos, c)
 			return
 		}
 		if guesses == nil && (at.aliases == aliasesAfterListed || at.aliases == plainAliases) && b.output(at, name, c) {
@@ -275,7 +275,7 @@ func (b *binder) bare(e *ast.Expr, s *scope, c context) {
 		case guesses == nil:
 			guesses = b.unlistedMatches(at.relations, name, false, nil)
 		case guesses[len(guesses)-1].column.kind == hiddenOpaque:
-			guesses = b.runs(at.relations, unlisted, name, false, guesses)
+			guesses = b.matchesOfKind(at.relations, unlisted, name, false, guesses)
 		}
 	}
 	if b.isTriggerRow(name) {
@@ -290,7 +290,7 @@ func (b *binder) bare(e *ast.Expr, s *scope, c context) {
 		return
 	}
 	if guesses != nil {
-		b.use(guesses, name, e.Pos, c)
+		b.pushMatches(guesses, name, e.Pos, c)
 		return
 	}
 	b.unknownName(e, s, c)
@@ -308,9 +308,9 @@ func (b *binder) unknownName(e *ast.Expr, s *scope, c context) {
 		return
 	}
 	for at := s; at != nil; at = at.parent {
-		if found := b.runs(at.relations, future, name, false, nil); found != nil {
+		if found := b.matchesOfKind(at.relations, future, name, false, nil); found != nil {
 			b.gap(GapUnknownColumn, e.Pos, "no table here is known to have a column "+name)
-			b.use(found, name, e.Pos, c)
+			b.pushMatches(found, name, e.Pos, c)
 			return
 		}
 	}
@@ -328,7 +328,7 @@ func (b *binder) output(s *scope, name string, c context) bool {
 	if s.aliases != aliasesFirst && b.redefines(found) {
 		return false
 	}
-	b.use([]match{{found, &s.outputs}}, name, 0, c)
+	b.pushMatches([]match{{found, &s.outputs}}, name, 0, c)
 	b.sawAggregate = b.sawAggregate || found.aggregate
 	return true
 }
@@ -352,7 +352,7 @@ func (b *binder) rowReference(s *scope, e *ast.Expr, c context) bool {
 		return false
 	}
 	if r.element {
-		b.use([]match{{&r.columns[0], r}}, "", e.Pos, c)
+		b.pushMatches([]match{{&r.columns[0], r}}, "", e.Pos, c)
 		return true
 	}
 	b.pushColumns(r.columns, c)
@@ -366,24 +366,24 @@ func (b *binder) pushColumns(columns []column, c context) {
 	}
 }
 
-// use pushes the sources of the columns that a name may mean.
-func (b *binder) use(found []match, name string, pos int32, c context) {
+// pushMatches pushes the sources of the columns that a name may mean.
+func (b *binder) pushMatches(found []match, name string, pos int32, c context) {
 	mark := len(b.stack)
-	var doubt sourceFlags
-	if len(found) > 1 && b.differ(found) {
-		doubt = certain
+	var drop sourceFlags
+	if len(found) > 1 && b.matchesDiffer(found) {
+		drop = certain
 	}
 	for _, m := range found {
-		b.pushColumn(m.column, name, c, doubt)
+		b.pushColumn(m.column, name, c, drop)
 		b.members, b.lastRelation = m.column.members, m.relation
 	}
-	if doubt != 0 {
+	if drop != 0 {
 		b.members = nil
 		b.ambiguous(name, pos, b.stack[mark:])
 	}
 }
 
-func (b *binder) differ(found []match) bool {
+func (b *binder) matchesDiffer(found []match) bool {
 	return slices.ContainsFunc(found[1:], func(m match) bool {
 		return !slices.EqualFunc(m.column.sources, found[0].column.sources, func(x, y source) bool {
 			first, second := &b.entries[x.id], &b.entries[y.id]
@@ -444,9 +444,9 @@ func (b *binder) guessAmong(relations []*relation, name string, c context) {
 		b.anyColumn(relations, c)
 		return
 	}
-	found := b.listing(relations, name, nil)
+	found := b.listedMatches(relations, name, nil)
 	if found == nil {
-		found = b.runs(relations, unlisted, name, true, nil)
+		found = b.matchesOfKind(relations, unlisted, name, true, nil)
 	}
 	for _, m := range found {
 		b.pushColumn(m.column, name, c, certain)

@@ -21,7 +21,7 @@ func (b *binder) setOperation(branches []ast.Branch, s *scope) {
 			for _, r := range inner.relations {
 				qualifier := *r
 				qualifier.qualifiedOnly = true
-				s.relations = b.lists.Append(s.relations, &b.relations.Copy(qualifier)[0])
+				s.relations = b.relationLists.Append(s.relations, &b.relations.Copy(qualifier)[0])
 			}
 		case branch.ByName:
 			u.byName(b, result.columns)
@@ -32,11 +32,11 @@ func (b *binder) setOperation(branches []ast.Branch, s *scope) {
 		if branch.Operator != ast.Union {
 			mark := len(b.stack)
 			b.pushColumns(result.columns, context{uses: lineage.UseFilter})
-			b.decide(s.rows, mark)
+			b.decideRows(s.rows, mark)
 		}
 	}
 	s.outputs.columns = u.result(b)
-	b.holdColumns(s.outputs.columns)
+	b.readColumns(s.outputs.columns)
 	if compared {
 		b.distinct(s.outputs.columns, s.rows)
 	}
@@ -130,14 +130,14 @@ func (u *union) byPosition(b *binder, columns []column, rows *rowSet) {
 			if other.kind == listed {
 				u.join(b, i, other, sameName)
 			} else {
-				u.mayLandAnywhere(b, i, other, rows)
+				u.markUnaligned(b, i, other, rows)
 				u.join(b, i, other, 0)
 			}
 		}
 	case !u.isOpen():
 		for n, place := range b.align(columns, len(mine), true) {
 			if place.column != nil {
-				b.checkPlace(place, 0)
+				b.checkPosition(place, 0)
 				u.join(b, mine[n], place.column, sameName)
 			}
 		}
@@ -151,8 +151,8 @@ func (u *union) byPosition(b *binder, columns []column, rows *rowSet) {
 	}
 }
 
-// mayLandAnywhere makes the unknown columns of a later branch bear on the whole result.
-func (u *union) mayLandAnywhere(b *binder, i int, other *column, rows *rowSet) {
+// markUnaligned makes the unknown columns of a later branch bear on the whole result.
+func (u *union) markUnaligned(b *binder, i int, other *column, rows *rowSet) {
 	first := u.columns[i].sources
 	if len(first) == 1 && slices.Equal(first, other.sources) {
 		return
@@ -177,9 +177,9 @@ func (u *union) intoRuns(b *binder, mine []int, columns []column, theirs []int) 
 		u.join(b, i, &columns[j], sameName)
 	}
 	for _, i := range mine {
-		b.checkPlace(position{column: &u.columns[i]}, 0)
+		b.checkPosition(position{column: &u.columns[i]}, 0)
 		for _, j := range theirs {
-			b.hold(columns[j].sources, 0, 0)
+			b.markRead(columns[j].sources, 0, 0)
 			u.join(b, i, &columns[j], certain|sameName)
 		}
 	}

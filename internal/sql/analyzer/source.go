@@ -199,8 +199,8 @@ func (b *binder) consume(sources []source) {
 	}
 }
 
-// hold records that sources are compared or matched by position, which reads even those that go no further.
-func (b *binder) hold(sources []source, uses lineage.Uses, aggregates Aggregates) {
+// markRead records that sources are compared or matched by position, which reads even those that go no further.
+func (b *binder) markRead(sources []source, uses lineage.Uses, aggregates Aggregates) {
 	b.spend(len(sources))
 	for _, s := range sources {
 		e := &b.entries[s.id]
@@ -235,16 +235,16 @@ func (b *binder) addRows(rows *rowSet, sources []source) {
 	}
 }
 
-// holdRows makes sources decide the rows, and reads them whether or not those rows reach a result.
-func (b *binder) holdRows(rows *rowSet, sources []source, use lineage.Uses) {
+// readForRows makes sources decide the rows, and reads them whether or not those rows reach a result.
+func (b *binder) readForRows(rows *rowSet, sources []source, use lineage.Uses) {
 	mark := len(b.stack)
 	b.push(sources, context{uses: use}, 0)
 	b.addRows(rows, b.take(mark))
-	b.hold(sources, 0, 0)
+	b.markRead(sources, 0, 0)
 }
 
-// decide makes the sources pushed since mark decide the rows.
-func (b *binder) decide(rows *rowSet, mark int) []source {
+// decideRows makes the sources pushed since mark decide the rows.
+func (b *binder) decideRows(rows *rowSet, mark int) []source {
 	sources := b.withRowTypes(b.take(mark))
 	b.consume(sources)
 	b.addRows(rows, sources)

@@ -40,7 +40,7 @@ func (b *binder) asStar(e *ast.Expr, s *scope) *ast.Expr {
 	last := len(e.Name) - 1
 	pattern := e.Name[last]
 	isPattern := strings.ContainsAny(pattern, `|[\`) || strings.Contains(pattern, ".*") || strings.Contains(pattern, ".+")
-	if !isPattern || b.listing(s.relations, pattern, nil) != nil {
+	if !isPattern || b.listedMatches(s.relations, pattern, nil) != nil {
 		return nil
 	}
 	// (a|b)?+.+ is the usual way to leave columns out.
@@ -76,7 +76,7 @@ func (b *binder) star(e *ast.Expr, s *scope) []column {
 		}
 	}
 	if e.Star != nil {
-		return b.narrow(result, e, s)
+		return b.applyStarClauses(result, e, s)
 	}
 	return result
 }
@@ -106,7 +106,7 @@ func (b *binder) starBase(e *ast.Expr, s *scope) []column {
 	return b.columns.Copy(column{kind: opaque, sources: structure.sources})
 }
 
-func (b *binder) narrow(columns []column, e *ast.Expr, s *scope) []column {
+func (b *binder) applyStarClauses(columns []column, e *ast.Expr, s *scope) []column {
 	clauses := e.Star
 	if clauses.Pattern != "" || clauses.Dynamic {
 		columns = b.matching(columns, clauses, e.Pos)
@@ -115,7 +115,7 @@ func (b *binder) narrow(columns []column, e *ast.Expr, s *scope) []column {
 	for _, item := range clauses.Replace {
 		replacement := b.value(item.Expr, s)
 		replacement.name = item.Alias
-		b.mention(columns, item.Alias, 0, e.Pos)
+		b.clauseColumn(columns, item.Alias, 0, e.Pos)
 		columns = b.substitute(columns, item.Alias, &replacement)
 	}
 	return b.renameAll(columns, clauses.Rename, e.Pos)
@@ -125,7 +125,7 @@ func (b *binder) narrow(columns []column, e *ast.Expr, s *scope) []column {
 func (b *binder) renameAll(columns []column, renames [][2]string, pos int32) []column {
 	const pending = "\x00" // keeps a new name from the renames after it
 	for _, rename := range renames {
-		renamed := b.mention(columns, rename[0], lineage.UseStar, pos)
+		renamed := b.clauseColumn(columns, rename[0], lineage.UseStar, pos)
 		renamed.name = pending + rename[1]
 		columns = b.substitute(columns, rename[0], &renamed)
 	}
@@ -138,7 +138,7 @@ func (b *binder) renameAll(columns []column, renames [][2]string, pos int32) []c
 func (b *binder) excluding(columns []column, names [][]string, s *scope, pos int32) []column {
 	for _, name := range names {
 		if len(name) == 1 {
-			b.mention(columns, name[0], 0, pos)
+			b.clauseColumn(columns, name[0], 0, pos)
 			columns = b.substitute(columns, name[0], nil)
 			continue
 		}
@@ -163,8 +163,8 @@ func (b *binder) excluding(columns []column, names [][]string, s *scope, pos int
 	return columns
 }
 
-// mention gives the column that a star's clause names. The statement needs it to exist, even to leave it out.
-func (b *binder) mention(columns []column, name string, uses lineage.Uses, pos int32) column {
+// clauseColumn gives the column that a star's clause names. The statement needs it to exist, even to leave it out.
+func (b *binder) clauseColumn(columns []column, name string, uses lineage.Uses, pos int32) column {
 	mark := len(b.stack)
 	b.spend(len(columns))
 	r := &relation{alias: "the star", columns: columns}

@@ -87,8 +87,8 @@ func (b *binder) undoTo(i int) {
 	b.Session, b.transaction = point.session, transaction{b.transaction.savepoints[:i+1], point.transactionEnd}
 }
 
-// setAside lets statements be bound outside any transaction. What it gives takes back their changes to tables and to the session.
-func (b *binder) setAside() (restore func()) {
+// isolate lets statements be bound outside any transaction. What it gives takes back their changes to tables and to the session.
+func (b *binder) isolate() (restore func()) {
 	session, changes, open := b.Session, len(b.overlay.log), b.transaction
 	b.transaction = transaction{}
 	return func() {

@@ -88,7 +88,7 @@ func (b *binder) anyColumn(relations []*relation, c context) {
 		for i := range r.columns {
 			b.push(r.columns[i].sources, c, untouched)
 		}
-		b.hold(b.stack[mark:], c.uses, 0)
+		b.markRead(b.stack[mark:], c.uses, 0)
 	}
 	b.members = nil
 }

@@ -14,8 +14,8 @@ type variables struct {
 	assignments map[string][]assignment
 	// reached holds each source that has reached each variable, so that a loop is known to have settled.
 	reached map[reach]bool
-	// moved counts the sources that have been stored and brought back.
-	moved int
+	// copies counts the sources that have been stored and brought back.
+	copies int
 }
 
 type reach struct {
@@ -36,11 +36,11 @@ type assignment struct {
 
 const (
 	never = -1
-	// maxAssignments is how many of one variable's are kept apart, and maxRounds bounds the rehearsals of a loop.
+	// maxAssignments is how many of one variable's are kept apart, and maxRounds bounds the dry runs of a loop.
 	maxAssignments = 32
 	maxRounds      = 12
-	// maxMoved bounds a whole script, in which each step could carry the sources of all before it.
-	maxMoved = 1 << 19
+	// maxCopies bounds a whole script, in which each step could carry the sources of all before it.
+	maxCopies = 1 << 19
 )
 
 type storedColumn struct {
@@ -56,15 +56,15 @@ type storedSource struct {
 	whole  bool
 }
 
-func (b *binder) move(sources int) {
-	b.held.moved += sources
-	if sources > 0 && b.held.moved > maxMoved {
+func (b *binder) countCopies(sources int) {
+	b.assigned.copies += sources
+	if sources > 0 && b.assigned.copies > maxCopies {
 		panic(overBudget{})
 	}
 }
 
 func (b *binder) store(variable string, sources []source) []storedSource {
-	b.move(len(sources))
+	b.countCopies(len(sources))
 	stored := make([]storedSource, 0, len(sources))
 	for _, s := range sources {
 		e := &b.entries[s.id]
@@ -79,13 +79,13 @@ func (b *binder) store(variable string, sources []source) []storedSource {
 			s.flags &^= sameValue
 		}
 		stored = append(stored, storedSource{s, t.stored, e.name, e.whole})
-		b.held.reached[reach{variable, e.name, keyOf(t.Name)}] = true
+		b.assigned.reached[reach{variable, e.name, keyOf(t.Name)}] = true
 	}
 	return stored
 }
 
 func (b *binder) restore(stored []storedSource) []source {
-	b.move(len(stored))
+	b.countCopies(len(stored))
 	sources := b.sources.Make(len(stored))
 	for i, s := range stored {
 		id := b.addTable(s.table.Table, s.table.use.Written)
@@ -128,7 +128,7 @@ func (b *binder) assignInto(s *ast.Statement, result *relation) {
 		if s.Declares && !b.Dialect.ColonVariables {
 			b.declare(target[:1])
 		}
-		b.assignTo(b.aliased(target), value, rows, s.BlockEnd)
+		b.assignTo(b.withoutAlias(target), value, rows, s.BlockEnd)
 	}
 }
 
@@ -150,8 +150,8 @@ func (b *binder) assignTo(target []string, value []column, rows []source, blockE
 	case !b.defers:
 		value = b.asType(value, b.types[target[0]])
 	}
-	if b.held.assignments == nil {
-		b.held = variables{assignments: map[string][]assignment{}, reached: map[reach]bool{}}
+	if b.assigned.assignments == nil {
+		b.assigned = variables{assignments: map[string][]assignment{}, reached: map[reach]bool{}}
 	}
 	name := lineage.NameKey(target[0])
 	a := assignment{rows: b.store(name, rows), blockEnd: blockEnd, deferred: b.defers}
@@ -167,14 +167,14 @@ func (b *binder) assignTo(target []string, value []column, rows []source, blockE
 			a.calls = append(a.calls, call)
 		}
 	}
-	list := append(b.held.assignments[name], a)
+	list := append(b.assigned.assignments[name], a)
 	if a.blockEnd == 0 {
 		list = list[len(list)-1:]
 	} else if len(list) > maxAssignments {
 		list[1] = list[0].joined(list[1])
 		list = list[1:]
 	}
-	b.held.assignments[name] = list
+	b.assigned.assignments[name] = list
 }
 
 // joined gives one assignment that stands for two, and no longer tells their columns apart.
@@ -209,8 +209,8 @@ func (b *binder) setField(target []string, sources []source) {
 	b.out.SetsFields = append(b.out.SetsFields, output)
 }
 
-// aliased gives a dotted name as it is without ALIAS FOR.
-func (b *binder) aliased(name []string) []string {
+// withoutAlias gives a dotted name as it is without ALIAS FOR.
+func (b *binder) withoutAlias(name []string) []string {
 	if other, ok := b.aliases[name[0]]; ok {
 		return append([]string{other}, name[1:]...)
 	}
@@ -230,22 +230,22 @@ func (b *binder) pushVariable(name string, s *scope, c context) bool {
 	if typed := b.rowOf(b.types[name]); typed != nil {
 		layouts = append(layouts, typed.columns)
 	}
-	assignments := b.held.assignments[lineage.NameKey(name)]
+	assignments := b.assigned.assignments[lineage.NameKey(name)]
 	for _, a := range slices.Backward(assignments) {
-		if columns := b.recall(a, s); columns != nil {
+		if columns := b.restoreAssignment(a, s); columns != nil {
 			layouts = append(layouts, columns)
 		}
-		if a.blockEnd == 0 || b.place.offset < int(a.blockEnd) {
+		if a.blockEnd == 0 || b.cursor.offset < int(a.blockEnd) {
 			break
 		}
 	}
-	b.members = b.overlaid(layouts)
+	b.members = b.anyOfRows(layouts)
 	b.pushColumns(b.members, c)
 	return layouts != nil || assignments != nil
 }
 
-// recall brings an assignment's tables and calls into the statement, and gives its columns.
-func (b *binder) recall(a assignment, s *scope) (columns []column) {
+// restoreAssignment brings an assignment's tables and calls into the statement, and gives its columns.
+func (b *binder) restoreAssignment(a assignment, s *scope) (columns []column) {
 	own := b.hasOwnReads
 	for _, call := range a.calls {
 		b.addCall(call)
@@ -260,8 +260,8 @@ func (b *binder) recall(a assignment, s *scope) (columns []column) {
 	return columns
 }
 
-// overlaid gives the fields of a row that is any of several.
-func (b *binder) overlaid(layouts [][]column) []column {
+// anyOfRows gives the fields of a row that is any of several.
+func (b *binder) anyOfRows(layouts [][]column) []column {
 	if len(layouts) == 0 {
 		return nil
 	}
@@ -296,17 +296,17 @@ func (b *binder) dryRunLoop(loop []ast.Statement) {
 	if b.dryRun || !slices.ContainsFunc(loop, func(s ast.Statement) bool { return s.Into != nil }) {
 		return
 	}
-	results, place, reached := len(b.results), b.place, -1
+	results, start, reached := len(b.results), b.cursor, -1
 	b.dryRun = true
-	for round := 0; round < maxRounds && len(b.held.reached) > reached; round++ {
-		reached = len(b.held.reached)
-		restore := b.setAside()
+	for round := 0; round < maxRounds && len(b.assigned.reached) > reached; round++ {
+		reached = len(b.assigned.reached)
+		restore := b.isolate()
 		b.script(loop)
 		restore()
-		b.results, b.place = b.results[:results], place
+		b.results, b.cursor = b.results[:results], start
 	}
 	b.dryRun = false
-	if pos := loop[0].Pos; len(b.held.reached) > reached {
+	if pos := loop[0].Pos; len(b.assigned.reached) > reached {
 		problem := ast.Problem{Kind: ast.Limit, Pos: pos, Message: "a loop passes values between too many variables to follow"}
 		b.statement(&ast.Statement{Pos: pos, End: pos, Problems: []ast.Problem{problem}})
 	}

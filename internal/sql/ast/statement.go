@@ -53,7 +53,7 @@ func (*Routine) isNode()  {}
 func (*Evaluate) isNode() {}
 func (*Fill) isNode()     {}
 func (*Mentions) isNode() {}
-func (*Guard) isNode()    {}
+func (*RowTest) isNode()  {}
 func (*Unparsed) isNode() {}
 
 type Verb uint8
@@ -193,8 +193,8 @@ type Routine struct {
 	Built bool
 	// NamesFromArguments is set when each hole in that text is a name that the trigger is given as an argument.
 	NamesFromArguments bool
-	// Filling is the variable that holds what goes into that text.
-	Filling string
+	// TextVariable is the variable that holds what goes into that text.
+	TextVariable string
 	// On is the table of a trigger or policy, whose rows NEW and OLD are.
 	On *Table
 	// Changes are what defining it does to the catalog.
@@ -210,8 +210,8 @@ type Typed struct {
 	IsAlias bool
 }
 
-// Guard is what a trigger or policy tests of its table's rows.
-type Guard struct {
+// RowTest is what a trigger or policy tests of its table's rows.
+type RowTest struct {
 	Exprs []*Expr
 	// Fields are the columns that a policy needs of any table that it is put on.
 	Fields []string

@@ -111,7 +111,7 @@ func (p *parser) alter() ast.Node {
 		if p.atPair("modify", "as") {
 			p.seek(start)
 			p.acceptAll("if", "exists")
-			return defining(p.scheduled("task"))
+			return defining(p.scheduledRoutine("task"))
 		}
 		return nil
 	case p.accept("sequence"):
@@ -374,7 +374,7 @@ func (p *parser) alterColumn(alter *ast.Alter, c ast.Change, verb string) {
 	case p.acceptAll("set", "expression", "as"):
 		generated := catalog.Object{Kind: catalog.Generated, Column: column.Name}
 		start := p.i
-		p.noteGroup(&generated)
+		p.collectGroup(&generated)
 		generated.Definition = p.source(start)
 		column.HasDefault, c.Objects = true, []catalog.Object{generated}
 	case p.acceptAll("drop", "default"):

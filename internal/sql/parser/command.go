@@ -23,10 +23,10 @@ func (p *parser) command() (c ast.Command) {
 		p.actions(&c)
 	case p.done():
 		c.Kind = ast.Inert
-	case verb == "do", verb == "execute", (verb == "begin" || verb == "declare") && p.holds(";"):
+	case verb == "do", verb == "execute", (verb == "begin" || verb == "declare") && p.hasAhead(";"):
 		c.Kind, c.Parts = ast.Block, p.body().commands()
 	case verb == "select", verb == "with":
-		c.Kind, c.Parts = ast.Described, p.actingCalls()
+		c.Kind, c.Parts = ast.Described, p.sideEffectCalls()
 		c.OnlyCalls, _ = p.choice(&heading, onlyCall, true)
 		c.OnlyCalls = c.OnlyCalls && p.done()
 	case verb == "grant", verb == "revoke":
@@ -39,7 +39,7 @@ func (p *parser) command() (c ast.Command) {
 		p.routineOptions(&c)
 	}
 	c.Verb = verb
-	if problem := p.hidden(c); problem != "" {
+	if problem := p.hiddenEffect(c); problem != "" {
 		c.Kind, c.Problem = ast.Unrecognized, problem
 	} else if c.Kind == ast.Unrecognized && c.Problem == "" {
 		c.Problem = "the effect of " + strings.ToUpper(strings.TrimSpace(verb+" "+second)) + " in this form is not known"
@@ -47,25 +47,25 @@ func (p *parser) command() (c ast.Command) {
 	return c
 }
 
-// hidden says why a command of a known form may do more than that form shows.
-func (p *parser) hidden(c ast.Command) (problem string) {
+// hiddenEffect says why a command of a known form may do more than that form shows.
+func (p *parser) hiddenEffect(c ast.Command) (problem string) {
 	switch {
 	case slices.ContainsFunc(p.tokens[p.i:p.end], func(t lexer.Token) bool {
 		return t.Kind == lexer.Quoted && strings.Contains(p.text[t.Start:t.End], "${")
 	}):
 		return "a name in it holds a placeholder"
-	case p.holds("revoke", "current", "grants"):
+	case p.hasAhead("revoke", "current", "grants"):
 		return "what each role may then read is not known"
-	case p.accept("explain") && (p.holds("analyze") || p.holds("analyse")):
+	case p.accept("explain") && (p.hasAhead("analyze") || p.hasAhead("analyse")):
 		return "EXPLAIN ANALYZE runs its statement"
-	case c.Object == "schema" && p.accept("create") && p.holds("create"):
+	case c.Object == "schema" && p.accept("create") && p.hasAhead("create"):
 		return "it makes objects within CREATE SCHEMA"
 	}
 	return ""
 }
 
-// holds reports whether a run of words is among the tokens that are left.
-func (p *parser) holds(words ...string) bool {
+// hasAhead reports whether a run of words is among the tokens that are left.
+func (p *parser) hasAhead(words ...string) bool {
 	for i := p.i; i+len(words) <= p.end; i++ {
 		if slices.EqualFunc(p.tokens[i:i+len(words)], words, func(t lexer.Token, word string) bool { return t.Text == word }) {
 			return true
@@ -123,7 +123,7 @@ func (p *parser) actions(c *ast.Command) {
 			verb, implied = listed, listed
 		}
 		var action ast.Command
-		if verb != "add" || !p.atSlip() {
+		if verb != "add" || !p.atTypo() {
 			action = p.firstForm(actionForms, implied)
 		}
 		if action.Kind == ast.Unrecognized {
@@ -134,17 +134,17 @@ func (p *parser) actions(c *ast.Command) {
 	})
 }
 
-// atSlip reports whether an ADD has a mistyped COLUMN, or runs on into another statement for lack of a semicolon.
-func (p *parser) atSlip() bool {
+// atTypo reports whether an ADD has a mistyped COLUMN, or runs on into another statement for lack of a semicolon.
+func (p *parser) atTypo() bool {
 	word := p.peek(1).Text
 	return p.end-p.i > 3 && word != "column" && word != "columns" && levenshtein.ComputeDistance(word, "column") <= 1 ||
-		p.holds("alter", "table") || p.holds("drop", "column") || p.holds("drop", "table")
+		p.hasAhead("alter", "table") || p.hasAhead("drop", "column") || p.hasAhead("drop", "table")
 }
 
 // routineOptions describes the routine that the statement creates. It leaves the cursor where it is.
 func (p *parser) routineOptions(c *ast.Command) {
 	body := p.body()
-	c.ReturnsQuery, c.Body = body.holds("return", "query"), body.commands()
+	c.ReturnsQuery, c.Body = body.hasAhead("return", "query"), body.commands()
 	for options := *p; !options.done(); {
 		switch {
 		case c.Language == "" && options.accept("language") && !options.done():
@@ -224,8 +224,8 @@ func WrittenTables(text string, d *dialect.Dialect) (tables [][]string) {
 func ConstraintOptions(definition string, d *dialect.Dialect) ast.ConstraintOptions {
 	p := open(definition, d)
 	return ast.ConstraintOptions{
-		NotValid: p.holds("not", "valid"), TestsNulls: p.holds("not", "null") || p.holds("coalesce") || p.holds("distinct"),
-		KeyOptions: ast.KeyOptions{Deferred: p.holds("initially", "deferred"), NullsNotDistinct: p.holds("not", "distinct"),
-			MatchFull: p.holds("match", "full"), SetsNull: p.holds("set", "null"), SetsDefault: p.holds("set", "default")},
+		NotValid: p.hasAhead("not", "valid"), TestsNulls: p.hasAhead("not", "null") || p.hasAhead("coalesce") || p.hasAhead("distinct"),
+		KeyOptions: ast.KeyOptions{Deferred: p.hasAhead("initially", "deferred"), NullsNotDistinct: p.hasAhead("not", "distinct"),
+			MatchFull: p.hasAhead("match", "full"), SetsNull: p.hasAhead("set", "null"), SetsDefault: p.hasAhead("set", "default")},
 	}
 }

@@ -26,7 +26,7 @@ func (p *parser) body() *parser {
 	}
 	left := p.tokens[p.i:p.end]
 	at := slices.IndexFunc(left, func(t lexer.Token) bool { return t.Kind == lexer.String && p.text[t.Start] == '$' })
-	if at < 0 && (p.at("do") || !p.holds("atomic") && !p.holds("return")) {
+	if at < 0 && (p.at("do") || !p.hasAhead("atomic") && !p.hasAhead("return")) {
 		at = slices.IndexFunc(left, func(t lexer.Token) bool { return t.Kind == lexer.String })
 	}
 	if at < 0 {
@@ -43,7 +43,7 @@ func (p *parser) commands() []ast.Command {
 	if p.bodies > maxBodies {
 		return []ast.Command{{Problem: "it holds SQL within SQL too deeply to follow"}}
 	}
-	found := p.actingCalls()
+	found := p.sideEffectCalls()
 	for first := p.i; !p.done(); p.next() {
 		starts := p.i == first || beforeCommand[p.tokens[p.i-1].Text]
 		if !p.at("execute") && (!starts || !blockCommands[p.tok.Text]) {
@@ -74,15 +74,15 @@ func (p *parser) executed() []ast.Command {
 		template := p.quoted(p.tok)
 		inert := template.acceptAny("grant", "analyze", "vacuum", "reindex") || template.acceptAll("comment", "on")
 		template.end--
-		if inert && !template.holds(";") {
+		if inert && !template.hasAhead(";") {
 			return nil
 		}
 	}
 	return []ast.Command{{Problem: "it runs SQL that is built at run time"}}
 }
 
-// actingCalls finds the calls of built-in functions that change something. It leaves the cursor where it is.
-func (p *parser) actingCalls() (found []ast.Command) {
+// sideEffectCalls finds the calls of built-in functions that change something. It leaves the cursor where it is.
+func (p *parser) sideEffectCalls() (found []ast.Command) {
 	for n := range p.end - p.i {
 		switch name := p.peek(n).Text; {
 		case p.peek(n+1).Text != "(":

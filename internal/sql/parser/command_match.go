@@ -11,8 +11,8 @@ import (
 
 type match struct {
 	command ast.Command
-	// said are the words of the form that have been read.
-	said []string
+	// words are those of the form that have been read.
+	words []string
 	// implied is a verb that an earlier entry of a list has given, and that the form must start with.
 	implied string
 }
@@ -34,12 +34,12 @@ func (p *parser) firstForm(all []forms, implied string) ast.Command {
 }
 
 func (m *match) result(kind ast.CommandKind) ast.Command {
-	c, said := m.command, func(term string) bool { return slices.Contains(m.said, term) }
+	c, has := m.command, func(term string) bool { return slices.Contains(m.words, term) }
 	c.Kind = kind
-	c.OrReplace, c.OrAlter, c.IfExists, c.IfNotExists = said("or+replace"), said("or+alter"), said("if+exists"), said("if+not+exists")
-	c.Cascade, c.Concurrently, c.Unique, c.Enum = said("cascade"), said("concurrently"), said("unique"), said("enum")
-	c.NoData, c.ByName, c.Replica = said("with+no+data"), said("match_by_column_name"), said("replica")
-	c.SetsOwner, c.Drops, c.Using = said("owner"), said("drop") || said("revoke"), said("using")
+	c.OrReplace, c.OrAlter, c.IfExists, c.IfNotExists = has("or+replace"), has("or+alter"), has("if+exists"), has("if+not+exists")
+	c.Cascade, c.Concurrently, c.Unique, c.Enum = has("cascade"), has("concurrently"), has("unique"), has("enum")
+	c.NoData, c.ByName, c.Replica = has("with+no+data"), has("match_by_column_name"), has("replica")
+	c.SetsOwner, c.Drops, c.Using = has("owner"), has("drop") || has("revoke"), has("using")
 	return c
 }
 
@@ -78,7 +78,7 @@ func (p *parser) term(m *match, term string, following []string) bool {
 	start, c := p.i, &m.command
 	if m.implied != "" {
 		fits := term == m.implied
-		m.implied, m.said = "", append(m.said, term)
+		m.implied, m.words = "", append(m.words, term)
 		return fits
 	}
 	switch term {
@@ -110,9 +110,9 @@ func (p *parser) term(m *match, term string, following []string) bool {
 		c.Computes = !p.castOf(c.Name())
 	default:
 		words, ahead := strings.CutPrefix(term, "~")
-		m.said = append(m.said, words)
+		m.words = append(m.words, words)
 		if ahead {
-			return p.holds(strings.Split(words, "+")...)
+			return p.hasAhead(strings.Split(words, "+")...)
 		}
 		return p.acceptAll(strings.Split(words, "+")...)
 	}

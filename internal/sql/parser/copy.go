@@ -86,7 +86,7 @@ func (p *parser) unload() ast.Node {
 		p.note(ast.Dynamic, "the query to unload is not known until run time")
 		return nil
 	}
-	inner := p.within()
+	inner := p.enterString()
 	if inner == nil {
 		return nil
 	}

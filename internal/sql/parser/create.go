@@ -46,7 +46,7 @@ func (p *parser) create() ast.Node {
 		case p.acceptAny("function", "procedure", "macro"):
 			return defining(p.routine())
 		case p.acceptAny("task", "pipe", "alert"):
-			return defining(p.scheduled(word))
+			return defining(p.scheduledRoutine(word))
 		case p.accept("rule"):
 			return p.rule()
 		case p.atPair("event", "trigger"):
@@ -73,7 +73,7 @@ func (p *parser) createOther() ast.Node {
 			change.To = p.table()
 			return altering(change)
 		}
-		return p.imported(change.Table.Name)
+		return p.importedDatabase(change.Table.Name)
 	case p.accept("publication"):
 		return p.publication()
 	case p.at("unique"):
@@ -106,7 +106,7 @@ func (p *parser) createOther() ast.Node {
 	case p.atAny("masking", "row", "projection", "aggregation", "policy", "rls"):
 		return p.policy()
 	default:
-		p.otherObject()
+		p.expectObjectKind()
 		for n := 0; p.dialect.ColonVariables && p.peek(n).Kind != lexer.EOF; n++ {
 			// An instance of a class, such as a forecast, takes its input as an argument and its columns as strings.
 			if p.peek(n).Text == "=>" && (p.peek(n+1).Text == "table" || strings.HasSuffix(p.peek(n+1).Text, "reference")) {
@@ -324,7 +324,7 @@ func (p *parser) columnOption(c *ast.Create, column *lineage.Column) (o catalog.
 		p.references(&o)
 	case p.accept("check"):
 		o.Kind = catalog.Check
-		p.noteGroup(&o)
+		p.collectGroup(&o)
 	case p.acceptAll("by", "default"), p.acceptAny("autoincrement", "auto_increment"):
 		column.HasDefault = true
 	case p.accept("identity"):
@@ -340,7 +340,7 @@ func (p *parser) columnOption(c *ast.Create, column *lineage.Column) (o catalog.
 		if !p.at("identity") && !p.at("row") {
 			c.Computed = append(c.Computed, ast.Item{Alias: column.Name, Expr: p.binary(precCompare)})
 			o = catalog.Object{Kind: catalog.Generated, Column: column.Name}
-			p.noteWords(&o, start+1)
+			p.collectNames(&o, start+1)
 		}
 	case p.acceptAny("distkey", "sortkey"):
 		o = catalog.Object{Kind: catalog.ClusteringKey, Name: p.previous(), Key: own}

@@ -15,8 +15,8 @@ import (
 // notCalls are the words that a parenthesis follows in an expression, and that are no function.
 var notCalls = lexer.WordSet("any array cast check coalesce exists filter greatest include least linear nullif over row some varying")
 
-// noteWords gives an object the columns, functions and sequences among the tokens from start up to the cursor.
-func (p *parser) noteWords(o *catalog.Object, start int) {
+// collectNames gives an object the columns, functions and sequences among the tokens from start up to the cursor.
+func (p *parser) collectNames(o *catalog.Object, start int) {
 	for i := start; i < p.i; i++ {
 		t, before := &p.tokens[i], p.tokens[i-1].Text
 		if !t.IsName() || lexer.Reserved(t.Text) {
@@ -47,11 +47,11 @@ func (p *parser) noteWords(o *catalog.Object, start int) {
 
 var typeContinues = lexer.WordSet("varying precision with without time zone")
 
-// noteGroup is noteWords for the parenthesis or the one token at the cursor, which it passes.
-func (p *parser) noteGroup(o *catalog.Object) {
+// collectGroup is collectNames for the parenthesis or the one token at the cursor, which it passes.
+func (p *parser) collectGroup(o *catalog.Object) {
 	start := p.i
 	p.skip()
-	p.noteWords(o, start)
+	p.collectNames(o, start)
 }
 
 // elements reads the list of a key, an index or a partition key. Each entry is a column with its options, or an expression.
@@ -81,14 +81,14 @@ func (p *parser) element(o *catalog.Object, ends ...string) {
 	if t := &p.tokens[first]; t.IsName() && p.tokens[first+1].Text == "(" {
 		word = p.fold(t)
 	}
-	noteElements(o, word)
+	addElements(o, word)
 	p.skipTo(ends...)
 	o.Partial = true
-	p.noteWords(o, start)
+	p.collectNames(o, start)
 }
 
-// noteElements adds entries of an index that are no columns of its key.
-func noteElements(o *catalog.Object, words ...string) {
+// addElements adds entries of an index that are no columns of its key.
+func addElements(o *catalog.Object, words ...string) {
 	if o.Elements == nil {
 		o.Elements = slices.Clone(o.Key)
 	}
@@ -99,15 +99,15 @@ func (p *parser) indexOptions(o *catalog.Object) {
 	for p.skipTo("include", "where", ","); !p.done() && !p.at(",") && !p.at(")"); p.skipTo("include", "where", ",") {
 		if p.accept("include") {
 			var included catalog.Object
-			p.noteGroup(&included)
-			noteElements(o, included.Uses...)
+			p.collectGroup(&included)
+			addElements(o, included.Uses...)
 			o.Uses = append(o.Uses, included.Uses...)
 			continue
 		}
 		start := p.i
 		p.skipTo(",")
 		o.Partial = true
-		p.noteWords(o, start)
+		p.collectNames(o, start)
 	}
 }
 
@@ -152,7 +152,7 @@ func (p *parser) constraint() (o catalog.Object, index string) {
 		}
 	case p.acceptAny("check", "expect"):
 		o.Kind = catalog.Check
-		p.noteGroup(&o)
+		p.collectGroup(&o)
 	}
 	switch {
 	case o.Kind == "" || o.Kind == catalog.Check:
@@ -210,7 +210,7 @@ func (p *parser) columnDefault(column string) catalog.Object {
 	for p.skipTo(afterDefault...); p.atPair("with", "time") || p.at("not") && p.previous() == "is"; p.skipTo(afterDefault...) {
 		p.next()
 	}
-	p.noteWords(&o, start)
+	p.collectNames(&o, start)
 	if p.dialect.PostgresGrammar { // which lets a default name no column
 		o.Uses = nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
-func named(kind catalog.Kind, name []string) catalog.Object {
+func objectNamed(kind catalog.Kind, name []string) catalog.Object {
 	if len(name) == 0 {
 		return catalog.Object{Kind: kind, Name: "?"}
 	}
@@ -22,7 +22,7 @@ func named(kind catalog.Kind, name []string) catalog.Object {
 func altering(change ast.Change) *ast.Alter { return &ast.Alter{Changes: []ast.Change{change}} }
 
 // bareName reads the name of an object, and gives its last part.
-func (p *parser) bareName() string { return named("", p.table().Name).Name }
+func (p *parser) bareName() string { return objectNamed("", p.table().Name).Name }
 
 // making is the change that makes an object, on a table if it has a name.
 func making(table ast.Table, o catalog.Object) ast.Change {
@@ -85,7 +85,7 @@ func (p *parser) statistics() ast.Node {
 
 func (p *parser) sequence(creates bool) ast.Node {
 	conditional := p.acceptAll("if", "not", "exists") || p.acceptAll("if", "exists")
-	o := named(catalog.Sequence, p.table().Name)
+	o := objectNamed(catalog.Sequence, p.table().Name)
 	if renamed := p.renameObject(ast.Table{}, o); renamed != nil {
 		return renamed
 	}
@@ -107,14 +107,14 @@ func (p *parser) sequence(creates bool) ast.Node {
 
 // defining adds to a function, procedure or task the change that puts it in the catalog.
 func defining(r *ast.Routine) *ast.Routine {
-	o := named(r.Kind, r.Name)
+	o := objectNamed(r.Kind, r.Name)
 	o.Signature = "(" + r.Signature + ")"
 	r.Changes = []ast.Change{making(ast.Table{}, o)}
 	return r
 }
 
-// droppedKinds are the objects that DROP and ALTER name by themselves, by the word before their name.
-var droppedKinds = map[string]catalog.Kind{
+// objectKinds are the objects that DROP and ALTER name by themselves, by the word before their name.
+var objectKinds = map[string]catalog.Kind{
 	"index": catalog.Index, "statistics": catalog.Statistics, "sequence": catalog.Sequence, "trigger": catalog.Trigger, "rule": catalog.Rule,
 	"policy": catalog.Policy, "function": catalog.Function, "procedure": catalog.Function, "routine": catalog.Function, "macro": catalog.Function,
 	"task": catalog.Task, "pipe": catalog.Task, "alert": catalog.Task,
@@ -132,18 +132,18 @@ func (p *parser) objectWord() (catalog.Kind, bool) {
 	if !p.acceptAll("row", "access") && p.peek(1).Text == "policy" {
 		p.acceptAny("masking", "rls")
 	}
-	kind, ok := droppedKinds[p.tok.Text]
+	kind, ok := objectKinds[p.tok.Text]
 	if ok {
 		p.next()
 	} else {
-		p.otherObject()
+		p.expectObjectKind()
 	}
 	return kind, ok
 }
 
 // objectPattern reads the name of an object, with a routine's arguments, and the table that it is on.
 func (p *parser) objectPattern(kind catalog.Kind) (pattern catalog.Object, table ast.Table) {
-	pattern = named(kind, p.table().Name)
+	pattern = objectNamed(kind, p.table().Name)
 	if p.at("(") {
 		pattern.Signature = p.signature()
 	}
@@ -198,8 +198,8 @@ func (p *parser) renameObject(table ast.Table, pattern catalog.Object) ast.Node 
 	return altering(change)
 }
 
-// imported reads the end of CREATE DATABASE, for one that arrives through a share.
-func (p *parser) imported(database []string) ast.Node {
+// importedDatabase reads the end of CREATE DATABASE, for one that arrives through a share.
+func (p *parser) importedDatabase(database []string) ast.Node {
 	p.skipPast("from", "using")
 	if len(database) != 1 || !p.acceptAny("share", "datashare", "listing") {
 		return nil

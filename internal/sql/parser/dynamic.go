@@ -73,9 +73,9 @@ func (p *parser) dynamicSQL() ast.Node {
 	site := p.template().Sites(p.i)[0]
 	// These variables have names that no script can use.
 	at := strconv.Itoa(int(p.pos()))
-	filling, result := "filling "+at, "result "+at
+	inputs, result := "filling "+at, "result "+at
 	p.seek(site.Start)
-	p.prelude(p.evaluate(p.expr()), []string{filling})
+	p.addBefore(p.evaluate(p.expr()), []string{inputs})
 	given, fromArguments := 0, p.namesFromArguments(site)
 	for !p.failed && !p.done() {
 		switch {
@@ -93,7 +93,7 @@ func (p *parser) dynamicSQL() ast.Node {
 		return nil
 	}
 	script := p.builtScript(site, given > 0)
-	script.Filling, script.NamesFromArguments = filling, fromArguments
+	script.TextVariable, script.NamesFromArguments = inputs, fromArguments
 	if p.targets == nil {
 		return script
 	}
@@ -141,7 +141,7 @@ func (p *parser) usingValues(passed bool) int {
 		if value.Kind == ast.Named {
 			name = value.Text
 		}
-		p.prelude(&ast.Evaluate{Exprs: []*ast.Expr{value}, Passed: passed && value.Kind == ast.Column}, []string{name})
+		p.addBefore(&ast.Evaluate{Exprs: []*ast.Expr{value}, Passed: passed && value.Kind == ast.Column}, []string{name})
 	}
 	return len(values)
 }
@@ -157,9 +157,9 @@ func (p *parser) builtScript(site template.Site, numbered bool) *ast.Routine {
 	for _, text := range texts {
 		var inner *parser
 		if script.Built {
-			inner = p.over(text.SQL, p.pos())
+			inner = p.enterText(text.SQL, p.pos())
 		} else {
-			inner = p.within()
+			inner = p.enterString()
 		}
 		if inner == nil {
 			return script

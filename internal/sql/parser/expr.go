@@ -247,9 +247,9 @@ func (p *parser) unary() *ast.Expr {
 	case "-", "+", "~", "@", "|/", "||/", "!!", "@@", "@-@", "**", "?-", "?|", "connect_by_root", "variadic":
 		isPrefix = true
 	case "prior":
-		isPrefix = p.connecting
+		isPrefix = p.inConnectBy
 	case "final", "running":
-		isPrefix = p.matching && p.peek(1).IsName() && p.peek(2).Text == "("
+		isPrefix = p.inPattern && p.peek(1).IsName() && p.peek(2).Text == "("
 	default:
 		// An extension may define any operator. A lone % is likelier a driver's marker, such as %s.
 		isPrefix = p.dialect.CustomOperators && p.tok.Kind == lexer.Symbol && operator != "%" && strings.ContainsAny(operator, "~!@#%^&|`")

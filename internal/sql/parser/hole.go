@@ -29,11 +29,11 @@ func (p *parser) isRaw(i int) bool {
 	return p.tokens[i].Kind == lexer.Word && ast.HasRawHole(p.tokens[i].Text)
 }
 
-// placeHoles notes that the holes from start up to the cursor are in a table's name.
-func (p *parser) placeHoles(start int) {
+// markTableHoles notes that the holes from start up to the cursor are in a table's name.
+func (p *parser) markTableHoles(start int) {
 	for i := start; i < p.i; i++ {
 		if p.hasHoles(i, i+1) {
-			p.placed, p.holes = lists.Put(p.placed, i, true), true
+			p.tableHoles, p.holes = lists.Put(p.tableHoles, i, true), true
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (p *parser) settleHoles(start int, node ast.Node) ast.Node {
 	}
 	unbounded = unbounded || len(p.unnamed) > 0 || slices.ContainsFunc(p.problems, func(problem ast.Problem) bool { return problem.Kind <= ast.Limit })
 	for i := start; i < end; i++ {
-		unbounded = unbounded || p.isRaw(i) && !p.placed[i]
+		unbounded = unbounded || p.isRaw(i) && !p.tableHoles[i]
 	}
 	if unbounded {
 		p.problems = append(p.problems, ast.Problem{

@@ -127,8 +127,8 @@ func (p *parser) relation() ast.Table {
 		}
 		p.next()
 	}
-	if p.holed {
-		p.placeHoles(start)
+	if p.textHasHoles {
+		p.markTableHoles(start)
 	}
 	if len(table.Name) == 0 {
 		p.note(ast.Dynamic, "a table's name is not known until run time")

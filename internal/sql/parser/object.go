@@ -18,8 +18,8 @@ var otherObjects = lexer.WordSet(`access all account agent aggregate aggregation
 // IsObject reports whether a word in lower case can start the kind of object after CREATE, ALTER or DROP.
 func IsObject(word string) bool { return otherObjects[word] || objectModifiers[word] }
 
-// otherObject checks that the word after CREATE, ALTER or DROP is some kind of object, and no slip.
-func (p *parser) otherObject() {
+// expectObjectKind checks that the word after CREATE, ALTER or DROP is some kind of object, and no typo.
+func (p *parser) expectObjectKind() {
 	before, next := p.previous(), p.peek(1).Text
 	// Some kinds are made of modifiers alone, and an instance of a class has a dotted name for its kind.
 	if !otherObjects[p.tok.Text] && before != "snapshot" && before != "event" && next != "." && next != "policy" && next != "integration" {

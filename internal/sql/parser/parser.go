@@ -115,16 +115,16 @@ type parser struct {
 	// guardedFrom is the outermost open block whose statements may not run, or 0.
 	guardedFrom int
 	declaring   bool
-	// connecting is set where PRIOR is an operator, and matching where FINAL is.
-	connecting, matching bool
+	// inConnectBy is set where PRIOR is an operator, and inPattern where FINAL is.
+	inConnectBy, inPattern bool
 
 	// first and limit bound the script's tokens, of which templates is made when it is needed.
 	first, limit int
 	templates    *template.Script
 	// parameterTypes are those of the routine whose body this is.
 	parameterTypes []ast.Typed
-	// holed is set when the text holds a hole, and built when a script put it together.
-	holed, built bool
+	// textHasHoles is set when the text holds a hole, and built when a script put it together.
+	textHasHoles, built bool
 	// markers numbers each ? of a text that is run with USING, by its token.
 	markers map[int]int
 
@@ -146,8 +146,8 @@ type current struct {
 	// holes is set when a name has one, and unnamed are those that DDL was therefore not given.
 	holes   bool
 	unnamed [][]string
-	// placed holds the tokens with holes that were read as a table's name.
-	placed map[int]bool
+	// tableHoles has the tokens with holes that were read as a table's name.
+	tableHoles map[int]bool
 }
 
 var endMark lexer.Token
@@ -162,7 +162,7 @@ func open(text string, d *dialect.Dialect) *parser {
 // load scans a text, and puts the cursor at its start.
 func (p *parser) load(text string, scan *lexer.Scan) {
 	scan.Run(text, p.dialect)
-	p.text, p.tokens, p.cut, p.holed = text, scan.Tokens, scan.Cut, ast.HasHole(text)
+	p.text, p.tokens, p.cut, p.textHasHoles = text, scan.Tokens, scan.Cut, ast.HasHole(text)
 	p.limit, p.end = len(p.tokens)-1, len(p.tokens)-1
 	if rule := p.dialect.Case; rule == lineage.CaseSensitive || rule == lineage.CaseUpper && lineage.IsASCII(text) {
 		p.folded = p.dialect.Case.Unquoted(text)
@@ -367,20 +367,20 @@ func (p *parser) oneOrGroup(entry func()) {
 	p.expect(")")
 }
 
-// within gives a parser over the string at the cursor, and passes it. Like over, it may fail and give nil.
-func (p *parser) within() *parser {
+// enterString gives a parser over the string at the cursor, and passes it. Like enterText, it may fail and give nil.
+func (p *parser) enterString() *parser {
 	text, raw := p.value(), p.text[p.tok.Start:p.tok.End]
 	base := p.pos() + 1
 	if raw[0] == '$' {
 		base = p.pos() + int32(len(raw)-len(text))/2 //nolint:gosec // The lexer bounds the length.
 	}
-	inner := p.over(text, base)
+	inner := p.enterText(text, base)
 	p.next()
 	return inner
 }
 
-// over gives a parser over SQL that this one's text holds or builds. It fails and gives nil if that is nested too deeply.
-func (p *parser) over(text string, base int32) *parser {
+// enterText gives a parser over SQL that this one's text holds or builds. It fails and gives nil if that is nested too deeply.
+func (p *parser) enterText(text string, base int32) *parser {
 	if p.bodies >= maxBodies {
 		p.fail(ast.Limit, fmt.Sprintf("quoted SQL is nested more than %d levels deep", maxBodies))
 		return nil

@@ -75,7 +75,7 @@ func (p *parser) publishedColumns(change *ast.Change) {
 		change.Columns = append(change.Columns, lineage.Column{Name: column})
 	}
 	if p.accept("where") {
-		p.noteGroup(member)
+		p.collectGroup(member)
 	}
 }
 

@@ -143,8 +143,8 @@ func (p *parser) resample(r *ast.Reshape) {
 }
 
 func (p *parser) matchRecognize(r *ast.Reshape) {
-	matching := p.matching
-	p.matching, r.Grouped = true, true
+	outer := p.inPattern
+	p.inPattern, r.Grouped = true, true
 	for !p.at(")") && !p.done() {
 		switch {
 		case p.acceptAll("partition", "by"):
@@ -179,5 +179,5 @@ func (p *parser) matchRecognize(r *ast.Reshape) {
 			p.skip()
 		}
 	}
-	p.matching = matching
+	p.inPattern = outer
 }

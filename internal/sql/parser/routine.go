@@ -139,7 +139,7 @@ func (p *parser) routineBody(r *ast.Routine) *ast.Routine {
 		case p.tok.Kind != lexer.String || p.value() == "?":
 			r.Body = []ast.Statement{p.unseenBody("the body is not in the text")}
 		default:
-			if inner := p.within(); inner != nil {
+			if inner := p.enterString(); inner != nil {
 				inner.parameterTypes = r.Types
 				r.Body = inner.inlineBody()
 			}
@@ -165,7 +165,7 @@ func (p *parser) inlineBody() []ast.Statement {
 	inner := parser{
 		arena: p.arena, dialect: p.dialect, text: p.text, folded: p.folded, tokens: p.tokens, cut: p.cut,
 		base: p.base, bodies: p.bodies + 1, procedural: true, end: p.end,
-		first: p.i, limit: p.end, parameterTypes: p.parameterTypes, holed: p.holed, built: p.built,
+		first: p.i, limit: p.end, parameterTypes: p.parameterTypes, textHasHoles: p.textHasHoles, built: p.built,
 	}
 	p.parameterTypes = nil
 	start, end := p.i, p.end
@@ -182,7 +182,7 @@ func (p *parser) inlineBody() []ast.Statement {
 		whole := !inner.failed && (inner.done() || inner.at("options"))
 		if whole && (values[0].Kind != ast.Column || !lexer.StartsInertStatement(p.tok.Text)) {
 			var node ast.Node = &ast.Evaluate{Exprs: values, Returned: true}
-			if inner.holes = inner.holes || inner.holed && inner.hasHoles(start, end); inner.holes {
+			if inner.holes = inner.holes || inner.textHasHoles && inner.hasHoles(start, end); inner.holes {
 				node = inner.settleHoles(start, node)
 			}
 			statement := ast.Statement{Pos: p.pos(), End: p.base + p.tokens[end-1].End, Node: node, Problems: inner.problems, Holes: inner.holes}
@@ -192,8 +192,8 @@ func (p *parser) inlineBody() []ast.Statement {
 	return inner.statements(nil, start, end)
 }
 
-// scheduled reads a task, pipe or alert, whose body follows a keyword.
-func (p *parser) scheduled(kind string) *ast.Routine {
+// scheduledRoutine reads a task, pipe or alert, whose body follows a keyword.
+func (p *parser) scheduledRoutine(kind string) *ast.Routine {
 	r := p.routineName(catalog.Task)
 	if kind == "alert" {
 		p.skipTo("if")

@@ -30,7 +30,7 @@ func (p *parser) control() ast.Node {
 	case p.atAny("if", "while", "case"):
 		p.blocks++
 		p.guardedFrom = cmp.Or(p.guardedFrom, p.blocks)
-		return p.test()
+		return p.branchHeading()
 	case p.atAny("for", "foreach"):
 		p.blocks++
 		return p.forLoop()
@@ -62,7 +62,7 @@ func (p *parser) blockStep() ast.Node {
 	case p.acceptAny("else", "exception"):
 		p.guardedFrom = cmp.Or(p.guardedFrom, p.blocks)
 	case p.atAny("elseif", "elsif", "when"):
-		return p.test()
+		return p.branchHeading()
 	case p.accept("until"):
 		return p.evaluate(p.expr())
 	case p.at("perform"):
@@ -96,15 +96,15 @@ func (p *parser) evaluate(exprs ...*ast.Expr) ast.Node {
 	return &ast.Evaluate{Exprs: exprs}
 }
 
-// prelude adds a step before the statement being read, whose result goes to some variables.
-func (p *parser) prelude(node ast.Node, into ...[]string) *ast.Statement {
+// addBefore adds a step before the statement being read, whose result goes to some variables.
+func (p *parser) addBefore(node ast.Node, into ...[]string) *ast.Statement {
 	pos := p.base + p.tokens[p.opening].Start
-	p.before = append(p.before, ast.Statement{Pos: pos, End: pos, Node: node, Control: true, Holes: p.holes || p.holed, Into: into})
+	p.before = append(p.before, ast.Statement{Pos: pos, End: pos, Node: node, Control: true, Holes: p.holes || p.textHasHoles, Into: into})
 	return &p.before[len(p.before)-1]
 }
 
-// test reads IF, WHILE, CASE or WHEN, up to the statements that it guards.
-func (p *parser) test() ast.Node {
+// branchHeading reads IF, WHILE, CASE or WHEN, up to the statements that it guards.
+func (p *parser) branchHeading() ast.Node {
 	p.next()
 	if p.at("when") {
 		return nil
@@ -179,7 +179,7 @@ func (p *parser) forLoop() ast.Node {
 			node = p.valueOf(p.name())
 			fallthrough
 		default: // a range, whose bounds may hold a query
-			p.prelude(p.evaluate(p.looseValues()...))
+			p.addBefore(p.evaluate(p.looseValues()...))
 		}
 	}
 	p.end = end

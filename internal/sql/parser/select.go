@@ -314,7 +314,7 @@ func (p *parser) connectBy(q *ast.Query) {
 	}
 	p.accept("nocycle")
 	p.keep(&q.Options, start)
-	p.connecting = true
+	p.inConnectBy = true
 	s.Connect = append(s.Connect, p.exprList()...)
-	p.connecting = false
+	p.inConnectBy = false
 }

@@ -36,7 +36,7 @@ func (p *parser) statements(list []ast.Statement, start, limit int) []ast.Statem
 			node = p.salvage(start, p.end).Unparsed
 			p.problems = append(p.problems, p.failure)
 		}
-		if p.holes = p.holes || p.holed && p.hasHoles(start, p.i); p.holes {
+		if p.holes = p.holes || p.textHasHoles && p.hasHoles(start, p.i); p.holes {
 			node = p.settleHoles(start, node)
 		}
 		if node == nil && p.targets != nil {
@@ -50,14 +50,14 @@ func (p *parser) statements(list []ast.Statement, start, limit int) []ast.Statem
 			list = append(list, statement)
 		}
 		list = append(list, p.attached...)
-		p.place(list[added:], start, statement.Guarded)
+		p.setBlockEnds(list[added:], start, statement.Guarded)
 		start = max(p.i, start+1)
 	}
 	return list
 }
 
-// place gives the statements of one step the branches and loops that token i is in.
-func (p *parser) place(statements []ast.Statement, i int, guarded bool) {
+// setBlockEnds gives the statements of one step the branches and loops that token i is in.
+func (p *parser) setBlockEnds(statements []ast.Statement, i int, guarded bool) {
 	if len(statements) == 0 || !p.inScript() && !p.declaring {
 		return
 	}

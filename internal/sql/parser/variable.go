@@ -51,7 +51,7 @@ func (p *parser) setVariables() ast.Node {
 		if !p.accept(",") {
 			return node
 		}
-		p.prelude(node, p.targets...)
+		p.addBefore(node, p.targets...)
 		p.targets = nil
 	}
 }
@@ -78,20 +78,20 @@ func (p *parser) declaration() ast.Node {
 // declaredType reads a variable's type, which may be that of a table's row or column.
 func (p *parser) declaredType(variable string) {
 	if p.acceptAll("alias", "for") {
-		p.prelude(&ast.Evaluate{Types: []ast.Typed{{Variable: variable, Type: p.variable(), IsAlias: true}}})
+		p.addBefore(&ast.Evaluate{Types: []ast.Typed{{Variable: variable, Type: p.variable(), IsAlias: true}}})
 		return
 	}
 	dataType := p.typeName()
 	last := len(dataType) - 1
 	switch ofColumn := p.atPair("%", "type") && last > 0; {
 	case ofColumn && isTriggerRow(dataType[0]):
-		p.prelude(p.evaluate(p.columnRef(dataType)))
+		p.addBefore(p.evaluate(p.columnRef(dataType)))
 	case ofColumn:
 		q := p.selectTable(ast.Table{Name: dataType[:last], Pos: p.pos()})
 		q.Select.Items[0].Expr = p.columnRefs(dataType[last:])[0]
-		p.prelude(p.evaluate(p.subqueryOf(q)))
+		p.addBefore(p.evaluate(p.subqueryOf(q)))
 	case dataType != nil:
-		p.prelude(&ast.Evaluate{Types: []ast.Typed{{Variable: variable, Type: dataType}}})
+		p.addBefore(&ast.Evaluate{Types: []ast.Typed{{Variable: variable, Type: dataType}}})
 	}
 }
 
@@ -108,7 +108,7 @@ func (p *parser) initialValue() ast.Node {
 	p.skipTo("cursor", "default", ":=", "=")
 	if p.accept("cursor") {
 		for _, parameter := range p.optionalNameList() {
-			p.prelude(&ast.Evaluate{}, []string{parameter}).Declares = true
+			p.addBefore(&ast.Evaluate{}, []string{parameter}).Declares = true
 		}
 		p.skipTo("for", "is")
 		if !p.inScript() && !p.declaring {

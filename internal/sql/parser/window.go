@@ -54,12 +54,12 @@ func (p *parser) window() *ast.Window {
 		w.Sorts = len(w.Keys) - w.Partitions
 	}
 	if p.accept("measures") {
-		matching := p.matching
-		p.matching = true
+		outer := p.inPattern
+		p.inPattern = true
 		for _, measure := range p.labelledList() {
 			w.Keys = append(w.Keys, measure.Expr)
 		}
-		p.matching = matching
+		p.inPattern = outer
 	}
 	if p.atAny("rows", "range", "groups") {
 		p.frame(w)

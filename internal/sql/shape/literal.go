@@ -110,9 +110,9 @@ func (w *writer) literal(i int) {
 		} else {
 			w.out = append(w.out[:len(w.out)-1], "'?"...)
 		}
-	case t.Kind == lexer.Number && (w.top().keep || w.numberNames(i)):
+	case t.Kind == lexer.Number && (w.top().keep || w.keepsNumber(i)):
 		w.copy(i)
-	case t.Kind == lexer.String && (w.top().keep && !isAddress(w.raw(i)) || w.stringNames(i)):
+	case t.Kind == lexer.String && (w.top().keep && !isAddress(w.raw(i)) || w.keepsString(i)):
 		w.top().varies = true
 		w.copyName(i)
 	case t.Kind == lexer.String && w.token(i-1).Kind == lexer.String && w.word(i+1) != "" && w.token(i+1).Kind == lexer.Symbol:
@@ -123,8 +123,8 @@ func (w *writer) literal(i int) {
 	}
 }
 
-// numberNames reports whether a number is a column's position or a type's length.
-func (w *writer) numberNames(i int) bool {
+// keepsNumber reports whether a number is a column's position or a type's length.
+func (w *writer) keepsNumber(i int) bool {
 	const longest = 8
 	f, before, next := w.top(), w.word(i-1), w.token(i+1)
 	if w.tokens[i].End-w.tokens[i].Start > longest {
@@ -177,8 +177,8 @@ func (w *writer) followsType(i int) bool {
 		w.frames[len(w.frames)-2].clause == "" && w.frames[0].clause == ""
 }
 
-// stringNames reports whether a string names a table, a schema, a field or some columns.
-func (w *writer) stringNames(i int) bool {
+// keepsString reports whether a string names a table, a schema, a field or some columns.
+func (w *writer) keepsString(i int) bool {
 	if w.statement.searchPath || w.listsSearchPath(i) {
 		return true
 	}

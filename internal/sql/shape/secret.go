@@ -9,9 +9,9 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
 
-// doubtfulString gives the offset of the body of the first string that may not end where the lexer ended it, or -1.
+// ambiguousString gives the offset of the body of the first string that may not end where the lexer ended it, or -1.
 // If a server took its last \' for a quote, all that follows is inside out, and its literals look like names.
-func doubtfulString(text string, scan *lexer.Scan, d *dialect.Dialect) int {
+func ambiguousString(text string, scan *lexer.Scan, d *dialect.Dialect) int {
 	if d.BackslashEscapes {
 		return -1
 	}
@@ -49,8 +49,8 @@ func hasEscaped(body, quote string) bool {
 	return slices.ContainsFunc(parts[:len(parts)-1], endsInEscape)
 }
 
-// bareValueEnd gives the end of a value with no quotes that starts at token i, or i if none does.
-func (w *writer) bareValueEnd(i, last int) int {
+// unquotedValueEnd gives the end of a value with no quotes that starts at token i, or i if none does.
+func (w *writer) unquotedValueEnd(i, last int) int {
 	end := i
 	switch t := &w.tokens[i]; {
 	case i == w.statement.value && i > 0:
@@ -96,7 +96,7 @@ func (w *writer) settingValue(name int) int {
 	return 0
 }
 
-func (w *writer) dropBare(first, end int) {
+func (w *writer) removeUnquoted(first, end int) {
 	start, stop := int(w.tokens[first].Start), int(w.tokens[end-1].End)
 	w.marker(first)
 	w.record(w.text[start:stop])

@@ -62,7 +62,7 @@ func redact(text string, d *dialect.Dialect, how style) (Shape, []mask) {
 	defer writers.Put(w)
 	w.scan.Run(text, d)
 	whole := len(text)
-	if end := doubtfulString(text, &w.scan, d); end >= 0 {
+	if end := ambiguousString(text, &w.scan, d); end >= 0 {
 		text = text[:end]
 		w.scan.Run(text, d)
 	}
@@ -152,8 +152,8 @@ func (w *writer) run() {
 	hasURL := strings.Contains(w.text, "://")
 	for i := 0; i < last; i++ {
 		if hasURL || w.statement.value > 0 {
-			if end := w.bareValueEnd(i, last); end > i {
-				w.dropBare(i, end)
+			if end := w.unquotedValueEnd(i, last); end > i {
+				w.removeUnquoted(i, end)
 				i = end - 1
 				continue
 			}

@@ -5,15 +5,14 @@ import (
 
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/sql/ast"
-	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
 
-// guarded gives a trigger or policy its first statement, and the change that puts it in the catalog as the given object.
-func (p *parser) guarded(r *ast.Routine, o catalog.Object, guard *ast.Guard, pos int32) *ast.Routine {
+// withRowTest gives a trigger or policy its first statement, and the change that puts it in the catalog as the given object.
+func (p *parser) withRowTest(r *ast.Routine, o catalog.Object, test *ast.RowTest, pos int32) *ast.Routine {
 	if r.On != nil && r.On.Name == nil {
-		r.On, guard = nil, &ast.Guard{}
+		r.On, test = nil, &ast.RowTest{}
 	}
-	name, table := named(o.Kind, r.Name), ast.Table{}
+	name, table := objectNamed(o.Kind, r.Name), ast.Table{}
 	o.Name, o.Signature = name.Name, r.Signature
 	if r.On != nil {
 		table = *r.On
@@ -21,7 +20,7 @@ func (p *parser) guarded(r *ast.Routine, o catalog.Object, guard *ast.Guard, pos
 		o.Schema = name.Schema
 	}
 	r.Changes = []ast.Change{making(table, o)}
-	r.Body = append([]ast.Statement{{Pos: pos, End: p.pos(), Node: guard}}, r.Body...)
+	r.Body = append([]ast.Statement{{Pos: pos, End: p.pos(), Node: test}}, r.Body...)
 	return r
 }
 
@@ -49,7 +48,7 @@ func (p *parser) policy() ast.Node {
 		return nil
 	}
 	p.acceptAll("if", "exists")
-	r, guard := p.routineName(catalog.Policy), &ast.Guard{}
+	r, test := p.routineName(catalog.Policy), &ast.RowTest{}
 	o := catalog.Object{Kind: catalog.Policy, Events: catalog.OnSelect | catalog.OnInsert | catalog.OnUpdate | catalog.OnDelete}
 	switch {
 	case p.accept("on"):
@@ -61,7 +60,7 @@ func (p *parser) policy() ast.Node {
 			return &ast.Mentions{Tables: []ast.Mention{{Table: table, Columns: []string{p.hole()}}}}
 		}
 		r.On = new(p.table())
-		if renamed := p.renameObject(*r.On, named(o.Kind, r.Name)); renamed != nil {
+		if renamed := p.renameObject(*r.On, objectNamed(o.Kind, r.Name)); renamed != nil {
 			return renamed
 		}
 		p.skipTo("for", "using", "check")
@@ -70,7 +69,7 @@ func (p *parser) policy() ast.Node {
 		}
 	case p.atPair("with", "(") && p.tokens[p.i-2].Text == "policy" && p.tokens[p.i-3].Text == "rls":
 		p.next()
-		guard.Fields = p.nameList()
+		test.Fields = p.nameList()
 	case p.acceptAny("as", "with"):
 		// A policy has no overloads.
 		p.parameters(r)
@@ -82,12 +81,12 @@ func (p *parser) policy() ast.Node {
 			r.Signature += p.previous()
 		}
 		p.accept("columns")
-		guard.Exprs = append(guard.Exprs, p.expr())
+		test.Exprs = append(test.Exprs, p.expr())
 	}
-	if guard.Exprs == nil {
+	if test.Exprs == nil {
 		return nil
 	}
-	return p.guarded(r, o, guard, pos)
+	return p.withRowTest(r, o, test, pos)
 }
 
 var events = map[string]catalog.Events{
@@ -116,20 +115,20 @@ func (p *parser) attachPolicy() ast.Node {
 			columns = p.nameList()
 		}
 		for _, column := range masked {
-			p.attach(name, table, column, columns, pos)
+			p.addPolicy(name, table, column, columns, pos)
 		}
 	}
 	return nil
 }
 
-// attach puts a policy on a table's rows, or with masked on that column, and gives it some columns as its arguments.
-func (p *parser) attach(policy []string, table ast.Table, masked string, columns []string, pos int32) {
+// addPolicy puts a policy on a table's rows, or with masked on that column, and gives it some columns as its arguments.
+func (p *parser) addPolicy(policy []string, table ast.Table, masked string, columns []string, pos int32) {
 	o := catalog.Object{Kind: catalog.Policy, Events: catalog.OnSelect}
 	if masked != "" {
 		o.Kind, o.Column = catalog.Mask, masked
 	}
-	guard := &ast.Guard{Exprs: append(p.columnRefs(columns), p.callOf(policy))}
-	r := p.guarded(&ast.Routine{Name: policy, Kind: catalog.Policy, On: &table}, o, guard, pos)
+	test := &ast.RowTest{Exprs: append(p.columnRefs(columns), p.callOf(policy))}
+	r := p.withRowTest(&ast.Routine{Name: policy, Kind: catalog.Policy, On: &table}, o, test, pos)
 	p.attached = append(p.attached, ast.Statement{Pos: pos, End: pos, Node: r})
 }
 
@@ -166,7 +165,7 @@ func (p *parser) attachPolicies(table ast.Table) {
 		if masks {
 			masked = column
 		}
-		p.attach(name, table, masked, columns, pos)
+		p.addPolicy(name, table, masked, columns, pos)
 	}
 	p.resumeAt(start)
 }
@@ -180,67 +179,4 @@ func (p *parser) namesAmongValues() []string {
 		}
 	}
 	return names
-}
-
-func (p *parser) trigger() ast.Node {
-	pos := p.pos()
-	r, guard := p.routineName(catalog.Trigger), &ast.Guard{}
-	o := catalog.Object{Kind: catalog.Trigger}
-	for !p.done() && !p.at("on") {
-		o.Events |= events[p.tok.Text]
-		if p.acceptAll("update", "of") {
-			o.Key = commaList(p, o.Key, p.name)
-		} else {
-			p.skip()
-		}
-	}
-	guard.Exprs = p.columnRefs(o.Key)
-	p.expect("on")
-	r.On = new(p.table())
-	for !p.done() {
-		switch {
-		case p.acceptAll("new", "table"), p.acceptAll("old", "table"):
-			guard.PassesRows = true
-			o.Transitions = append(o.Transitions, p.alias())
-		case p.accept("when"):
-			guard.Exprs = append(guard.Exprs, p.expr())
-		case p.acceptAll("execute", "function"), p.acceptAll("execute", "procedure"):
-			guard.Exprs = append(guard.Exprs, p.callOf(p.table().Name))
-			for more := p.accept("("); more && !p.at(")"); more = p.acceptAhead(",") {
-				o.Arguments = append(o.Arguments, p.value())
-			}
-			p.skipRest()
-		case p.at("begin"), p.at("call"), p.at("set"), p.atModify() && p.peek(1).Kind == lexer.Word && p.peek(1).Text != "as":
-			r.Body = p.inlineBody()
-		default:
-			p.skip()
-		}
-	}
-	return p.guarded(r, o, guard, pos)
-}
-
-func (p *parser) rule() ast.Node {
-	pos := p.pos()
-	r, guard := p.routineName(catalog.Trigger), &ast.Guard{}
-	p.skipTo("to")
-	o := catalog.Object{Kind: catalog.Rule, Events: events[p.previous()]}
-	p.expect("to")
-	r.On = new(p.table())
-	if p.accept("where") {
-		guard.Exprs = p.exprLists.Copy(p.expr())
-	}
-	p.expect("do")
-	p.acceptAny("also", "instead")
-	switch {
-	case p.accept("nothing"):
-	case p.at("(") && p.tokens[p.end-1].Text == ")":
-		p.next()
-		p.end--
-		r.Body = p.inlineBody()
-		p.end++
-		p.skipRest()
-	default:
-		r.Body = p.inlineBody()
-	}
-	return p.guarded(r, o, guard, pos)
 }
