@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/downwind-data/downwind/internal/lineage"
-	"github.com/downwind-data/downwind/internal/lists"
 )
 
 func unnamedOutput(i int) string { return "_col_" + strconv.Itoa(i) }
@@ -162,7 +161,9 @@ func (b *binder) finish() {
 		b.removeStandIns()
 	}
 	if b.out.Words != nil {
-		b.out.Words = lists.Distinct(slices.DeleteFunc(b.out.Words, b.isHole))
+		b.out.Words = slices.DeleteFunc(b.out.Words, b.isHole)
+		slices.Sort(b.out.Words)
+		b.out.Words = slices.Compact(b.out.Words)
 	}
 }
 

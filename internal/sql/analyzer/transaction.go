@@ -67,7 +67,8 @@ func (b *binder) transact(kind ast.SettingKind, name string) {
 
 func (b *binder) save(name string) {
 	t := &b.transaction
-	t.savepoints = append(t.savepoints[:min(len(t.savepoints), maxSavepoints-1)], savepoint{name, b.Session, len(b.overlay.log), t.transactionEnd})
+	earlier := t.savepoints[:min(len(t.savepoints), maxSavepoints-1)]
+	t.savepoints = append(earlier, savepoint{name, b.Session, len(b.overlay.log), t.transactionEnd})
 }
 
 // find gives the index of the latest savepoint of that name, or 0.
