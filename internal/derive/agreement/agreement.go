@@ -23,20 +23,17 @@ type disputed struct {
 }
 
 func (s *Stage) Update(statements *keyed.Results[bind.Logged]) {
-	keyed.Tally(statements.Changes(), func(logged bind.Logged, sign int) {
+	changes := statements.Changes()
+	keyed.Tally(changes, func(logged bind.Logged, sign int) {
 		if logged.Compared {
 			s.compared = lists.Count(s.compared, logged.Namespace, sign)
 		}
 	})
-	changed := map[keyed.Key]disputed{}
-	for _, c := range statements.Changes() {
-		if c.New.Statement != nil && c.New.Disagreements != nil {
-			changed[c.Key] = disputed{c.New.Namespace, &impact.DisputedStatement{SQL: c.New.Text.SQL, Runs: runsOf(c.New), Disagreements: c.New.Disagreements}}
-		} else if c.Old.Statement != nil && c.Old.Disagreements != nil {
-			changed[c.Key] = disputed{}
+	s.disputed.Set(keyed.Split(nil, changes, func(logged bind.Logged, give func(keyed.Key, disputed)) {
+		if logged.Disagreements != nil {
+			give(logged.ID, disputed{logged.Namespace, &impact.DisputedStatement{SQL: logged.Text.SQL, Runs: runsOf(logged), Disagreements: logged.Disagreements}})
 		}
-	}
-	s.disputed.Set(changed)
+	}))
 }
 
 func runsOf(logged bind.Logged) (runs int64) {

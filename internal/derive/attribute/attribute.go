@@ -106,11 +106,12 @@ func (s *Stage) Update(in Input) {
 		return login{}
 	}, s.byLogin.Commit())
 
-	s.Activities.Set(changedActivities(s.logins.Changes()))
-	s.Principals.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, *impact.Principal)) {
+	logins := s.logins.Changes()
+	s.Activities.Set(changedActivities(logins))
+	s.Principals.Set(keyed.Split(nil, logins, func(each login, give func(keyed.Key, *impact.Principal)) {
 		give(digest.Of(each.principal.ID), each.principal)
 	}))
-	s.readers.Set(keyed.Split(nil, s.logins.Changes(), func(each login, give func(keyed.Key, *impact.Workload)) { keyed.GiveAll(each.readers, give) }))
+	s.readers.Set(keyed.Split(nil, logins, func(each login, give func(keyed.Key, *impact.Workload)) { keyed.GiveAll(each.readers, give) }))
 	s.senders.Update(func(key keyed.Key, _ *keyed.Lookups) []*sender { return s.logins.Get(nil, key).senders }, s.logins.Keys())
 	s.addPages(in.Jobs)
 	s.unmatched.UpdateOnly(s.senders.Keys() != nil, func(l *keyed.Lookups) []impact.Gap {
@@ -163,10 +164,7 @@ func attributeAll(activities []bind.Activity, in Input, l *keyed.Lookups) login 
 	at.activities = lists.Map(activities, func(bound bind.Activity) Activity {
 		a := Activity{Activity: bound, Destinations: destinations.Of(bound.Activity)}
 		found := at.attribute(a)
-		if shared[found] == nil {
-			shared[found] = new(found)
-		}
-		a.Attribution = shared[found]
+		a.Attribution = lists.Ensure(&shared, found, func() *Attribution { return new(found) })
 		return a
 	})
 	return at.login

@@ -61,34 +61,29 @@ type seenName struct {
 func (n *seenName) life() impact.Instant { return n.Until - n.Since }
 
 // steadyNames gives, for each of one principal's ever-new names, the name with a * for what changes.
-type steadyNames map[nameField]map[string]string
+type steadyNames [altIDField + 1]map[string]string
 
 func findSteadyNames(activities []bind.Activity) steadyNames {
-	type usage struct {
+	var byField [altIDField + 1]struct {
 		names   map[string]*seenName
 		byShape map[uint64][]*seenName
 	}
-	sets := map[nameField]*usage{}
 	for _, a := range activities {
 		for field := tagField; field <= altIDField && len(a.Statement.Reads) > 0; field++ {
 			text := field.in(a.Sender)
 			if text == nil || *text == "" {
 				continue
 			}
-			if sets[field] == nil {
-				sets[field] = &usage{map[string]*seenName{}, map[uint64][]*seenName{}}
-			}
-			u := sets[field]
-			if u.names[*text] == nil {
-				u.names[*text] = &seenName{text: *text, Span: impact.Span{Since: impact.Forever, Until: impact.Always}}
-			}
-			n := u.names[*text]
+			u := &byField[field]
+			n := lists.Ensure(&u.names, *text, func() *seenName {
+				return &seenName{text: *text, Span: impact.Span{Since: impact.Forever, Until: impact.Always}}
+			})
 			n.Since, n.Until = min(n.Since, a.FirstRun()), max(n.Until, a.LastRun())
-			u.byShape[a.Shape] = append(u.byShape[a.Shape], n)
+			u.byShape = lists.Put(u.byShape, a.Shape, append(u.byShape[a.Shape], n))
 		}
 	}
-	steady := steadyNames{}
-	for field, u := range sets {
+	var steady steadyNames
+	for field, u := range byField {
 		lasting, longest := map[string]bool{}, impact.Always
 		for _, names := range u.byShape {
 			changing := shortLivedNames(names)
@@ -150,7 +145,7 @@ func addLastingWords(lasting map[string]bool, names []*seenName) {
 	count := func(names []*seenName) map[string]int {
 		counts := map[string]int{}
 		for _, n := range names {
-			for _, word := range slices.Compact(slices.Sorted(slices.Values(nameWord.FindAllString(n.text, -1)))) {
+			for _, word := range lists.Distinct(nameWord.FindAllString(n.text, -1)) {
 				counts[word]++
 			}
 		}
@@ -185,11 +180,7 @@ func maskNames(names map[string]*seenName, lasting map[string]bool, longest impa
 		if !n.changing && (n.life() > longest || words == nil || form == n.text) {
 			continue
 		}
-		key := strings.Join(words, " ")
-		if families[key] == nil {
-			families[key] = &family{forms: map[string]int{}}
-		}
-		f := families[key]
+		f := lists.Ensure(&families, strings.Join(words, " "), func() *family { return &family{forms: map[string]int{}} })
 		f.members = append(f.members, n.text)
 		if n.changing {
 			f.forms[form]++

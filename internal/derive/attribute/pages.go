@@ -3,7 +3,6 @@ package attribute
 import (
 	"cmp"
 	"iter"
-	"slices"
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/digest"
@@ -69,7 +68,7 @@ func findPages(senders iter.Seq[*sender], sites workload.Sites) (pages map[keyed
 				matched[from], alone = true, alone && from.readerID == id
 			}
 		}
-		if alone && !slices.ContainsFunc(own[id], func(from *sender) bool { return !matched[from] }) {
+		if alone && lists.All(own[id], func(from *sender) bool { return matched[from] }) {
 			pages = lists.Put(pages, digest.Of(id), url)
 		}
 	}

@@ -107,7 +107,7 @@ func (from *sender) fits(m jobs.Match, estate *tables.Estate) bool {
 	return like(m.Principal, from.login.Name) && like(m.Role, from.role) && like(m.Client, said.Client, said.Tool) && like(m.Tag, said.Tag, said.ID) &&
 		is(m.Tool, said.Tool, said.ToolLabel) && is(m.ID, said.ID, said.AltID, said.Kind+" "+said.ID, said.AltKind+" "+said.AltID) &&
 		(m.Warehouse == "" || estate.Namespace(m.Warehouse) == from.login.Warehouse) &&
-		(m.URL == "" || slices.ContainsFunc(from.keys, func(key string) bool { return slices.Contains(m.URLKeys, key) }))
+		(m.URL == "" || slices.ContainsFunc(from.keys, lists.In(m.URLKeys)))
 }
 
 // teamOf falls back on the role, which in most warehouses is given by team.
@@ -121,7 +121,7 @@ func (at *attributor) teamOf(from *sender) string {
 	return from.role
 }
 
-// toolObject gives the newest word of a BI tool's exports on one of its dashboards, users and the like, which may be nothing.
+// toolObject gives what a BI tool's exports last said of one of its dashboards, users and the like, which may be nothing.
 func (at *attributor) toolObject(tool, kind, id string) (found lineage.Naming) {
 	if tool != "" {
 		for _, d := range at.declarations.About(at.known.Lookups, evidence.ToolObject(tool, kind, id)) {
@@ -151,11 +151,7 @@ func (at *attributor) describe(from *sender) {
 // addReader gives the id of the workload that stands for a sender's statements which match nothing declared.
 func (at *attributor) addReader(from *sender) string {
 	if from.reader == nil {
-		key := digest.Of(from.readerID)
-		if at.readers[key] == nil {
-			at.readers = lists.Put(at.readers, key, at.newReader(from))
-		}
-		from.reader = at.readers[key]
+		from.reader = lists.Ensure(&at.readers, digest.Of(from.readerID), func() *impact.Workload { return at.newReader(from) })
 	}
 	return from.readerID
 }

@@ -131,18 +131,14 @@ func (c *counts) executions() (total int64) {
 
 // count adds some days of an activity. The few executions that outlive an expiry say nothing of the logs that they were in.
 func (c *counts) count(a *evidence.Activity, own []impact.DayCount, sampled bool) {
-	if c.databases[a.Database] == nil {
-		c.databases = lists.Put(c.databases, a.Database, &databaseCounts{})
-	}
-	database, serverLog := c.databases[a.Database], slices.Contains(a.LoggedBy().SelectiveLogs, a.Source)
+	database := lists.Ensure(&c.databases, a.Database, func() *databaseCounts { return &databaseCounts{} })
+	serverLog := slices.Contains(a.LoggedBy().SelectiveLogs, a.Source)
 	var each statementMix
+	var role map[int32]statementMix
 	if serverLog {
 		each = statementMixOf(a)
-		if database.roles[a.Principal] == nil {
-			database.roles = lists.Put(database.roles, a.Principal, map[int32]statementMix{})
-		}
+		role = lists.Ensure(&database.roles, a.Principal, func() map[int32]statementMix { return map[int32]statementMix{} })
 	}
-	role := database.roles[a.Principal]
 	days := &c.days
 	if a.Sampled || sampled {
 		days = &c.sampledDays
@@ -194,7 +190,7 @@ func (c *counts) of(database string) []*databaseCounts {
 	if database == "" {
 		return slices.Collect(maps.Values(c.databases))
 	}
-	return slices.DeleteFunc([]*databaseCounts{c.databases[database], c.databases[""]}, func(d *databaseCounts) bool { return d == nil })
+	return lists.Present(c.databases[database], c.databases[""])
 }
 
 // shows reports whether a statement of the database was logged on one of a span's days.

@@ -65,15 +65,16 @@ type database struct {
 
 func (s *Stage) Update(in Input) {
 	known := in.Tables.Tables(nil)
-	s.statements.Set(s.statementsIn(in, known.Estate))
+	s.statements.Set(statementsIn(in, known.Estate))
 	changed := slices.Concat(s.countDatabases(in.Tables), s.statements.Keys(), in.Declarations.ByWarehouse.Changed)
 	// stale has the time of which each warehouse's executions must be counted again.
 	stale := map[keyed.Key]impact.Span{}
-	for _, c := range in.Logs.Activities.Changes() {
+	changes := in.Logs.Activities.Changes()
+	for _, c := range changes {
 		key := digest.Of(cmp.Or(c.New, c.Old).Warehouse)
 		stale[key], changed = widened(stale[key], c.Old, c.New), append(changed, key)
 	}
-	keyed.File(&s.activities, in.Logs.Activities.Changes(), func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
+	keyed.File(&s.activities, changes, func(a *evidence.Activity, give func(keyed.Key, *evidence.Activity)) {
 		give(digest.Of(a.Warehouse), a)
 	}).Commit()
 
@@ -82,7 +83,8 @@ func (s *Stage) Update(in Input) {
 	for _, key := range slices.Compact(changed) {
 		activities := s.activities.Get(nil, key)
 		w := gatherLogs(activities, in.Declarations.ByWarehouse.Get(nil, key), known)
-		if warehouses[key] = nil; w == nil {
+		if w == nil {
+			warehouses[key] = nil
 			delete(s.counts, key)
 			continue
 		}
@@ -98,7 +100,7 @@ func (s *Stage) Update(in Input) {
 	s.Warehouses.Set(warehouses)
 }
 
-func (s *Stage) statementsIn(in Input, estate *tables.Estate) map[keyed.Key][]lineage.CoverageStatement {
+func statementsIn(in Input, estate *tables.Estate) map[keyed.Key][]lineage.CoverageStatement {
 	statements := map[keyed.Key][]lineage.CoverageStatement{}
 	for i := 0; in.JournalChanged && i < len(in.Journal); i++ {
 		var stated lineage.CoverageStatement

@@ -71,13 +71,11 @@ func build(p *piece, nodes Finder) built {
 // addTexts gives the graph's text for each, and leaves out the empty ones.
 func (b *builder) addTexts(texts ...flow.Text) (nodes []*impact.Text) {
 	for _, text := range texts {
-		if text.Script == nil {
-			continue
+		if text.Script != nil {
+			nodes = append(nodes, lists.Ensure(&b.texts, text.TextID, func() *impact.Text {
+				return &impact.Text{Script: text.Script, Line: text.Line, Digest: text.Digest, Into: b.nodes.Dataset(text.Into)}
+			}))
 		}
-		if b.texts[text.TextID] == nil {
-			b.texts = lists.Put(b.texts, text.TextID, &impact.Text{Script: text.Script, Line: text.Line, Digest: text.Digest, Into: b.nodes.Dataset(text.Into)})
-		}
-		nodes = append(nodes, b.texts[text.TextID])
 	}
 	return nodes
 }
@@ -88,7 +86,7 @@ func (b *builder) basis(from *basis) *impact.Basis {
 	}
 	made := &impact.Basis{Live: impact.Union(from.Live...), Sightings: impact.SortedSightings(from.Sightings), SQL: from.SQL, Texts: b.addTexts(from.Texts...),
 		Activities: lists.Map(from.Activities, b.nodes.Activity), Job: b.nodes.Workload(from.job), Upkeep: from.Upkeep, OmitsFilters: from.omitsFilters}
-	if len(made.Activities) > 0 && !slices.ContainsFunc(made.Activities, func(a *impact.Activity) bool { return !a.Upkeep }) {
+	if len(made.Activities) > 0 && lists.All(made.Activities, func(a *impact.Activity) bool { return a.Upkeep }) {
 		made.Upkeep = true
 	}
 	b.bases = lists.Put(b.bases, from, made)

@@ -76,7 +76,8 @@ func (p *piece) mentions(known *tables.Tables) (mentions tables.Mentions) {
 		target := known.Get(g.target)
 		mentions.Known(target)
 		for _, l := range g.links {
-			switch name(l); {
+			name(l)
+			switch {
 			case l.To.IsZero():
 			case !l.Guessed:
 				mentions.Column(target, l.To.Part())

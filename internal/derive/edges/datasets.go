@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/derive/digest"
 	"github.com/downwind-data/downwind/internal/derive/jobs"
 	"github.com/downwind-data/downwind/internal/derive/keyed"
 	"github.com/downwind-data/downwind/internal/derive/tables"
@@ -27,8 +28,8 @@ type datasets struct {
 	refs     keyed.Index[ref]
 	shown    keyed.Results[[]shown]
 	byFamily keyed.Results[[]*dataset]
-	// all has them in the graph's order.
-	all keyed.Index[*dataset]
+	// all has them in the graph's order, and byLastWord by the last word of a name.
+	all, byLastWord keyed.Index[*dataset]
 	// next is the first node that no dataset has had, and inUse counts those that one has now.
 	next  impact.Node
 	inUse int
@@ -61,32 +62,30 @@ func (x *datasets) update(in Input, all *tables.Layer) {
 	changed := x.shown.Keys()
 	// Once most nodes are those of datasets that have been replaced, all are numbered afresh.
 	if spare := 1 << 16; int(x.next) > 2*x.inUse+spare {
-		x.next, changed = 0, append(changed, x.shown.AllKeys()...)
+		x.next, changed = 0, lists.Distinct(append(changed, x.shown.AllKeys()...))
 	}
 	estate := all.Tables(nil).Estate
 	made, byFamily := make([][]*dataset, len(changed)), make(map[keyed.Key][]*dataset, len(changed))
 	lists.InParallel(changed, func(i int, family keyed.Key) {
 		made[i] = lists.Map(x.shown.Get(nil, family), func(s shown) *dataset { return newDataset(s.table, s.dbtRef, estate) })
 	})
-	var nodes []*impact.Dataset
 	for i, family := range changed {
-		if _, twice := byFamily[family]; !twice {
-			byFamily[family], nodes = made[i], append(nodes, lists.Map(made[i], func(d *dataset) *impact.Dataset { return d.node })...)
-		}
+		byFamily[family] = made[i]
 	}
-	x.next = impact.Number(nodes, x.next)
+	x.next = impact.Number(nodesOf(slices.Concat(made...)), x.next)
 	x.byFamily.Set(byFamily)
 	keyed.Tally(x.byFamily.Changes(), func(family []*dataset, sign int) {
 		for _, d := range family {
 			x.inUse += sign * (2 + len(d.columns))
 			x.all.Count(keyed.Only, d, sign)
+			x.byLastWord.Count(digest.Of(impact.LastWord(d.BareName())), d, sign)
 		}
 	})
 	x.all.Commit()
 }
 
-func (x *datasets) nodes() []*impact.Dataset {
-	return lists.Map(x.all.Get(nil, keyed.Only), func(d *dataset) *impact.Dataset { return d.node })
+func nodesOf(all []*dataset) []*impact.Dataset {
+	return lists.Map(all, func(d *dataset) *impact.Dataset { return d.node })
 }
 
 var dbtRelation = regexp.MustCompile(`^(?:model|seed|snapshot)\.[^.]+\.(\w+)(?:\.v(\w+))?$`)

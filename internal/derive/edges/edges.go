@@ -44,15 +44,16 @@ type Stage struct {
 	logged  keyed.Index[keyed.Key]
 	fed     keyed.Index[keyed.Key]
 	columns columns
-	// wired is the last graph, as long as its datasets and edges are still the right ones.
-	wired *impact.Graph
+	// reusable is the last graph, as long as its datasets and edges are still the right ones.
+	reusable *impact.Graph
 }
 
 func (s *Stage) Update(in Input) {
 	s.link(in)
 	s.resolved.Update(func(key keyed.Key, l *keyed.Lookups) *piece {
 		if p := s.raw.Get(nil, key); p != nil {
-			return newResolver(&s.lineage, in, l).resolve(p)
+			r := &resolver{lineage: &s.lineage, activities: &in.Attribution.Activities, known: in.Jobs.Tables.Tables(l)}
+			return r.resolve(p)
 		}
 		return nil
 	}, s.raw.Keys())
@@ -64,16 +65,18 @@ func (s *Stage) Update(in Input) {
 		}
 	}).Commit()
 	s.addColumns(in)
-	s.updateNodes(in, &s.Tables.Layer, s.raw.Changes())
-	s.pairTwins()
+	s.updateNodes(in, &s.Tables.Layer)
+	s.twins.Update(func(word keyed.Key, l *keyed.Lookups) []impact.Twin {
+		return findTwins(s.datasets.byLastWord.Get(nil, word), s.Tables.Tables(l), func(id tables.ID) bool { return s.Made(l, id) })
+	}, s.datasets.byLastWord.Commit())
 	s.built.Update(func(key keyed.Key, l *keyed.Lookups) built {
 		if p := s.resolved.Get(nil, key); p != nil {
 			return build(p, s.Find(l))
 		}
 		return built{}
 	}, s.resolved.Keys())
-	if s.datasets.byFamily.Keys() != nil || (s.wired != nil && !lists.All(s.built.Changes(), keepsEdges)) {
-		s.wired = nil
+	if s.datasets.byFamily.Keys() != nil || (s.reusable != nil && !lists.All(s.built.Changes(), keepsEdges)) {
+		s.reusable = nil
 	}
 }
 
@@ -107,16 +110,16 @@ func (s *Stage) Queries(l *keyed.Lookups, view tables.ID) (queries []Query) {
 // Graph lays out a graph, to which finish adds the rest. It goes through everything, and copies only pointers and edges.
 func (s *Stage) Graph(revision int64, log impact.Log, finish func(impact.Assembler)) *impact.Graph {
 	var assembler impact.Assembler
-	if s.wired != nil {
-		assembler = impact.Reassemble(revision, log, s.wired)
+	if s.reusable != nil {
+		assembler = impact.Reassemble(revision, log, s.reusable)
 	} else {
-		assembler = impact.Assemble(revision, log, s.datasets.nodes(), s.Tables.Tables(nil).Estate.Aliases)
+		assembler = impact.Assemble(revision, log, nodesOf(s.datasets.all.Get(nil, keyed.Only)), s.Tables.Tables(nil).Estate.Aliases)
 	}
 	s.addNodes(assembler)
 	s.addPieces(assembler)
 	finish(assembler)
-	s.wired = assembler.Graph()
-	return s.wired
+	s.reusable = assembler.Graph()
+	return s.reusable
 }
 
 func (s *Stage) addPieces(assembler impact.Assembler) {

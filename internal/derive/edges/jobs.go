@@ -14,12 +14,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-func (s *Stage) indexJobs(in Input) {
-	keyed.File(&s.logged, in.Attribution.Activities.Changes(), func(a attribute.Activity, give func(job, activity keyed.Key)) {
-		if a.Job != (lineage.ConsumerName{}) {
-			give(evidence.JobKey(a.Job), a.Key())
-		}
-	}).Commit()
+func (s *Stage) indexFed(in Input) {
 	for _, c := range in.Jobs.Versions.Changes() {
 		for sign, versions := range map[int][]*jobs.Version{-1: c.Old, 1: c.New} {
 			for _, v := range versions {
@@ -87,7 +82,7 @@ func (k *linker) linkVersion(j *jobs.Job, v *jobs.Version) {
 
 // merged gives distinct links with some more, and a change made to each. Most need neither, and are not copied.
 func merged(links, more []flow.Link, change func(flow.Link) flow.Link) []flow.Link {
-	if more == nil && !slices.ContainsFunc(links, func(l flow.Link) bool { return change(l) != l }) {
+	if more == nil && lists.All(links, func(l flow.Link) bool { return change(l) == l }) {
 		return links
 	}
 	return flow.Distinct(lists.Changed(slices.Concat(links, more), change))

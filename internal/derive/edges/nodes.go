@@ -18,9 +18,8 @@ import (
 // Nodes holds the graph's own objects. One is replaced only when it changes, or one that it points to is, so graphs share the rest.
 type Nodes struct {
 	datasets datasets
-	// byLastWord and twins are keyed by the last word of a name.
-	byLastWord keyed.Index[*dataset]
-	twins      keyed.Results[[]impact.Twin]
+	// twins is keyed by the last word of a name.
+	twins keyed.Results[[]impact.Twin]
 
 	// jobs, offers and workloads are keyed by the digest of a workload's id.
 	jobs       keyed.Index[*jobs.Job]
@@ -43,6 +42,16 @@ type offer struct {
 
 func (o offer) Compare(other offer) int {
 	return cmp.Or(cmp.Compare(o.since, other.since), o.piece.Compare(other.piece))
+}
+
+func fileOffers(p *piece, give func(keyed.Key, offer)) {
+	since := impact.Always
+	if p.object != nil {
+		since = p.object.Live[0].Since + 1
+	}
+	for _, w := range p.workloads {
+		give(digest.Of(w.ID), offer{w, since, p.key})
+	}
 }
 
 type attributed struct {
@@ -87,10 +96,10 @@ func (f Finder) Activity(id uint64) *impact.Activity {
 	return f.nodes.activities.Get(f.lookups, keyed.Key(id))
 }
 
-func (n *Nodes) updateNodes(in Input, all *tables.Layer, pieces []keyed.Change[*piece]) {
+func (n *Nodes) updateNodes(in Input, all *tables.Layer) {
 	n.datasets.update(in, all)
 	n.principals = &in.Attribution.Principals
-	n.updateWorkloads(in, all.Tables(nil).Estate, pieces)
+	n.updateWorkloads(in, all.Tables(nil).Estate)
 
 	activities := &in.Attribution.Activities
 	n.activities.Update(func(id keyed.Key, l *keyed.Lookups) *impact.Activity {
@@ -109,17 +118,8 @@ func (n *Nodes) updateNodes(in Input, all *tables.Layer, pieces []keyed.Change[*
 	}, activities.Keys(), n.activities.Keys())
 }
 
-func (n *Nodes) updateWorkloads(in Input, estate *tables.Estate, pieces []keyed.Change[*piece]) {
+func (n *Nodes) updateWorkloads(in Input, estate *tables.Estate) {
 	keyed.File(&n.jobs, in.Jobs.Jobs.Changes(), func(j *jobs.Job, give func(keyed.Key, *jobs.Job)) { give(digest.Of(j.Workload.ID), j) })
-	keyed.File(&n.offers, pieces, func(p *piece, give func(keyed.Key, offer)) {
-		for _, w := range p.workloads {
-			since := impact.Always
-			if p.object != nil {
-				since = p.object.Live[0].Since + 1
-			}
-			give(digest.Of(w.ID), offer{w, since, p.key})
-		}
-	})
 	ofRules := map[keyed.Key]*impact.Workload{}
 	for _, rule := range estate.Rules {
 		w := attribute.RuleJob(&rule).Workload
@@ -151,17 +151,6 @@ func workloadOf(all []*jobs.Job, find Finder) *impact.Workload {
 		}
 	}
 	return &w
-}
-
-func (s *Stage) pairTwins() {
-	keyed.File(&s.byLastWord, s.datasets.byFamily.Changes(), func(family []*dataset, give func(keyed.Key, *dataset)) {
-		for _, d := range family {
-			give(digest.Of(impact.LastWord(d.BareName())), d)
-		}
-	})
-	s.twins.Update(func(word keyed.Key, l *keyed.Lookups) []impact.Twin {
-		return findTwins(s.byLastWord.Get(nil, word), s.Tables.Tables(l), func(id tables.ID) bool { return s.Made(l, id) })
-	}, s.byLastWord.Commit())
 }
 
 func (n *Nodes) addNodes(assembler impact.Assembler) {

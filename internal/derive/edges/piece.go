@@ -6,6 +6,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/derive/attribute"
+	"github.com/downwind-data/downwind/internal/derive/evidence"
 	"github.com/downwind-data/downwind/internal/derive/flow"
 	"github.com/downwind-data/downwind/internal/derive/jobs"
 	"github.com/downwind-data/downwind/internal/derive/keyed"
@@ -109,25 +110,30 @@ func (s *Stage) link(in Input) {
 		s.byKind[of].Update(func(key keyed.Key, l *keyed.Lookups) *piece {
 			k := &linker{piece: piece{key: pieceKey(of, key)}, stage: s, in: in, lookups: l, known: in.Jobs.Tables.Tables(l),
 				jobs: in.Jobs.Find(l), objects: in.Objects.Objects(l)}
-			if link(k, key); len(k.lineage)+len(k.readings)+len(k.unlinked) == 0 && k.object == nil {
+			link(k, key)
+			if len(k.lineage)+len(k.readings)+len(k.unlinked) == 0 && k.object == nil {
 				return nil
 			}
 			k.linkLocations()
 			return new(k.piece)
 		}, changed...)
-		keyed.Split(parts, s.byKind[of].Changes(), func(p *piece, give func(keyed.Key, *piece)) { give(p.key, p) })
-		return s.byKind[of].Changes()
+		changes := s.byKind[of].Changes()
+		keyed.Split(parts, changes, func(p *piece, give func(keyed.Key, *piece)) { give(p.key, p) })
+		return changes
 	}
-	s.indexJobs(in)
+	reattributed := s.indexActivities(in)
+	s.indexFed(in)
 	keyed.File(&s.direct, update(ofReplay, (*linker).linkReplayed, in.Replay.Groups.Keys()), fileLineage)
 	keyed.File(&s.direct, update(ofJob, (*linker).linkJob, in.Jobs.Jobs.Keys(), in.Jobs.Versions.Keys()), fileLineage).Commit()
 	update(ofPerson, (*linker).linkDeclared, in.Jobs.Declared.Keys())
 	update(ofStated, (*linker).linkStated, in.Jobs.Stated.Keys())
-	update(ofStatement, (*linker).linkStatement, statementsChanged(in))
+	update(ofStatement, (*linker).linkStatement, in.Replay.Statements.Keys(), reattributed)
 	update(ofObject, (*linker).linkObject, in.Objects.All.Keys())
 	update(ofTable, (*linker).linkFamily, in.Jobs.Tables.Families.Keys())
 	s.raw.Set(parts)
-	keyed.File(&s.lineage, s.raw.Changes(), fileLineage).Commit()
+	pieces := s.raw.Changes()
+	keyed.File(&s.lineage, pieces, fileLineage).Commit()
+	keyed.File(&s.offers, pieces, fileOffers)
 }
 
 func fileLineage(p *piece, give func(keyed.Key, *lineageGroup)) {
@@ -154,11 +160,16 @@ func (k *linker) linkFamily(family keyed.Key) {
 	}
 }
 
-// statementsChanged lists those that have changed, or whose activities' attribution has.
-func statementsChanged(in Input) []keyed.Key {
-	changed := in.Replay.Statements.Keys()
-	keyed.Tally(in.Attribution.Activities.Changes(), func(a attribute.Activity, _ int) { changed = append(changed, a.Statement.ID) })
-	return changed
+// indexActivities lists them by job, and gives the statements of those that have changed.
+func (s *Stage) indexActivities(in Input) (statements []keyed.Key) {
+	keyed.Tally(in.Attribution.Activities.Changes(), func(a attribute.Activity, sign int) {
+		statements = append(statements, a.Statement.ID)
+		if a.Job != (lineage.ConsumerName{}) {
+			s.logged.Count(evidence.JobKey(a.Job), a.Key(), sign)
+		}
+	})
+	s.logged.Commit()
+	return statements
 }
 
 // linkStatement gives the activities of one statement one reading, unless they differ in what is their own output.

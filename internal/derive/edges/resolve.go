@@ -22,10 +22,6 @@ type resolver struct {
 	upstream map[tables.ID]map[tables.ID][]flow.Link
 }
 
-func newResolver(lineage *keyed.Index[*lineageGroup], in Input, l *keyed.Lookups) *resolver {
-	return &resolver{lineage: lineage, activities: &in.Attribution.Activities, known: in.Jobs.Tables.Tables(l)}
-}
-
 func (r *resolver) groupsInto(id tables.ID) []*lineageGroup {
 	return r.lineage.Get(r.known.Lookups, tableKey(id))
 }
@@ -152,7 +148,7 @@ func (r *resolver) through(l flow.Link) (view tables.ID, explained bool) {
 // withoutShortcuts removes the links to base objects that would only hide the views on the way. One that stays,
 // and is known to be through one view, is left with only that view.
 func (r *resolver) withoutShortcuts(links []flow.Link, dropsExplained func(l flow.Link, view tables.ID) bool) (kept []flow.Link) {
-	if !slices.ContainsFunc(links, func(l flow.Link) bool { return !l.Behind.IsZero() }) {
+	if lists.All(links, func(l flow.Link) bool { return l.Behind.IsZero() }) {
 		return links
 	}
 	for _, l := range links {
@@ -160,7 +156,7 @@ func (r *resolver) withoutShortcuts(links []flow.Link, dropsExplained func(l flo
 			kept = append(kept, l)
 			continue
 		}
-		if l.InnerStar && !slices.ContainsFunc(l.Behind.IDs(), func(view tables.ID) bool { return !made(r.groupsInto(view)) }) {
+		if l.InnerStar && lists.All(l.Behind.IDs(), func(view tables.ID) bool { return made(r.groupsInto(view)) }) {
 			continue
 		}
 		switch view, explained := r.through(l); {

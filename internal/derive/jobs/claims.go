@@ -53,8 +53,8 @@ type claimReader struct {
 	analyses     *bind.Analyses
 }
 
-// report is a run's events added up.
-type report struct {
+// runSummary is a run's events added up.
+type runSummary struct {
 	known           *tables.Tables
 	inputs, outputs []tables.ID
 	input           map[tables.ID]lineage.Input
@@ -67,7 +67,7 @@ type report struct {
 	sql        ownSQL
 }
 
-func (r *report) add(d *evidence.Declaration) {
+func (r *runSummary) add(d *evidence.Declaration) {
 	for _, input := range d.Consumer.Inputs {
 		id := r.known.Named(input.DatasetName).ID
 		if before, seen := r.input[id]; seen {
@@ -99,7 +99,7 @@ func (r *report) add(d *evidence.Declaration) {
 
 // ofRun gives a claim for each output of a run, and one for each input that is left.
 func (reader claimReader) ofRun(id digest.Sum, events []*evidence.Declaration) (claims []Claim) {
-	r := &report{known: reader.known}
+	r := &runSummary{known: reader.known}
 	for _, d := range events {
 		r.add(d)
 	}
@@ -127,11 +127,11 @@ func (reader claimReader) ofRun(id digest.Sum, events []*evidence.Declaration) (
 	return claims
 }
 
-func (r *report) listsColumnsOf(input tables.ID) bool {
+func (r *runSummary) listsColumnsOf(input tables.ID) bool {
 	return r.input[input].Exhaustive || r.input[input].Star
 }
 
-func (r *report) statedLinks(stated *lineage.Lineage) (links []flow.Link) {
+func (r *runSummary) statedLinks(stated *lineage.Lineage) (links []flow.Link) {
 	if stated == nil {
 		return nil
 	}
@@ -172,7 +172,7 @@ func (r *report) statedLinks(stated *lineage.Lineage) (links []flow.Link) {
 }
 
 // addReads adds to a claim the reads of an input that the job states, or that its SQL shows. It gives the stated ones.
-func (r *report) addReads(c *Claim, table tables.ID) (stated []flow.Link) {
+func (r *runSummary) addReads(c *Claim, table tables.ID) (stated []flow.Link) {
 	input := r.input[table]
 	for _, column := range input.Columns {
 		stated = append(stated, flow.Column(table, lineage.ColumnPart(column.Name), column.Uses).With(impact.Named))
@@ -190,7 +190,7 @@ func (r *report) addReads(c *Claim, table tables.ID) (stated []flow.Link) {
 }
 
 // claimOfOutput reports false if the run says nothing of what an output is made from.
-func (r *report) claimOfOutput(output tables.ID) (Claim, bool) {
+func (r *runSummary) claimOfOutput(output tables.ID) (Claim, bool) {
 	stated := r.lineage[output]
 	named := r.statedLinks(stated)
 	fromSQL, written := r.sql.writes[output]
@@ -228,7 +228,7 @@ func (r *report) claimOfOutput(output tables.ID) (Claim, bool) {
 }
 
 // mayFeed gives the inputs that may feed an output: all but those that lineage gives to other outputs alone.
-func (r *report) mayFeed(output tables.ID) []tables.ID {
+func (r *runSummary) mayFeed(output tables.ID) []tables.ID {
 	if _, written := r.sql.writes[output]; r.lineage[output] == nil && !written {
 		return r.inputs
 	}
@@ -242,7 +242,7 @@ func (r *report) mayFeed(output tables.ID) []tables.ID {
 }
 
 // addUnsaid stands in for what a producer leaves unsaid about an input, of which it has named some links.
-func (r *report) addUnsaid(c *Claim, input tables.ID, named []flow.Link) {
+func (r *runSummary) addUnsaid(c *Claim, input tables.ID, named []flow.Link) {
 	if slices.Contains(r.sql.settled, input) {
 		// The SQL shows which columns are read, and not where they go.
 		for _, l := range r.sql.reads {

@@ -79,20 +79,20 @@ func (s *Stage) listPeoplesJobs(in Input) {
 
 // applied is what all the declarations come to. Both maps are keyed by job.
 type applied struct {
-	applications map[keyed.Key][]application
-	declared     map[keyed.Key][]Declared
-	matches      []Match
-	faults       []impact.Gap
+	additions map[keyed.Key][]addition
+	declared  map[keyed.Key][]Declared
+	matches   []Match
+	faults    []impact.Gap
 }
 
-// application is what one declaration adds to a job.
-type application struct {
+// addition is what one declaration adds to a job.
+type addition struct {
 	config.Consumer
 	declares []tables.ID
 	owned    []config.TablePattern
 }
 
-func (a application) describe(w *impact.Workload) {
+func (a addition) describe(w *impact.Workload) {
 	w.Tier, w.URL, w.Upkeep = cmp.Or(a.Tier, w.Tier), cmp.Or(WebURL(a.URL), w.URL), w.Upkeep || a.Upkeep
 	if a.Owner+a.Contact != "" {
 		w.Owners = []lineage.Owner{{Name: cmp.Or(a.Owner, a.Contact), Contact: a.Contact}}
@@ -109,7 +109,7 @@ func (s *Stage) applyDeclarations(all *objects.Stage) {
 		people := s.people.Get(nil, keyed.Only)
 		extends := func(d declaration) bool { return d.Extends != "" }
 		for _, d := range append(slices.DeleteFunc(slices.Clone(people), extends), lists.Filter(people, extends)...) {
-			r := &resolver{application: application{Consumer: d.Consumer}, result: &result, known: s.Tables.Tables(l)}
+			r := &resolver{addition: addition{Consumer: d.Consumer}, result: &result, known: s.Tables.Tables(l)}
 			var named []lineage.ConsumerName
 			for _, j := range s.findSaid(l).WithIDOrName(d.Extends) {
 				named = lists.AddNew(named, s.owner(j, all, l).Name)
@@ -128,6 +128,7 @@ func (s *Stage) applyDeclarations(all *objects.Stage) {
 		return result
 	})
 	s.matches.UpdateOnly(s.applied.Keys() != nil, func(*keyed.Lookups) []Match { return s.applied.Get(nil, keyed.Only).matches })
-	s.applications.Set(keyed.Split(nil, s.applied.Changes(), func(a applied, give func(keyed.Key, []application)) { keyed.GiveAll(a.applications, give) }))
-	s.Declared.Set(keyed.Split(nil, s.applied.Changes(), func(a applied, give func(keyed.Key, []Declared)) { keyed.GiveAll(a.declared, give) }))
+	changes := s.applied.Changes()
+	s.additions.Set(keyed.Split(nil, changes, func(a applied, give func(keyed.Key, []addition)) { keyed.GiveAll(a.additions, give) }))
+	s.Declared.Set(keyed.Split(nil, changes, func(a applied, give func(keyed.Key, []Declared)) { keyed.GiveAll(a.declared, give) }))
 }

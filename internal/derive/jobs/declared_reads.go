@@ -17,7 +17,7 @@ import (
 
 // resolver finds the tables that one declaration names.
 type resolver struct {
-	application
+	addition
 	result *applied
 	known  *tables.Tables
 }
@@ -32,7 +32,7 @@ func (d *resolver) applyTo(job lineage.ConsumerName, source string) {
 	}
 	reads := lists.FlatMap(d.Reads, d.read)
 	r.declared = lists.Put(r.declared, key, append(r.declared[key], Declared{flow.Distinct(reads), flow.Timeless(source, d.Name), d.Exports}))
-	r.applications = lists.Put(r.applications, key, append(r.applications[key], d.application))
+	r.additions = lists.Put(r.additions, key, append(r.additions[key], d.addition))
 }
 
 func noneOrSeveral(n int, noun string) string {
@@ -63,9 +63,7 @@ func (d *resolver) own(pattern config.TablePattern) {
 		pattern = config.TablePattern(owned[0].Name())
 	}
 	d.owned = append(d.owned, pattern)
-	for _, t := range owned {
-		d.declares = append(d.declares, t.ID)
-	}
+	d.declares = append(d.declares, tables.IDs(owned)...)
 }
 
 func (d *resolver) read(read config.Read) (links []flow.Link) {

@@ -20,11 +20,7 @@ func (x Jobs) model(j *Job) *Job {
 	switch {
 	case j.Workload.Tool != "dbt" || j.listed:
 	case len(j.Outputs) == 1:
-		for _, other := range x.Producers(j.Outputs[0]) {
-			if other.Workload.Tool == "dbt" && other.listed {
-				return other
-			}
-		}
+		return lists.Find(x.Producers(j.Outputs[0]), func(other *Job) bool { return other.Workload.Tool == "dbt" && other.listed })
 	case len(j.Outputs) == 0 && len(j.Said.Keys) == 1:
 		if node := x.Named(lineage.ConsumerName{Namespace: "dbt", Name: j.Said.Keys[0]}); node != nil && node.Name != j.Name {
 			return node
@@ -59,14 +55,14 @@ func (s *Stage) complete(key keyed.Key, all *objects.Stage, l *keyed.Lookups) *J
 	}
 	j, owner, ownerLookups := *said, s.owner(said, all, l), l
 	if owner == said {
-		// Update is given the keys whose applications and dormancy have changed.
+		// Update is given the keys whose additions and dormancy have changed.
 		ownerLookups = nil
 	} else if model := s.findSaid(l).model(said); model != nil {
 		j.Model = model.Name
 	}
 	w := *owner.Workload
 	w.Dormant = s.dormant.spans.Get(ownerLookups, owner.Key())
-	for _, a := range s.applications.Get(ownerLookups, owner.Key()) {
+	for _, a := range s.additions.Get(ownerLookups, owner.Key()) {
 		a.describe(&w)
 		j.Declares = maps.Clone(j.Declares)
 		for _, table := range a.declares {

@@ -3,7 +3,6 @@ package jobs
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
@@ -21,21 +20,19 @@ type replicas struct {
 }
 
 func (s *Stage) replicate() {
-	s.replicas.UpdateOnly(false, func(l *keyed.Lookups) (r replicas) {
+	s.replicas.UpdateOnly(false, func(l *keyed.Lookups) replicas {
 		known := s.named.Tables(l)
 		editor := known.Edit()
+		var jobs lists.Ordered[lineage.ConsumerName, *record]
 		for _, mapping := range known.Estate.Replication {
 			name := lineage.ConsumerName{Namespace: "replication", Name: cmp.Or(mapping.Name, string(mapping.From.Tables)+" to "+string(mapping.To.Tables))}
-			i := slices.IndexFunc(r.jobs, func(j *record) bool { return j.Name == name })
-			if i < 0 {
-				i, r.jobs = len(r.jobs), append(r.jobs, newRecord(name, lineage.KindJob))
-			}
-			r.jobs[i].replicate(mapping, editor)
+			jobs.Ensure(name, func() *record { return newRecord(name, lineage.KindJob) }).replicate(mapping, editor)
 		}
-		return replicas{lists.Map(r.jobs, (*record).finish), editor.Edits(nil)}
+		return replicas{lists.Map(jobs.All, (*record).finish), editor.Edits(nil)}
 	})
-	tables.Apply(&s.Tables, &s.named.Layer, s.replicas.Changes(), func(r replicas) tables.Edits { return r.edits }, nil)
-	s.replicaJobs.Set(keyed.Split(nil, s.replicas.Changes(), func(r replicas, give func(keyed.Key, *record)) {
+	changes := s.replicas.Changes()
+	tables.Apply(&s.Tables, &s.named.Layer, changes, func(r replicas) tables.Edits { return r.edits }, nil)
+	s.replicaJobs.Set(keyed.Split(nil, changes, func(r replicas, give func(keyed.Key, *record)) {
 		for _, j := range r.jobs {
 			give(j.Key(), j)
 		}
@@ -45,7 +42,7 @@ func (s *Stage) replicate() {
 // replicate has the job copy every column of a mapping from one system to the other. Either side of a pair is enough to know of both.
 func (j *record) replicate(mapping config.Replication, editor *tables.Editor) {
 	sides := lists.AddNew([]string{editor.Estate.Namespace(mapping.From.Namespace)}, editor.Estate.Namespace(mapping.To.Namespace))
-	for _, t := range slices.Concat(lists.Map(sides, func(namespace string) []*tables.Table { return editor.Within(namespace, nil) })...) {
+	for _, t := range lists.FlatMap(sides, func(namespace string) []*tables.Table { return editor.Within(namespace, nil) }) {
 		from, to := t.ID, addCounterpart(editor, t, mapping.From, mapping.To)
 		if to.IsZero() {
 			from, to = addCounterpart(editor, t, mapping.To, mapping.From), t.ID

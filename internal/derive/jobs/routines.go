@@ -29,10 +29,8 @@ func (reader claimReader) followRoutines(j *record, routines []*objects.Object) 
 		case len(live) == 0:
 			j.endWhere(change.at, nil)
 		default:
-			if byOverloads[id] == nil {
-				byOverloads[id] = lists.Map(routineClaims(live, reader.objects, reader.known), newVersion)
-			}
-			j.state(byOverloads[id], &run{first: change.at, finished: true}, change.sighting)
+			versions := lists.Ensure(&byOverloads, id, func() []*Version { return lists.Map(routineClaims(live, reader.objects, reader.known), newVersion) })
+			j.state(versions, &run{first: change.at, finished: true}, change.sighting)
 		}
 	}
 }

@@ -29,7 +29,7 @@ type sqlWrite struct {
 	sql   string
 }
 
-func (reader claimReader) readSQL(run digest.Sum, r *report) (found ownSQL) {
+func (reader claimReader) readSQL(run digest.Sum, r *runSummary) (found ownSQL) {
 	whole := true
 	for i, query := range r.queries {
 		declared := bind.Query{ID: run.AddNumbers(uint64(i)), Query: query, Expected: slices.Concat(r.inputs, r.outputs)}
@@ -64,7 +64,7 @@ func (reader claimReader) readSQL(run digest.Sum, r *report) (found ownSQL) {
 }
 
 // addWrites folds a script's own working tables into what it makes of them. A job that defines a view reads what that does.
-func (found *ownSQL) addWrites(flows []*flow.Flow, sql string, onlyDefines bool, r *report) {
+func (found *ownSQL) addWrites(flows []*flow.Flow, sql string, onlyDefines bool, r *runSummary) {
 	working := map[tables.ID][][]flow.Link{}
 	for _, f := range flows {
 		links := flow.Fold(f.Links, r.known, func(id tables.ID) ([][]flow.Link, bool) { return working[id], working[id] != nil })

@@ -41,13 +41,13 @@ type Stage struct {
 	named    tables.Learned
 	dormant  dormancy
 
-	replicas     keyed.Results[replicas]
-	replicaJobs  keyed.Results[*record]
-	people       keyed.Results[[]declaration]
-	peoplesJobs  keyed.Results[*Job]
-	applied      keyed.Results[applied]
-	applications keyed.Results[[]application]
-	matches      keyed.Results[[]Match]
+	replicas    keyed.Results[replicas]
+	replicaJobs keyed.Results[*record]
+	people      keyed.Results[[]declaration]
+	peoplesJobs keyed.Results[*Job]
+	applied     keyed.Results[applied]
+	additions   keyed.Results[[]addition]
+	matches     keyed.Results[[]Match]
 
 	// said has each job as its own evidence gives it. index lists them by output, by key, and by id or name.
 	said    keyed.Results[*Job]
@@ -67,8 +67,9 @@ func (s *Stage) Update(in Input) {
 	s.records.Update(func(key keyed.Key, l *keyed.Lookups) *record {
 		return reader(l).follow(in.Declarations.ByJob.Get(nil, key), s.routines.Get(nil, key))
 	}, in.Declarations.ByJob.Changed, s.routines.Commit())
-	tables.Learn(&s.named, in.Tables, s.records.Changes(), func(j *record) tables.Mentions { return cmp.Or(j, &record{}).mentions })
-	s.dormant.update(s.records.Changes(), in.Declarations)
+	records := s.records.Changes()
+	tables.Learn(&s.named, in.Tables, records, func(j *record) tables.Mentions { return cmp.Or(j, &record{}).mentions })
+	s.dormant.update(records, in.Declarations)
 	s.replicate()
 	s.listPeoplesJobs(in)
 
@@ -81,7 +82,7 @@ func (s *Stage) Update(in Input) {
 	keyed.File(&s.index, s.said.Changes(), fileJob).Commit()
 	s.applyDeclarations(in.Objects)
 	s.Jobs.Update(func(key keyed.Key, l *keyed.Lookups) *Job { return s.complete(key, in.Objects, l) },
-		s.said.Keys(), s.applications.Keys(), s.dormant.spans.Keys())
+		s.said.Keys(), s.additions.Keys(), s.dormant.spans.Keys())
 	s.Versions.Update(func(key keyed.Key, l *keyed.Lookups) []*Version { return s.versions(key, in.Objects, l) },
 		s.records.Keys(), s.replicaJobs.Keys())
 

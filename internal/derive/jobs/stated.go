@@ -23,18 +23,18 @@ func statesItsLineage(d *lineage.Dataset) bool {
 	return d.Lineage != nil || slices.Contains(d.Cleared, lineage.FieldLineage)
 }
 
-// stated lets each source's newest word on a dataset hold.
+// stated lets the lineage that a source gives a dataset last until that source gives another.
 func stated(definitions []*schema.Definition, declarations *evidence.Declarations, known *tables.Tables) (all []Stated) {
 	type subject struct {
 		table  tables.ID
 		source string
 	}
-	type word struct {
+	type entry struct {
 		stated *lineage.Dataset
 		// index is its place in all.
 		index int
 	}
-	newest := map[subject]word{}
+	newest := map[subject]entry{}
 	for _, d := range schema.Dated(definitions, declarations, known.Lookups) {
 		if d.Unlisted {
 			continue
@@ -49,7 +49,7 @@ func stated(definitions []*schema.Definition, declarations *evidence.Declaration
 			continue
 		}
 		if !live {
-			newest[key], all = word{d.Stated, len(all)}, append(all, statedOf(d.Subject, d.Stated.Lineage, d.At, known))
+			newest[key], all = entry{d.Stated, len(all)}, append(all, statedOf(d.Subject, d.Stated.Lineage, d.At, known))
 		}
 		basis := &all[newest[key].index].Basis
 		basis.Sightings = append(basis.Sightings, d.Sighting)
@@ -58,7 +58,7 @@ func stated(definitions []*schema.Definition, declarations *evidence.Declaration
 }
 
 func statedOf(target tables.ID, stated *lineage.Lineage, since impact.Instant, known *tables.Tables) Stated {
-	r := &report{known: known, outputs: []tables.ID{target}, lineage: map[tables.ID]*lineage.Lineage{target: stated}}
+	r := &runSummary{known: known, outputs: []tables.ID{target}, lineage: map[tables.ID]*lineage.Lineage{target: stated}}
 	claim, _ := r.claimOfOutput(target)
 	claim.Reads = nil
 	s := Stated{Claim: claim, Basis: flow.Basis{Live: impact.Spans{{Since: since, Until: impact.Forever}}, Upkeep: stated.Partition}}

@@ -49,10 +49,8 @@ func (reader claimReader) followRuns(j *record, runs []*run) {
 		// A job that has only ever failed still may depend on what it names.
 		if each.first != impact.Forever && (!each.failed || !succeeded) {
 			id := each.id()
-			if byRun[id] == nil {
-				byRun[id] = lists.Map(reader.ofRun(id, each.events), newVersion)
-			}
-			j.state(byRun[id], each, newest.Sighting(j.Name.Name, each.last))
+			versions := lists.Ensure(&byRun, id, func() []*Version { return lists.Map(reader.ofRun(id, each.events), newVersion) })
+			j.state(versions, each, newest.Sighting(j.Name.Name, each.last))
 			stated = append(stated, each.last)
 		}
 		next := impact.Forever
@@ -121,7 +119,7 @@ func (j *record) alreadySays(v *Version, finished bool) bool {
 	case finished && (!current.namesColumns || len(v.Inputs) != len(current.Inputs)):
 		return false
 	}
-	return !slices.ContainsFunc(v.Inputs, func(input tables.ID) bool { return !slices.Contains(current.Inputs, input) })
+	return lists.Subset(v.Inputs, current.Inputs)
 }
 
 func (j *record) begin(v *Version, at impact.Instant) {

@@ -186,8 +186,8 @@ func (w *walk) onRowsOf(trigger *Object, l flow.Link) flow.Link {
 	case l.From.IsZero() && l.Column.Text() == analyzer.ArgumentField:
 		l.From, l.Column, l.Extent = trigger.On, flow.Name{}, flow.EveryColumn
 		// An argument that is no column may be one whose name was not kept.
-		isNoColumn := func(argument string) bool { return !w.known.Get(trigger.On).Has(tables.Exact(argument)) }
-		if len(trigger.Arguments) > 0 && !slices.ContainsFunc(trigger.Arguments, isNoColumn) {
+		isColumn := func(argument string) bool { return w.known.Get(trigger.On).Has(tables.Exact(argument)) }
+		if len(trigger.Arguments) > 0 && lists.All(trigger.Arguments, isColumn) {
 			l.Extent, l.Names = flow.KnownColumns, flow.NamesOf(trigger.Arguments)
 		}
 	case l.From.IsZero():
@@ -256,7 +256,7 @@ func (w *walk) meetOwn(o *Object, c bind.RowChange) {
 		if len(o.Held) == 1 && w.enter(entry{object: o.ID}) {
 			w.change(bind.RowChange{Table: o.Held[0], Events: c.Events, Conflict: c.Conflict})
 		}
-	case o.Kind.IsUnique() && c.Conflict != nil && arbitrates(o, c.Conflict):
+	case o.Kind.IsUnique() && c.Conflict != nil && isConflictTarget(o, c.Conflict):
 		w.restOn(o)
 	case o.Kind.IsUnique() && c.Events&(catalog.OnUpdate|catalog.OnDelete) != 0 && w.objects.identifiesReplicas(o) && !w.known.Get(o.On).Platform.UnenforcedKeys:
 		w.restOn(o)
@@ -283,13 +283,13 @@ func (w *walk) meetForeignKey(key *Object, c bind.RowChange) {
 	}
 }
 
-// arbitrates reports whether an upsert rests on a key.
-func arbitrates(key *Object, conflict *analyzer.Conflict) bool {
+// isConflictTarget reports whether an upsert rests on a key.
+func isConflictTarget(key *Object, conflict *analyzer.Conflict) bool {
 	if conflict.Constraint != "" {
 		return conflict.Constraint == key.Name
 	}
 	covers := func(some, all []string) bool {
-		return !slices.ContainsFunc(some, func(name string) bool { return !lineage.ContainsName(all, name) })
+		return lists.All(some, func(name string) bool { return lineage.ContainsName(all, name) })
 	}
 	return conflict.Columns == nil || (covers(conflict.Columns, key.Columns()) && covers(key.Key, conflict.Columns))
 }

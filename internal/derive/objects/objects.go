@@ -137,22 +137,14 @@ func (x *Objects) IsImported(namespace, database string) bool {
 
 // Family gives a table with its parents and its partitions, whose objects act on the same rows.
 func (x *Objects) Family(table tables.ID) []tables.ID {
-	up, down := []tables.ID{table}, []tables.ID{table}
-	for i := 0; i < len(up); i++ {
-		for _, o := range x.On(up[i]) {
-			if o.Kind == catalog.Partition {
-				up = lists.AddNew(up, o.Held[0])
-			}
-		}
+	isPartition := func(o *Object) bool { return o.Kind == catalog.Partition }
+	parents := func(id tables.ID) []tables.ID {
+		return lists.Map(lists.Filter(x.On(id), isPartition), func(o *Object) tables.ID { return o.Held[0] })
 	}
-	for i := 0; i < len(down); i++ {
-		for _, o := range x.holding(down[i]) {
-			if o.Kind == catalog.Partition {
-				down = lists.AddNew(down, o.On)
-			}
-		}
+	partitions := func(id tables.ID) []tables.ID {
+		return lists.Map(lists.Filter(x.holding(id), isPartition), func(o *Object) tables.ID { return o.On })
 	}
-	return lists.AddNew(up, down...)
+	return lists.AddNew(lists.Reach(table, parents), lists.Reach(table, partitions)...)
 }
 
 // PublishedIn gives the publications and shares that an object puts tables into, through any database roles.

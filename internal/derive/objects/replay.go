@@ -25,8 +25,8 @@ type replayed struct {
 
 // replayAll applies every run of some DDL, in order of time, and notes when each object was there.
 func replayAll(sources []schema.Source, history *schema.History, editor *tables.Editor) replayed {
-	r := &replay{editor: editor, catalogs: schema.NewCatalogs(editor), runs: []run{{}}, byID: map[digest.Sum]*Object{},
-		newestRun: map[digest.Sum]int{}, open: map[digest.Sum]*catalog.Object{}, touched: map[tables.ID]impact.Instant{}, listed: map[string]map[tables.Key]bool{}}
+	r := &replay{editor: editor, catalogs: schema.NewCatalogs(editor), runs: []run{{}}, newestRun: map[digest.Sum]int{},
+		open: map[digest.Sum]*catalog.Object{}, touched: map[tables.ID]impact.Instant{}, listed: map[string]map[tables.Key]bool{}}
 	history.InOrder(sources, editor.Lookups, r.define, r.run)
 	return replayed{r.finish(), editor.Edits(nil)}
 }
@@ -37,8 +37,7 @@ type replay struct {
 	// runs is indexed by catalog.Object.Origin, and newestRun has that of each object's last origin.
 	runs      []run
 	newestRun map[digest.Sum]int
-	all       []*Object
-	byID      map[digest.Sum]*Object
+	objects   lists.Ordered[digest.Sum, *Object]
 	// open has what the catalogs hold now.
 	open map[digest.Sum]*catalog.Object
 	// touched is when a declaration last changed each table.
@@ -162,11 +161,7 @@ func (r *replay) note(namespace string, outcome catalog.Outcome, at impact.Insta
 	}
 	for _, added := range outcome.Added {
 		id := r.idOf(namespace, added)
-		if r.byID[id] == nil {
-			r.byID[id] = r.newObject(id, namespace, added)
-			r.all = append(r.all, r.byID[id])
-		}
-		o := r.byID[id]
+		o := r.objects.Ensure(id, func() *Object { return r.newObject(id, namespace, added) })
 		if o.Exists() {
 			// A rename has brought it to where its twin is.
 			r.catalogs.Of(namespace).Remove(added)
@@ -181,7 +176,7 @@ func (r *replay) note(namespace string, outcome catalog.Outcome, at impact.Insta
 }
 
 func (r *replay) end(id digest.Sum, at impact.Instant) {
-	live := r.byID[id].Live
+	live := r.objects.Get(id).Live
 	live[len(live)-1].Until = at
 	delete(r.open, id)
 }
@@ -204,7 +199,7 @@ func (r *replay) endListing(scope string, at impact.Instant) {
 	before := r.listed[scope]
 	r.listed[scope], r.listing = r.listing, nil
 	for id, entry := range r.open {
-		o := r.byID[id]
+		o := r.objects.Get(id)
 		gone := before[o.identity()]
 		for _, gives := range r.listed {
 			gone = gone && !gives[o.identity()]
@@ -222,7 +217,7 @@ func (o *Object) identity() tables.Key {
 
 func (r *replay) finish() (all []*Object) {
 	x := &Objects{index: &keyed.Index[*Object]{}}
-	for _, o := range r.all {
+	for _, o := range r.objects.All {
 		if o.Live = impact.Union(o.Live...); len(o.Live) == 0 {
 			continue
 		}

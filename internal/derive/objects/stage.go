@@ -44,13 +44,14 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	if err := s.replay(ctx, in); err != nil {
 		return err
 	}
-	s.All.Set(keyed.Split(nil, s.replayed.Changes(), func(r replayed, give func(keyed.Key, *Object)) {
+	changes := s.replayed.Changes()
+	s.All.Set(keyed.Split(nil, changes, func(r replayed, give func(keyed.Key, *Object)) {
 		for _, o := range r.objects {
 			give(o.ID, o)
 		}
 	}))
 	keyed.File(&s.index, s.All.Changes(), file).Commit()
-	tables.Apply(&s.Tables, in.Tables, s.replayed.Changes(), func(r replayed) tables.Edits { return r.edits }, nil)
+	tables.Apply(&s.Tables, in.Tables, changes, func(r replayed) tables.Edits { return r.edits }, nil)
 	s.follow(in)
 	return nil
 }

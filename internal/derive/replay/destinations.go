@@ -31,11 +31,6 @@ func (e end) Compare(other end) int {
 	return cmp.Or(e.activity.Compare(other.activity), e.table.Compare(other.table))
 }
 
-type writesByLogin struct {
-	ends       keyed.Index[end]
-	activities keyed.Index[writing]
-}
-
 // writing is an activity that has steps, without its days.
 type writing struct {
 	id        uint64
@@ -45,15 +40,10 @@ type writing struct {
 func (w writing) Compare(other writing) int { return cmp.Compare(w.id, other.id) }
 
 // findDestinations completes what the replay found with the targets of plain loads.
-func (s *Stage) findDestinations() {
-	keyed.File(&s.writes.ends, s.Groups.Changes(), func(r Result, give func(keyed.Key, end)) {
+func (s *Stage) findDestinations(groups []keyed.Change[Result]) {
+	keyed.File(&s.ends, groups, func(r Result, give func(keyed.Key, end)) {
 		for _, e := range r.ends {
 			give(e.login, e)
-		}
-	})
-	keyed.File(&s.writes.activities, s.Statements.Changes(), func(logged bind.Logged, give func(keyed.Key, writing)) {
-		for i := 0; i < len(logged.Activities) && logged.Steps != nil; i++ {
-			give(logged.Activities[i].Login().Key(), writing{logged.Activities[i].ID, logged.Statement})
 		}
 	})
 	s.Destinations.Update(func(login keyed.Key, l *keyed.Lookups) (d Destinations) {
@@ -61,10 +51,10 @@ func (s *Stage) findDestinations() {
 		add := func(to *map[uint64][]tables.ID, key uint64, written ...tables.ID) {
 			*to = lists.Put(*to, key, lists.AddNew((*to)[key], written...))
 		}
-		for _, e := range s.writes.ends.Get(nil, login) {
+		for _, e := range s.ends.Get(nil, login) {
 			add(&d.byActivity, uint64(e.activity), e.table)
 		}
-		for _, w := range s.writes.activities.Get(nil, login) {
+		for _, w := range s.writing.Get(nil, login) {
 			for _, f := range w.statement.Flows() {
 				if !known.Get(f.Target).Hidden {
 					add(&d.byActivity, w.id, f.Target)
@@ -75,5 +65,5 @@ func (s *Stage) findDestinations() {
 			}
 		}
 		return d
-	}, s.writes.ends.Commit(), s.writes.activities.Commit())
+	}, s.ends.Commit(), s.writing.Changed)
 }

@@ -32,7 +32,7 @@ type history struct {
 }
 
 func newHistory(group keyed.Group[schema.Source], editor *tables.Editor) *history {
-	return &history{editor: editor, group: group, latest: map[tables.ID]*nameSpan{}, flows: map[digest.Sum]*sourcedFlow{}, authors: map[uint64]string{}}
+	return &history{editor: editor, group: group, latest: map[tables.ID]*nameSpan{}}
 }
 
 // tables visits those of the group.
@@ -117,11 +117,9 @@ func (h *history) define(d *schema.Definition) {
 
 func (h *history) run(tied []bind.Activity, at impact.Instant) {
 	for _, a := range h.orderTie(tied) {
-		if h.authors[a.ID] == "" {
-			h.authors[a.ID] = fmt.Sprint(a.Principal, "\x00", a.Sender.Key(), a.Claims)
-		}
+		author := lists.Ensure(&h.authors, a.ID, func() string { return fmt.Sprint(a.Principal, "\x00", a.Sender.Key(), a.Claims) })
 		for _, s := range a.Statement.Steps {
-			h.step(s, at, write{author: h.authors[a.ID], activities: []bind.Activity{a}})
+			h.step(s, at, write{author: author, activities: []bind.Activity{a}})
 		}
 	}
 }
@@ -130,10 +128,8 @@ func (h *history) step(s bind.Step, at impact.Instant, by write) {
 	// A statement reads its sources before it replaces anything.
 	sources := make([][]*nameSpan, len(s.Flows))
 	for i, f := range s.Flows {
-		if h.flows[f.ID] == nil {
-			h.flows[f.ID] = &sourcedFlow{f, flow.Sources(f.Links)}
-		}
-		sources[i] = lists.Map(h.flows[f.ID].sources, func(source tables.ID) *nameSpan { return h.use(source, at) })
+		sourced := lists.Ensure(&h.flows, f.ID, func() *sourcedFlow { return &sourcedFlow{f, flow.Sources(f.Links)} })
+		sources[i] = lists.Map(sourced.sources, func(source tables.ID) *nameSpan { return h.use(source, at) })
 	}
 	kept := false
 	for _, c := range s.Changes {

@@ -51,7 +51,9 @@ type Stage struct {
 	sources, joined keyed.Results[*keyed.Linked[schema.Source]]
 	first, second   keyed.Groups[schema.Source]
 	surveyed        keyed.Results[[]keyed.Key]
-	writes          writesByLogin
+	// These two are keyed by login.
+	ends    keyed.Index[end]
+	writing keyed.Index[writing]
 }
 
 type Result struct {
@@ -92,12 +94,7 @@ type Move struct {
 }
 
 func (s *Stage) Fate(l *keyed.Lookups, table tables.ID) Fate {
-	for _, fate := range s.fates.Get(l, table.Family()) {
-		if fate.Table == table {
-			return fate
-		}
-	}
-	return Fate{}
+	return lists.Find(s.fates.Get(l, table.Family()), func(f Fate) bool { return f.Table == table })
 }
 
 // Readers lists the statements that read a table of a family.
@@ -107,11 +104,9 @@ func (s *Stage) Readers(l *keyed.Lookups, family keyed.Key) []bind.Logged {
 
 func (s *Stage) Update(ctx context.Context, in Input) error {
 	s.countFilters(in)
-	keyed.File(&s.readers, s.Statements.Changes(), func(logged bind.Logged, give func(family, unit keyed.Key)) {
-		for _, source := range flow.Sources(logged.Reads) {
-			give(source.Family(), logged.ID)
-		}
-	}).Commit()
+	keyed.Tally(s.Statements.Changes(), s.indexStatement)
+	s.readers.Commit()
+	s.writing.Commit()
 	s.sources.Update(func(key keyed.Key, l *keyed.Lookups) *keyed.Linked[schema.Source] {
 		source := schema.Source{Definition: s.definitions.Get(nil, key), Logged: s.Statements.Get(nil, key)}
 		if source.Definition == nil && (source.Logged.Statement == nil || !source.Logged.CarriesLineage()) {
@@ -124,14 +119,36 @@ func (s *Stage) Update(ctx context.Context, in Input) error {
 	if err := cmp.Or(s.survey(ctx, in), s.replay(ctx, in)); err != nil {
 		return err
 	}
-	tables.Apply(&s.Tables, in.Tables, s.Groups.Changes(), func(r Result) tables.Edits { return r.edits }, nil)
-	s.fates.Set(keyed.Split(nil, s.Groups.Changes(), func(r Result, give func(keyed.Key, []Fate)) {
+	groups := s.Groups.Changes()
+	tables.Apply(&s.Tables, in.Tables, groups, func(r Result) tables.Edits { return r.edits }, nil)
+	s.fates.Set(keyed.Split(nil, groups, func(r Result, give func(keyed.Key, []Fate)) {
 		for family, fates := range lists.GroupBy(r.fates, func(f Fate) keyed.Key { return f.Table.Family() }) {
 			give(family, fates)
 		}
 	}))
-	s.findDestinations()
+	s.findDestinations(groups)
 	return nil
+}
+
+func (s *Stage) indexStatement(logged bind.Logged, sign int) {
+	for _, source := range flow.Sources(logged.Reads) {
+		s.readers.Count(source.Family(), logged.ID, sign)
+	}
+	if logged.Steps != nil {
+		for _, a := range logged.Activities {
+			s.writing.Count(a.Login().Key(), writing{a.ID, logged.Statement}, sign)
+		}
+	}
+}
+
+// sourcesIfAny gives a group's sources by its key, or none unless one of them passes a test.
+func sourcesIfAny(groups *keyed.Groups[schema.Source], test func(schema.Source) bool) func(keyed.Key) []schema.Source {
+	return func(key keyed.Key) []schema.Source {
+		if sources := groups.Get(key).Values; slices.ContainsFunc(sources, test) {
+			return sources
+		}
+		return nil
+	}
 }
 
 func eachFlow(source schema.Source, visit func(*flow.Flow)) {
@@ -144,12 +161,7 @@ func eachFlow(source schema.Source, visit func(*flow.Flow)) {
 
 // survey finds the tables that are not plain.
 func (s *Stage) survey(ctx context.Context, in Input) error {
-	withDDL := func(key keyed.Key) []schema.Source {
-		if sources := s.first.Get(key).Values; slices.ContainsFunc(sources, endsTables) {
-			return sources
-		}
-		return nil
-	}
+	withDDL := sourcesIfAny(&s.first, endsTables)
 	err := s.surveyed.UpdateAfter(in.History.Fetcher(ctx, withDDL), func(key keyed.Key, l *keyed.Lookups) []keyed.Key {
 		h := newHistory(s.first.Get(key), in.Tables.Tables(l).Edit())
 		in.History.InOrder(withDDL(key), l, h.define, h.run)
@@ -189,13 +201,7 @@ func (s *Stage) replay(ctx context.Context, in Input) error {
 	}, s.sources.Keys())
 
 	// Where nothing writes or ends a table, that its columns were listed again tells nothing.
-	acting := func(key keyed.Key) []schema.Source {
-		acts := func(s schema.Source) bool { return s.Definition == nil || s.Definition.Flows != nil || endsTables(s) }
-		if sources := s.second.Get(key).Values; slices.ContainsFunc(sources, acts) {
-			return sources
-		}
-		return nil
-	}
+	acting := sourcesIfAny(&s.second, func(s schema.Source) bool { return s.Definition == nil || s.Definition.Flows != nil || endsTables(s) })
 	return s.Groups.UpdateAfter(in.History.Fetcher(ctx, acting), func(key keyed.Key, l *keyed.Lookups) (r Result) {
 		sources := acting(key)
 		if sources == nil {

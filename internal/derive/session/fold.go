@@ -137,12 +137,10 @@ func (c foldCheck) apply(s analyzer.Statement) {
 }
 
 func (c foldCheck) keyOf(written analyzer.Name) string {
-	for _, key := range TemporaryKeys(c.platform, written, c.session) {
-		if exists, changed := c.exists[key]; exists || (!changed && c.entries[key] != "") {
-			return key
-		}
-	}
-	return ""
+	return lists.Find(TemporaryKeys(c.platform, written, c.session), func(key string) bool {
+		exists, changed := c.exists[key]
+		return exists || (!changed && c.entries[key] != "")
+	})
 }
 
 // foldAccess takes a row to mean the tables that existed at any time in the step.

@@ -121,11 +121,7 @@ func (f *follower) nameContext(step lineage.SessionStep) analyzer.Session {
 func (f *follower) state() string {
 	d := &f.defaults
 	key := f.sum ^ digest.Of(d.Path...).Add(d.LocalPath...).Add(d.Database, d.Role, d.LocalRole)
-	body, known := f.given[key]
-	if !known {
-		body = f.encodeState(Committed)
-		f.given = lists.Put(f.given, key, body)
-	}
+	body := lists.Ensure(&f.given, key, func() string { return f.encodeState(Committed) })
 	f.next, f.last = State{}, body
 	return body
 }
@@ -230,8 +226,9 @@ func (f *follower) rollBack(savepoint string) {
 	if target == nil || !f.platform.RollsBackSettings {
 		return
 	}
-	undone := f.transaction
-	for f.transaction = nil; undone != target.outer; undone = undone.outer {
+	innermost := f.transaction
+	f.transaction = nil
+	for undone := innermost; undone != target.outer; undone = undone.outer {
 		for key, value := range undone.entries {
 			f.set(key, value)
 			delete(f.writers, key)
@@ -242,12 +239,7 @@ func (f *follower) rollBack(savepoint string) {
 }
 
 func (f *follower) find(written analyzer.Name, session analyzer.Session) string {
-	for _, key := range TemporaryKeys(f.platform, written, session) {
-		if f.entries[key] != "" {
-			return key
-		}
-	}
-	return ""
+	return lists.Find(TemporaryKeys(f.platform, written, session), func(key string) bool { return f.entries[key] != "" })
 }
 
 func (f *follower) apply(effect analyzer.Effect) {
@@ -257,11 +249,15 @@ func (f *follower) apply(effect analyzer.Effect) {
 		if path != nil && len(path) == 0 {
 			path = []string{""}
 		}
-		if f.defaults.LocalPath = path; !effect.Local {
+		if effect.Local {
+			f.defaults.LocalPath = path
+		} else {
 			f.defaults.Path, f.defaults.LocalPath = path, nil
 		}
 	case analyzer.SetRole:
-		if f.defaults.LocalRole = effect.Name; !effect.Local {
+		if effect.Local {
+			f.defaults.LocalRole = effect.Name
+		} else {
 			f.defaults.Role, f.defaults.LocalRole = effect.Name, ""
 		}
 	case analyzer.BeginTransaction:

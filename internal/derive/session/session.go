@@ -164,9 +164,7 @@ func EffectsOf(shape lineage.Shape) *Effects {
 		if s.Routine != nil {
 			continue
 		}
-		for _, t := range s.Tables {
-			effects.mentions = append(effects.mentions, WrittenName(t))
-		}
+		effects.mentions = append(effects.mentions, lists.Map(s.Tables, WrittenName)...)
 		if len(s.Effects)+len(s.Changes)+len(s.Writes) > 0 {
 			effects.Statements = append(effects.Statements, s)
 		}

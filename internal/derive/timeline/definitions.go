@@ -43,7 +43,8 @@ func (r *recorder) noteRelease(table tables.ID, at impact.Instant, properties ma
 		return
 	}
 	if earlier != nil {
-		if release.At = earlier[len(earlier)-1].At; release == earlier[len(earlier)-1] {
+		release.At = earlier[len(earlier)-1].At
+		if release == earlier[len(earlier)-1] {
 			return
 		}
 	}

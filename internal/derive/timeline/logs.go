@@ -103,7 +103,8 @@ func (s *Stage) writersOf(family keyed.Key, in Input, l *keyed.Lookups) (worked 
 	}
 	for _, id := range s.activities.Get(nil, family) {
 		a := in.Attribution.Activities.Get(nil, id)
-		if worked = append(worked, a); makesData(a) {
+		worked = append(worked, a)
+		if makesData(a) {
 			for _, id := range s.failed.Get(l, statementKey(a.Activity.Activity)) {
 				failed = lists.AddNew(failed, in.Logs.Activities.Get(l, id))
 			}

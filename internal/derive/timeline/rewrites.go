@@ -54,8 +54,7 @@ type slotHistory struct {
 
 // writeSlots finds, from the runs of logged writes, when one statement took the place of another.
 type writeSlots struct {
-	all    []*slotHistory
-	bySlot map[writeSlot]*slotHistory
+	lists.Ordered[writeSlot, *slotHistory]
 }
 
 // add takes runs in order of time.
@@ -74,11 +73,9 @@ func (s *writeSlots) add(a *activity, runs lineage.RunGroup, known *tables.Table
 		}
 	}
 	for _, slot.destination = range a.Destinations {
-		if s.bySlot[slot] == nil {
-			h := &slotHistory{writeSlot: slot, newest: map[variant]*variantSpan{}, variants: map[uint64]int{}}
-			s.bySlot, s.all = lists.Put(s.bySlot, slot, h), append(s.all, h)
-		}
-		s.bySlot[slot].add(a, runs)
+		s.Ensure(slot, func() *slotHistory {
+			return &slotHistory{writeSlot: slot, newest: map[variant]*variantSpan{}, variants: map[uint64]int{}}
+		}).add(a, runs)
 	}
 }
 
@@ -106,7 +103,7 @@ func (h *slotHistory) interrupted(s *variantSpan, at impact.Instant) bool {
 }
 
 func (s *writeSlots) eachRewrite(visit func(tables.ID, impact.Rewrite)) {
-	for _, h := range s.all {
+	for _, h := range s.All {
 		for i, now := range h.spans {
 			before := h.predecessor(i)
 			if before == nil {

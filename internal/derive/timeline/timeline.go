@@ -142,10 +142,7 @@ type sourcedTable struct {
 }
 
 func (r *recorder) of(table tables.ID) *impact.DatasetEvents {
-	if r.events[table] == nil {
-		r.events = lists.Put(r.events, table, &impact.DatasetEvents{})
-	}
-	return r.events[table]
+	return lists.Ensure(&r.events, table, func() *impact.DatasetEvents { return &impact.DatasetEvents{} })
 }
 
 func (r *recorder) noteRewrite(table tables.ID, rewrite impact.Rewrite) {
