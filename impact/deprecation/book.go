@@ -69,7 +69,7 @@ func (b *Book) apply(entry lineage.Entry) error {
 	case kindException:
 		exception := Exception{Author: entry.Author}
 		err := json.Unmarshal(entry.Body, &exception)
-		if d := b.byPlace[b.keyOf(exception.Target)]; d != nil {
+		if d := b.Named(exception.Target); d != nil {
 			d.Exceptions = append(d.Exceptions, exception)
 		}
 		return err

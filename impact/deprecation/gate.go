@@ -56,13 +56,13 @@ func (m *Matrix) Removal(reviewObstacles, reviewDoubts []string) Gate {
 		// The newest statements cannot be in the logs yet.
 		watched.Until = min(m.AsOf, m.book.now-w.Delay)
 	}
-	watched.Since = watched.Until - m.judge.longest - 1
+	watched.Since = watched.Until - m.longestCycle - 1
 	doubts = append(doubts, m.blindSpots(watched.Since)...)
-	if missing := m.judge.covered.Missing(watched); w != nil && len(missing) > 0 {
+	if missing := m.covered.Missing(watched); w != nil && len(missing) > 0 {
 		doubts = append(doubts, fmt.Sprintf(
 			"Pulled or stated coverage of %s must be longer than the longest reporting cycle, %s, and is missing as late as %s. "+
 				"Pull the logs from a configured source, or state what a file covers with --covers.",
-			w.Namespace, impact.Counted(days(m.judge.longest), "day"), missing[len(missing)-1].Until.Date()))
+			w.Namespace, impact.Counted(days(m.longestCycle), "day"), missing[len(missing)-1].Until.Date()))
 	}
 	once := lists.Filter(m.Rows, func(r *Row) bool { return !r.Left() && !m.Gone(r) })
 	if len(once) > 0 {
@@ -74,7 +74,7 @@ func (m *Matrix) Removal(reviewObstacles, reviewDoubts []string) Gate {
 		doubts = reviewDoubts
 	}
 	gate := newGate(append(obstacles, reviewObstacles...), doubts,
-		fmt.Sprintf("Reviewing the drop gives SAFE, nobody is left, and the logs cover more than %s.", impact.Counted(days(m.judge.longest), "day")))
+		fmt.Sprintf("Reviewing the drop gives SAFE, nobody is left, and the logs cover more than %s.", impact.Counted(days(m.longestCycle), "day")))
 	if override := m.OverrideInForce(); override != "" && gate.State != GateOpen {
 		gate.Overridden, gate.Reasons = true, append(gate.Reasons, override)
 	}

@@ -39,18 +39,19 @@ type Matrix struct {
 	Rows []*Row
 
 	parts
-	judge judge
 }
 
 // parts are what a matrix of any time is made from.
 type parts struct {
 	// warehouse is nil if the old is not known, or is in none that has logs.
-	warehouse  *impact.Warehouse
-	covered    impact.Spans
-	dependents []*impact.DirectUser
-	ids        map[string]bool
-	// newTies are each entity's certain dependencies to the replacement. One through a view is the view's, and not its reader's.
-	newTies map[*impact.Entity][]impact.Dependency
+	warehouse *impact.Warehouse
+	covered   impact.Spans
+	users     []*impact.DirectUser
+	ids       map[string]bool
+	// onReplacement are each entity's certain dependencies to the replacement. One through a view is the view's, and not its reader's.
+	onReplacement map[*impact.Entity][]impact.Dependency
+	// longestCycle is the policy's longest reporting cycle.
+	longestCycle impact.Instant
 	// watchedSince is when each source's declarations of the old begin. The logs are the source with no name.
 	watchedSince map[string]impact.Instant
 }
@@ -119,22 +120,23 @@ func (r *Row) group() int {
 }
 
 func (d *Deprecation) parts() parts {
-	p := parts{ids: map[string]bool{}, newTies: map[*impact.Entity][]impact.Dependency{}, watchedSince: map[string]impact.Instant{"": impact.Forever}}
+	p := parts{ids: map[string]bool{}, onReplacement: map[*impact.Entity][]impact.Dependency{}, watchedSince: map[string]impact.Instant{"": impact.Forever}}
+	p.longestCycle = length(d.book.policy.ReportingCycle())
 	if d.Old.Dataset == nil {
 		return p
 	}
 	g := d.book.graph
-	p.dependents = g.DirectUsers(d.Old)
+	p.users = g.DirectUsers(d.Old)
 	if d.New.Dataset != nil {
 		for _, user := range g.DirectUsers(d.New) {
-			p.newTies[user.Entity] = slices.DeleteFunc(user.Dependencies, func(t impact.Dependency) bool { return t.Hidden })
+			p.onReplacement[user.Entity] = slices.DeleteFunc(user.Dependencies, func(t impact.Dependency) bool { return t.Hidden })
 		}
 	}
 	p.warehouse, p.covered = g.Warehouse(d.Old.Dataset.Namespace), g.CoveredFor(d.Old.Dataset)
 	if p.warehouse != nil && len(p.warehouse.Covered()) > 0 {
 		p.watchedSince[""] = p.warehouse.Covered()[0].Since
 	}
-	for _, user := range p.dependents {
+	for _, user := range p.users {
 		p.ids[user.ID] = true
 		for _, dependency := range user.Dependencies {
 			if dependency.Activity != nil || len(dependency.Basis.Sightings) == 0 {
@@ -151,14 +153,13 @@ func (d *Deprecation) parts() parts {
 
 // judgeAll gives the rows their statuses and no more, in no order.
 func (d *Deprecation) judgeAll(p parts, asOf impact.Instant) *Matrix {
-	m := &Matrix{Deprecation: d, AsOf: asOf, JudgedUntil: impact.Always, parts: p,
-		judge: judge{asOf: asOf, covered: p.covered, longest: length(d.book.policy.ReportingCycle())}}
+	m := &Matrix{Deprecation: d, AsOf: asOf, JudgedUntil: impact.Always, parts: p}
 	for _, span := range p.covered {
 		if span.Since < asOf {
 			m.JudgedUntil = min(span.Until, asOf)
 		}
 	}
-	for _, user := range p.dependents {
+	for _, user := range p.users {
 		row := m.newRow(user)
 		if row == nil {
 			continue
@@ -177,15 +178,15 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 	if !old.exists() {
 		return nil
 	}
-	fresh := newTrail(m.newTies[user.Entity], m.AsOf, true)
+	fresh := newTrail(m.onReplacement[user.Entity], m.AsOf, true)
 	// A table that has been dropped will not be filled again.
 	gone := user.Dataset != nil && user.Dataset.Dropped && !slices.ContainsFunc(user.Dependencies, func(t impact.Dependency) bool {
 		return t.Basis == nil || t.Basis.Live.Contains(m.AsOf-1)
 	})
-	usesOld, usesNew := !gone && (m.judge.goesOn(old, fresh) || m.judge.awaits(old)), fresh.exists() && m.judge.goesOn(fresh, old)
+	usesOld, usesNew := !gone && (m.goesOn(old, fresh) || m.awaits(old)), fresh.exists() && m.goesOn(fresh, old)
 	announced := impact.At(m.AnnouncedAt)
 	reach := max(lookBack, 2*impact.Instant(old.slowest())*impact.OneDay+leastInterval)
-	if max(old.last, old.ended) < min(announced, m.AsOf)-reach && (!usesOld || old.slowest() == 0 && !m.judge.awaits(old)) && !m.judge.mayCloseQuarters(old) {
+	if max(old.last, old.ended) < min(announced, m.AsOf)-reach && (!usesOld || old.slowest() == 0 && !m.awaits(old)) && !m.mayCloseQuarters(old) {
 		return nil
 	}
 
@@ -201,7 +202,7 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 	}
 	if usesOld && slices.ContainsFunc(user.Dependencies, func(t impact.Dependency) bool { return !t.Certain || t.Activity == nil }) {
 		sure := newTrail(user.Dependencies, m.AsOf, true)
-		row.Certain = sure.exists() && (m.judge.goesOn(sure, fresh) || m.judge.awaits(sure))
+		row.Certain = sure.exists() && (m.goesOn(sure, fresh) || m.awaits(sure))
 	}
 	row.Certain = row.Certain && (row.Left() || m.Gone(row))
 	if usesNew && fresh.pace().Recurs() && fresh.last > old.last {
@@ -237,8 +238,8 @@ func (m *Matrix) window(since impact.Instant) impact.Window {
 
 // Consumers describes some rows as consumers, in their order, counting reads from the matrix's start.
 func (m *Matrix) Consumers(ctx context.Context, rows []*Row) (*impact.Impact, error) {
-	dependents := lists.Map(rows, func(r *Row) *impact.DirectUser { return r.DirectUser })
-	return m.book.graph.AsConsumers(ctx, m.Old, dependents, m.window(min(impact.At(m.AnnouncedAt), m.AsOf)-lookBack))
+	users := lists.Map(rows, func(r *Row) *impact.DirectUser { return r.DirectUser })
+	return m.book.graph.AsConsumers(ctx, m.Old, users, m.window(min(impact.At(m.AnnouncedAt), m.AsOf)-lookBack))
 }
 
 // Left lists the rows that have yet to move.
@@ -250,7 +251,7 @@ func (m *Matrix) parties() []Party {
 
 // Gone reports whether a row has left the old, with no sign that it may be back at a quarter's end.
 func (m *Matrix) Gone(r *Row) bool {
-	return r.Status == Moved || r.Status == Quiet && !m.judge.mayCloseQuarters(r.old)
+	return r.Status == Moved || r.Status == Quiet && !m.mayCloseQuarters(r.old)
 }
 
 // Overdue reports whether a row is left past its date, with no exception.

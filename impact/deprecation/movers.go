@@ -30,7 +30,7 @@ func (m *Matrix) Movers() Movers {
 // fellSilent reports whether the notice has run out, and covered logs show no read of a trail for over a month.
 func (m *Matrix) fellSilent(t trail) bool {
 	return !m.Undated && m.AsOf.Day() >= m.RemovalDate(m.AsOf).Day() && t.lastRead != impact.Always &&
-		m.judge.silence(t.lastRead) >= monthOfSilence && !m.judge.mayCloseQuarters(t)
+		m.silence(t.lastRead) >= monthOfSilence && !m.mayCloseQuarters(t)
 }
 
 func (m Movers) Has(e *impact.Entity) bool { return m.rows[e] != nil }
@@ -53,9 +53,9 @@ func (m Movers) Stopped(a *impact.Activity) bool {
 	case listed && slices.ContainsFunc(row.Dependencies, func(t impact.Dependency) bool { return t.Activity == a }):
 		return true
 	}
-	judge, asOf := m.matrix.judge, m.matrix.AsOf
-	own := newTrail([]impact.Dependency{{Activity: a}}, asOf, false)
-	return !judge.awaits(own) && !judge.goesOn(own, newTrail(nil, asOf, false)) && (listed || m.matrix.fellSilent(own))
+	matrix := m.matrix
+	own := newTrail([]impact.Dependency{{Activity: a}}, matrix.AsOf, false)
+	return !matrix.awaits(own) && !matrix.goesOn(own, newTrail(nil, matrix.AsOf, false)) && (listed || matrix.fellSilent(own))
 }
 
 // editors are the tools in which a person types a query. psql and SnowSQL are not among them, since cron runs those too.

@@ -49,11 +49,7 @@ func (m *Matrix) Notices() []*Notice {
 			owners = []lineage.Owner{{}}
 		}
 		for _, owner := range owners {
-			key := strings.ToLower(owner.Name)
-			if byOwner[key] == nil {
-				byOwner[key] = &Notice{Owner: owner, MoveBy: impact.Forever}
-			}
-			n := byOwner[key]
+			n := lists.Ensure(&byOwner, strings.ToLower(owner.Name), func() *Notice { return &Notice{Owner: owner, MoveBy: impact.Forever} })
 			n.Owner.Contact, n.MoveBy, n.Rows = cmp.Or(n.Owner.Contact, owner.Contact), min(n.MoveBy, row.deadline()), append(n.Rows, row)
 		}
 	}

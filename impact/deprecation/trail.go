@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/impact/rhythm"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -40,7 +41,7 @@ type trail struct {
 	runs rhythm.Rhythm
 }
 
-// newTrail follows the dependencies that pass a test. With sure, a declaration by a dormant job does not count.
+// newTrail follows some dependencies. With sure, only the certain ones count, and no declaration by a dormant job.
 func newTrail(dependencies []impact.Dependency, asOf impact.Instant, sure bool) trail {
 	t := trail{first: impact.Forever, last: impact.Always, lastRead: impact.Always, ended: impact.Always, unscheduled: impact.Always}
 	var reads, runs rhythm.History
@@ -106,12 +107,7 @@ func (t *trail) addReads(dependency impact.Dependency, asOf impact.Instant, all 
 	if len(ran) == 0 {
 		return
 	}
-	text := undated(dependency.Activity.SQL)
-	s := statements[text]
-	if s == nil {
-		s = &statement{last: impact.Always}
-		statements[text] = s
-	}
+	s := lists.Ensure(&statements, undated(dependency.Activity.SQL), func() *statement { return &statement{last: impact.Always} })
 	for _, day := range ran {
 		all.Add(day.Earliest.Day(), day.Runs)
 	}
@@ -168,77 +164,69 @@ func (t trail) slowest() int32 {
 	return cycle
 }
 
-// judge tells silence from a hole in the logs.
-type judge struct {
-	asOf    impact.Instant
-	covered impact.Spans
-	// longest is the longest reporting cycle.
-	longest impact.Instant
-}
-
-// silence is the covered time since a read.
-func (j judge) silence(since impact.Instant) impact.Instant {
-	return j.asOf - since - j.covered.Missing(impact.Span{Since: since, Until: j.asOf}).Length()
+// silence is the time since a read, less the holes in the logs.
+func (m *Matrix) silence(since impact.Instant) impact.Instant {
+	return m.AsOf - since - m.covered.Missing(impact.Span{Since: since, Until: m.AsOf}).Length()
 }
 
 // goesOn reports whether a trail is still in use, or due to be again. other is the same consumer's
 // use of the other of the old and the new.
-func (j judge) goesOn(t, other trail) bool {
+func (m *Matrix) goesOn(t, other trail) bool {
 	switch {
 	case t.declared:
 		return true
 	case len(t.days) == 0:
 		// Runs report themselves, so they need no logs.
-		return t.runs.Recurs() && !t.runs.Lapsed(j.asOf.Day(), func(int32, int32) bool { return true })
-	case slices.ContainsFunc(t.statements, func(r rhythm.Rhythm) bool { return j.due(r, t, other) }):
+		return t.runs.Recurs() && !t.runs.Lapsed(m.AsOf.Day(), func(int32, int32) bool { return true })
+	case slices.ContainsFunc(t.statements, func(r rhythm.Rhythm) bool { return m.due(r, t, other) }):
 		return true
 	case t.rhythm.Recurs():
-		return j.due(t.rhythm, t, other)
+		return m.due(t.rhythm, t, other)
 	}
-	silence := j.silence(t.lastRead)
+	silence := m.silence(t.lastRead)
 	if other.last <= t.lastRead && !other.declared {
-		return silence < max(monthOfSilence, 2*j.usualInterval(t))
+		return silence < max(monthOfSilence, 2*m.usualInterval(t))
 	}
 	if borrowed := other.pace(); borrowed.Recurs() && len(t.days) < 2 {
 		return silence < 2*impact.Instant(borrowed.Cycle)*impact.OneDay+lateness
 	}
-	return silence < 2*j.usualInterval(t)
+	return silence < 2*m.usualInterval(t)
 }
 
 // awaits reports whether a statement with no rhythm has yet to be silent for the longest reporting cycle.
-func (j judge) awaits(t trail) bool {
-	return t.unscheduled != impact.Always && j.silence(t.unscheduled) < j.longest
+func (m *Matrix) awaits(t trail) bool {
+	return t.unscheduled != impact.Always && m.silence(t.unscheduled) < m.longestCycle
 }
 
 // due reports whether a rhythm has yet to miss two visits. Two visits that it made to the other
 // instead settle that without the allowance for being late.
-func (j judge) due(r rhythm.Rhythm, t, other trail) bool {
-	if r.Lapsed(j.asOf.Day(), j.covered.HasDays) {
+func (m *Matrix) due(r rhythm.Rhythm, t, other trail) bool {
+	if r.Lapsed(m.AsOf.Day(), m.covered.HasDays) {
 		return false
 	}
 	later, _ := slices.BinarySearch(other.days, t.lastRead.Day()+1)
-	return len(other.days)-later < 2 || j.silence(t.lastRead) < max(j.asOf-t.lastRead, 2*impact.Instant(r.Cycle)*impact.OneDay) ||
+	return len(other.days)-later < 2 || m.silence(t.lastRead) < max(m.AsOf-t.lastRead, 2*impact.Instant(r.Cycle)*impact.OneDay) ||
 		other.days[len(other.days)-1] < r.Last+2*r.Cycle-r.Cycle/10
 }
 
 // usualInterval is the middle gap between the days of a trail with no rhythm.
-func (j judge) usualInterval(t trail) impact.Instant {
+func (m *Matrix) usualInterval(t trail) impact.Instant {
 	gaps := rhythm.SortedGaps(nil, t.days)
 	if len(gaps) == 0 {
 		return leastInterval
 	}
-	return min(max(leastInterval, impact.Instant(gaps[len(gaps)/2])*impact.OneDay), j.longest)
+	return min(max(leastInterval, impact.Instant(gaps[len(gaps)/2])*impact.OneDay), m.longestCycle)
 }
 
 // mayCloseQuarters reports whether a reader came once, at a quarter's turn, and the logs show neither
 // the turn before nor the one after.
-func (j judge) mayCloseQuarters(t trail) bool {
+func (m *Matrix) mayCloseQuarters(t trail) bool {
 	const quarter, turn = 91, 7
 	if !t.rhythm.MayClosePeriod() || t.rhythm.Last-t.days[0] > turn {
 		return false
 	}
 	last := t.rhythm.Last
 	closed := (impact.Instant(last-turn) * impact.OneDay).Time().Month()
-	return closed%3 == 0 && !j.covered.HasDays(last-quarter-turn, last-quarter+turn) &&
-		(last+quarter+turn >= j.asOf.Day() || !j.covered.HasDays(last+quarter-turn, last+quarter+turn))
+	return closed%3 == 0 && !m.covered.HasDays(last-quarter-turn, last-quarter+turn) &&
+		(last+quarter+turn >= m.AsOf.Day() || !m.covered.HasDays(last+quarter-turn, last+quarter+turn))
 }

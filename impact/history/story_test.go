@@ -30,7 +30,8 @@ func TestStories(t *testing.T) {
 			for range 2 {
 				world := scenario.NewWorld(t, story.Config)
 				world.Load(story.Records)
-				if story.Check(t, func(q *scenario.Question) string { return answer(t, world, q) }); t.Failed() || testenv.Updating() {
+				story.Check(t, func(q *scenario.Question) string { return answer(t, world, q) })
+				if t.Failed() || testenv.Updating() {
 					return
 				}
 				slices.Reverse(story.Records)
