@@ -169,10 +169,7 @@ func (b *builder) teams(oneOffs []*usage.Finding) []Team {
 	byName := map[string]*sums{}
 	for _, f := range oneOffs {
 		typical := f.Typical()
-		if byName[typical.Team] == nil {
-			byName[typical.Team] = &sums{people: map[string]bool{}, datasets: map[string]int{}}
-		}
-		team := byName[typical.Team]
+		team := lists.Ensure(&byName, typical.Team, func() *sums { return &sums{people: map[string]bool{}, datasets: map[string]int{}} })
 		team.people[cmp.Or(typical.EndUser, f.Principal.ID)] = true
 		team.runs += f.Runs
 		for _, d := range f.Datasets {

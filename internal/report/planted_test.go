@@ -128,9 +128,13 @@ func TestPlantedConsumersAreNamedAndNoOthers(t *testing.T) {
 			r := build(t, world.Graph(), report.Request{Window: weekOf(c.monday)})
 			rhythms, analysts := map[string]string{}, map[string]bool{}
 			for _, f := range r.Findings {
-				if name := f.Workload.Name; !f.Headline {
+				name := f.Workload.Name
+				if !f.Headline {
 					analysts[name] = true
-				} else if rhythms[name] = f.Rhythm; name == "ETL" {
+					continue
+				}
+				rhythms[name] = f.Rhythm
+				if name == "ETL" {
 					rhythms[name] = ""
 				} else if f.State != "CONTINUING" {
 					t.Errorf("%s is %s", name, f.State)
@@ -166,7 +170,8 @@ func TestUnusedColumnsAgreeWithImpact(t *testing.T) {
 					t.Fatal(err)
 				}
 				answer, err := g.Impact(t.Context(), impact.Place{Dataset: column.Dataset, Column: column}, window)
-				if verdicts[u.Verdict] = true; err != nil || string(answer.Verdict) != u.Verdict {
+				verdicts[u.Verdict] = true
+				if err != nil || string(answer.Verdict) != u.Verdict {
 					t.Errorf("%s is listed as %s, and its impact says %s (%v)", column.FullName(), u.Verdict, answer.Verdict, err)
 				}
 			}

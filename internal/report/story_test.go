@@ -86,7 +86,8 @@ func brief(r *report.Report) string {
 		fmt.Fprintf(&out, "only fetched %s %v: by %v\n", f.Dataset, f.Columns, f.By)
 	}
 	for _, gap := range r.Coverage.Gaps {
-		if fmt.Fprint(&out, "gap ", gap.Code); gap.Code == string(impact.GapDeclaration) || gap.Code == string(impact.GapUnmatched) {
+		fmt.Fprint(&out, "gap ", gap.Code)
+		if gap.Code == string(impact.GapDeclaration) || gap.Code == string(impact.GapUnmatched) {
 			fmt.Fprint(&out, ": ", gap.Message)
 		}
 		fmt.Fprintln(&out)
@@ -96,7 +97,8 @@ func brief(r *report.Report) string {
 
 func suggestions(r *report.Report) (text string) {
 	for _, f := range r.Findings {
-		if text += f.Declaration; f.Exposure != nil {
+		text += f.Declaration
+		if f.Exposure != nil {
 			text += "or\n" + *f.Exposure
 		}
 	}

@@ -32,8 +32,7 @@ func firstLine(r *Report) string {
 		return r.Coverage.Gaps[i].Message
 	}
 	for _, state := range []usage.State{usage.StateNew, usage.StateContinuing} {
-		if i := slices.IndexFunc(r.Findings, func(f *Finding) bool { return f.Headline && f.State == state }); i >= 0 {
-			f := r.Findings[i]
+		if f := lists.Find(r.Findings, func(f *Finding) bool { return f.Headline && f.State == state }); f != nil {
 			first := AlikeReads(f.Datasets)[0]
 			verb, what := "reads", first.Label()
 			if f.Exports {

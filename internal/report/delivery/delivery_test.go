@@ -186,7 +186,8 @@ func TestRestartsAndDowntime(t *testing.T) {
 	s.expect("04-15 10:00Z, week of 30 Mar", "04-15 10:00Z, week of 6 Apr")
 
 	files, err := filepath.Glob(filepath.Join(s.dir, "out", "*"))
-	if check(t, err); len(files) != 8 || filepath.Base(files[1]) != "downwind-2026-03-23T0700Z.md" {
+	check(t, err)
+	if len(files) != 8 || filepath.Base(files[1]) != "downwind-2026-03-23T0700Z.md" {
 		t.Errorf("the folder holds %v", files)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"html/template"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/config"
@@ -99,7 +98,7 @@ func htmlCells(s layout.Section) (rows [][]htmlCell) {
 	columns := s.UsedColumns()
 	for _, r := range append([]layout.Row{{Cells: s.Header}}, s.Rows...) {
 		rows = append(rows, lists.Map(columns, func(i int) htmlCell {
-			return htmlCell{r.Cells[i], s.Header[i], i > 0 && !slices.ContainsFunc(s.Rows, func(r layout.Row) bool { return !numeric.MatchString(r.Cells[i]) })}
+			return htmlCell{r.Cells[i], s.Header[i], i > 0 && lists.All(s.Rows, func(r layout.Row) bool { return numeric.MatchString(r.Cells[i]) })}
 		}))
 	}
 	return rows

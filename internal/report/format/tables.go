@@ -36,10 +36,7 @@ func leftOutTable(left []*entry) layout.Section {
 		if len(e.DataOwners) > 0 {
 			owner = e.DataOwners[0].Name
 		}
-		if counts[owner] == nil {
-			counts[owner] = map[usage.State]int{}
-		}
-		counts[owner][e.State] += 1 + len(e.alike)
+		counts[owner] = lists.Count(counts[owner], e.State, 1+len(e.alike))
 		total += 1 + len(e.alike)
 	}
 	owners := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {

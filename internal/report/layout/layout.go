@@ -72,11 +72,8 @@ func writeTextTable(w *bufio.Writer, s Section, margin string) {
 			line += cell + strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(cell))) + indent
 		}
 		fmt.Fprintln(w, strings.TrimRight(line, " "))
-		for _, detail := range r.Details {
+		for _, detail := range slices.Concat(r.Details, lists.Present(r.URL)) {
 			fmt.Fprintln(w, margin+indent+indent+Plain(detail))
-		}
-		if r.URL != "" {
-			fmt.Fprintln(w, margin+indent+indent+Plain(r.URL))
 		}
 	}
 }
