@@ -2,6 +2,7 @@ package dbt
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,11 +50,8 @@ func (b *build) index() {
 	b.namespace = strings.Replace(cmp.Or(b.manifest.Metadata.Adapter, platform.Default), "athena", "awsathena", 1)
 	b.project, b.dialect = dbt.NewProject(b.manifest, b.namespace), platform.Of(b.namespace).SQL()
 	b.built, b.counterparts, b.names, b.byName = map[string]*artifact.Table{}, map[*artifact.Node]*artifact.Node{}, map[string]string{}, map[string]*artifact.Node{}
-	b.outputs, b.uncompiledCache = map[*artifact.Node]outputs{}, map[string][]string{}
-	b.macroIDs = map[string][]string{}
-	for id := range b.raw.macros {
-		b.macroIDs[lastPart(id)] = append(b.macroIDs[lastPart(id)], id)
-	}
+	b.outputs = map[*artifact.Node]outputs{}
+	b.macroIDs = lists.GroupBy(slices.Collect(maps.Keys(b.raw.macros)), lastPart)
 	if b.catalog != nil {
 		for _, table := range b.catalog.Tables {
 			b.built[table.ID] = table
@@ -152,9 +150,7 @@ func (b *build) shape(node *artifact.Node) change.Table {
 	for _, name := range names {
 		column := lineage.Column{Name: name}
 		if table := b.built[node.ID]; table != nil {
-			if i := slices.IndexFunc(table.Columns, func(c artifact.TableColumn) bool { return lineage.SameName(c.Name, name) }); i >= 0 {
-				column.Type = table.Columns[i].Type
-			}
+			column.Type = lists.Find(table.Columns, func(c artifact.TableColumn) bool { return lineage.SameName(c.Name, name) }).Type
 		}
 		if i := documented.Index(name); i >= 0 && node.Enforced() {
 			column.Type, column.Nullable = cmp.Or(declared.Columns[i].Type, column.Type), cmp.Or(declared.Columns[i].Nullable, new(true))
@@ -174,8 +170,8 @@ func (b *build) definition(node *artifact.Node) change.Definition {
 		d.Node = before.ID
 	}
 	content := b.project.Declare(node)
-	read := func(name lineage.DatasetName, columns ...string) {
-		d.Reads = append(d.Reads, change.Read{Dataset: cmp.Or(b.names[name.Name], name.Name), Columns: columns})
+	read := func(name string, columns ...string) {
+		d.Reads = append(d.Reads, change.Read{Dataset: cmp.Or(b.names[name], name), Columns: columns})
 	}
 	for _, dataset := range content.Datasets {
 		d.Dataset = cmp.Or(b.names[dataset.Name], dataset.Name)
@@ -184,14 +180,14 @@ func (b *build) definition(node *artifact.Node) change.Definition {
 		} else if dataset.Lineage != nil {
 			parents, _ := b.manifest.Parents(node)
 			for _, parent := range parents {
-				read(lineage.DatasetName{Name: parent.ID})
+				read(parent.ID)
 			}
 			for _, input := range dataset.Lineage.Inputs {
-				read(input)
+				read(input.Name)
 			}
 			for _, column := range dataset.Lineage.Columns {
 				for _, source := range column.Sources {
-					read(source.DatasetName)
+					read(source.Name)
 				}
 			}
 		}
@@ -208,7 +204,7 @@ func (b *build) definition(node *artifact.Node) change.Definition {
 				}
 			}
 			slices.Sort(columns)
-			read(input.DatasetName, columns...)
+			read(input.Name, columns...)
 		}
 	}
 	return d

@@ -11,6 +11,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/dbt/artifact"
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/internal/change/fields"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type object = map[string]any
@@ -65,11 +66,7 @@ func decode(text json.RawMessage) (value any) {
 // fields gives all of a node's, in a copy of the caller's own.
 func (r *raw) fields(node *artifact.Node) object {
 	all, _ := decode(r.resources[node.ID]).(object)
-	if all == nil {
-		all = object{}
-	}
-	all["resource_type"] = node.Type
-	return all
+	return lists.Put(all, "resource_type", any(node.Type))
 }
 
 // get follows keys, and gives nil where there is nothing.

@@ -104,23 +104,21 @@ func (b *build) uncompiled(model *artifact.Node) string {
 	}
 	var parts []string
 	for _, text := range texts {
-		if !strings.Contains(text, "{") {
-			continue
+		if strings.Contains(text, "{") {
+			parts = append(parts, lists.Ensure(&b.uncompiledCache, text, func() []string { return b.uncompiledIn(text) })...)
 		}
-		found, done := b.uncompiledCache[text]
-		if !done {
-			code := withoutComments(text)
-			found = conditional.FindAllString(code, -1)
-			// What run_query is given may be set anywhere in the text.
-			if writes, _ := b.writes(code); writes && acts.MatchString(code) {
-				found = []string{code}
-			}
-			b.uncompiledCache[text] = found
-		}
-		parts = append(parts, found...)
 	}
 	slices.Sort(parts)
 	return change.Digest(parts...)
+}
+
+func (b *build) uncompiledIn(jinja string) []string {
+	code := withoutComments(jinja)
+	// What run_query is given may be set anywhere in the text.
+	if writes, _ := b.writes(code); writes && acts.MatchString(code) {
+		return []string{code}
+	}
+	return conditional.FindAllString(code, -1)
 }
 
 var calledByDbt = regexp.MustCompile(`^(materialization_|get_incremental_\w+_sql$|snapshot_\w+_strategy$|generate_(alias|schema|database)_name$)`)

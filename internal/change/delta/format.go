@@ -50,7 +50,7 @@ var Format = change.Format{
 var actions = strings.Fields("commitInfo metaData protocol add remove txn cdc domainMetadata checkpointMetadata sidecar")
 
 func detect(f change.File) bool {
-	if decode.IsParquet([]byte(f.Content[:min(len(f.Content), 1024)])) {
+	if isParquet(f) {
 		return strings.Contains(f.Content, "schemaString") && strings.Contains(f.Content, "minReaderVersion")
 	}
 	keys := jsonstream.Keys([]byte(f.Content[:min(len(f.Content), decode.HeadSize)]))

@@ -145,6 +145,10 @@ func (s *state) apply(ctx context.Context, f change.File) error {
 	})
 }
 
+func isParquet(f change.File) bool {
+	return decode.IsParquet([]byte(f.Content[:min(len(f.Content), 1024)]))
+}
+
 func eachAction(ctx context.Context, f change.File, visit func(line int, a action) error) error {
 	read := func(line int, text []byte) error {
 		var a action
@@ -157,7 +161,7 @@ func eachAction(ctx context.Context, f change.File, visit func(line int, a actio
 		}
 		return nil
 	}
-	if decode.IsParquet([]byte(f.Content[:min(len(f.Content), 1024)])) {
+	if isParquet(f) {
 		return table.EachParquetRow(ctx, strings.NewReader(f.Content), []string{"metaData", "protocol"}, func(row *table.Row) error {
 			return read(1, fmt.Appendf(nil, `{"metaData": %s, "protocol": %s}`, cmp.Or(row.Text("metaData"), "null"), cmp.Or(row.Text("protocol"), "null")))
 		})
@@ -215,9 +219,10 @@ func setType(f *nested.Field, value any) (err error) {
 			// Files know a column by its physical name, which is its first name where mapping was turned on later.
 			inner.Key = cmp.Or(fields.Text(said["delta.columnMapping.physicalName"]), inner.Name)
 			maps.DeleteFunc(said, func(key string, _ any) bool { return harmlessOfColumn.MatchString(key) })
-			if err = cmp.Or(err, setType(inner, own["type"])); inner.Name == "" {
+			if inner.Name == "" {
 				return errors.New("a field has no name")
 			}
+			err = cmp.Or(err, setType(inner, own["type"]))
 			f.Inner.Fields = append(f.Inner.Fields, inner)
 		}
 	default:

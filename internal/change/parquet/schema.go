@@ -22,18 +22,17 @@ type layout struct {
 }
 
 // read gives each schema once.
-func read(files []change.File) (layouts []layout, err error) {
-	seen := map[string]bool{}
+func read(files []change.File) ([]layout, error) {
+	var layouts lists.Ordered[string, layout]
 	for _, f := range files {
 		file, err := table.OpenParquet(strings.NewReader(f.Content), int64(len(f.Content)))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
-		if l := (layout{group(&nested.Field{}, file.Root().Columns()), f.Name}); !seen[l.key()] {
-			seen[l.key()], layouts = true, append(layouts, l)
-		}
+		l := layout{group(&nested.Field{}, file.Root().Columns()), f.Name}
+		layouts.Ensure(l.key(), func() layout { return l })
 	}
-	return layouts, nil
+	return layouts.All, nil
 }
 
 func (l layout) key() (key string) {
@@ -107,13 +106,15 @@ func typeOf(t library.Type) string {
 func merged(all []*nested.Field) *nested.Field {
 	f := *all[len(all)-1]
 	for _, other := range all {
-		if f.Required = f.Required && other.Required; widens(&f, other) {
+		f.Required = f.Required && other.Required
+		if widens(&f, other) {
 			f.Type = other.Type
 		}
 	}
-	if all = lists.Filter(all, func(other *nested.Field) bool { return other.Type == f.Type }); f.Inner == nil {
+	if f.Inner == nil {
 		return &f
 	}
+	all = lists.Filter(all, func(other *nested.Field) bool { return other.Type == f.Type })
 	parts := lists.FlatMap(all, func(other *nested.Field) []*nested.Field { return other.Inner.Fields })
 	byKey := lists.GroupBy(parts, func(part *nested.Field) string { return part.Key })
 	f.Inner = &nested.Struct{}

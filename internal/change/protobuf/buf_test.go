@@ -92,7 +92,8 @@ func (f *file) edit(r *rand.Rand, nth int) string {
 	case "oneof":
 		one.oneof = pick(r, []string{"", "choice", "other"})
 	case "reuse", "unreserve":
-		if m.reserved = slices.DeleteFunc(m.reserved, func(n int) bool { return n == 20 }); name == "reuse" && nth == 0 {
+		m.reserved = slices.DeleteFunc(m.reserved, func(n int) bool { return n == 20 })
+		if name == "reuse" && nth == 0 {
 			m.fields = append(m.fields, field{f.label(r), "string", "reused", "", 20})
 		}
 	case "reorder":

@@ -34,7 +34,8 @@ func (b builder) root(m message) *nested.Field {
 
 func (b builder) placed(d protoreflect.Descriptor) *nested.Field {
 	f, at := &nested.Field{File: b.files[d.ParentFile().Path()]}, d.ParentFile().SourceLocations().ByDescriptor(d)
-	if f.Doc = strings.TrimSpace(cmp.Or(at.LeadingComments, at.TrailingComments)); at.Path != nil && f.File != "" {
+	f.Doc = strings.TrimSpace(cmp.Or(at.LeadingComments, at.TrailingComments))
+	if at.Path != nil && f.File != "" {
 		f.Line = at.StartLine + 1
 	}
 	return f
@@ -70,7 +71,8 @@ func (b builder) field(d protoreflect.FieldDescriptor) *nested.Field {
 }
 
 func (b builder) typed(f *nested.Field, d protoreflect.FieldDescriptor) *nested.Field {
-	switch f.Type, f.Own = d.Kind().String(), d; {
+	f.Type, f.Own = d.Kind().String(), d
+	switch {
 	case d.Enum() != nil:
 		f.Other = lists.Put(f.Other, "enum options", any(optionsOf(d.Enum())))
 	case d.Message() == nil:

@@ -68,10 +68,8 @@ func (w *wire) message(before, after message, path string) {
 		}
 		w.onlyIn(now, before.Fields().ByNumber(now.Number()), at, &w.backward, &w.forward)
 	}
-	for _, r := range each(before.ReservedRanges()) {
-		if !stillReserved(int(r[0]), int(r[1]), lists.Map(each(after.ReservedRanges()), func(r [2]protoreflect.FieldNumber) [2]int { return [2]int{int(r[0]), int(r[1])} })) {
-			w.risk(path, "the numbers from %d are no longer all reserved", r[0])
-		}
+	for _, from := range unreserved(each(before.ReservedRanges()), each(after.ReservedRanges()), 0) {
+		w.risk(path, "the numbers from %d are no longer all reserved", from)
 	}
 	w.names(before.ReservedNames(), after.ReservedNames(), path)
 }
@@ -86,14 +84,21 @@ func (w *wire) onlyIn(f, other protoreflect.FieldDescriptor, path string, own, o
 	}
 }
 
-// stillReserved takes ranges whose ends are exclusive.
-func stillReserved(from, to int, ranges [][2]int) bool {
-	for _, r := range slices.SortedFunc(slices.Values(ranges), func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) }) {
-		if r[0] <= from {
-			from = max(from, r[1])
+// unreserved gives the start of each old range that the new ones do not cover. Adding past to a range's end gives the first number outside it.
+func unreserved[N ~int32](before, after [][2]N, past int) (starts []N) {
+	slices.SortFunc(after, func(a, b [2]N) int { return cmp.Compare(a[0], b[0]) })
+	for _, old := range before {
+		next := int(old[0])
+		for _, r := range after {
+			if int(r[0]) <= next {
+				next = max(next, int(r[1])+past)
+			}
+		}
+		if next < int(old[1])+past {
+			starts = append(starts, old[0])
 		}
 	}
-	return from >= to
+	return starts
 }
 
 func (w *wire) names(before, after protoreflect.Names, path string) {
@@ -192,10 +197,8 @@ func (w *wire) enum(before, after protoreflect.EnumDescriptor, path string) {
 		}
 	}
 	// An enum's ranges include their ends.
-	for _, r := range each(before.ReservedRanges()) {
-		if !stillReserved(int(r[0]), int(r[1])+1, lists.Map(each(after.ReservedRanges()), func(r [2]protoreflect.EnumNumber) [2]int { return [2]int{int(r[0]), int(r[1]) + 1} })) {
-			w.risk(path, "the enum's numbers from %d are no longer all reserved", r[0])
-		}
+	for _, from := range unreserved(each(before.ReservedRanges()), each(after.ReservedRanges()), 1) {
+		w.risk(path, "the enum's numbers from %d are no longer all reserved", from)
 	}
 	w.names(before.ReservedNames(), after.ReservedNames(), path)
 }
