@@ -18,16 +18,9 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-// activity is a logged activity with the graph's nodes for whose work it is.
-type activity struct {
-	attribute.Activity
-	workload  *impact.Workload
-	principal *impact.Principal
-}
-
-func (a *activity) act(runs lineage.RunGroup) impact.Act {
+func (r *recorder) act(a *attribute.Activity, runs lineage.RunGroup) impact.Act {
 	return impact.Act{Sighting: impact.Sighting{Source: a.Source, Reference: runs.Reference, At: impact.Instant(runs.First)},
-		Workload: a.workload, Principal: a.principal, SQL: a.SQL.Text}
+		Workload: r.nodes.Workload(a.Workload), Principal: r.nodes.Principal(a.PrincipalID), SQL: a.SQL.Text}
 }
 
 // makesData reports whether a statement computes what ends up in a lasting table, perhaps by way of a temporary one.
@@ -81,55 +74,55 @@ func (s *Stage) followLogs(ctx context.Context, in Input) error {
 	fetch := func(families []keyed.Key) (err error) {
 		var wanted []*evidence.Activity
 		for _, family := range families {
-			worked, failed := s.writersOf(family, in, nil)
-			wanted = append(append(wanted, failed...), lists.Map(worked, func(a attribute.Activity) *evidence.Activity { return a.Activity.Activity })...)
+			succeeded, failed := s.writersOf(family, in, nil)
+			wanted = append(append(wanted, failed...), lists.Map(succeeded, func(a attribute.Activity) *evidence.Activity { return a.Activity.Activity })...)
 		}
 		groups, err = evidence.ReadRunGroups(ctx, in.Executions, wanted)
 		return err
 	}
 	return s.logged.UpdateAfter(fetch, func(family keyed.Key, l *keyed.Lookups) events {
 		r := newRecorder(in, l)
-		worked, failed := s.writersOf(family, in, l)
-		r.followRuns(family, worked, failed, groups)
+		succeeded, failed := s.writersOf(family, in, l)
+		r.followRuns(family, succeeded, failed, groups)
 		return r.events
 	}, changed)
 }
 
 // writersOf gives a family's activities, and those that failed with the SQL of one that makes its data.
-func (s *Stage) writersOf(family keyed.Key, in Input, l *keyed.Lookups) (worked []attribute.Activity, failed []*evidence.Activity) {
+func (s *Stage) writersOf(family keyed.Key, in Input, l *keyed.Lookups) (succeeded []attribute.Activity, failed []*evidence.Activity) {
 	inGraph := slices.ContainsFunc(in.Graph.Tables.Families.Get(l, family).Tables, (*tables.Table).InGraph)
 	if !inGraph {
 		return nil, nil
 	}
 	for _, id := range s.activities.Get(nil, family) {
 		a := in.Attribution.Activities.Get(nil, id)
-		worked = append(worked, a)
+		succeeded = append(succeeded, a)
 		if makesData(a) {
 			for _, id := range s.failed.Get(l, statementKey(a.Activity.Activity)) {
 				failed = lists.AddNew(failed, in.Logs.Activities.Get(l, id))
 			}
 		}
 	}
-	return worked, failed
+	return succeeded, failed
 }
 
 func (r *recorder) followRuns(family keyed.Key, all []attribute.Activity, failures []*evidence.Activity, groups evidence.RunGroups) {
-	worked, failed, writers := map[uint64]*activity{}, map[uint64]*evidence.Activity{}, map[keyed.Key]*activity{}
+	succeeded, failed, writers := map[uint64]*attribute.Activity{}, map[uint64]*evidence.Activity{}, map[keyed.Key]*attribute.Activity{}
 	for _, a := range all {
-		worked[a.ID] = &activity{a, r.nodes.Workload(a.Workload), r.nodes.Principal(a.PrincipalID)}
 		if makesData(a) {
-			writers[statementKey(a.Activity.Activity)] = worked[a.ID]
+			writers[statementKey(a.Activity.Activity)] = &a
 		}
-		worked[a.ID].Destinations = lists.Filter(a.Destinations, func(table tables.ID) bool { return table.Family() == family })
+		a.Destinations = lists.Filter(a.Destinations, func(table tables.ID) bool { return table.Family() == family })
+		succeeded[a.ID] = &a
 	}
 	for _, a := range failures {
 		failed[a.ID] = a
 	}
 	var slots writeSlots
-	for _, runs := range groups.Of(slices.Concat(slices.Collect(maps.Keys(worked)), slices.Collect(maps.Keys(failed)))) {
+	for _, runs := range groups.Of(slices.Concat(slices.Collect(maps.Keys(succeeded)), slices.Collect(maps.Keys(failed)))) {
 		if failure := failed[runs.Activity]; failure != nil {
 			writer := writers[statementKey(failure)]
-			act := writer.act(runs)
+			act := r.act(writer, runs)
 			act.Source = failure.Source
 			if failure.Principal != writer.Principal {
 				act.Workload, act.Principal = nil, r.nodes.Principal(attribute.PrincipalID(failure.Login()))
@@ -137,15 +130,17 @@ func (r *recorder) followRuns(family keyed.Key, all []attribute.Activity, failur
 			r.noteFailure(writer.Destinations, act, runs.Runs)
 			continue
 		}
-		a := worked[runs.Activity]
+		a := succeeded[runs.Activity]
 		for c := range (schema.Source{Logged: bind.Logged{Statement: a.Statement}}).Changes {
 			if !c.Table.IsZero() && c.Table.Family() == family {
-				r.noteChange(*c, "log", a.act(runs), len(a.Days) == 1)
+				r.noteChange(*c, "log", r.act(a, runs), len(a.Days) == 1)
 			}
 		}
-		if makesData(a.Activity) {
+		if makesData(*a) {
 			slots.add(a, runs, r.known)
 		}
 	}
-	slots.eachRewrite(r.noteRewrite)
+	for _, h := range slots.All {
+		r.noteRewrites(h)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/derive/attribute"
 	"github.com/downwind-data/downwind/internal/derive/bind"
 	"github.com/downwind-data/downwind/internal/derive/evidence"
 	"github.com/downwind-data/downwind/internal/derive/flow"
@@ -35,7 +36,7 @@ type variant struct{ shape, literals uint64 }
 // variantSpan is a time for which one variant did a slot's work.
 type variantSpan struct {
 	variant
-	activity *activity
+	activity *attribute.Activity
 	first    lineage.RunGroup
 	last     impact.Instant
 	// hours counts those in which it ran, and pause is the longest time between two of them.
@@ -58,7 +59,7 @@ type writeSlots struct {
 }
 
 // add takes runs in order of time.
-func (s *writeSlots) add(a *activity, runs lineage.RunGroup, known *tables.Tables) {
+func (s *writeSlots) add(a *attribute.Activity, runs lineage.RunGroup, known *tables.Tables) {
 	slot := writeSlot{workload: a.Workload}
 	if flows := a.Statement.Flows(); len(flows) > 0 {
 		f := flows[len(flows)-1]
@@ -79,7 +80,7 @@ func (s *writeSlots) add(a *activity, runs lineage.RunGroup, known *tables.Table
 	}
 }
 
-func (h *slotHistory) add(a *activity, runs lineage.RunGroup) {
+func (h *slotHistory) add(a *attribute.Activity, runs lineage.RunGroup) {
 	v, at := variant{a.Shape, runs.Literals}, impact.Instant(runs.First)
 	current := h.newest[v]
 	if current == nil {
@@ -102,21 +103,19 @@ func (h *slotHistory) interrupted(s *variantSpan, at impact.Instant) bool {
 	return impact.Instant(rival.first.First) > s.last && s.hours > 1 && at-s.last > s.pause*3/2
 }
 
-func (s *writeSlots) eachRewrite(visit func(tables.ID, impact.Rewrite)) {
-	for _, h := range s.All {
-		for i, now := range h.spans {
-			before := h.predecessor(i)
-			if before == nil {
-				continue
-			}
-			before.replaced = true
-			// Constants that differ at every run, such as a batch's id, are no change to the statement.
-			if before.shape == now.shape && before.hours == 1 && now.hours == 1 && h.variants[now.shape] > fewVariants {
-				continue
-			}
-			visit(h.destination, impact.Rewrite{Act: now.activity.act(now.first), Before: before.activity.SQL.Text,
-				Dialect: now.activity.Statement.Text.Dialect, Constants: before.literals != now.literals})
+func (r *recorder) noteRewrites(h *slotHistory) {
+	for i, now := range h.spans {
+		before := h.predecessor(i)
+		if before == nil {
+			continue
 		}
+		before.replaced = true
+		// Constants that differ at every run, such as a batch's id, are no change to the statement.
+		if before.shape == now.shape && before.hours == 1 && now.hours == 1 && h.variants[now.shape] > fewVariants {
+			continue
+		}
+		r.noteRewrite(h.destination, impact.Rewrite{Act: r.act(now.activity, now.first), Before: before.activity.SQL.Text,
+			Dialect: now.activity.Statement.Text.Dialect, Constants: before.literals != now.literals})
 	}
 }
 

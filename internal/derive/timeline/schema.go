@@ -116,8 +116,8 @@ func (r *recorder) noteAlter(ddl bind.Change, column lineage.Column, types map[s
 	r.noteSchema(ddl.Table, noted)
 }
 
-// withoutEchoes keeps the first report of a change that several sources, or repeated statements, tell of.
-func withoutEchoes(changes []impact.SchemaChange) []impact.SchemaChange {
+// withoutRepeats keeps the first report of a change that several sources, or repeated statements, tell of.
+func withoutRepeats(changes []impact.SchemaChange) []impact.SchemaChange {
 	slices.SortStableFunc(changes, func(a, b impact.SchemaChange) int { return cmp.Compare(a.At, b.At) })
 	latest := map[string]impact.SchemaChange{}
 	return slices.DeleteFunc(changes, func(change impact.SchemaChange) bool {

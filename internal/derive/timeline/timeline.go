@@ -107,7 +107,7 @@ func merge(parts []part, nodes edges.Finder) merged {
 		all.Schema, all.Rewrites = append(all.Schema, p.Schema...), append(all.Rewrites, p.Rewrites...)
 		all.Failures, all.Releases = append(all.Failures, p.Failures...), append(all.Releases, p.Releases...)
 	}
-	all.Schema = withoutEchoes(all.Schema)
+	all.Schema = withoutRepeats(all.Schema)
 	return merged{nodes.Dataset(parts[0].table), all}
 }
 
