@@ -38,20 +38,19 @@ type Matrix struct {
 	// Rows has those who are left first, the highest tier first.
 	Rows []*Row
 
-	parts
+	matrixInputs
 }
 
-// parts are what a matrix of any time is made from.
-type parts struct {
+// matrixInputs are what a matrix of any time is made from.
+type matrixInputs struct {
 	// warehouse is nil if the old is not known, or is in none that has logs.
 	warehouse *impact.Warehouse
 	covered   impact.Spans
 	users     []*impact.DirectUser
 	ids       map[string]bool
-	// onReplacement are each entity's certain dependencies to the replacement. One through a view is the view's, and not its reader's.
+	// onReplacement has each entity's dependencies on the replacement. One through a view is the view's, and not its reader's.
 	onReplacement map[*impact.Entity][]impact.Dependency
-	// longestCycle is the policy's longest reporting cycle.
-	longestCycle impact.Instant
+	longestCycle  impact.Instant
 	// watchedSince is when each source's declarations of the old begin. The logs are the source with no name.
 	watchedSince map[string]impact.Instant
 }
@@ -84,7 +83,7 @@ func (r *Row) Left() bool { return r.Status != Moved && r.Status != Quiet }
 
 // Matrix judges each consumer as of a time. A time that is still to come is taken for now.
 func (d *Deprecation) Matrix(asOf impact.Instant) *Matrix {
-	m := d.judgeAll(d.parts(), min(asOf, d.book.now))
+	m := d.judgeAll(d.inputs(), min(asOf, d.book.now))
 	if len(m.Rows) == 0 {
 		return m
 	}
@@ -119,9 +118,9 @@ func (r *Row) group() int {
 	return slices.Index(statusOrder, r.Status)
 }
 
-func (d *Deprecation) parts() parts {
-	p := parts{ids: map[string]bool{}, onReplacement: map[*impact.Entity][]impact.Dependency{}, watchedSince: map[string]impact.Instant{"": impact.Forever}}
-	p.longestCycle = length(d.book.policy.ReportingCycle())
+func (d *Deprecation) inputs() matrixInputs {
+	p := matrixInputs{ids: map[string]bool{}, onReplacement: map[*impact.Entity][]impact.Dependency{},
+		watchedSince: map[string]impact.Instant{"": impact.Forever}, longestCycle: length(d.book.policy.ReportingCycle())}
 	if d.Old.Dataset == nil {
 		return p
 	}
@@ -152,8 +151,8 @@ func (d *Deprecation) parts() parts {
 }
 
 // judgeAll gives the rows their statuses and no more, in no order.
-func (d *Deprecation) judgeAll(p parts, asOf impact.Instant) *Matrix {
-	m := &Matrix{Deprecation: d, AsOf: asOf, JudgedUntil: impact.Always, parts: p}
+func (d *Deprecation) judgeAll(p matrixInputs, asOf impact.Instant) *Matrix {
+	m := &Matrix{Deprecation: d, AsOf: asOf, JudgedUntil: impact.Always, matrixInputs: p}
 	for _, span := range p.covered {
 		if span.Since < asOf {
 			m.JudgedUntil = min(span.Until, asOf)
@@ -183,10 +182,10 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 	gone := user.Dataset != nil && user.Dataset.Dropped && !slices.ContainsFunc(user.Dependencies, func(t impact.Dependency) bool {
 		return t.Basis == nil || t.Basis.Live.Contains(m.AsOf-1)
 	})
-	usesOld, usesNew := !gone && (m.goesOn(old, fresh) || m.awaits(old)), fresh.exists() && m.goesOn(fresh, old)
+	usesOld, usesNew := !gone && (m.stillUsed(old, fresh) || m.mayReturn(old)), fresh.exists() && m.stillUsed(fresh, old)
 	announced := impact.At(m.AnnouncedAt)
 	reach := max(lookBack, 2*impact.Instant(old.slowest())*impact.OneDay+leastInterval)
-	if max(old.last, old.ended) < min(announced, m.AsOf)-reach && (!usesOld || old.slowest() == 0 && !m.awaits(old)) && !m.mayCloseQuarters(old) {
+	if max(old.last, old.ended) < min(announced, m.AsOf)-reach && (!usesOld || old.slowest() == 0 && !m.mayReturn(old)) && !m.mayCloseQuarters(old) {
 		return nil
 	}
 
@@ -202,7 +201,7 @@ func (m *Matrix) newRow(user *impact.DirectUser) *Row {
 	}
 	if usesOld && slices.ContainsFunc(user.Dependencies, func(t impact.Dependency) bool { return !t.Certain || t.Activity == nil }) {
 		sure := newTrail(user.Dependencies, m.AsOf, true)
-		row.Certain = sure.exists() && (m.goesOn(sure, fresh) || m.awaits(sure))
+		row.Certain = sure.exists() && (m.stillUsed(sure, fresh) || m.mayReturn(sure))
 	}
 	row.Certain = row.Certain && (row.Left() || m.Gone(row))
 	if usesNew && fresh.pace().Recurs() && fresh.last > old.last {

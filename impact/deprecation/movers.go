@@ -55,7 +55,7 @@ func (m Movers) Stopped(a *impact.Activity) bool {
 	}
 	matrix := m.matrix
 	own := newTrail([]impact.Dependency{{Activity: a}}, matrix.AsOf, false)
-	return !matrix.awaits(own) && !matrix.goesOn(own, newTrail(nil, matrix.AsOf, false)) && (listed || matrix.fellSilent(own))
+	return !matrix.mayReturn(own) && !matrix.stillUsed(own, newTrail(nil, matrix.AsOf, false)) && (listed || matrix.fellSilent(own))
 }
 
 // editors are the tools in which a person types a query. psql and SnowSQL are not among them, since cron runs those too.

@@ -60,7 +60,7 @@ func (m *Matrix) BurnDown() []Count {
 	at += max(0, (end-at)/week-maxWeeks) * week
 	var counts []Count
 	for ; at.Day() < end.Day(); at += week {
-		counts = append(counts, m.judgeAll(m.parts, at).Count())
+		counts = append(counts, m.judgeAll(m.matrixInputs, at).Count())
 	}
 	return append(counts, m.Count())
 }
@@ -84,7 +84,7 @@ func (m *Matrix) Stage() Stage {
 		return Removed
 	case !m.Undated && m.AsOf >= m.RemovalDate(m.AsOf)+impact.OneDay, slices.ContainsFunc(m.Rows, m.Overdue):
 		return Late
-	case before >= m.noticeStart() && m.Count().Left >= max(1, m.judgeAll(m.parts, before).Count().Left):
+	case before >= m.noticeStart() && len(m.Left()) >= max(1, len(m.judgeAll(m.matrixInputs, before).Left())):
 		return Stalled
 	}
 	return UnderWay
@@ -136,7 +136,7 @@ func (m *Matrix) Milestones() []Milestone {
 // hasCutOver reports whether the date has come, the gate is open, and tier 1 has gone. Where there is no tier 1, everybody must have.
 func (m *Matrix) hasCutOver(date impact.Instant) bool {
 	return date <= m.AsOf && m.CutOver().State == GateOpen &&
-		(m.Count().Left == 0 || slices.ContainsFunc(m.Rows, func(r *Row) bool { return r.Tier == 1 }))
+		(len(m.Left()) == 0 || slices.ContainsFunc(m.Rows, func(r *Row) bool { return r.Tier == 1 }))
 }
 
 // Warning is something wrong with the dates. Its Code is part of the API.

@@ -57,13 +57,13 @@ func newTrail(dependencies []impact.Dependency, asOf impact.Instant, sure bool) 
 	}
 	var irregular rhythm.History
 	for _, s := range statements {
-		if r := rhythmOf(s.days); r.Recurs() {
+		var own rhythm.History
+		addDays(&own, s.days)
+		if r := own.Rhythm(); r.Recurs() {
 			t.statements = append(t.statements, r)
 			continue
 		}
-		for _, day := range s.days {
-			irregular.Add(day.Earliest.Day(), day.Runs)
-		}
+		addDays(&irregular, s.days)
 		if len(s.days) > 1 || !s.byPerson {
 			t.unscheduled = max(t.unscheduled, s.last)
 		}
@@ -84,12 +84,10 @@ type statement struct {
 	byPerson bool
 }
 
-func rhythmOf(days []impact.DayCount) rhythm.Rhythm {
-	var history rhythm.History
+func addDays(history *rhythm.History, days []impact.DayCount) {
 	for _, day := range days {
 		history.Add(day.Earliest.Day(), day.Runs)
 	}
-	return history.Rhythm()
 }
 
 // undated takes the digits out of SQL, since a job that writes the date into a name has a new text each time.
@@ -108,9 +106,7 @@ func (t *trail) addReads(dependency impact.Dependency, asOf impact.Instant, all 
 		return
 	}
 	s := lists.Ensure(&statements, undated(dependency.Activity.SQL), func() *statement { return &statement{last: impact.Always} })
-	for _, day := range ran {
-		all.Add(day.Earliest.Day(), day.Runs)
-	}
+	addDays(all, ran)
 	last := ran[len(ran)-1]
 	if last.Latest >= asOf {
 		last.Latest = last.Earliest
@@ -169,9 +165,9 @@ func (m *Matrix) silence(since impact.Instant) impact.Instant {
 	return m.AsOf - since - m.covered.Missing(impact.Span{Since: since, Until: m.AsOf}).Length()
 }
 
-// goesOn reports whether a trail is still in use, or due to be again. other is the same consumer's
+// stillUsed reports whether a trail is still in use, or due to be again. other is the same consumer's
 // use of the other of the old and the new.
-func (m *Matrix) goesOn(t, other trail) bool {
+func (m *Matrix) stillUsed(t, other trail) bool {
 	switch {
 	case t.declared:
 		return true
@@ -193,8 +189,8 @@ func (m *Matrix) goesOn(t, other trail) bool {
 	return silence < 2*m.usualInterval(t)
 }
 
-// awaits reports whether a statement with no rhythm has yet to be silent for the longest reporting cycle.
-func (m *Matrix) awaits(t trail) bool {
+// mayReturn reports whether a statement with no rhythm has yet to be silent for the longest reporting cycle.
+func (m *Matrix) mayReturn(t trail) bool {
 	return t.unscheduled != impact.Always && m.silence(t.unscheduled) < m.longestCycle
 }
 

@@ -98,9 +98,9 @@ func (p pair) changes() []change.Change {
 	for _, old := range objects {
 		changes := []change.Change{{Kind: change.DatasetRemoved, Line: p.after.Line("schema")}}
 		if now, kept := match(old, p.after.Schema); kept {
-			changes = slices.Concat(compareObjects(old, now, platform.Of(string(server.Type)).Dialect), p.place(old, now), p.promises(old))
+			changes = slices.Concat(compareObjects(old, now, platform.Of(string(server.Type)).Dialect), p.servingChanges(old, now), p.promises(old))
 		} else if len(p.before.Schema) == 0 {
-			changes = slices.Concat(p.place(old, old), p.promises(old))
+			changes = slices.Concat(p.servingChanges(old, old), p.promises(old))
 		}
 		for _, c := range changes {
 			c.Namespace, c.Dataset, c.Contract, c.File = server.Namespace(), server.NameOf(old), p.before.Title(), p.after.file

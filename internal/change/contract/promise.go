@@ -138,8 +138,8 @@ func serves(s odcs.Server) bool {
 	})
 }
 
-// place compares where an object is served.
-func (p pair) place(old, now odcs.Property) (changes []change.Change) {
+// servingChanges compares where an object is served.
+func (p pair) servingChanges(old, now odcs.Property) (changes []change.Change) {
 	main, next := p.before.Production(), p.after.Production()
 	if len(p.before.Servers) == 0 || len(p.after.Servers) == 0 {
 		next = main

@@ -42,15 +42,15 @@ func compareBuilds(base, head *build, now time.Time) change.Set {
 		case after == nil || after.Ephemeral():
 			c.removed(before)
 			if !before.HasRelation() {
-				c.other(before, nil)
+				c.compareResource(before, nil)
 			}
 		case before.HasRelation():
-			c.relation(before, after)
+			c.compareRelation(before, after)
 		default:
 			if was, now := c.base.definition(before), c.head.definition(after); !reflect.DeepEqual(was, now) {
 				c.set.Definitions = append(c.set.Definitions, now)
 			}
-			c.other(before, after)
+			c.compareResource(before, after)
 		}
 	}
 	for _, after := range head.manifest.Nodes {
@@ -121,7 +121,7 @@ func (c *comparison) removed(before *artifact.Node) {
 	}
 }
 
-func (c *comparison) relation(before, after *artifact.Node) {
+func (c *comparison) compareRelation(before, after *artifact.Node) {
 	difference, sqlChanged := c.compareSQL(before, after)
 	shapes := change.Comparison{Before: c.base.shape(before), After: c.head.shape(after), Dialect: c.base.dialect.Name}
 	var changes []change.Change

@@ -16,14 +16,14 @@ import (
 // elementPrefixes start the names of a semantic model's columns, as ingest gives them.
 var elementPrefixes = map[string]string{"entities": "entity_", "dimensions": "dimension_", "measures": "measure_"}
 
-// other compares two versions of such a resource. after is nil for one that is removed.
-func (c *comparison) other(before, after *artifact.Node) {
+// compareResource is given no after for a resource that is removed.
+func (c *comparison) compareResource(before, after *artifact.Node) {
 	switch semantic := before.Type == artifact.TypeMetric || before.Type == artifact.TypeSemanticModel; {
 	case fields.Listed(HarmlessTypes, fields.Path{before.Type}), before.Type == artifact.TypeOperation:
 	case semantic && after == nil:
 		c.addSemantic(before, before, change.Change{Kind: change.DatasetRemoved})
 	case semantic:
-		c.semantic(before, after)
+		c.compareSemantic(before, after)
 	case after == nil:
 		c.notUnderstood(fileOf(before), "", "%s is removed, and who uses it is not known.", before.ID)
 	default:
@@ -46,8 +46,8 @@ func (c *comparison) addSemantic(before, after *artifact.Node, one change.Change
 	c.set.Changes = append(c.set.Changes, one)
 }
 
-// semantic gives a change of meaning for each element of a semantic model that differs, and for whatever else does.
-func (c *comparison) semantic(before, after *artifact.Node) {
+// compareSemantic gives a change of meaning for each element of a semantic model that differs, and for whatever else does.
+func (c *comparison) compareSemantic(before, after *artifact.Node) {
 	byColumn := map[string][]fields.Difference{}
 	for _, d := range c.leftOver(before, after, "") {
 		column := ""

@@ -24,8 +24,8 @@ func followsTarget(was, now any) bool {
 	return fields.Compare(was, now) == nil && slices.ContainsFunc(fields.Compare(nil, was), func(d fields.Difference) bool { return byTarget.MatchString(d.After) })
 }
 
-// normal gives a node's fields with what means the same spelled alike.
-func (b *build) normal(node *artifact.Node) object {
+// normalFields gives a node's fields with what means the same spelled alike.
+func (b *build) normalFields(node *artifact.Node) object {
 	all := b.raw.fields(node)
 	config, _ := all["config"].(object)
 	if config == nil {
@@ -66,7 +66,7 @@ func keyed(n *artifact.Node) bool { return incremental(n) || n.Type == artifact.
 
 // leftOver gives the differences between two nodes that are not known to be harmless, and that skip does not cover.
 func (c *comparison) leftOver(before, after *artifact.Node, skip fields.List) []fields.Difference {
-	was, now := c.base.normal(before), c.head.normal(after)
+	was, now := c.base.normalFields(before), c.head.normalFields(after)
 	unset := func(d fields.Difference, value string) bool {
 		// In the configuration, false may turn off what is on by default.
 		initial, known := defaults[d.Path.String()]

@@ -84,7 +84,7 @@ func (w *wire) onlyIn(f, other protoreflect.FieldDescriptor, path string, own, o
 	}
 }
 
-// unreserved gives the start of each old range that the new ones do not cover. Adding past to a range's end gives the first number outside it.
+// unreserved gives the start of each old range that the new ones do not cover. past is 1 if ranges include their ends, and else 0.
 func unreserved[N ~int32](before, after [][2]N, past int) (starts []N) {
 	slices.SortFunc(after, func(a, b [2]N) int { return cmp.Compare(a[0], b[0]) })
 	for _, old := range before {

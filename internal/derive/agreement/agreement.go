@@ -31,7 +31,8 @@ func (s *Stage) Update(statements *keyed.Results[bind.Logged]) {
 	})
 	s.disputed.Set(keyed.Split(nil, changes, func(logged bind.Logged, give func(keyed.Key, disputed)) {
 		if logged.Disagreements != nil {
-			give(logged.ID, disputed{logged.Namespace, &impact.DisputedStatement{SQL: logged.Text.SQL, Runs: runsOf(logged), Disagreements: logged.Disagreements}})
+			statement := &impact.DisputedStatement{SQL: logged.Text.SQL, Runs: runsOf(logged), Disagreements: logged.Disagreements}
+			give(logged.ID, disputed{logged.Namespace, statement})
 		}
 	}))
 }

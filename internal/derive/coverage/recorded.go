@@ -38,7 +38,7 @@ func (w *warehouseLogs) concerns(said, database string) bool {
 
 func (w *warehouseLogs) recorded(database string) *recordedCoverage {
 	facts := lists.Filter(w.facts, func(c *lineage.Coverage) bool { return w.concerns(c.Database, database) })
-	r := &recordedCoverage{flawed: unmended(facts), holes: holeSet{}, settled: map[string]impact.Spans{}}
+	r := &recordedCoverage{flawed: flawedSpans(facts), holes: holeSet{}, settled: map[string]impact.Spans{}}
 	var withFiles impact.Spans
 	for _, fact := range facts {
 		switch span := coverageSpan(fact.Span); {
@@ -108,8 +108,8 @@ func (r *recordedCoverage) retract(spans, withFiles impact.Spans) {
 	}
 }
 
-// unmended gives the time of rejected records, less what the same file, or logs that were vouched for, later gave with none.
-func unmended(facts []*lineage.Coverage) impact.Spans {
+// flawedSpans gives the time of rejected records, less what the same file, or logs that were vouched for, later gave with none.
+func flawedSpans(facts []*lineage.Coverage) impact.Spans {
 	flawed, sound := map[string]impact.Spans{}, map[string]impact.Spans{}
 	for _, fact := range facts {
 		switch {

@@ -33,8 +33,8 @@ type Input struct {
 }
 
 type Stage struct {
-	// lifted lists the statements that took a policy off a table, by its sum. cursors lists the activities that declare one, by login.
-	lifted, cursors keyed.Index[keyed.Key]
+	// policyDrops lists the statements that took a policy off a table, by its sum. cursors lists the activities that declare one, by login.
+	policyDrops, cursors keyed.Index[keyed.Key]
 	// behind and unlogged are keyed by family, and raised by unit.
 	behind           keyed.Results[map[tables.ID][]flow.Doubt]
 	raised, unlogged keyed.Results[raised]
@@ -58,7 +58,7 @@ func (s *Stage) Update(in Input) {
 	find := func(l *keyed.Lookups) finder {
 		return finder{in, s, l, in.Graph.Tables.Tables(l), in.Objects.Objects(l), in.Graph.Find(l)}
 	}
-	keyed.File(&s.lifted, in.Replay.Statements.Changes(), func(logged bind.Logged, give func(table, unit keyed.Key)) {
+	keyed.File(&s.policyDrops, in.Replay.Statements.Changes(), func(logged bind.Logged, give func(table, unit keyed.Key)) {
 		for c := range (schema.Source{Logged: logged}).Changes {
 			if slices.ContainsFunc(c.Drops, func(o catalog.Object) bool { return o.Kind == catalog.Policy }) {
 				give(keyed.Key(c.Table.Sum()), logged.ID)
@@ -184,9 +184,9 @@ func (f finder) isReadPath(t *tables.Table) bool {
 	})
 }
 
-// liftedAfter reports whether a logged statement took a policy off a table after a time. A table has at most one.
-func (f finder) liftedAfter(table tables.ID, at impact.Instant) bool {
-	return slices.ContainsFunc(f.stage.lifted.Get(f.lookups, keyed.Key(table.Sum())), func(unit keyed.Key) bool {
+// policyDroppedAfter reports whether a logged statement took a policy off a table after a time. A table has at most one.
+func (f finder) policyDroppedAfter(table tables.ID, at impact.Instant) bool {
+	return slices.ContainsFunc(f.stage.policyDrops.Get(f.lookups, keyed.Key(table.Sum())), func(unit keyed.Key) bool {
 		return f.Replay.Statements.Get(f.lookups, unit).Span().End() > at
 	})
 }
@@ -198,7 +198,7 @@ func (f finder) ofPolicies(a bind.Activity) (doubts []flow.Doubt) {
 		isDefinition := func(o *objects.Object) bool {
 			return o.Kind == catalog.Policy && (policy.Name == "" || lineage.SameName(o.Name, parts[len(parts)-1].Text))
 		}
-		if !t.Imported && !f.liftedAfter(t.ID, a.LastRun()) && !slices.ContainsFunc(f.objects.On(t.ID), isDefinition) {
+		if !t.Imported && !f.policyDroppedAfter(t.ID, a.LastRun()) && !slices.ContainsFunc(f.objects.On(t.ID), isDefinition) {
 			subject := strings.TrimSpace("row access policy "+policy.Name) + " on " + t.Name()
 			doubts = append(doubts, flow.Doubt{Code: impact.GapHiddenRoutine, Subject: subject, Bounds: flow.BoundsOf(t),
 				Detail: subject + ", whose columns are in POLICY_REFERENCES"})

@@ -34,7 +34,7 @@ type Stage struct {
 	Tables tables.Edited
 	Nodes
 
-	// byKind is keyed as the results are that each kind comes from, and the three after it by pieceKey.
+	// byKind has the keys of the results that each kind comes from. The three after it are keyed by pieceKey.
 	byKind        [kinds]keyed.Results[*piece]
 	raw, resolved keyed.Results[*piece]
 	built         keyed.Results[built]

@@ -21,9 +21,9 @@ type Nodes struct {
 	// twins is keyed by the last word of a name.
 	twins keyed.Results[[]impact.Twin]
 
-	// jobs, offers and workloads are keyed by the digest of a workload's id.
+	// jobs, candidates and workloads are keyed by the digest of a workload's id.
 	jobs       keyed.Index[*jobs.Job]
-	offers     keyed.Index[offer]
+	candidates keyed.Index[candidate]
 	workloads  keyed.Results[*impact.Workload]
 	declaring  keyed.Results[*impact.Workload]
 	principals *keyed.Results[*impact.Principal]
@@ -33,24 +33,24 @@ type Nodes struct {
 	attributed keyed.Results[attributed]
 }
 
-// offer is a workload as one piece describes it. That of the newest object stands.
-type offer struct {
+// candidate is a workload as one piece describes it. Where several pieces do, that of the newest object is used.
+type candidate struct {
 	*impact.Workload
 	since impact.Instant
 	piece keyed.Key
 }
 
-func (o offer) Compare(other offer) int {
+func (o candidate) Compare(other candidate) int {
 	return cmp.Or(cmp.Compare(o.since, other.since), o.piece.Compare(other.piece))
 }
 
-func fileOffers(p *piece, give func(keyed.Key, offer)) {
+func fileCandidates(p *piece, give func(keyed.Key, candidate)) {
 	since := impact.Always
 	if p.object != nil {
 		since = p.object.Live[0].Since + 1
 	}
 	for _, w := range p.workloads {
-		give(digest.Of(w.ID), offer{w, since, p.key})
+		give(digest.Of(w.ID), candidate{w, since, p.key})
 	}
 }
 
@@ -129,11 +129,11 @@ func (n *Nodes) updateWorkloads(in Input, estate *tables.Estate) {
 		if all := n.jobs.Get(nil, key); all != nil {
 			return workloadOf(all, n.Find(l))
 		}
-		if offers := n.offers.Get(nil, key); offers != nil {
-			return offers[len(offers)-1].Workload
+		if candidates := n.candidates.Get(nil, key); candidates != nil {
+			return candidates[len(candidates)-1].Workload
 		}
 		return cmp.Or(in.Attribution.Readers.Get(nil, key), ofRules[key])
-	}, n.jobs.Commit(), n.offers.Commit(), in.Attribution.Readers.Keys(), slices.Collect(maps.Keys(ofRules)))
+	}, n.jobs.Commit(), n.candidates.Commit(), in.Attribution.Readers.Keys(), slices.Collect(maps.Keys(ofRules)))
 	n.declaring.Update(func(key keyed.Key, _ *keyed.Lookups) *impact.Workload {
 		if w := n.workloads.Get(nil, key); w != nil && w.Declares != nil {
 			return w

@@ -133,7 +133,7 @@ func (s *Stage) link(in Input) {
 	s.raw.Set(parts)
 	pieces := s.raw.Changes()
 	keyed.File(&s.lineage, pieces, fileLineage).Commit()
-	keyed.File(&s.offers, pieces, fileOffers)
+	keyed.File(&s.candidates, pieces, fileCandidates)
 }
 
 func fileLineage(p *piece, give func(keyed.Key, *lineageGroup)) {

@@ -12,11 +12,12 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-// missed is how many of its usual runs a job may miss.
-const missed = 3
+// missedRuns is how many of its usual runs a job may miss before it is dormant.
+const missedRuns = 3
 
 // pauses are the times for which a job was silent for longer than is usual for it. The last has no end.
 type pauses struct {
+	// patience is the longest silence that is still usual.
 	patience impact.Instant
 	silences []impact.Span
 }
@@ -44,7 +45,7 @@ func consecutive(runs []*run, declarations *evidence.Declarations, l *keyed.Look
 // findPauses gives nil for a job that has run too seldom to tell.
 func findPauses(runs []*run) *pauses {
 	runs = lists.Filter(runs, func(r *run) bool { return r.events[0].RunID != "" })
-	if len(runs) < missed {
+	if len(runs) < missedRuns {
 		return nil
 	}
 	gaps := make([]impact.Instant, len(runs)-1)
@@ -52,7 +53,7 @@ func findPauses(runs []*run) *pauses {
 		gaps[i] = runs[i+1].events[0].At - runs[i].events[0].At
 	}
 	slices.Sort(gaps)
-	p, lastHeard := &pauses{patience: max(impact.OneDay, missed*gaps[len(gaps)/2])}, impact.Always
+	p, lastHeard := &pauses{patience: max(impact.OneDay, missedRuns*gaps[len(gaps)/2])}, impact.Always
 	for i, r := range runs {
 		next := impact.Forever
 		if i+1 < len(runs) {
@@ -72,7 +73,7 @@ func (p *pauses) dormant(others heartbeats) (dormant impact.Spans) {
 		if heard := others.first(silence.Since + patience + 1); heard < silence.Until {
 			dormant = append(dormant, impact.Span{Since: heard, Until: silence.Until})
 			// It came back, so a pause of that length, such as a weekend, is usual for it.
-			patience = max(patience, min(silence.Until-silence.Since, 2*missed*patience)*9/8)
+			patience = max(patience, min(silence.Until-silence.Since, 2*missedRuns*patience)*9/8)
 		}
 	}
 	return dormant
@@ -140,7 +141,7 @@ func findHeartbeats(events []*evidence.Declaration) (steady heartbeats) {
 	return steady
 }
 
-// first gives the time of the first from a time on, or impact.Forever.
+// first gives the time of the first event at or after since, or impact.Forever.
 func (h heartbeats) first(since impact.Instant) impact.Instant {
 	i := sort.Search(len(h), func(i int) bool { return h[i][len(h[i])-1].At >= since })
 	if i == len(h) {

@@ -29,7 +29,9 @@ func (reader claimReader) followRoutines(j *record, routines []*objects.Object) 
 		case len(live) == 0:
 			j.endWhere(change.at, nil)
 		default:
-			versions := lists.Ensure(&byOverloads, id, func() []*Version { return lists.Map(routineClaims(live, reader.objects, reader.known), newVersion) })
+			versions := lists.Ensure(&byOverloads, id, func() []*Version {
+				return lists.Map(routineClaims(live, reader.objects, reader.known), newVersion)
+			})
 			j.state(versions, &run{first: change.at, finished: true}, change.sighting)
 		}
 	}

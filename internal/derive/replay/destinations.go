@@ -21,27 +21,27 @@ func (d Destinations) Of(a *evidence.Activity) []tables.ID {
 	return lists.AddNew(d.byActivity[a.ID], d.byFeeder[a.Shape]...)
 }
 
-// end says that a replay found an activity's write to end up in a table.
-type end struct {
+// destination is a lasting table in which the replay found an activity's write to end up.
+type destination struct {
 	login, activity keyed.Key
 	table           tables.ID
 }
 
-func (e end) Compare(other end) int {
+func (e destination) Compare(other destination) int {
 	return cmp.Or(e.activity.Compare(other.activity), e.table.Compare(other.table))
 }
 
-// writing is an activity that has steps, without its days.
-type writing struct {
+// loggedWrite is an activity that writes or has DDL. It leaves out the days, which change with each run.
+type loggedWrite struct {
 	id        uint64
 	statement *bind.Statement
 }
 
-func (w writing) Compare(other writing) int { return cmp.Compare(w.id, other.id) }
+func (w loggedWrite) Compare(other loggedWrite) int { return cmp.Compare(w.id, other.id) }
 
 // findDestinations completes what the replay found with the targets of plain loads.
 func (s *Stage) findDestinations(groups []keyed.Change[Result]) {
-	keyed.File(&s.ends, groups, func(r Result, give func(keyed.Key, end)) {
+	keyed.File(&s.ends, groups, func(r Result, give func(keyed.Key, destination)) {
 		for _, e := range r.ends {
 			give(e.login, e)
 		}
@@ -54,7 +54,7 @@ func (s *Stage) findDestinations(groups []keyed.Change[Result]) {
 		for _, e := range s.ends.Get(nil, login) {
 			add(&d.byActivity, uint64(e.activity), e.table)
 		}
-		for _, w := range s.writing.Get(nil, login) {
+		for _, w := range s.writes.Get(nil, login) {
 			for _, f := range w.statement.Flows() {
 				if !known.Get(f.Target).Hidden {
 					add(&d.byActivity, w.id, f.Target)
@@ -65,5 +65,5 @@ func (s *Stage) findDestinations(groups []keyed.Change[Result]) {
 			}
 		}
 		return d
-	}, s.ends.Commit(), s.writing.Changed)
+	}, s.ends.Commit(), s.writes.Changed)
 }

@@ -17,9 +17,9 @@ import (
 // scratchLife is the longest that a table can exist and still be taken for scratch.
 const scratchLife = impact.OneDay
 
-// reviveRead undoes the drop or rename of a name that was read afterwards. It was rolled back,
+// reviveIfRead undoes the drop or rename of a name that was read afterwards. It was rolled back,
 // or the name was made again out of sight, and the last thing known of it is the best there is.
-func (h *history) reviveRead(readers func(*keyed.Lookups, keyed.Key) []bind.Logged) {
+func (h *history) reviveIfRead(readers func(*keyed.Lookups, keyed.Key) []bind.Logged) {
 	for t := range h.tables {
 		ended := h.latest[t.ID]
 		if ended == nil || ended.open() || !slices.ContainsFunc(readers(h.editor.Lookups, t.ID.Family()), func(s bind.Logged) bool {
@@ -80,7 +80,7 @@ func (h *history) notPlain() (families []keyed.Key) {
 		eventful[s.table] = eventful[s.table] || s.scratch || s.reused || livesOnElsewhere || s.version.renames != nil
 	}
 	for t := range h.tables {
-		if eventful[t.ID] || h.turnsOnReads[t.ID] || t.Hidden || t.Dropped {
+		if eventful[t.ID] || h.orderedByReads[t.ID] || t.Hidden || t.Dropped {
 			families = append(families, t.ID.Family())
 		}
 	}

@@ -27,8 +27,8 @@ type history struct {
 	flows  map[digest.Sum]*sourcedFlow
 	// authors stands for each activity's workload.
 	authors map[uint64]string
-	// turnsOnReads holds the tables that were made and vacated at one time, in an order that only their readers can show.
-	turnsOnReads map[tables.ID]bool
+	// orderedByReads holds the tables that were made and vacated at one time, in an order that only their readers can show.
+	orderedByReads map[tables.ID]bool
 }
 
 func newHistory(group keyed.Group[schema.Source], editor *tables.Editor) *history {

@@ -45,13 +45,13 @@ type resolver struct {
 }
 
 // lineage gives each lasting table the writes that its data had while it had that name.
-func (h *history) lineage() (all []Lineage, ends []end) {
+func (h *history) lineage() (all []Lineage, ends []destination) {
 	type groupKey struct {
 		resolution digest.Sum
 		target     tables.ID
 	}
 	r := resolver{known: h.editor.Tables, shared: map[digest.Sum]resolution{}, newest: map[digest.Sum]resolution{}}
-	places, found := map[groupKey]int{}, map[end]bool{}
+	places, found := map[groupKey]int{}, map[destination]bool{}
 	for _, s := range h.spans {
 		target := r.known.Get(s.table)
 		add := func(w *write, resolved resolvedWrite, span impact.Span) {
@@ -76,8 +76,8 @@ func (h *history) lineage() (all []Lineage, ends []end) {
 			}
 			resolved := r.resolve(w, view, s.version)
 			for _, a := range resolved.activities {
-				if e := (end{activity: a.Key(), table: s.table}); !r.isScratch(s) && !found[e] {
-					found[e], ends = true, append(ends, end{a.Login().Key(), e.activity, e.table})
+				if e := (destination{activity: a.Key(), table: s.table}); !r.isScratch(s) && !found[e] {
+					found[e], ends = true, append(ends, destination{a.Login().Key(), e.activity, e.table})
 				}
 			}
 			gone := max(span.Since, r.goneSince(w, target))
@@ -130,7 +130,7 @@ func (r resolver) goneSince(w *write, reader *tables.Table) impact.Instant {
 	return since
 }
 
-type sourceReading struct {
+type resolvedInput struct {
 	feeds [][]flow.Link
 	folds bool
 	// lingers is set when it is folded, and whatever has its name may yet be read at the next run.
@@ -150,26 +150,26 @@ func (r resolver) resolve(w *write, view viewpoint, into *tableVersion) resolved
 	resolved, target := resolvedWrite{viewpoint: view, activities: w.activities}, r.known.Get(view.target)
 	renames := into.renamesAfter(w.last)
 	id := w.flow.ID.Add(strconv.FormatBool(view.gone)).AddNumbers(uint64(len(renames)))
-	readings := make([]sourceReading, len(w.sources))
+	inputs := make([]resolvedInput, len(w.sources))
 	for i, source := range w.sources {
-		reading, t := &readings[i], r.known.Get(source.table)
+		input, t := &inputs[i], r.known.Get(source.table)
 		scratch := t.Hidden || (source.scratch && (!target.View || t.Dropped))
-		reading.lingers = view.gone && !scratch && r.isGone(source, target)
-		reading.folds = len(source.version.writes) > 0 && source.version != into && (scratch || source.table == target.ID || reading.lingers)
-		if reading.folds {
+		input.lingers = view.gone && !scratch && r.isGone(source, target)
+		input.folds = len(source.version.writes) > 0 && source.version != into && (scratch || source.table == target.ID || input.lingers)
+		if input.folds {
 			for _, feed := range source.version.writesBefore(w) {
 				inner := r.resolve(feed, viewpoint{target.ID, impact.Always, view.gone}, source.version)
-				reading.feeds, resolved.activities = append(reading.feeds, inner.links), addActivities(resolved.activities, inner.activities)
+				input.feeds, resolved.activities = append(input.feeds, inner.links), addActivities(resolved.activities, inner.activities)
 				id = id.AddNumbers(uint64(i), uint64(inner.id))
 			}
 		}
-		reading.alsoAs, reading.renames = otherName(source, t, target, view.movedAt), source.version.renamesAfter(w.last)
-		id = id.AddNumbers(reading.alsoAs.Sum(), uint64(len(reading.renames)))
+		input.alsoAs, input.renames = otherName(source, t, target, view.movedAt), source.version.renamesAfter(w.last)
+		id = id.AddNumbers(input.alsoAs.Sum(), uint64(len(input.renames)))
 	}
 	if _, seen := r.shared[id]; !seen {
 		fresh := resolution{id: id}
-		if !w.flow.Clones || w.recurs() || readings[0].folds {
-			fresh.links = r.resolveLinks(w.flow, readings, renames)
+		if !w.flow.Clones || w.recurs() || inputs[0].folds {
+			fresh.links = r.resolveLinks(w.flow, inputs, renames)
 		}
 		// A table that is rebuilt from itself soon stops gaining links.
 		if last, seen := r.newest[w.flow.ID]; seen && slices.EqualFunc(last.links, fresh.links, flow.Link.Equal) {
@@ -214,11 +214,11 @@ func (v *tableVersion) renamesAfter(at impact.Instant) []columnRename {
 	return nil
 }
 
-func (r resolver) resolveLinks(f *sourcedFlow, readings []sourceReading, targetRenames []columnRename) []flow.Link {
+func (r resolver) resolveLinks(f *sourcedFlow, inputs []resolvedInput, targetRenames []columnRename) []flow.Link {
 	links := slices.Clip(f.Links)
 	// A renamed column keeps its old name too, for questions about the time before.
 	for i, source := range f.sources {
-		for _, rename := range readings[i].renames {
+		for _, rename := range inputs[i].renames {
 			for _, l := range links {
 				if l.From == source && l.Extent == flow.OneColumn && l.Covers(rename.from.Text) {
 					l.Column = flow.NameOf(rename.to)
@@ -235,17 +235,17 @@ func (r resolver) resolveLinks(f *sourcedFlow, readings []sourceReading, targetR
 			}
 		}
 	}
-	readingOf := func(source tables.ID) *sourceReading { return &readings[slices.Index(f.sources, source)] }
+	inputOf := func(source tables.ID) *resolvedInput { return &inputs[slices.Index(f.sources, source)] }
 	var moved []flow.Link
 	for _, l := range links {
-		reading := readingOf(l.From)
-		if reading.lingers {
+		input := inputOf(l.From)
+		if input.lingers {
 			moved = append(moved, l.With(impact.Possible))
 		}
-		if !reading.alsoAs.IsZero() {
-			l.From = reading.alsoAs
+		if !input.alsoAs.IsZero() {
+			l.From = input.alsoAs
 			moved = append(moved, l)
 		}
 	}
-	return append(flow.Fold(links, r.known, func(source tables.ID) ([][]flow.Link, bool) { return readingOf(source).feeds, readingOf(source).folds }), moved...)
+	return append(flow.Fold(links, r.known, func(source tables.ID) ([][]flow.Link, bool) { return inputOf(source).feeds, inputOf(source).folds }), moved...)
 }

@@ -47,20 +47,20 @@ type Stage struct {
 	notPlain        keyed.Results[bool]
 	fates           keyed.Results[[]Fate]
 
-	definitions     keyed.Results[*schema.Definition]
-	sources, joined keyed.Results[*keyed.Linked[schema.Source]]
-	first, second   keyed.Groups[schema.Source]
-	surveyed        keyed.Results[[]keyed.Key]
+	definitions      keyed.Results[*schema.Definition]
+	sources, joined  keyed.Results[*keyed.Linked[schema.Source]]
+	byDDL, byLineage keyed.Groups[schema.Source]
+	surveyed         keyed.Results[[]keyed.Key]
 	// These two are keyed by login.
-	ends    keyed.Index[end]
-	writing keyed.Index[writing]
+	ends   keyed.Index[destination]
+	writes keyed.Index[loggedWrite]
 }
 
 type Result struct {
 	Lineage []Lineage
 
 	fates []Fate
-	ends  []end
+	ends  []destination
 	edits tables.Edits
 }
 
@@ -103,10 +103,10 @@ func (s *Stage) Readers(l *keyed.Lookups, family keyed.Key) []bind.Logged {
 }
 
 func (s *Stage) Update(ctx context.Context, in Input) error {
-	s.countFilters(in)
+	s.addFilters(in)
 	keyed.Tally(s.Statements.Changes(), s.indexStatement)
 	s.readers.Commit()
-	s.writing.Commit()
+	s.writes.Commit()
 	s.sources.Update(func(key keyed.Key, l *keyed.Lookups) *keyed.Linked[schema.Source] {
 		source := schema.Source{Definition: s.definitions.Get(nil, key), Logged: s.Statements.Get(nil, key)}
 		if source.Definition == nil && (source.Logged.Statement == nil || !source.Logged.CarriesLineage()) {
@@ -136,7 +136,7 @@ func (s *Stage) indexStatement(logged bind.Logged, sign int) {
 	}
 	if logged.Steps != nil {
 		for _, a := range logged.Activities {
-			s.writing.Count(a.Login().Key(), writing{a.ID, logged.Statement}, sign)
+			s.writes.Count(a.Login().Key(), loggedWrite{a.ID, logged.Statement}, sign)
 		}
 	}
 }
@@ -161,13 +161,13 @@ func eachFlow(source schema.Source, visit func(*flow.Flow)) {
 
 // survey finds the tables that are not plain.
 func (s *Stage) survey(ctx context.Context, in Input) error {
-	withDDL := sourcesIfAny(&s.first, endsTables)
+	withDDL := sourcesIfAny(&s.byDDL, endsTables)
 	err := s.surveyed.UpdateAfter(in.History.Fetcher(ctx, withDDL), func(key keyed.Key, l *keyed.Lookups) []keyed.Key {
-		h := newHistory(s.first.Get(key), in.Tables.Tables(l).Edit())
+		h := newHistory(s.byDDL.Get(key), in.Tables.Tables(l).Edit())
 		in.History.InOrder(withDDL(key), l, h.define, h.run)
 		h.settle(func(tables.ID, *tables.Tables) impact.Instant { return impact.Always })
 		return h.notPlain()
-	}, s.first.Update(s.sources.Changes()))
+	}, s.byDDL.Update(s.sources.Changes()))
 	s.notPlain.Set(keyed.Split(nil, s.surveyed.Changes(), func(families []keyed.Key, give func(keyed.Key, bool)) {
 		for _, family := range families {
 			give(family, true)
@@ -201,23 +201,23 @@ func (s *Stage) replay(ctx context.Context, in Input) error {
 	}, s.sources.Keys())
 
 	// Where nothing writes or ends a table, that its columns were listed again tells nothing.
-	acting := sourcesIfAny(&s.second, func(s schema.Source) bool { return s.Definition == nil || s.Definition.Flows != nil || endsTables(s) })
+	acting := sourcesIfAny(&s.byLineage, func(s schema.Source) bool { return s.Definition == nil || s.Definition.Flows != nil || endsTables(s) })
 	return s.Groups.UpdateAfter(in.History.Fetcher(ctx, acting), func(key keyed.Key, l *keyed.Lookups) (r Result) {
 		sources := acting(key)
 		if sources == nil {
 			return r
 		}
-		h := newHistory(s.second.Get(key), in.Tables.Tables(l).Edit())
+		h := newHistory(s.byLineage.Get(key), in.Tables.Tables(l).Edit())
 		in.History.InOrder(sources, l, h.define, h.run)
-		h.reviveRead(s.Readers)
+		h.reviveIfRead(s.Readers)
 		h.settle(in.LastWritten)
 		r.fates, r.edits = h.fates(), h.editor.Edits(nil)
 		r.Lineage, r.ends = h.lineage()
 		return r
-	}, s.second.Update(s.joined.Changes()))
+	}, s.byLineage.Update(s.joined.Changes()))
 }
 
-func (s *Stage) countFilters(in Input) {
+func (s *Stage) addFilters(in Input) {
 	fileMade := func(flows []*flow.Flow, by keyed.Key, give func(table, by keyed.Key)) {
 		for _, f := range flows {
 			if !f.InPlace && len(f.Links) > 0 {

@@ -57,7 +57,7 @@ func (h *history) orderTie(tied []bind.Activity) []bind.Activity {
 	for _, a := range tied {
 		for _, t := range all[a.ID].vacates {
 			if made[t] && !h.exists(t) {
-				h.turnsOnReads = lists.Put(h.turnsOnReads, t, true)
+				h.orderedByReads = lists.Put(h.orderedByReads, t, true)
 			}
 		}
 	}
