@@ -118,7 +118,8 @@ func (s *liveSink) ReadFile(ctx context.Context, file source.WholeFile) (sound b
 	if err := cmp.Or(ctx.Err(), s.sync("", "")); err != nil {
 		return false, err
 	}
-	if sound = read.Rejected == 0; file.Unsettled {
+	sound = read.Rejected == 0
+	if file.Unsettled {
 		read.Rejected, read.Rejections, read.Error = 0, nil, ""
 	}
 	s.outcome.include(read)

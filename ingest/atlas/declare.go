@@ -160,7 +160,8 @@ func (d declarer) addLineage(s *source.Stated, e *entity, inputs, outputs []*ent
 		addInput(c, input)
 	}
 	for _, output := range to {
-		if outputOf(c, output.DatasetName); output.column != "" {
+		outputOf(c, output.DatasetName)
+		if output.column != "" {
 			for _, input := range from {
 				addColumn(c, input, output)
 			}

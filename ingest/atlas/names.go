@@ -107,7 +107,8 @@ func columnName(qualified string) (table, column string) {
 	}
 	name, cluster, hasCluster := strings.Cut(qualified, "@")
 	end := strings.LastIndexAny(name, "./")
-	if table = name[:max(end, 0)]; hasCluster {
+	table = name[:max(end, 0)]
+	if hasCluster {
 		table += "@" + cluster
 	}
 	return table, name[end+1:]

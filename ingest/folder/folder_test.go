@@ -47,7 +47,8 @@ func TestFilesAsTheyCome(t *testing.T) {
 		t.Helper()
 		sink := &sourcetest.Sink{Position: position}
 		must(t, f.Pull(t.Context(), position, sink))
-		if position = sink.Position; strings.Join(jobs(sink), " ") != want || !strings.HasPrefix(fmt.Sprint(sink.Rejected), rejected) {
+		position = sink.Position
+		if strings.Join(jobs(sink), " ") != want || !strings.HasPrefix(fmt.Sprint(sink.Rejected), rejected) {
 			t.Errorf("got %v and %v, want %q and %s", jobs(sink), sink.Rejected, want, rejected)
 		}
 	}

@@ -240,7 +240,8 @@ func TestLoweredLoggingOnARealServer(t *testing.T) {
 			var spanned bool
 			for _, d := range sink.Declarations {
 				c := d.Content.Coverage
-				if found = append(found, describeCoverage(c)); c.Hole != nil {
+				found = append(found, describeCoverage(c))
+				if c.Hole != nil {
 					holes++
 					spanned = spanned || c.From.Before(during) && c.To.After(during)
 				}

@@ -164,7 +164,8 @@ func (p *pull) cover(span lineage.Span, caveat string) error {
 	}
 	var facts []lineage.Fact
 	for _, coverage := range p.Covers {
-		if coverage.Span = span; coverage.Vouches() {
+		coverage.Span = span
+		if coverage.Vouches() {
 			coverage.Caveat = caveat
 		}
 		facts = append(facts, p.coverage(coverage))

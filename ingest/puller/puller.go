@@ -207,7 +207,8 @@ func (l *live) Check(ctx context.Context) (checks []source.Check) {
 	}
 	now := l.now().UTC().Truncate(time.Hour).Add(time.Hour)
 	session, err := l.Connect(ctx, now.Add(-Day))
-	if check("sign in", err); err != nil {
+	check("sign in", err)
+	if err != nil {
 		return checks
 	}
 	p := &pull{live: l, Session: session}

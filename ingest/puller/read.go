@@ -35,7 +35,8 @@ func (p *pull) read(ctx context.Context, t Table, sql string, sink source.Sink) 
 			counting.row = t.Kind.NewRow(headings, p.options, counting)
 		}
 		read.rows++
-		if counting.row.Set(read.rows, cells); t.Keep != nil && !t.Keep(counting.row) {
+		counting.row.Set(read.rows, cells)
+		if t.Keep != nil && !t.Keep(counting.row) {
 			return counting.row.Skip()
 		}
 		read.kept++
@@ -44,7 +45,8 @@ func (p *pull) read(ctx context.Context, t Table, sql string, sink source.Sink) 
 	if err != nil {
 		return result{}, err
 	}
-	if read.whole = counting.row == nil || counting.row.Whole(); reader.End != nil {
+	read.whole = counting.row == nil || counting.row.Whole()
+	if reader.End != nil {
 		err = reader.End(read.whole)
 	}
 	return read, err

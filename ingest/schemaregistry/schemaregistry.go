@@ -160,7 +160,8 @@ func (p pull) dataset(ctx context.Context, name lineage.DatasetName, subjects []
 	if err := p.sink.AddGroup(len(now.Subjects), &lineage.Declaration{Source: kind, At: time.Now().UTC(), Content: lineage.Content{Datasets: []lineage.Dataset{dataset}}}); err != nil {
 		return err
 	}
-	if p.at[key] = now; len(now.Subjects) == 0 {
+	p.at[key] = now
+	if len(now.Subjects) == 0 {
 		delete(p.at, key)
 	}
 	return nil

@@ -28,7 +28,8 @@ func grantDDL(row *table.Row, _ source.Options) (database, statement string) {
 	default:
 		return row.Text("OBJECT_DATABASE", "TABLE_CATALOG"), ""
 	}
-	switch database = object[0]; {
+	database = object[0]
+	switch {
 	case row.Text("DELETED_ON") != "":
 		return database, ""
 	case row.Text("SHARE_NAME") != "":

@@ -53,7 +53,8 @@ func (s *site) declare(sink source.Sink) (all []source.Stated) {
 			reject("the metadata of dashboard", d.ID, err)
 		}
 		consumer := s.consumer("dashboard", d.item, d.DashboardTitle, fmt.Sprintf("/superset/dashboard/%d/", d.ID))
-		if consumer.Queries = lists.AddNew(onDashboard[d.ID], filters...); d.Slug != "" {
+		consumer.Queries = lists.AddNew(onDashboard[d.ID], filters...)
+		if d.Slug != "" {
 			consumer.Keys = []string{s.url + "/superset/dashboard/" + d.Slug + "/"}
 		}
 		all = append(all, stated(consumer))

@@ -89,7 +89,8 @@ func (s *server) Check(ctx context.Context) (checks []source.Check) {
 		if rest.Status(err) == http.StatusForbidden {
 			err = fmt.Errorf("give the user the role Admin, or one that can read each %s (%w)", resource, err)
 		}
-		if checks = append(checks, source.Checked(fmt.Sprintf("list the %ss (%d are visible)", resource, page.Count), err)); err != nil {
+		checks = append(checks, source.Checked(fmt.Sprintf("list the %ss (%d are visible)", resource, page.Count), err))
+		if err != nil {
 			return checks
 		}
 	}

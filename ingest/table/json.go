@@ -25,7 +25,8 @@ func (j *jsonRows) next(row *Row) error {
 		return err
 	}
 	row.reset(value.Line)
-	if row.fault = value.Err; value.Err == nil && value.Data[0] != '{' {
+	row.fault = value.Err
+	if value.Err == nil && value.Data[0] != '{' {
 		row.fault = errNoObject
 	}
 	for i, member := range value.Members {

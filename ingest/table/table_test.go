@@ -35,7 +35,8 @@ func describe(file source.File) string {
 	log := format(func(row *table.Row) error {
 		id, at := row.Key("id"), row.Time("start_time")
 		sql, _ := row.SQL(0, "sql")
-		if row.ID("session"); !row.Failed() {
+		row.ID("session")
+		if !row.Failed() {
 			fmt.Fprintf(&out, "%d: %s %s %q\n", row.Line, id, at.Format("01-02T15:04"), sql)
 		}
 		return row.Add()

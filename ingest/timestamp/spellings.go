@@ -108,7 +108,8 @@ func (p *Parser) readDate(date string, r *reading) (err error) {
 		year = numbers[2]
 		r.day, r.month, err = p.order(digits(numbers[0]), digits(numbers[1]), date)
 	}
-	switch r.year = digits(year); len(year) {
+	r.year = digits(year)
+	switch len(year) {
 	case 2:
 		r.year += 2000
 	case 1, 3:

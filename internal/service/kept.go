@@ -45,7 +45,8 @@ func (k *keptGraphs) trim(current *impact.Graph) {
 	bytes, count := 0, 0
 	*k = slices.DeleteFunc(*k, func(g keptGraph) bool {
 		overBefore, idle := bytes > keepBytes, time.Since(g.used)
-		if count++; g.Graph != current {
+		count++
+		if g.Graph != current {
 			bytes += g.Weight()
 		}
 		return g.Graph != current && (count > keepMost || idle > keepFor || overBefore || (bytes > keepBytes && idle > keepHeavyFor))

@@ -244,7 +244,8 @@ func (s *snapshots) take(waitedInVain bool) *impact.Graph {
 		return s.current
 	}
 	g := *s.current
-	if g.Waiting = impact.Recent; waitedInVain || time.Since(s.wholeAt) > recentFor {
+	g.Waiting = impact.Recent
+	if waitedInVain || time.Since(s.wholeAt) > recentFor {
 		g.Waiting = impact.Backlog
 	}
 	return &g

@@ -35,7 +35,8 @@ func inWorld(t *testing.T, test func(*world)) {
 			build: func(ctx context.Context) (*impact.Graph, error) {
 				w.begun.Add(1)
 				graph := built(w.revision.Load())
-				if sleep(ctx, time.Duration(w.seconds.Load())*time.Second); w.broken.Load() {
+				sleep(ctx, time.Duration(w.seconds.Load())*time.Second)
+				if w.broken.Load() {
 					panic("broken")
 				}
 				return graph, nil
@@ -96,7 +97,8 @@ func TestOneShotBuildsOnceHoweverLongItTakesAndSaves(t *testing.T) {
 		w.want(2, impact.NothingWaits, time.Minute)
 		w.want(2, impact.NothingWaits, 0)
 		w.wantBuilds(1)
-		if w.close(); w.ready() != nil || w.disk.Load().Revision != 2 {
+		w.close()
+		if w.ready() != nil || w.disk.Load().Revision != 2 {
 			w.t.Errorf("saved %+v; ready: %v", w.disk.Load().Revision, w.ready())
 		}
 	})

@@ -166,7 +166,8 @@ func TestOldReportsExpireButTheNewest(t *testing.T) {
 	expired, err := s.Expire(t.Context(), &toyRules{}, Expiry{Now: now, Reports: now.Add(-week)})
 	must(t, err)
 	until, err := s.ReportedUntil(t.Context(), now)
-	if must(t, err); expired != (Expired{Reports: 2}) || count(t, s, "deliveries") != 1 || !until.Equal(noon.Add(2*week)) {
+	must(t, err)
+	if expired != (Expired{Reports: 2}) || count(t, s, "deliveries") != 1 || !until.Equal(noon.Add(2*week)) {
 		t.Errorf("expired %+v, leaving %d deliveries, and reports are due after %s", expired, count(t, s, "deliveries"), until)
 	}
 	if due(week, now) || !due(week, now.Add(24*time.Hour)) {

@@ -78,7 +78,8 @@ func TestADamagedStoreIsRefusedAndLeftAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := maps.Clone(sound)
-			if files[c.file] = c.content; c.content == removed {
+			files[c.file] = c.content
+			if c.content == removed {
 				delete(files, c.file)
 			}
 			dir := folderWith(t, files)

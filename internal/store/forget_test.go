@@ -25,7 +25,8 @@ func TestForgettingAPrincipalTakesItsOtherRecordsAndReports(t *testing.T) {
 		t.Fatal(err)
 	}
 	left := column[string](t, s, "SELECT reference FROM executions UNION ALL SELECT text FROM shapes UNION ALL SELECT id FROM reports UNION ALL SELECT report FROM deliveries")
-	if slices.Sort(left); !slices.Equal(left, []string{"b", "other", "select b"}) {
+	slices.Sort(left)
+	if !slices.Equal(left, []string{"b", "other", "select b"}) {
 		t.Errorf("left: %q", left)
 	}
 	// Else the forgotten week would be reported again.

@@ -72,7 +72,8 @@ func (a api) in(region string) puller.Query {
 					return err
 				}
 			}
-			if rows += len(page.Rows); page.JobComplete && page.PageToken == "" {
+			rows += len(page.Rows)
+			if page.JobComplete && page.PageToken == "" {
 				if page.TotalRows != strconv.Itoa(rows) {
 					return fmt.Errorf("only %d of the result's %s rows came", rows, page.TotalRows)
 				}

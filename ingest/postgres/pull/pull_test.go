@@ -95,7 +95,8 @@ func TestStatStatements(t *testing.T) {
 				got = append(got, fmt.Sprint(e.Principal, " ", e.Runs, " ", e.Sampled, " ", e.SQL))
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

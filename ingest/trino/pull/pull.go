@@ -83,7 +83,8 @@ func (s Settings) open(zone *time.Location) (*puller.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address.User = url.User(cmp.Or(s.User, "downwind")); s.Password != "" {
+	address.User = url.User(cmp.Or(s.User, "downwind"))
+	if s.Password != "" {
 		address.User = url.UserPassword(address.User.Username(), s.Password.Reveal())
 	}
 	connector, err := trino.NewConnector(&trino.Config{ServerURI: address.String(), Source: "downwind", TimeZone: zone.String(),
@@ -103,7 +104,8 @@ func (s Settings) open(zone *time.Location) (*puller.Session, error) {
 
 func (s Settings) addCatalogs(ctx context.Context, session *puller.Session) (err error) {
 	catalogs := lists.Distinct(s.Catalogs)
-	if session.Scope = strings.Join(catalogs, " "); catalogs == nil {
+	session.Scope = strings.Join(catalogs, " ")
+	if catalogs == nil {
 		catalogs, err = session.Query.Texts(ctx, "SELECT catalog_name FROM system.metadata.catalogs WHERE catalog_name NOT IN ('system', 'jmx') ORDER BY 1")
 	}
 	for _, catalog := range catalogs {
