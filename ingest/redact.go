@@ -137,7 +137,7 @@ func (r *redactor) statement(sql string, w warehouse, cut bool) statement {
 	s := shape.Of(restoreLineEnd(sql, w.dialect), w.dialect)
 	result := statement{key: key, literals: secrets.Sum(r.Store.DigestKey(), s.Literals)}
 	if len(s.Comments) > 0 {
-		result.comment = r.comments.of(s.Comments, func() string { return rewriteStrings(r.Tools.KeepComments(s.Comments), stripField) })
+		result.comment = r.comments.of(s.Comments, func() string { return stripStrings(r.Tools.KeepComments(s.Comments)) })
 	}
 	if s.Text != "" {
 		if r.KeepLiterals {
@@ -190,7 +190,7 @@ func (r *redactor) access(access *lineage.Access) (store.Document, error) {
 }
 
 func stripped(d store.Document) store.Document {
-	if body := rewriteStrings(d.Body, stripField); body != d.Body {
+	if body := stripStrings(d.Body); body != d.Body {
 		return store.NewDocument([]byte(body))
 	}
 	return d

@@ -20,7 +20,11 @@ import (
 
 // Scrub redacts again what a store of format 1 holds, once. It counts the records that it deleted for being dated in the future.
 func (p *Pipeline) Scrub(ctx context.Context) (future int64, err error) {
-	return p.Store.Scrub(ctx, &scrubber{redactor: newRedactor(p), quotes: map[string]string{}})
+	s := &scrubber{redactor: newRedactor(p), quotes: map[string]string{}}
+	return p.Store.Scrub(ctx, store.Scrubber{
+		Name: secrets.Strip, Client: secrets.StripProse, Tag: s.tag, Comment: stripStrings,
+		Shape: s.shape, Access: stripped, Content: s.storedContent, Quoting: s.quoting, Health: upgradeHealth,
+	})
 }
 
 type scrubber struct {
@@ -30,13 +34,7 @@ type scrubber struct {
 	replacer *strings.Replacer
 }
 
-func (s *scrubber) Name(name string) string { return secrets.Strip(name) }
-
-func (s *scrubber) Client(client string) string { return secrets.StripProse(client) }
-
-func (s *scrubber) Comment(kept string) string { return rewriteStrings(kept, stripField) }
-
-func (s *scrubber) Tag(tag string) string {
+func (s *scrubber) tag(tag string) string {
 	kept := s.Tools.KeepTag(tag)
 	if kept != tag {
 		was, now := workload.Signature{Tag: s.Tools.Identify("", tag, "").Tag}, workload.Signature{Tag: s.Tools.Identify("", kept, "").Tag}
@@ -54,7 +52,7 @@ func (s *scrubber) quote(was, now string) {
 	}
 }
 
-func (s *scrubber) Shape(old lineage.Shape) lineage.Shape {
+func (s *scrubber) shape(old lineage.Shape) lineage.Shape {
 	d, known := dialect.ByName(old.Dialect)
 	if !known || s.KeepLiterals {
 		return old
@@ -65,9 +63,7 @@ func (s *scrubber) Shape(old lineage.Shape) lineage.Shape {
 	return store.NewShape(old.Dialect, text, old.Cut || now.Cut)
 }
 
-func (s *scrubber) Access(old store.Document) store.Document { return stripped(old) }
-
-func (s *scrubber) Content(source string, old store.Document) (store.Document, error) {
+func (s *scrubber) storedContent(source string, old store.Document) (store.Document, error) {
 	var content lineage.Content
 	if err := json.Unmarshal([]byte(old.Body), &content); err != nil {
 		return old, err
@@ -75,7 +71,7 @@ func (s *scrubber) Content(source string, old store.Document) (store.Document, e
 	return s.content(source, content)
 }
 
-func (s *scrubber) Quoting(body string) string {
+func (s *scrubber) quoting(body string) string {
 	if s.replacer == nil {
 		var pairs []string
 		longestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), strings.Compare(a, b)) }
@@ -93,13 +89,13 @@ func (s *scrubber) Quoting(body string) string {
 	})
 }
 
-// Health gives the notes of format 1, which have no time or file of their own, as one problem of the last attempt.
-func (s *scrubber) Health(body string) string {
+// upgradeHealth gives the notes of format 1, which have no time or file of their own, as one problem of the last attempt.
+func upgradeHealth(body string) string {
 	var old struct {
 		status.Health
 		Notes []string `json:"notes"`
 	}
-	if json.Unmarshal([]byte(rewriteStrings(body, stripField)), &old) != nil {
+	if json.Unmarshal([]byte(stripStrings(body)), &old) != nil {
 		return body
 	}
 	if len(old.Notes) > 0 {

@@ -12,12 +12,12 @@ func TestTheUpgradeRewritesWhatReportsQuote(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := &scrubber{redactor: &redactor{Pipeline: &Pipeline{Tools: tools}}, quotes: map[string]string{}}
-	s.Tag(`{"app": "billing", "note": "private"}`)
+	s.tag(`{"app": "billing", "note": "private"}`)
 	const (
 		report = `{"name":"bi / app=billing note=private","match":{"tag":"{\"app\":\"billing\",\"note\":\"private\"}"},"note":"a private key=x"}`
 		want   = `{"name":"bi / app=billing","match":{"tag":"{\"app\":\"billing\"}"},"note":"a private key=x"}`
 	)
-	if got := s.Quoting(report); got != want {
+	if got := s.quoting(report); got != want {
 		t.Errorf("got %s", got)
 	}
 }

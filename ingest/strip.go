@@ -9,6 +9,8 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
 )
 
+func stripStrings(body string) string { return rewriteStrings(body, stripField) }
+
 // stripField takes the credentials out of a string of stored JSON, by its key. A key that is not known holds
 // prose, so a field that a source gains later is stripped too.
 func stripField(key, value string) string {

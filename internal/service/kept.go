@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/impact"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // A snapshot that answered a question is kept for its cursors, within all these limits. The last one
@@ -26,10 +27,7 @@ type keptGraph struct {
 }
 
 func (k keptGraphs) find(revision int64) *impact.Graph {
-	if i := slices.IndexFunc(k, func(g keptGraph) bool { return g.Revision == revision }); i >= 0 {
-		return k[i].Graph
-	}
-	return nil
+	return lists.Find(k, func(g keptGraph) bool { return g.Revision == revision }).Graph
 }
 
 func (k *keptGraphs) use(g, current *impact.Graph) {

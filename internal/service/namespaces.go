@@ -37,9 +37,9 @@ func (s *Service) warnOfTypo(ctx context.Context, namespace string, report *inge
 		known = append(known, s.pipeline.Warehouse(w.Namespace))
 	}
 	like := slices.IndexFunc(known, func(other string) bool { return oneTypoApart(namespace, other) })
-	stored := slices.IndexFunc(report.Files, func(o *ingest.Outcome) bool { return o.Stored > 0 })
-	if used && like >= 0 && stored >= 0 {
-		report.Files[stored].Warnings = append(report.Files[stored].Warnings, fmt.Sprintf("the namespace %s is new, and nearly the same as %s: "+
+	stored := lists.Find(report.Files, func(o *ingest.Outcome) bool { return o.Stored > 0 })
+	if used && like >= 0 && stored != nil {
+		stored.Warnings = append(stored.Warnings, fmt.Sprintf("the namespace %s is new, and nearly the same as %s: "+
 			"if that was meant, run `downwind forget --namespace %[1]s`, and ingest again", namespace, known[like]))
 	}
 	return nil

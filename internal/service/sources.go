@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/config/configfile"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -33,11 +36,9 @@ type feed struct {
 }
 
 func feedsOf(config *configfile.File) []*feed {
-	var feeds []*feed
-	for _, s := range config.Sources {
-		feeds = append(feeds, &feed{Feed: ingest.Feed{Name: s.Name, Kind: s.Kind, Open: s.Open}, interval: s.Interval, busy: make(chan struct{}, 1)})
-	}
-	return feeds
+	return lists.Map(config.Sources, func(s configfile.Source) *feed {
+		return &feed{Feed: ingest.Feed{Name: s.Name, Kind: s.Kind, Open: s.Open}, interval: s.Interval, busy: make(chan struct{}, 1)}
+	})
 }
 
 // Pull pulls each source once, and returns when the answers include what they gave.
@@ -126,11 +127,7 @@ func CheckSources(ctx context.Context, config *configfile.File) []Check {
 		checking.Go(func() { bySource[i] = check(ctx, &config.Sources[i]) })
 	}
 	checking.Wait()
-	all := []Check{}
-	for _, checks := range bySource {
-		all = append(all, checks...)
-	}
-	return all
+	return append([]Check{}, slices.Concat(bySource...)...)
 }
 
 func check(ctx context.Context, s *configfile.Source) (checks []Check) {
@@ -143,8 +140,5 @@ func check(ctx context.Context, s *configfile.Source) (checks []Check) {
 	if err != nil {
 		return []Check{{s.Name, "settings", err.Error()}}
 	}
-	for _, c := range live.Check(ctx) {
-		checks = append(checks, Check{s.Name, c.What, c.Problem})
-	}
-	return checks
+	return lists.Map(live.Check(ctx), func(c source.Check) Check { return Check{s.Name, c.What, c.Problem} })
 }

@@ -16,10 +16,10 @@ func (s *Store) Commit(ctx context.Context, batch *Batch) ([]int, error) {
 	batch.Pack()
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	c := commit{revision: s.Revision() + 1, lastUndated: s.lastUndated, known: &s.known}
+	c := commit{batch: batch, revision: s.Revision() + 1, lastUndated: s.lastUndated, known: &s.known}
 	err := transact(ctx, s.writer, func(t tx) error {
 		c.tx = t
-		return c.write(batch)
+		return c.write()
 	})
 	if err != nil {
 		s.known = known{}
@@ -38,6 +38,7 @@ func (s *Store) Commit(ctx context.Context, batch *Batch) ([]int, error) {
 type commit struct {
 	tx
 	hasher
+	batch       *Batch
 	revision    int64
 	lastUndated time.Time
 	known       *known
@@ -46,16 +47,11 @@ type commit struct {
 	logged bool
 }
 
-func (c *commit) write(batch *Batch) error {
-	for _, step := range []func(*Batch) error{c.executions, c.sessions, c.declarations, c.tally, c.position} {
-		if err := step(batch); err != nil {
-			return err
-		}
+func (c *commit) write() error {
+	if err := inTurn(c.executions, c.sessions, c.declarations, c.tally, c.position); err != nil || len(c.fresh) == 0 {
+		return err
 	}
-	if len(c.fresh) == 0 {
-		return nil
-	}
-	if err := c.contents(batch.Contents); err != nil {
+	if err := c.contents(); err != nil {
 		return err
 	}
 	return c.setRevision(c.revision)
@@ -80,8 +76,8 @@ func (t tx) addDocuments(table string, revision int64, documents []Document) err
 	return t.appendDocuments(table, revision, fresh)
 }
 
-func (c *commit) contents(contents []Document) error {
-	fresh, err := c.known.addContents(c.tx, contents)
+func (c *commit) contents() error {
+	fresh, err := c.known.addContents(c.tx, c.batch.Contents)
 	if err != nil {
 		return err
 	}
@@ -99,8 +95,8 @@ func (t tx) appendDocuments(table string, revision int64, fresh []identified[Doc
 	})
 }
 
-func (c *commit) sessions(batch *Batch) error {
-	fresh, err := unstored(c.tx, batch.Sessions, func(s *Session) uint64 { return c.text(s.Warehouse, s.ID, s.Client).sum() },
+func (c *commit) sessions() error {
+	fresh, err := unstored(c.tx, c.batch.Sessions, func(s *Session) uint64 { return c.text(s.Warehouse, s.ID, s.Client).sum() },
 		stored{table: "sessions", id: "record"})
 	if err != nil {
 		return err
@@ -111,15 +107,15 @@ func (c *commit) sessions(batch *Batch) error {
 	})
 }
 
-func (c *commit) declarations(batch *Batch) error {
-	if len(batch.Declarations) == 0 {
+func (c *commit) declarations() error {
+	if len(c.batch.Declarations) == 0 {
 		return nil
 	}
-	fresh, err := c.unstoredDeclarations(batch.Declarations)
+	fresh, err := c.unstoredDeclarations(c.batch.Declarations)
 	if err != nil {
 		return err
 	}
-	reverts, err := c.reverts(batch.Declarations)
+	reverts, err := c.reverts(c.batch.Declarations)
 	if err != nil {
 		return err
 	}
@@ -141,7 +137,7 @@ func (c *commit) declarations(batch *Batch) error {
 	if err != nil {
 		return err
 	}
-	return c.keepOneZone(zonedDeclarations, batch.ZoneNamed, zoneless)
+	return c.keepOneZone(zonedDeclarations, zoneless)
 }
 
 func (c *commit) unstoredDeclarations(declarations []Declaration) ([]identified[Declaration], error) {
@@ -153,10 +149,7 @@ func (c *commit) unstoredDeclarations(declarations []Declaration) ([]identified[
 			return nil, err
 		}
 	}
-	place := between("declarations", "declared", declarations, func(d *Declaration) int64 { return d.At.UnixMicro() })
-	if slices.ContainsFunc(declarations, func(d Declaration) bool { return d.At.IsZero() }) {
-		place.near = ""
-	}
+	place := stored{table: "declarations", id: "record", near: nearDeclarations(declarations)}
 	isRecent := func(d *Declaration) bool { return d.At.UnixMicro() > k.declaredAfter.UnixMicro() }
 	// One whose zone is supplied may have been deleted for another reading.
 	if !slices.ContainsFunc(declarations, func(d Declaration) bool { return !isRecent(&d) || d.Zone.Supplied }) {
@@ -169,6 +162,20 @@ func (c *commit) unstoredDeclarations(declarations []Declaration) ([]identified[
 		}
 	}
 	return fresh, err
+}
+
+// nearDeclarations narrows the search for repeats to the span of some declarations, since a repeat has the same time.
+// It is empty if one of them is undated.
+func nearDeclarations(declarations []Declaration) string {
+	first, last := allTime.Until, allTime.Since
+	for i := range declarations {
+		at := declarations[i].At
+		if at.IsZero() {
+			return ""
+		}
+		first, last = min(first, at.UnixMicro()), max(last, at.UnixMicro())
+	}
+	return fmt.Sprintf("declared BETWEEN make_timestamp(%d) AND make_timestamp(%d)", first, last)
 }
 
 // reverts finds the undated declarations that take their subject back to an earlier content.
@@ -190,11 +197,10 @@ func (c *commit) reverts(declarations []Declaration) ([]identified[Declaration],
 		SELECT DISTINCT undated_subject, record FROM declarations WHERE undated_subject IN `+idSet+`
 		QUALIFY record <> arg_max(record, declared) OVER (PARTITION BY undated_subject)
 		ORDER BY ALL`,
-		[]any{subjects}, []any{&subject, &record}, func() error {
+		[]any{subjects}, []any{&subject, &record}, func() {
 			if d := last[subject]; d.hash(&c.hasher) == record {
 				reverts = append(reverts, identified[Declaration]{record, d})
 			}
-			return nil
 		})
 	return reverts, err
 }

@@ -80,7 +80,7 @@ func (e *expiry) run(t tx) error {
 	if err := inTurn(e.executions, e.repeatedDeclarations, e.declareHorizons, e.reports); err != nil {
 		return err
 	}
-	return e.putMeta("expired_on", e.Now.UTC().Format(time.DateOnly))
+	return e.setMeta("expired_on", e.Now.UTC().Format(time.DateOnly))
 }
 
 // declareHorizons starts the next revision, if anything is to go.
@@ -106,13 +106,4 @@ func (e *expiry) reports() (err error) {
 		return err
 	}
 	return e.exec("DELETE FROM deliveries WHERE report NOT IN (SELECT id FROM reports)")
-}
-
-// affect runs a statement, and counts the rows that it changed.
-func (t tx) affect(query string, args ...any) (int64, error) {
-	result, err := t.conn.ExecContext(t.ctx, query, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
 }

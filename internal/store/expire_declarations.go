@@ -125,6 +125,6 @@ func (t tx) replaceContents(revision int64, outdated []uint64, batch *Batch) err
 			return err
 		}
 	}
-	c := commit{tx: t, revision: revision, known: &known{}}
-	return c.write(batch)
+	c := commit{tx: t, batch: batch, revision: revision, known: &known{}}
+	return c.write()
 }

@@ -127,9 +127,8 @@ func isDoomed(p part) string {
 func (e *expiry) deleteDoomed(p part) error {
 	var d numberedDay
 	err := each(e.ctx, e.conn, "SELECT DISTINCT activity, started::DATE - DATE '1970-01-01' FROM derived.log WHERE "+p.inLog(),
-		nil, []any{&d.activity, &d.day}, func() error {
+		nil, []any{&d.activity, &d.day}, func() {
 			e.miscounted[d] = struct{}{}
-			return nil
 		})
 	if err != nil {
 		return err

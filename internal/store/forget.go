@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type Selection struct {
@@ -123,7 +124,7 @@ func (f *forgetting) find() error {
 // distinct gives those of a query's texts that pass a test. The list is never nil, which DuckDB would take for NULL.
 func (f *forgetting) distinct(query string, test func(string) bool) ([]string, error) {
 	all, err := collect(f.ctx, f.conn, itself[string], query)
-	return append([]string{}, slices.DeleteFunc(all, func(s string) bool { return !test(s) })...), err
+	return append([]string{}, lists.Filter(all, test)...), err
 }
 
 func (f *forgetting) sum(query string, args ...any) ([]Records, error) {
@@ -189,7 +190,7 @@ func (f *forgetting) findSessions() error {
 // findReports takes those that were made after the first record that goes, and name the warehouse and any principal.
 func (f *forgetting) findReports() error {
 	if len(f.Records) == 0 {
-		return f.exec("CREATE OR REPLACE TEMP TABLE doomed_reports (id VARCHAR)")
+		return stageList[string](f.tx, "doomed_reports", "VARCHAR", nil)
 	}
 	since := lineage.AllTime.To
 	for _, r := range f.Records {
@@ -200,25 +201,19 @@ func (f *forgetting) findReports() error {
 		}
 	}
 	principal, _ := json.Marshal(f.Principal) // Strings always encode.
-	ids, err := f.reportsNaming(since, string(principal))
+	var ids []string
+	var id, body string
+	err := each(f.ctx, f.conn, `SELECT id, body FROM reports WHERE due > $1 AND ($2 = '""' OR contains(lower(body), lower($2)))`,
+		[]any{since.UTC(), string(principal)}, []any{&id, &body}, func() {
+			if f.namesWarehouse(body) {
+				ids = append(ids, id)
+			}
+		})
 	if err != nil {
 		return err
 	}
 	f.Reports = int64(len(ids))
-	return f.exec("CREATE OR REPLACE TEMP TABLE doomed_reports AS SELECT unnest(?::VARCHAR[]) AS id", ids)
-}
-
-func (f *forgetting) reportsNaming(since time.Time, quotedPrincipal string) ([]string, error) {
-	ids := []string{}
-	var id, body string
-	err := each(f.ctx, f.conn, `SELECT id, body FROM reports WHERE due > $1 AND ($2 = '""' OR contains(lower(body), lower($2)))`,
-		[]any{since.UTC(), quotedPrincipal}, []any{&id, &body}, func() error {
-			if f.namesWarehouse(body) {
-				ids = append(ids, id)
-			}
-			return nil
-		})
-	return ids, err
+	return stageList(f.tx, "doomed_reports", "VARCHAR", ids)
 }
 
 func (f *forgetting) erase(revision int64) error {

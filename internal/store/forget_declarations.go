@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // namespaceField finds the namespaces in the JSON of a content or a report, at any depth.
@@ -153,10 +154,6 @@ func (f *forgetting) coverageLeft(source string, c *lineage.Coverage) (left []li
 	case !c.From.Before(gone.To) || !gone.From.Before(c.To):
 		return nil, false
 	}
-	for _, span := range []lineage.Span{{From: c.From, To: gone.From.UTC()}, {From: gone.To.UTC(), To: c.To}} {
-		if span.From.Before(span.To) {
-			left = append(left, span)
-		}
-	}
-	return left, true
+	sides := []lineage.Span{{From: c.From, To: gone.From.UTC()}, {From: gone.To.UTC(), To: c.To}}
+	return lists.Filter(sides, func(span lineage.Span) bool { return span.From.Before(span.To) }), true
 }

@@ -136,7 +136,7 @@ func (f *folder) migrate(ctx context.Context, format int, steps []string) error 
 			}
 		}
 		if format == 0 {
-			err := t.exec("INSERT INTO meta VALUES ('format', ''), ('revision', '0'), ('identity', ?), ('digest_key', ?)", rand.Text(), rand.Text())
+			err := t.exec("INSERT INTO meta VALUES ('revision', '0'), ('identity', ?), ('digest_key', ?)", rand.Text(), rand.Text())
 			if err != nil {
 				return err
 			}
@@ -193,7 +193,10 @@ func (s *Store) loadMeta(ctx context.Context) error {
 }
 
 func (t tx) setMeta(key, value string) error {
-	return t.exec("UPDATE meta SET value = ? WHERE key = ?", value, key)
+	if err := t.exec("DELETE FROM meta WHERE key = ?", key); err != nil {
+		return err
+	}
+	return t.exec("INSERT INTO meta VALUES (?, ?)", key, value)
 }
 
 func (t tx) setRevision(revision int64) error {

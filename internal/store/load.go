@@ -48,17 +48,17 @@ const (
 // Load reads what changed after the revision `after`, up to the latest roll-up. With 0, it reads everything.
 // It comes in parts, in the order of Changes' fields, so each refers only to earlier ones.
 func (s *Store) Load(ctx context.Context, after int64, rolled RollupResult, absorb func(*Changes) error) error {
-	return s.load(ctx, after, rolled.Revision, absorb, func(l loader) []func() error {
-		if after > 0 && after >= rolled.written {
-			return []func() error{l.contents, l.declarations, l.journal}
-		}
-		return []func() error{l.shapes, l.accesses, l.contents, l.sessionStates, l.declarations, l.activities, l.journal, l.days, l.latest}
+	if after > 0 && after >= rolled.written {
+		return s.LoadDeclared(ctx, after, rolled.Revision, absorb)
+	}
+	return s.load(ctx, after, rolled.Revision, absorb, func(l loader) error {
+		return inTurn(l.shapes, l.accesses, l.contents, l.sessionStates, l.declarations, l.activities, l.journal, l.days, l.latest)
 	})
 }
 
 // LoadDeclared is Load for the contents, declarations and journal alone, which need no roll-up.
 func (s *Store) LoadDeclared(ctx context.Context, after, upTo int64, absorb func(*Changes) error) error {
-	return s.load(ctx, after, upTo, absorb, func(l loader) []func() error { return []func() error{l.contents, l.declarations, l.journal} })
+	return s.load(ctx, after, upTo, absorb, func(l loader) error { return inTurn(l.contents, l.declarations, l.journal) })
 }
 
 func (s *Store) Journal(ctx context.Context, upTo int64) (lineage.Journal, error) {
@@ -85,10 +85,8 @@ type loader struct {
 	absorb func(*Changes) error
 }
 
-func (s *Store) load(ctx context.Context, after, upTo int64, absorb func(*Changes) error, steps func(loader) []func() error) error {
-	err := s.db.transact(ctx, func(t tx) error {
-		return inTurn(steps(loader{t, after, revisions(after, upTo), absorb})...)
-	})
+func (s *Store) load(ctx context.Context, after, upTo int64, absorb func(*Changes) error, read func(loader) error) error {
+	err := s.db.transact(ctx, func(t tx) error { return read(loader{t, after, revisions(after, upTo), absorb}) })
 	if err != nil {
 		return fmt.Errorf("read the store: %w", err)
 	}

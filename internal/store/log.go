@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Run is one execution of an activity. At is in microseconds from 1970, as are all times in this file.
@@ -44,10 +45,9 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, since int64, v
 	var place, previous [2]int64
 	return each(ctx, &s.db, "SELECT id, epoch_us(started), sequence FROM "+logOf("derived.log")+" WHERE "+from(since)+
 		" ORDER BY started, sequence, reference, id",
-		[]any{activities}, []any{&activity, &place[0], &place[1]}, func() error {
+		[]any{activities}, []any{&activity, &place[0], &place[1]}, func() {
 			visit(activity, place[0], place == previous)
 			previous = place
-			return nil
 		})
 }
 
@@ -71,10 +71,9 @@ func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Spa
 		}
 		spans = joinNearest(spans, length/max(1, rows/rowsPerScan), mostScans)
 	}
-	var scans []string
-	for _, span := range spans {
-		scans = append(scans, "SELECT activity, started, reference FROM derived.log WHERE "+span.condition())
-	}
+	scans := lists.Map(spans, func(span Span) string {
+		return "SELECT activity, started, reference FROM derived.log WHERE " + span.condition()
+	})
 	return collect(ctx, &s.db, runFields, `
 		SELECT id, epoch_us(started), reference FROM `+logOf("("+strings.Join(scans, " UNION ALL ")+")")+`
 		QUALIFY row_number() OVER (PARTITION BY activity ORDER BY started DESC, reference DESC) <= ?
@@ -111,8 +110,5 @@ func (s *Store) EachRunGroup(ctx context.Context, activities []uint64, since int
 		FROM `+logOf("derived.log")+` WHERE `+from(since)+`
 		GROUP BY id, literals, date_trunc('hour', started) ORDER BY first, min(sequence), earliest, id`,
 		[]any{activities}, []any{&group.Activity, &group.Literals, &group.First, &group.Last, &group.Runs, &group.Reference},
-		func() error {
-			visit(group)
-			return nil
-		})
+		func() { visit(group) })
 }

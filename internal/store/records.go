@@ -11,6 +11,8 @@ import (
 	"time"
 	"unique"
 	"unsafe"
+
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // RowGroup is how many rows DuckDB keeps together. A commit of so many executions is compressed
@@ -82,28 +84,26 @@ func (p *packed) share(s string) string {
 	}
 	shared, ok := p.texts[s]
 	if !ok {
-		if p.texts == nil {
-			p.texts = map[string]string{}
-		}
 		const overhead = 80
 		s = strings.Clone(s)
 		shared = text(s)
-		p.texts[s], p.textBytes = shared, p.textBytes+len(s)+overhead
+		p.texts = lists.Put(p.texts, s, shared)
+		p.textBytes += len(s) + overhead
 	}
 	return shared
 }
 
 // executions stores records in order of time, by which they compress and are found.
-func (c *commit) executions(batch *Batch) error {
-	rows := batch.packed.rows
+func (c *commit) executions() error {
+	rows := c.batch.packed.rows
 	if len(rows) == 0 {
 		return nil
 	}
 	slices.SortFunc(rows, func(a, b packedRow) int { return cmp.Or(cmp.Compare(a.started, b.started), a.number-b.number) })
-	if err := c.numberTraits(batch); err != nil {
+	if err := c.numberTraits(); err != nil {
 		return err
 	}
-	fresh, err := c.unstoredRecords(&batch.packed)
+	fresh, err := c.unstoredRecords()
 	if err != nil {
 		return err
 	}
@@ -121,14 +121,14 @@ func (c *commit) executions(batch *Batch) error {
 	if err != nil {
 		return err
 	}
-	return c.keepOneZone(zonedExecutions, batch.ZoneNamed, zoneless)
+	return c.keepOneZone(zonedExecutions, zoneless)
 }
 
 // unstoredRecords gives those that are not stored, once each. It takes them in order of time.
-func (c *commit) unstoredRecords(p *packed) ([]*packedRow, error) {
-	rows := p.rows
+func (c *commit) unstoredRecords() ([]*packedRow, error) {
+	rows := c.batch.packed.rows
 	seed, seen := maphash.MakeSeed(), make(map[uint64]struct{}, len(rows))
-	err := c.eachNamesake(p, func(stored *record) { seen[maphash.Comparable(seed, *stored)] = struct{}{} })
+	err := c.eachNamesake(func(stored *record) { seen[maphash.Comparable(seed, *stored)] = struct{}{} })
 	fresh := make([]*packedRow, 0, len(rows))
 	for i := range rows {
 		before := len(seen)
@@ -140,10 +140,10 @@ func (c *commit) unstoredRecords(p *packed) ([]*packedRow, error) {
 	return fresh, err
 }
 
-// eachNamesake visits the stored records that have the time and the traits of one of some others.
-func (c *commit) eachNamesake(p *packed, visit func(*record)) error {
-	rows, kinds := p.rows, map[[2]string]bool{}
-	for s := range p.senders {
+// eachNamesake visits the stored records that have the time and the traits of one in the batch.
+func (c *commit) eachNamesake(visit func(*record)) error {
+	rows, kinds := c.batch.packed.rows, map[[2]string]bool{}
+	for s := range c.batch.packed.senders {
 		kinds[[2]string{s.warehouse, s.source}] = true
 	}
 	var alike []string
@@ -169,8 +169,5 @@ func (c *commit) eachNamesake(p *packed, visit func(*record)) error {
 	return each(c.ctx, c.conn, fmt.Sprintf(`
 		SELECT %s, coalesce(zone_offset, 0) FROM executions WHERE %s AND rowid IN (
 			SELECT e.rowid FROM executions e SEMI JOIN arrivals a ON epoch_us(started) = micros AND e.traits = a.traits WHERE %[2]s)`,
-		recordColumns, overlap.condition()), nil, append(stored.fields(), &stored.zoneOffset), func() error {
-		visit(&stored)
-		return nil
-	})
+		recordColumns, overlap.condition()), nil, append(stored.fields(), &stored.zoneOffset), func() { visit(&stored) })
 }

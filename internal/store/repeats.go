@@ -20,16 +20,6 @@ type stored struct {
 	remembered map[uint64]bool
 }
 
-// between narrows the search to the span of some rows, since a repeat has the same time.
-func between[T any](table, column string, rows []T, microsOf func(*T) int64) stored {
-	from, to := microsOf(&rows[0]), microsOf(&rows[0])
-	for i := range rows {
-		micros := microsOf(&rows[i])
-		from, to = min(from, micros), max(to, micros)
-	}
-	return stored{table: table, id: "record", near: fmt.Sprintf("%s BETWEEN make_timestamp(%d) AND make_timestamp(%d)", column, from, to)}
-}
-
 // unstored gives the rows whose ids are not stored, once each.
 func unstored[T any](t tx, rows []T, idOf func(*T) uint64, place stored) ([]identified[T], error) {
 	if len(rows) == 0 {

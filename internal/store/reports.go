@@ -60,7 +60,7 @@ func (s *Store) Reports(ctx context.Context) ([]status.Report, error) {
 	err := each(ctx, &s.db, `
 		SELECT id, due, owner, coalesce(destination, ''), coalesce(attempts, 0), attempted, coalesce(delivered, false), coalesce(error, '')
 		FROM reports LEFT JOIN deliveries ON report = id ORDER BY due, owner, destination`,
-		nil, []any{&r.ID, &r.Due, &r.Owner, &d.Destination, &d.Attempts, &attempted, &d.Delivered, &d.Error}, func() error {
+		nil, []any{&r.ID, &r.Due, &r.Owner, &d.Destination, &d.Attempts, &attempted, &d.Delivered, &d.Error}, func() {
 			if len(reports) == 0 || reports[len(reports)-1].ID != r.ID {
 				reports = append(reports, r)
 			}
@@ -68,7 +68,6 @@ func (s *Store) Reports(ctx context.Context) ([]status.Report, error) {
 				d.Attempted = attempted.Time
 				last.Deliveries = append(last.Deliveries, d)
 			}
-			return nil
 		})
 	return reports, err
 }

@@ -24,7 +24,7 @@ func (s *Store) Retention(ctx context.Context, configured, fallback time.Duratio
 		if err := t.exec("DELETE FROM meta WHERE key = 'expired_on'"); err != nil {
 			return err
 		}
-		return t.putMeta("retention_seconds", fmt.Sprint(int64(configured/time.Second)))
+		return t.setMeta("retention_seconds", fmt.Sprint(int64(configured/time.Second)))
 	})
 }
 
@@ -38,11 +38,4 @@ func (s *Store) ExpiryDue(ctx context.Context, retention time.Duration, now time
 		SELECT coalesce(max(epoch(age)) > $2, false) AND NOT EXISTS (FROM meta WHERE key = 'expired_on' AND value = $3) FROM ages`,
 		now.UTC(), retention.Seconds(), now.UTC().Format(time.DateOnly)).Scan(&due)
 	return due, err
-}
-
-func (t tx) putMeta(key, value string) error {
-	if err := t.exec("DELETE FROM meta WHERE key = ?", key); err != nil {
-		return err
-	}
-	return t.exec("INSERT INTO meta VALUES (?, ?)", key, value)
 }

@@ -160,11 +160,10 @@ func (r *rollup) readClients(p part, into *surroundings) error {
 	into.clients = map[string]string{}
 	var warehouse, session, client string
 	return each(r.ctx, r.conn, "SELECT warehouse, session, client FROM sessions WHERE session IN (SELECT name FROM present) AND "+revisions(0, r.revision),
-		nil, []any{&warehouse, &session, &client}, func() error {
+		nil, []any{&warehouse, &session, &client}, func() {
 			if r.rules.Warehouse(warehouse) == p.warehouse {
 				into.clients[session] = max(into.clients[session], client)
 			}
-			return nil
 		})
 }
 
@@ -197,9 +196,8 @@ func (r *rollup) readClaims(p part, into *surroundings) error {
 		SELECT query_key, epoch_us(declared), concat(consumer_namespace, chr(31), consumer_name, chr(31), query_source)
 		FROM (SELECT *, declared AS started FROM declarations)
 		WHERE query_key IS NOT NULL AND `+p.widened().condition()+" AND "+revisions(0, r.revision),
-		nil, []any{&key, &c.at, &c.text}, func() error {
+		nil, []any{&key, &c.at, &c.text}, func() {
 			into.claims[key] = append(into.claims[key], c)
-			return nil
 		})
 }
 

@@ -43,14 +43,9 @@ func (r *rollup) within(p part) string {
 
 func (r *rollup) nameWarehouses() error {
 	all, err := collect(r.ctx, r.conn, itself[string], "SELECT DISTINCT warehouse FROM traits")
-	spelled := map[string][]string{}
-	for _, spelling := range all {
-		name := r.rules.Warehouse(spelling)
-		spelled[name] = append(spelled[name], quoted(spelling))
-	}
 	r.spellings = map[string]string{}
-	for name, list := range spelled {
-		r.spellings[name] = "warehouse IN (" + strings.Join(lists.AddNew(list, quoted(name)), ", ") + ")"
+	for name, spelled := range lists.GroupBy(all, r.rules.Warehouse) {
+		r.spellings[name] = "warehouse IN (" + strings.Join(lists.Map(lists.AddNew(spelled, name), quoted), ", ") + ")"
 	}
 	return err
 }
@@ -92,10 +87,9 @@ func (r *rollup) chunks(picked string) ([]chunk, error) {
 	var hour chunk
 	err := each(r.ctx, r.conn,
 		"SELECT warehouse, epoch_us(date_trunc('hour', started)) AS hour, count(*) FROM executions WHERE "+picked+" GROUP BY ALL ORDER BY hour",
-		nil, []any{&hour.warehouse, &hour.Since, &hour.records}, func() error {
+		nil, []any{&hour.warehouse, &hour.Since, &hour.records}, func() {
 			hour.warehouse, hour.Until = r.rules.Warehouse(hour.warehouse), hour.Since+hourLength
 			hours[hour.warehouse] = append(hours[hour.warehouse], hour)
-			return nil
 		})
 	chunks := lists.FlatMap(slices.Sorted(maps.Keys(hours)), func(warehouse string) []chunk { return r.joinHours(hours[warehouse]) })
 	return chunks, err

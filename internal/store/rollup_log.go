@@ -39,9 +39,8 @@ func (r *rollup) writeLog(p part, theirs string, executions []execution) error {
 	written := map[string][]placed{}
 	err := each(r.ctx, r.conn,
 		"SELECT rowid, reference, epoch_us(started), sequence, runs, literals, opaque, activity FROM derived.log WHERE "+p.inLog()+" AND "+theirs,
-		nil, []any{&row.place, &reference, &row.started, &row.sequence, &row.runs, &row.literals, &row.opaque, &row.activity}, func() error {
+		nil, []any{&row.place, &reference, &row.started, &row.sequence, &row.runs, &row.literals, &row.opaque, &row.activity}, func() {
 			written[reference] = append(written[reference], row)
-			return nil
 		})
 	if err != nil {
 		return err

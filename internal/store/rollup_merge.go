@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // execution is what all the records of one run of a statement say. It started with the first of them.
@@ -70,15 +71,11 @@ func (e *execution) merge(r *record, t *knownTraits, senders mergedSenders) {
 type mergedSenders map[[2]unique.Handle[sender]]unique.Handle[sender]
 
 func (m mergedSenders) both(one, other unique.Handle[sender]) unique.Handle[sender] {
-	pair := [2]unique.Handle[sender]{one, other}
-	merged, known := m[pair]
-	if !known {
+	return lists.Ensure(&m, [2]unique.Handle[sender]{one, other}, func() unique.Handle[sender] {
 		a, b := one.Value(), other.Value()
-		merged = unique.Make(sender{a.warehouse, max(a.source, b.source), max(a.principal, b.principal), max(a.role, b.role),
+		return unique.Make(sender{a.warehouse, max(a.source, b.source), max(a.principal, b.principal), max(a.role, b.role),
 			max(a.client, b.client), max(a.database, b.database), max(a.schema, b.schema)})
-		m[pair] = merged
-	}
-	return merged
+	})
 }
 
 // referencesIn is the condition that a row has the reference of a record which a condition picks in a part.

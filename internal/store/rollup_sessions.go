@@ -156,11 +156,11 @@ func (r *rollup) applyHistories(histories []history) error {
 	var states, accesses []Document
 	ids := map[string]uint64{"": 0}
 	idOf := func(body string) uint64 {
-		if _, known := ids[body]; !known {
+		return lists.Ensure(&ids, body, func() uint64 {
 			state := NewDocument([]byte(body))
-			ids[body], states = state.ID, append(states, state)
-		}
-		return ids[body]
+			states = append(states, state)
+			return state.ID
+		})
 	}
 	for _, h := range histories {
 		// A state may add to any earlier one.
@@ -198,7 +198,7 @@ func (r *rollup) keepRests(p part, histories []history) error {
 			}
 		}
 	}
-	return appendValues(r.tx, "derived.session_starts", rests)
+	return appendRows(r.tx, "derived.session_starts", rests, asRow)
 }
 
 // undoRests forgets those that come after a new step of their session.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"database/sql/driver"
 	"fmt"
 
 	"github.com/downwind-data/downwind/internal/lists"
@@ -115,7 +114,7 @@ func (r *rollup) redoNamed(ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	err := stage(r.tx, "named", "key UBIGINT", ids, func(row []driver.Value, id *string) []driver.Value { return append(row, keyOf(*id)) })
+	err := stageList(r.tx, "named", "UBIGINT", lists.Map(ids, keyOf))
 	if err == nil {
 		err = r.exec("CREATE OR REPLACE TEMP TABLE carriers AS SELECT started FROM derived.log WHERE opaque <> 0 AND opaque IN (FROM named)")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // texts has what is needed to follow some sessions, by id.
@@ -68,10 +69,8 @@ func (t texts) step(e *execution, withAccessRows bool) lineage.SessionStep {
 	default:
 		step.Shape = t.shapes[e.shape]
 	}
-	if withAccessRows {
-		for _, id := range e.accesses {
-			step.AccessRows = append(step.AccessRows, t.accesses[id])
-		}
+	if withAccessRows && len(e.accesses) > 0 {
+		step.AccessRows = lists.Map(e.accesses, func(id uint64) string { return t.accesses[id] })
 	}
 	return step
 }

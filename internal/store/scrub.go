@@ -10,19 +10,16 @@ import (
 )
 
 // Scrubber gives what the pipeline would store today in place of what an earlier release stored.
-type Scrubber interface {
-	Name(string) string
-	Client(string) string
-	Tag(string) string
-	Comment(string) string
-	Shape(lineage.Shape) lineage.Shape
-	Access(Document) Document
+type Scrubber struct {
+	Name, Client, Tag, Comment func(string) string
+	Shape                      func(lineage.Shape) lineage.Shape
+	Access                     func(Document) Document
 	// Content is told a source that declared it.
-	Content(source string, content Document) (Document, error)
+	Content func(source string, content Document) (Document, error)
 	// Quoting takes JSON that may quote the tags and shapes that were given before, as a report does.
-	Quoting(body string) string
+	Quoting func(body string) string
 	// Health takes a source's, as JSON.
-	Health(body string) string
+	Health func(body string) string
 }
 
 // futureMargin is further than any time zone could move a time.
@@ -76,13 +73,12 @@ func (s scrub) quotations() error {
 
 func (s scrub) rewriteColumns(columns []textColumn) error {
 	for _, c := range columns {
-		var changes [][2]driver.Value
+		var changes [][]driver.Value
 		var old string
-		err := each(s.ctx, s.conn, fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %[1]s <> ''", c.name, c.table), nil, []any{&old}, func() error {
+		err := each(s.ctx, s.conn, fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %[1]s <> ''", c.name, c.table), nil, []any{&old}, func() {
 			if now := c.rewrite(old); now != old {
-				changes = append(changes, [2]driver.Value{old, text(now)})
+				changes = append(changes, []driver.Value{old, text(now)})
 			}
-			return nil
 		})
 		if err == nil {
 			err = s.replaceValues(c.table, c.name, "VARCHAR", changes)
@@ -94,16 +90,12 @@ func (s scrub) rewriteColumns(columns []textColumn) error {
 	return nil
 }
 
-func (s scrub) stagePairs(table, columns string, pairs [][2]driver.Value) error {
-	return stage(s.tx, table, columns, pairs, func(row []driver.Value, pair *[2]driver.Value) []driver.Value { return append(row, pair[:]...) })
-}
-
 // replaceValues takes pairs of an old value and a new one. It goes through the table in pieces, to bound memory.
-func (s scrub) replaceValues(table, column, kind string, changes [][2]driver.Value) error {
+func (s scrub) replaceValues(table, column, kind string, changes [][]driver.Value) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := s.stagePairs("changes", "was "+kind+", now "+kind, changes); err != nil {
+	if err := stage(s.tx, "changes", "was "+kind+", now "+kind, changes, asRow); err != nil {
 		return err
 	}
 	const piece = 400_000
@@ -123,9 +115,9 @@ func (s scrub) replaceValues(table, column, kind string, changes [][2]driver.Val
 
 // renumber replaces the rows of a table whose ids are hashes of their text, and the references to them.
 func (s scrub) renumber(table, body, referrer, reference string, changed map[uint64]Document) error {
-	var ids, bodies [][2]driver.Value
+	var ids, bodies [][]driver.Value
 	for old, now := range changed {
-		ids, bodies = append(ids, [2]driver.Value{old, now.ID}), append(bodies, [2]driver.Value{now.ID, text(now.Body)})
+		ids, bodies = append(ids, []driver.Value{old, now.ID}), append(bodies, []driver.Value{now.ID, text(now.Body)})
 	}
 	if err := s.replaceValues(referrer, reference, "UBIGINT", ids); err != nil {
 		return err
@@ -133,7 +125,7 @@ func (s scrub) renumber(table, body, referrer, reference string, changed map[uin
 	if err := s.replaceValues(table, "id", "UBIGINT", ids); err != nil {
 		return err
 	}
-	if err := s.stagePairs("texts", "id UBIGINT, now VARCHAR", bodies); err != nil {
+	if err := stage(s.tx, "texts", "id UBIGINT, now VARCHAR", bodies, asRow); err != nil {
 		return err
 	}
 	// Rows that differed only in a secret are now one, and the first of them stays.
@@ -174,13 +166,13 @@ func (s scrub) traits() error {
 	if err != nil {
 		return err
 	}
-	var changes [][2]driver.Value
+	var changes [][]driver.Value
 	first := map[traits]uint32{}
 	err = s.eachTraits("true", func(number uint32, of traits) {
 		if first[of] == 0 {
 			first[of] = number
 		} else {
-			changes = append(changes, [2]driver.Value{number, first[of]})
+			changes = append(changes, []driver.Value{number, first[of]})
 		}
 	})
 	if err != nil {
@@ -193,10 +185,7 @@ func (s scrub) contents() error {
 	sources := map[uint64]string{}
 	var id uint64
 	var source string
-	err := each(s.ctx, s.conn, "SELECT content, min(source) FROM declarations GROUP BY content", nil, []any{&id, &source}, func() error {
-		sources[id] = source
-		return nil
-	})
+	err := each(s.ctx, s.conn, "SELECT content, min(source) FROM declarations GROUP BY content", nil, []any{&id, &source}, func() { sources[id] = source })
 	if err != nil {
 		return err
 	}
@@ -225,14 +214,13 @@ func (s scrub) documents(table, referrer, reference string, rewrite func(Documen
 
 // undatedRecords keeps an old dump that is read again a duplicate. As news, it would undo the DDL that was logged since.
 func (s scrub) undatedRecords() error {
-	var changes [][2]driver.Value
+	var changes [][]driver.Value
 	var h hasher
 	var d Declaration
 	var record uint64
 	err := each(s.ctx, s.conn, "SELECT DISTINCT record, content, source FROM declarations WHERE undated_subject IS NOT NULL AND run_id IS NULL",
-		nil, []any{&record, &d.Content, &d.Source}, func() error {
-			changes = append(changes, [2]driver.Value{record, d.hash(&h)})
-			return nil
+		nil, []any{&record, &d.Content, &d.Source}, func() {
+			changes = append(changes, []driver.Value{record, d.hash(&h)})
 		})
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ type Source struct {
 
 // Sources lists every source that has been tried, by name.
 func (s *Store) Sources(ctx context.Context) ([]Source, error) {
-	return readSources(ctx, &s.db, "SELECT name, position, health FROM sources ORDER BY name")
+	return readSources(ctx, &s.db, "ORDER BY name")
 }
 
 // Source gives one source. One that was never tried has an empty position.
@@ -42,11 +42,11 @@ func (s *Store) UpdateHealth(ctx context.Context, name string, update func(*stat
 	})
 }
 
-func (c *commit) position(batch *Batch) error {
-	if batch.Source == "" {
+func (c *commit) position() error {
+	if c.batch.Source == "" {
 		return nil
 	}
-	return c.setSource(batch.Source, "position", batch.Position)
+	return c.setSource(c.batch.Source, "position", c.batch.Position)
 }
 
 func (t tx) setSource(name, column, value string) error {
@@ -59,23 +59,24 @@ func (t tx) setSource(name, column, value string) error {
 }
 
 func readSource(ctx context.Context, q querier, name string) (Source, error) {
-	sources, err := readSources(ctx, q, "SELECT name, position, health FROM sources WHERE name = ?", text(name))
+	sources, err := readSources(ctx, q, "WHERE name = ?", text(name))
 	if len(sources) == 0 {
 		return Source{Name: name}, err
 	}
 	return sources[0], err
 }
 
-func readSources(ctx context.Context, q querier, query string, args ...any) ([]Source, error) {
+func readSources(ctx context.Context, q querier, clause string, args ...any) ([]Source, error) {
+	type row struct{ name, position, health string }
+	rows, err := collect(ctx, q, func(r *row) []any { return []any{&r.name, &r.position, &r.health} },
+		"SELECT name, position, health FROM sources "+clause, args...)
 	var sources []Source
-	var name, position, health string
-	err := each(ctx, q, query, args, []any{&name, &position, &health}, func() error {
-		source := Source{Name: name, Position: position}
-		if err := json.Unmarshal([]byte(health), &source.Health); err != nil {
-			return fmt.Errorf("health of source %q: %w", name, err)
+	for _, r := range rows {
+		source := Source{Name: r.name, Position: r.position}
+		if err := json.Unmarshal([]byte(r.health), &source.Health); err != nil {
+			return sources, fmt.Errorf("health of source %q: %w", r.name, err)
 		}
 		sources = append(sources, source)
-		return nil
-	})
+	}
 	return sources, err
 }

@@ -55,11 +55,10 @@ func (s *Store) readPieces(ctx context.Context, selection string, args ...any) (
 	var activity uint64
 	var p piece
 	err := each(ctx, &s.db, "SELECT id, sum(runs)::BIGINT, epoch_us(min(started)), epoch_us(max(started)) FROM "+selection,
-		args, []any{&activity, &p.runs, &p.earliest, &p.latest}, func() error {
+		args, []any{&activity, &p.runs, &p.earliest, &p.latest}, func() {
 			p.previous = d.last[activity]
 			d.pieces = append(d.pieces, p)
 			d.last[activity] = int32(len(d.pieces))
-			return nil
 		})
 	if err != nil {
 		return nil, err

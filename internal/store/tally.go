@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 )
 
@@ -19,23 +18,21 @@ func (t *Tally) create() string {
 	return "CREATE TEMP TABLE IF NOT EXISTS " + t.table + " (key UBIGINT)"
 }
 
-func (c *commit) tally(batch *Batch) error {
-	if batch.Tally == nil || len(batch.packed.rows)+len(batch.Passed) == 0 {
+func (c *commit) tally() error {
+	if c.batch.Tally == nil || len(c.batch.packed.rows)+len(c.batch.Passed) == 0 {
 		return nil
 	}
-	if err := c.exec(batch.Tally.create()); err != nil {
+	if err := c.exec(c.batch.Tally.create()); err != nil {
 		return err
 	}
-	keys := make([]uint64, 0, len(batch.Passed)+len(batch.packed.rows))
-	for _, id := range batch.Passed {
+	keys := make([]uint64, 0, len(c.batch.Passed)+len(c.batch.packed.rows))
+	for _, id := range c.batch.Passed {
 		keys = append(keys, keyOf(text(id)))
 	}
-	for i := range batch.packed.rows {
-		keys = append(keys, keyOf(batch.packed.rows[i].reference))
+	for i := range c.batch.packed.rows {
+		keys = append(keys, keyOf(c.batch.packed.rows[i].reference))
 	}
-	return appendRows(c.tx, "temp.main."+batch.Tally.table, keys, func(row []driver.Value, key *uint64) []driver.Value {
-		return append(row, *key)
-	})
+	return appendRows(c.tx, "temp.main."+c.batch.Tally.table, keys, asColumn)
 }
 
 func (s *Store) EndTally(ctx context.Context, tally *Tally) (int64, error) {

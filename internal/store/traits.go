@@ -44,20 +44,19 @@ func (t tx) eachTraits(condition string, visit func(number uint32, of traits)) e
 	var of traits
 	fields := []any{&number, &s.warehouse, &s.source, &s.principal, &s.role, &s.client, &s.database, &s.schema,
 		&of.shape, &of.rank, &of.access, &of.failed, &of.refused, &of.wrapper, &of.sampled}
-	return each(t.ctx, t.conn, "FROM traits WHERE "+condition, nil, fields, func() error {
+	return each(t.ctx, t.conn, "FROM traits WHERE "+condition, nil, fields, func() {
 		of.sender = unique.Make(s)
 		visit(number, of)
-		return nil
 	})
 }
 
 // numberTraits gives each record its traits' number. It stores the traits that are new, with their shapes and accesses.
-func (c *commit) numberTraits(batch *Batch) error {
+func (c *commit) numberTraits() error {
 	if c.known.traits == nil || len(c.known.traits) > mostRemembered {
 		c.known.traits = map[traits]uint32{}
 	}
 	var unknown []traits
-	rows, numbers := batch.packed.rows, c.known.traits
+	rows, numbers := c.batch.packed.rows, c.known.traits
 	for i := range rows {
 		var known bool
 		if rows[i].traitsNumber, known = numbers[rows[i].traits]; !known {
@@ -67,7 +66,7 @@ func (c *commit) numberTraits(batch *Batch) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	if err := inTurn(func() error { return c.findTraits(unknown) }, func() error { return c.addTraits(unknown, batch) }); err != nil {
+	if err := inTurn(func() error { return c.findTraits(unknown) }, func() error { return c.addTraits(unknown) }); err != nil {
 		return err
 	}
 	for i := range rows {
@@ -91,7 +90,7 @@ func (c *commit) findTraits(unknown []traits) error {
 }
 
 // addTraits stores those of some that have no number yet.
-func (c *commit) addTraits(unknown []traits, batch *Batch) error {
+func (c *commit) addTraits(unknown []traits) error {
 	named := map[uint64]bool{}
 	fresh := slices.DeleteFunc(unknown, func(t traits) bool { return c.known.traits[t] != 0 })
 	err := appendRows(c.tx, "traits", fresh, func(row []driver.Value, t *traits) []driver.Value {
@@ -102,10 +101,10 @@ func (c *commit) addTraits(unknown []traits, batch *Batch) error {
 			t.shape, t.rank, t.access, t.failed, t.refused, t.wrapper, t.sampled)
 	})
 	if err == nil {
-		err = c.addShapes("shapes", c.revision, lists.Filter(batch.Shapes, func(s lineage.Shape) bool { return named[s.ID] }))
+		err = c.addShapes("shapes", c.revision, lists.Filter(c.batch.Shapes, func(s lineage.Shape) bool { return named[s.ID] }))
 	}
 	if err != nil {
 		return err
 	}
-	return c.addDocuments("accesses", c.revision, lists.Filter(batch.Accesses, func(d Document) bool { return named[d.ID] }))
+	return c.addDocuments("accesses", c.revision, lists.Filter(c.batch.Accesses, func(d Document) bool { return named[d.ID] }))
 }

@@ -53,12 +53,21 @@ func (t tx) exec(query string, args ...any) error {
 	return err
 }
 
+// affect runs a statement, and counts the rows that it changed.
+func (t tx) affect(query string, args ...any) (int64, error) {
+	result, err := t.conn.ExecContext(t.ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // each scans every row of a query into dest, and calls visit after each.
-func each(ctx context.Context, q querier, query string, args, dest []any, visit func() error) error {
+func each(ctx context.Context, q querier, query string, args, dest []any, visit func()) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
@@ -68,9 +77,7 @@ func each(ctx context.Context, q querier, query string, args, dest []any, visit 
 		if err := rows.Scan(dest...); err != nil {
 			return err
 		}
-		if err := visit(); err != nil {
-			return err
-		}
+		visit()
 	}
 	return rows.Err()
 }
@@ -79,10 +86,7 @@ func each(ctx context.Context, q querier, query string, args, dest []any, visit 
 func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	var row T
 	var all []T
-	err := each(ctx, q, query, args, fields(&row), func() error {
-		all = append(all, row)
-		return nil
-	})
+	err := each(ctx, q, query, args, fields(&row), func() { all = append(all, row) })
 	return all, err
 }
 
@@ -111,19 +115,17 @@ func appendRows[T any](t tx, table string, items []T, values func(row []driver.V
 	})
 }
 
-func appendValues(t tx, table string, rows [][]driver.Value) error {
-	return appendRows(t, table, rows, func(_ []driver.Value, row *[]driver.Value) []driver.Value { return *row })
-}
+// asRow and asColumn serve appendRows where each item is a whole row, or the value of the only column.
+func asRow(_ []driver.Value, row *[]driver.Value) []driver.Value { return *row }
+
+func asColumn[T any](row []driver.Value, value *T) []driver.Value { return append(row, *value) }
 
 // eachByID scans some columns of the rows that have one of some ids, and calls visit after each.
 func (t tx) eachByID(columns, table string, ids []uint64, dest []any, visit func()) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return each(t.ctx, t.conn, "SELECT "+columns+" FROM "+table+" WHERE id IN "+idSet, []any{ids}, dest, func() error {
-		visit()
-		return nil
-	})
+	return each(t.ctx, t.conn, "SELECT "+columns+" FROM "+table+" WHERE id IN "+idSet, []any{ids}, dest, visit)
 }
 
 // stage puts a row for each item in a new temporary table.
@@ -136,7 +138,7 @@ func stage[T any](t tx, table, columns string, items []T, values func(row []driv
 
 // stageList puts values of one type in a new temporary table.
 func stageList[T any](t tx, table, kind string, values []T) error {
-	return stage(t, table, "value "+kind, values, func(row []driver.Value, value *T) []driver.Value { return append(row, *value) })
+	return stage(t, table, "value "+kind, values, asColumn)
 }
 
 // text mends invalid UTF-8, which the appender would silently turn into NULL.

@@ -49,7 +49,7 @@ var (
 
 // keepOneZone leaves one reading of each new record that was also read in another zone: the new one if the user named
 // its zone, and otherwise the old. records gives the Records of the new rows, by their ids.
-func (c *commit) keepOneZone(m zoned, zoneNamed bool, records map[uint64][]int) error {
+func (c *commit) keepOneZone(m zoned, records map[uint64][]int) error {
 	if len(records) == 0 {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (c *commit) keepOneZone(m zoned, zoneNamed bool, records map[uint64][]int) 
 		sameRecord += fmt.Sprintf(" AND a.%s IS NOT DISTINCT FROM b.%[1]s", column)
 	}
 	loser := "a"
-	if zoneNamed {
+	if c.batch.ZoneNamed {
 		loser = "b"
 	}
 	// No two zones are over 26 hours apart.
@@ -76,10 +76,10 @@ func (c *commit) keepOneZone(m zoned, zoneNamed bool, records map[uint64][]int) 
 	if err := c.exec("DELETE FROM " + m.table + " WHERE rowid IN (SELECT place FROM losers)"); err != nil {
 		return err
 	}
-	if zoneNamed {
+	if c.batch.ZoneNamed {
 		// A roll-up follows only new rows, so this makes the next one start afresh.
 		c.logged = true
-		return c.putMeta("mended_at", strconv.FormatInt(c.revision, 10))
+		return c.setMeta("mended_at", strconv.FormatInt(c.revision, 10))
 	}
 	repeats := map[int]bool{}
 	for _, id := range deleted {
