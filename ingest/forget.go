@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 	"github.com/downwind-data/downwind/internal/store"
 )
@@ -53,10 +54,7 @@ func (p *Pipeline) Select(u Unwanted) store.Selection {
 	wanted, known := p.Warehouse(u.Namespace), map[string]bool{}
 	selection := store.Selection{Span: u.Span(), Principal: u.Principal, Shared: kindsWhere(func(f source.Format) bool { return f.Shared })}
 	selection.Warehouse = func(namespace string) bool {
-		if _, ok := known[namespace]; !ok {
-			known[namespace] = p.Warehouse(namespace) == wanted
-		}
-		return known[namespace]
+		return lists.Ensure(&known, namespace, func() bool { return p.Warehouse(namespace) == wanted })
 	}
 	if u.Kind != "" {
 		selection.Kind = func(kind string) bool { return kindMatches(u.Kind, kind) }

@@ -19,6 +19,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/toolexport"
 	"github.com/downwind-data/downwind/ingest/trino"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // formats are in the order in which they are tried, the most particular first.
@@ -49,11 +50,6 @@ func Kinds() []string { return kindsWhere(func(source.Format) bool { return true
 
 var keepsLiterals = sync.OnceValue(func() []string { return kindsWhere(func(f source.Format) bool { return f.KeepsLiterals }) })
 
-func kindsWhere(wanted func(source.Format) bool) (kinds []string) {
-	for _, format := range formats() {
-		if wanted(format) {
-			kinds = append(kinds, format.Kind)
-		}
-	}
-	return kinds
+func kindsWhere(wanted func(source.Format) bool) []string {
+	return lists.Map(lists.Filter(formats(), wanted), func(f source.Format) string { return f.Kind })
 }

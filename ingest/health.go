@@ -56,12 +56,7 @@ func updateProblems(health *status.Health, o *Outcome) {
 		}
 		return settled
 	})
-	rejected := o.Rejected
-	for _, id := range o.rejected {
-		if slices.Contains(health.Known, id) {
-			rejected--
-		}
-	}
+	rejected := o.Rejected - int64(len(lists.Filter(o.rejected, lists.In(health.Known))))
 	for _, id := range o.rejected {
 		health.Known = append(slices.DeleteFunc(health.Known, func(known uint64) bool { return known == id }), id)
 	}

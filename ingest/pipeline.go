@@ -6,9 +6,11 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/config"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/store"
 	"github.com/downwind-data/downwind/internal/workload"
 )
@@ -31,13 +33,8 @@ type Pipeline struct {
 // Sources lists the live sources, and the kinds of file and request, that have been tried.
 func (p *Pipeline) Sources(ctx context.Context) ([]store.Source, error) {
 	all, err := p.Store.Sources(ctx)
-	sources := all[:0]
-	for _, s := range all {
-		if !strings.HasPrefix(s.Name, store.ResumePrefix) {
-			sources = append(sources, withoutStale(s))
-		}
-	}
-	return sources, err
+	isCheckpoint := func(s store.Source) bool { return strings.HasPrefix(s.Name, store.ResumePrefix) }
+	return lists.Map(slices.DeleteFunc(all, isCheckpoint), withoutStale), err
 }
 
 // catchPanic turns a panic into an error, so that a fault in one reader costs only its own input.

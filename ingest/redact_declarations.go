@@ -7,6 +7,7 @@ import (
 
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/shape"
@@ -17,10 +18,7 @@ import (
 func (r *redactor) content(source string, c lineage.Content) (store.Document, error) {
 	if c.Consumer != nil {
 		c.Consumer = new(*c.Consumer)
-		c.Consumer.Queries = slices.Clone(c.Consumer.Queries)
-		for i, q := range c.Consumer.Queries {
-			c.Consumer.Queries[i] = r.query(source, q)
-		}
+		c.Consumer.Queries = lists.Changed(c.Consumer.Queries, func(q lineage.Query) lineage.Query { return r.query(source, q) })
 	}
 	c.Datasets = slices.Clone(c.Datasets)
 	for i, dataset := range c.Datasets {
@@ -30,10 +28,8 @@ func (r *redactor) content(source string, c lineage.Content) (store.Document, er
 	}
 	if c.Script != nil {
 		c.Script = new(*c.Script)
-		c.Script.Parts = slices.Clone(c.Script.Parts)
-		for i, part := range c.Script.Parts {
-			c.Script.Parts[i] = r.scriptPart(part, r.warehouse(c.Script.Namespace).dialect)
-		}
+		d := r.warehouse(c.Script.Namespace).dialect
+		c.Script.Parts = lists.Changed(c.Script.Parts, func(part lineage.ScriptPart) lineage.ScriptPart { return r.scriptPart(part, d) })
 	}
 	if c.Account != nil {
 		c.Account = new(*c.Account)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/config"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
@@ -48,23 +48,14 @@ func (r Request) Complete(warehouses []config.Warehouse) Request {
 	r.TimeZone = cmp.Or(r.TimeZone, w.TimeZone)
 	r.DateOrder = cmp.Or(r.DateOrder, w.DateOrder)
 	r.LogLinePrefix = cmp.Or(r.LogLinePrefix, w.LogLinePrefix)
-	if len(w.Columns) > 0 {
-		columns := maps.Clone(w.Columns)
-		maps.Copy(columns, r.Columns)
-		r.Columns = columns
-	}
+	r.Columns = lists.Overlay(w.Columns, r.Columns)
 	return r
 }
 
 // configured finds the warehouse with a normal namespace among its names. Without one, it is zero.
 func configured(warehouses []config.Warehouse, namespace string) config.Warehouse {
 	same := func(name string) bool { return platform.NormalNamespace(name) == namespace }
-	for _, w := range warehouses {
-		if same(w.Namespace) || slices.ContainsFunc(w.Aliases, same) {
-			return w
-		}
-	}
-	return config.Warehouse{}
+	return lists.Find(warehouses, func(w config.Warehouse) bool { return same(w.Namespace) || slices.ContainsFunc(w.Aliases, same) })
 }
 
 // dialectOf is empty when neither the configuration nor the namespace's scheme says.

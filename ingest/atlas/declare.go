@@ -176,22 +176,15 @@ func (d declarer) addLineage(s *source.Stated, e *entity, inputs, outputs []*ent
 }
 
 func addInput(c *lineage.Consumer, from place) {
-	i := slices.IndexFunc(c.Inputs, func(in lineage.Input) bool { return in.DatasetName == from.DatasetName })
-	if i < 0 {
-		// A model cannot refresh without any of its columns, so whatever shows it needs them all.
-		i, c.Inputs = len(c.Inputs), append(c.Inputs, lineage.Input{DatasetName: from.DatasetName, Star: from.Namespace == powerbi.Namespace})
-	}
+	// A model cannot refresh without any of its columns, so whatever shows it needs them all.
+	in := source.EnsureInput(c, lineage.Input{DatasetName: from.DatasetName, Star: from.Namespace == powerbi.Namespace})
 	if from.column != "" {
-		c.Inputs[i].Columns = lists.AddNew(c.Inputs[i].Columns, lineage.ColumnUse{Name: from.column})
+		in.Columns = lists.AddNew(in.Columns, lineage.ColumnUse{Name: from.column})
 	}
 }
 
 func outputOf(c *lineage.Consumer, name lineage.DatasetName) *lineage.Output {
-	i := slices.IndexFunc(c.Outputs, func(out lineage.Output) bool { return out.DatasetName == name })
-	if i < 0 {
-		i, c.Outputs = len(c.Outputs), append(c.Outputs, lineage.Output{DatasetName: name})
-	}
-	return &c.Outputs[i]
+	return source.FindOrAdd(&c.Outputs, lineage.Output{DatasetName: name}, func(out lineage.Output) bool { return out.DatasetName == name })
 }
 
 func addColumn(c *lineage.Consumer, from, to place) {
@@ -202,13 +195,10 @@ func addColumn(c *lineage.Consumer, from, to place) {
 		made.Copies = append(made.Copies, lineage.Copy{DatasetName: from.DatasetName})
 		return
 	}
-	i := slices.IndexFunc(made.Columns, func(column lineage.ColumnLineage) bool { return column.Name == to.column })
-	if i < 0 {
-		i, made.Columns = len(made.Columns), append(made.Columns, lineage.ColumnLineage{Name: to.column})
-	}
+	target := source.FindOrAdd(&made.Columns, lineage.ColumnLineage{Name: to.column}, func(c lineage.ColumnLineage) bool { return c.Name == to.column })
 	if from.Name != "" {
 		column := lineage.SourceColumn{DatasetName: from.DatasetName, Column: strings.TrimPrefix(from.column, "*")}
-		made.Columns[i].Sources = lists.AddNew(made.Columns[i].Sources, column)
+		target.Sources = lists.AddNew(target.Sources, column)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/dbt/artifact"
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // plainTests use no columns but those in their arguments.
@@ -50,7 +51,7 @@ func (p *Project) testArguments(node *artifact.Node, job *lineage.Consumer) bool
 }
 
 func areColumns(texts []string) bool {
-	return len(texts) > 0 && !slices.ContainsFunc(texts, func(text string) bool { return !columnName.MatchString(text) })
+	return len(texts) > 0 && lists.All(texts, columnName.MatchString)
 }
 
 // argument finds a generic test's argument, which newer projects nest under `arguments`.

@@ -136,10 +136,8 @@ func (p *Project) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("manifest v%d is not one of v7 to v12, and was read as if it were", version))
 	}
 	for _, warning := range []string{notCompiled, missingParent, unreadHook, unknownName} {
-		if ids := p.warnedAbout[warning]; len(ids) == 1 {
-			warnings = append(warnings, fmt.Sprintf("%s (%s)", warning, ids[0]))
-		} else if len(ids) > 1 {
-			warnings = append(warnings, fmt.Sprintf("%s (%s and %d more)", warning, ids[0], len(ids)-1))
+		if ids := p.warnedAbout[warning]; len(ids) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s (%s)", warning, lists.Abridge(ids, 1)))
 		}
 	}
 	return warnings
@@ -178,20 +176,13 @@ func (p *Project) job(node *artifact.Node) *lineage.Consumer {
 
 // input finds or adds a consumer's input. The pointer is good until the next call.
 func input(consumer *lineage.Consumer, name lineage.DatasetName) *lineage.Input {
-	i := slices.IndexFunc(consumer.Inputs, func(in lineage.Input) bool { return in.DatasetName == name })
-	if i < 0 {
-		i, consumer.Inputs = len(consumer.Inputs), append(consumer.Inputs, lineage.Input{DatasetName: name})
-	}
-	return &consumer.Inputs[i]
+	return source.EnsureInput(consumer, lineage.Input{DatasetName: name})
 }
 
 func use(in *lineage.Input, uses lineage.Uses, columns ...string) {
 	for _, column := range columns {
-		if i := slices.IndexFunc(in.Columns, func(c lineage.ColumnUse) bool { return c.Name == column }); i >= 0 {
-			in.Columns[i].Uses |= uses
-		} else {
-			in.Columns = append(in.Columns, lineage.ColumnUse{Name: column, Uses: uses})
-		}
+		used := source.FindOrAdd(&in.Columns, lineage.ColumnUse{Name: column}, func(c lineage.ColumnUse) bool { return c.Name == column })
+		used.Uses |= uses
 	}
 }
 

@@ -83,10 +83,8 @@ func (p *Project) measures(metric, holder *artifact.Node) (measures, keys []line
 func (p *Project) defineOldMetric(dataset *lineage.Dataset, node *artifact.Node) {
 	conditions := lists.Map(node.Filters, func(filter struct{ Field string }) string { return filter.Field })
 	where := ""
-	for _, condition := range slices.Concat(conditions, node.Dimensions.Texts(""), []string{string(node.Timestamp)}) {
-		if condition != "" {
-			where += fmt.Sprintf(" and (%s) is not null", condition)
-		}
+	for _, condition := range lists.Present(slices.Concat(conditions, node.Dimensions.Texts(""), []string{string(node.Timestamp)})...) {
+		where += fmt.Sprintf(" and (%s) is not null", condition)
 	}
 	p.define(dataset, node, []string{selectItem(cmp.Or(string(node.Expression), "*"), metricColumn)}, strings.Replace(where, " and ", "\nwhere ", 1))
 }

@@ -152,8 +152,8 @@ func (p *Project) element(prefix string, path []string, uses lineage.Uses) []lin
 	holders, entity := p.holders[name], ""
 	if len(path) > 1 {
 		entity = path[len(path)-2]
-		linked := slices.DeleteFunc(slices.Clone(holders), func(holder *artifact.Node) bool {
-			return holder.PrimaryEntity != entity && !p.holds(holder, entityPrefix+entity)
+		linked := lists.Filter(holders, func(holder *artifact.Node) bool {
+			return holder.PrimaryEntity == entity || p.holds(holder, entityPrefix+entity)
 		})
 		if len(linked) > 0 {
 			holders = linked

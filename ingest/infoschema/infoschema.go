@@ -31,7 +31,7 @@ var Tables = table.Kind{New: func(options source.Options, _ source.Sink) table.R
 // Columns takes the three parts of a table's name, column_name and ordinal_position, and any of data_type, is_nullable,
 // column_default and comment. The rows may come in any order.
 var Columns = table.Kind{New: func(options source.Options, sink source.Sink) table.Reader {
-	tables := map[string][]numbered{}
+	tables := map[string][]Numbered{}
 	add := func(row *table.Row) error {
 		name, column := nameOf(row, options).Name, readColumn(row)
 		sound, err := row.Sound()
@@ -42,7 +42,9 @@ var Columns = table.Kind{New: func(options source.Options, sink source.Sink) tab
 	}
 	end := func(whole bool) error {
 		for _, name := range slices.Sorted(maps.Keys(tables)) {
-			dataset := lineage.Dataset{Columns: inOrder(tables[name]), Complete: whole}
+			// The order of the rows must not settle a tie.
+			slices.SortFunc(tables[name], func(a, b Numbered) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type)) })
+			dataset := lineage.Dataset{Columns: InOrder(tables[name]), Complete: whole}
 			dataset.Namespace, dataset.Name = options.Namespace, name
 			if err := sink.AddGroup(len(tables[name]), declare(dataset)); err != nil {
 				return err
@@ -64,25 +66,25 @@ func nameOf(row *table.Row, options source.Options) lineage.DatasetName {
 	return lineage.DatasetName{Namespace: options.Namespace, Name: lineage.Exact(texts...)}
 }
 
-type numbered struct {
-	position int64
+// Numbered is a column, with its place in its table.
+type Numbered struct {
+	Position int64
 	lineage.Column
 }
 
-func readColumn(row *table.Row) numbered {
+func readColumn(row *table.Row) Numbered {
 	column := lineage.Column{Name: lineage.Exact(row.Required("column_name")), Type: row.Text("data_type"), Description: row.Text("comment"),
 		HasDefault: row.Text("column_default") != ""}
 	if nullable, known := row.Bool("is_nullable"); known {
 		column.Nullable = &nullable
 	}
-	return numbered{row.Int("ordinal_position"), column}
+	return Numbered{row.Int("ordinal_position"), column}
 }
 
-func inOrder(columns []numbered) (ordered []lineage.Column) {
-	slices.SortFunc(columns, func(a, b numbered) int {
-		return cmp.Or(cmp.Compare(a.position, b.position), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type))
-	})
-	seen := map[string]bool{}
+// InOrder sorts the columns by position, in place. It leaves out repeats of a name, which a retried export gives.
+func InOrder(columns []Numbered) []lineage.Column {
+	slices.SortStableFunc(columns, func(a, b Numbered) int { return cmp.Compare(a.Position, b.Position) })
+	ordered, seen := make([]lineage.Column, 0, len(columns)), map[string]bool{}
 	for _, column := range columns {
 		if !seen[column.Name] {
 			seen[column.Name], ordered = true, append(ordered, column.Column)

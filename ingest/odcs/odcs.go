@@ -12,6 +12,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Kind names the format, and the source of its declarations.
@@ -93,9 +94,9 @@ func (c *Contract) owners() []lineage.Owner {
 		owners = append(owners, lineage.Owner{Name: string(c.Team.Name), Contact: contact})
 	}
 	isOwner := func(m Member) bool { return strings.Contains(strings.ToLower(string(m.Role)), "owner") }
-	members := slices.DeleteFunc(slices.Clone(c.Team.Members), func(m Member) bool { return m.DateOut != "" })
+	members := lists.Filter(c.Team.Members, func(m Member) bool { return m.DateOut == "" })
 	if owners != nil || slices.ContainsFunc(members, isOwner) {
-		members = slices.DeleteFunc(members, func(m Member) bool { return !isOwner(m) })
+		members = lists.Filter(members, isOwner)
 	}
 	for _, m := range members {
 		owner := lineage.Owner{Name: string(cmp.Or(m.Name, m.Username)), Contact: contact}

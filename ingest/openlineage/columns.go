@@ -150,7 +150,7 @@ type columnLineageFacet struct {
 // ownLineage reads the facets that a dataset carries about its own making, over each time it is listed.
 func (p *parser) ownLineage(listings ...entity) *lineage.Lineage {
 	o := p.newLineageBuilder(listings[0].dataset())
-	cleared := &p.byName[o.target].Cleared
+	cleared := &p.listed.Get(o.target).Cleared
 	for _, listed := range listings {
 		if explicit := lineageFacet[entry](p, listed.Facets, "lineage", cleared); explicit.states() {
 			o.addEntry(explicit, nil)

@@ -13,11 +13,7 @@ import (
 // describe takes in what a dataset's facets say of it, lineage aside.
 func (p *parser) describe(listed entity) *lineage.Dataset {
 	name := listed.dataset()
-	dataset := p.byName[name]
-	if dataset == nil {
-		dataset = &lineage.Dataset{DatasetName: name}
-		p.byName[name], p.listed = dataset, append(p.listed, dataset)
-	}
+	dataset := p.listed.Ensure(name, func() *lineage.Dataset { return &lineage.Dataset{DatasetName: name} })
 	if len(listed.Facets) == 0 {
 		return dataset
 	}
@@ -136,14 +132,14 @@ func (p *parser) describeChange(dataset *lineage.Dataset, from facets) {
 func (p *parser) describeLineage(listed entity) {
 	if origin := p.ownLineage(listed); origin != nil {
 		origin.Explicit = true
-		p.byName[listed.dataset()].Lineage = origin
+		p.listed.Get(listed.dataset()).Lineage = origin
 	}
 }
 
 // described gives the datasets of which the event says more than the name.
 func (p *parser) described() []lineage.Dataset {
 	var datasets []lineage.Dataset
-	for _, dataset := range p.listed {
+	for _, dataset := range p.listed.All {
 		if !reflect.DeepEqual(dataset, &lineage.Dataset{DatasetName: dataset.DatasetName}) {
 			datasets = append(datasets, *dataset)
 		}

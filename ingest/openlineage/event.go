@@ -15,6 +15,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/timestamp"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lineage/secrets"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
@@ -57,8 +58,7 @@ type parser struct {
 	at   time.Time
 	tool string
 	// listed holds the event's datasets in order, with the repeats of each merged.
-	listed []*lineage.Dataset
-	byName map[lineage.DatasetName]*lineage.Dataset
+	listed lists.Ordered[lineage.DatasetName, *lineage.Dataset]
 	// unread names the facets that could not be read.
 	unread     []string
 	incomplete bool
@@ -78,12 +78,11 @@ func (p *parser) parse(text []byte) ([]lineage.Fact, error) {
 	if p.at, err = p.times.Parse(written); err != nil || p.at.IsZero() {
 		return nil, errors.New("eventTime is not an RFC 3339 time such as 2026-01-31T09:30:00Z")
 	}
-	p.byName = map[lineage.DatasetName]*lineage.Dataset{}
 	declaration := &lineage.Declaration{Source: Kind, At: p.at}
 	if p.Job == nil {
 		p.describe(*p.Dataset)
 		p.describeLineage(*p.Dataset)
-		declaration.Content.Datasets = []lineage.Dataset{*p.listed[0]}
+		declaration.Content.Datasets = []lineage.Dataset{*p.listed.All[0]}
 	} else {
 		if declaration.Run, err = p.run(); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 )
@@ -81,9 +82,7 @@ func (p *parser) applyExplicit(job *lineage.Consumer) {
 		target := e.dataset()
 		if builders[target] == nil {
 			builders[target] = p.newLineageBuilder(target)
-			if !slices.ContainsFunc(job.Outputs, func(output lineage.Output) bool { return output.DatasetName == target }) {
-				job.Outputs = append(job.Outputs, lineage.Output{DatasetName: target})
-			}
+			source.FindOrAdd(&job.Outputs, lineage.Output{DatasetName: target}, func(o lineage.Output) bool { return o.DatasetName == target })
 		}
 		if e.states() {
 			builders[target].addEntry(e, ownInputs)
@@ -137,9 +136,9 @@ func (p *parser) jobInputs(datasets []upstream) []lineage.Input {
 	o := p.newLineageBuilder(lineage.DatasetName{})
 	o.addRows(datasets)
 	inputs := inputsOf(&o.stated)
-	for _, source := range o.stated.Rows {
+	for _, from := range o.stated.Rows {
 		inputs = append(inputs, lineage.Input{
-			DatasetName: source.DatasetName, Columns: []lineage.ColumnUse{{Name: source.Column, Uses: source.Uses}},
+			DatasetName: from.DatasetName, Columns: []lineage.ColumnUse{{Name: from.Column, Uses: from.Uses}},
 		})
 	}
 	return inputs
@@ -148,8 +147,8 @@ func (p *parser) jobInputs(datasets []upstream) []lineage.Input {
 // inputsOf lists the datasets that lineage names, with repeats.
 func inputsOf(stated *lineage.Lineage) []lineage.Input {
 	inputs := lists.Map(stated.Inputs, func(name lineage.DatasetName) lineage.Input { return lineage.Input{DatasetName: name} })
-	for source := range stated.Sources() {
-		inputs = append(inputs, lineage.Input{DatasetName: source.DatasetName})
+	for from := range stated.Sources() {
+		inputs = append(inputs, lineage.Input{DatasetName: from.DatasetName})
 	}
 	return inputs
 }

@@ -101,7 +101,7 @@ func (p *parser) connect(job *lineage.Consumer) {
 			p.describeLineage(input)
 		}
 	}
-	for _, dataset := range p.listed {
+	for _, dataset := range p.listed.All {
 		if listed := listings[dataset.DatasetName]; listed != nil && dataset.Change != lineage.ChangeDrop {
 			job.Outputs = append(job.Outputs, lineage.Output{DatasetName: dataset.DatasetName, Lineage: p.ownLineage(listed...)})
 		}

@@ -48,10 +48,10 @@ func sortedNames(names []lineage.DatasetName) []lineage.DatasetName {
 func (p *parser) listedSpelling(r reference) lineage.DatasetName {
 	// The listed names have been stripped already.
 	name := lineage.DatasetName{Namespace: r.Namespace, Name: r.Name}
-	if p.byName[name] == nil {
+	if p.listed.Get(name) == nil {
 		name = r.dataset()
 	}
-	if p.byName[name] != nil {
+	if p.listed.Get(name) != nil {
 		return name
 	}
 	found := name
@@ -74,11 +74,11 @@ func (p *parser) listedSpelling(r reference) lineage.DatasetName {
 // topLevel gives the column that holds a nested field, as far as the event's schemas tell.
 func (p *parser) topLevel(dataset lineage.DatasetName, field string) string {
 	end := strings.IndexAny(field, ".[")
-	if end <= 0 || p.byName[dataset] == nil {
+	if end <= 0 || p.listed.Get(dataset) == nil {
 		return field
 	}
 	found := field
-	for _, column := range p.byName[dataset].Columns {
+	for _, column := range p.listed.Get(dataset).Columns {
 		if column.Name == field {
 			return field
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 )
 
@@ -14,13 +15,8 @@ func (p *parser) addQuery(job *lineage.Consumer, run *lineage.Run) {
 	if strings.TrimSpace(sql.Query) == "" {
 		return
 	}
-	var read, written []lineage.DatasetName
-	for _, input := range job.Inputs {
-		read = append(read, input.DatasetName)
-	}
-	for _, output := range job.Outputs {
-		written = append(written, output.DatasetName)
-	}
+	read := lists.Map(job.Inputs, func(in lineage.Input) lineage.DatasetName { return in.DatasetName })
+	written := lists.Map(job.Outputs, func(out lineage.Output) lineage.DatasetName { return out.DatasetName })
 	namespace := warehouseOf(read, written, run)
 	rules := platform.Of(namespace)
 	// An engine's SQL names its own views, and not the tables of the systems that it connects to.

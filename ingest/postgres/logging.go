@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // loggingWatch finds the times at which a log itself shows that statements were being left out.
@@ -43,11 +44,7 @@ func (w *loggingWatch) sawRead(session string, sender Scope, setting string, s *
 	if changes := w.silenced[session]; len(changes) > 0 && changes[len(changes)-1].by != s {
 		w.resume(session, s.At)
 	}
-	seen := w.reads[loggedBy{sender, setting}]
-	if seen == nil {
-		seen = &lineage.Span{}
-		w.reads[loggedBy{sender, setting}] = seen
-	}
+	seen := lists.Ensure(&w.reads, loggedBy{sender, setting}, func() *lineage.Span { return &lineage.Span{} })
 	seen.From, seen.To = cmp.Or(seen.From, s.At), s.At
 }
 

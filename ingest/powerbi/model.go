@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/powerbi/mashup"
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
 )
 
@@ -118,9 +119,9 @@ func (mr *modelReader) checkNamespace(namespace string) {
 
 func (mr *modelReader) table(t modelTable) (dataset lineage.Dataset, loads bool) {
 	var expressions, loaded []string
-	for _, source := range t.Source {
-		if !mr.queries.IsDAX(source.Expression) {
-			expressions = append(expressions, source.Expression)
+	for _, partition := range t.Source {
+		if !mr.queries.IsDAX(partition.Expression) {
+			expressions = append(expressions, partition.Expression)
 		}
 	}
 	dataset = mr.dataset(t.Name)
@@ -151,15 +152,11 @@ func (mr *modelReader) reads(made *lineage.Lineage) {
 			continue
 		}
 		mr.checkNamespace(name.Namespace)
-		i := slices.IndexFunc(mr.refresh.Inputs, func(in lineage.Input) bool { return in.DatasetName == name })
-		if i < 0 {
-			i, mr.refresh.Inputs = len(mr.refresh.Inputs), append(mr.refresh.Inputs, lineage.Input{DatasetName: name, Exhaustive: true})
-		}
-		in := &mr.refresh.Inputs[i]
+		in := source.EnsureInput(mr.refresh, lineage.Input{DatasetName: name, Exhaustive: true})
 		in.Exhaustive = in.Exhaustive && made.StatesFilters
 		in.Star = in.Star || slices.ContainsFunc(made.Copies, func(c lineage.Copy) bool { return c.DatasetName == name })
-		for source := range made.Sources() {
-			if use := (lineage.ColumnUse{Name: source.Column, Uses: source.Uses}); source.DatasetName == name && !slices.Contains(in.Columns, use) {
+		for from := range made.Sources() {
+			if use := (lineage.ColumnUse{Name: from.Column, Uses: from.Uses}); from.DatasetName == name && !slices.Contains(in.Columns, use) {
 				in.Columns = append(in.Columns, use)
 			}
 		}

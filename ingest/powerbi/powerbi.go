@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const Kind = "powerbi-scan"
@@ -115,13 +117,9 @@ func (r *reader) warnAbout(warning, name string) {
 
 func (r *reader) warn() {
 	for _, warning := range r.warnings {
-		switch names := r.warnedAbout[warning]; {
-		case names[0] == "":
-			r.sink.Warn(warning)
-		case len(names) == 1:
-			r.sink.Warn(fmt.Sprintf("%s (%q)", warning, names[0]))
-		default:
-			r.sink.Warn(fmt.Sprintf("%s (%q and %d more)", warning, names[0], len(names)-1))
+		if names := r.warnedAbout[warning]; names[0] != "" {
+			warning += " (" + lists.Abridge(lists.Map(names, strconv.Quote), 1) + ")"
 		}
+		r.sink.Warn(warning)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // Namespace is that of reports, dashboards and refreshes, and of each model under its id.
@@ -106,8 +108,8 @@ func (w *workspace) consumer(it item, kind, page string) *lineage.Consumer {
 // readsModel makes a consumer depend on all that a model loads. A scan does not say which visual shows
 // which column, but the model cannot refresh without any of them.
 func readsModel(c *lineage.Consumer, id guid) {
-	if id != "" && !slices.ContainsFunc(c.Inputs, func(in lineage.Input) bool { return in.DatasetName == ModelName(id) }) {
-		c.Inputs = append(c.Inputs, lineage.Input{DatasetName: ModelName(id), Star: true})
+	if id != "" {
+		source.EnsureInput(c, lineage.Input{DatasetName: ModelName(id), Star: true})
 	}
 }
 
@@ -134,9 +136,7 @@ func (w *workspace) dashboard(it dashboard) *lineage.Consumer {
 	c := w.consumer(it.item, "dashboard", "dashboards")
 	for _, tile := range it.Tiles {
 		readsModel(c, tile.DatasetID)
-		if i := slices.IndexFunc(w.Reports, tile.ReportID.isReport); i >= 0 {
-			readsModel(c, w.Reports[i].DatasetID)
-		}
+		readsModel(c, lists.Find(w.Reports, tile.ReportID.isReport).DatasetID)
 	}
 	return c
 }

@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
@@ -21,10 +22,17 @@ func Bearer(token source.Secret) SignIn {
 	return func(context.Context) (string, error) { return "Bearer " + token.Reveal(), nil }
 }
 
-func Basic(user string, password source.Secret) SignIn {
+// BasicOrBearer signs in with a user's password, or with a token, or not at all.
+func BasicOrBearer(user string, password, token source.Secret) (SignIn, error) {
+	switch {
+	case source.Given(password, token) > 1 || (user == "") != (password == ""):
+		return nil, errors.New("give either username and password, or token")
+	case password == "":
+		return Bearer(token), nil
+	}
 	return func(context.Context) (string, error) {
 		return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password.Reveal())), nil
-	}
+	}, nil
 }
 
 // OAuth makes its source of tokens anew each time, since one would keep a token that the server no longer takes.

@@ -45,15 +45,11 @@ type server struct {
 
 // New checks the settings, and does not connect.
 func New(settings Settings, options source.Options) (source.Live, error) {
-	signIn := rest.Bearer(settings.Token)
-	if settings.Password != "" {
-		signIn = rest.Basic(settings.Username, settings.Password)
-	}
+	signIn, problem := rest.BasicOrBearer(settings.Username, settings.Password, settings.Token)
 	client, err := rest.New(settings.URL, "http://schema-registry:8081", signIn)
 	problems := source.Problems{err}
 	problems.Require(options.Namespace != "", "it needs warehouse, the namespace of its topics, such as kafka://broker:9092")
-	problems.Require(source.Given(settings.Password, settings.Token) <= 1 && (settings.Username == "") == (settings.Password == ""),
-		"give either username and password, or token")
+	problems.Add(problem)
 	return &server{client, settings.Topics, options.Namespace}, problems.Err()
 }
 

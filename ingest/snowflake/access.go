@@ -10,6 +10,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/recent"
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
@@ -211,11 +212,8 @@ func (b *accessBuilder) sources(list []object, reads *[]lineage.AccessedObject) 
 }
 
 func addRead(reads *[]lineage.AccessedObject, o object) {
-	at := slices.IndexFunc(*reads, func(read lineage.AccessedObject) bool { return read.Name == o.name })
-	if at < 0 {
-		at, *reads = len(*reads), append(*reads, lineage.AccessedObject{Name: o.name, View: o.domain.isView()})
-	}
-	read := &(*reads)[at]
+	fresh := lineage.AccessedObject{Name: o.name, View: o.domain.isView()}
+	read := source.FindOrAdd(reads, fresh, func(read lineage.AccessedObject) bool { return read.Name == o.name })
 	if place, found := slices.BinarySearch(read.Columns, o.column); !found {
 		read.Columns = slices.Insert(read.Columns, place, o.column)
 	}

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/downwind-data/downwind/ingest/infoschema"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // columnList gathers the rows of one table name, which come in any order.
@@ -17,18 +19,13 @@ type columnList struct {
 	tableID string
 	// shared is set when several live tables have the name, as a temporary one can.
 	shared  bool
-	columns []numberedColumn
+	columns []infoschema.Numbered
 	// statements give the expressions of its columns.
 	statements []string
 }
 
-type numberedColumn struct {
-	position int64
-	lineage.Column
-}
-
 func newColumns(options source.Options, sink source.Sink) table.Reader {
-	lists := map[string]*columnList{}
+	byTable := map[string]*columnList{}
 	add := func(row *table.Row) error {
 		if isDroppedOrSystem(row) || domainOf(row.Text("TABLE_TYPE")) == domainTemporary {
 			return row.Skip()
@@ -38,10 +35,7 @@ func newColumns(options source.Options, sink source.Sink) table.Reader {
 		if sound, err := row.Sound(); !sound {
 			return err
 		}
-		if lists[name] == nil {
-			lists[name] = &columnList{tableID: id}
-		}
-		list := lists[name]
+		list := lists.Ensure(&byTable, name, func() *columnList { return &columnList{tableID: id} })
 		list.shared, list.columns = list.shared || id != list.tableID, append(list.columns, column)
 		if statement != "" {
 			list.statements = append(list.statements, statement)
@@ -49,18 +43,18 @@ func newColumns(options source.Options, sink source.Sink) table.Reader {
 		return nil
 	}
 	end := func(whole bool) error {
-		if whole && isFragment(lists) {
+		if whole && isFragment(byTable) {
 			whole = false
 			sink.Warn("many tables lack their first column, so this is taken for part of COLUMNS: export it as one file, with SINGLE = TRUE")
 		}
-		for _, name := range slices.Sorted(maps.Keys(lists)) {
-			list := lists[name]
-			dataset := lineage.Dataset{Columns: list.inOrder(), Complete: whole && !list.shared && list.hasStart()}
+		for _, name := range slices.Sorted(maps.Keys(byTable)) {
+			list := byTable[name]
+			dataset := lineage.Dataset{Columns: infoschema.InOrder(list.columns), Complete: whole && !list.shared && list.hasStart()}
 			dataset.Namespace, dataset.Name = options.Namespace, name
 			if err := sink.AddGroup(len(list.columns), declare(columns, dataset, list.statements...)); err != nil {
 				return err
 			}
-			delete(lists, name)
+			delete(byTable, name)
 		}
 		return nil
 	}
@@ -69,22 +63,22 @@ func newColumns(options source.Options, sink source.Sink) table.Reader {
 
 // isFragment notices one of the several files of a COPY, whose rows are dealt out among them.
 // In a whole export, only the odd table has had its first column dropped.
-func isFragment(lists map[string]*columnList) bool {
+func isFragment(byTable map[string]*columnList) bool {
 	headless := 0
-	for _, list := range lists {
+	for _, list := range byTable {
 		if !list.hasStart() {
 			headless++
 		}
 	}
-	return headless > 1 && headless > len(lists)/10
+	return headless > 1 && headless > len(byTable)/10
 }
 
 func (l *columnList) hasStart() bool {
-	return slices.ContainsFunc(l.columns, func(c numberedColumn) bool { return c.position <= 1 })
+	return slices.ContainsFunc(l.columns, func(c infoschema.Numbered) bool { return c.Position <= 1 })
 }
 
-func readColumn(row *table.Row) numberedColumn {
-	column := numberedColumn{position: row.Int("ORDINAL_POSITION")}
+func readColumn(row *table.Row) infoschema.Numbered {
+	column := infoschema.Numbered{Position: row.Int("ORDINAL_POSITION")}
 	column.Name, column.Description = exact(row.Required("COLUMN_NAME")), row.Text("COMMENT")
 	if nullable, known := row.Bool("IS_NULLABLE"); known {
 		column.Nullable = &nullable
@@ -117,16 +111,4 @@ func columnExpression(row *table.Row) string {
 		return ""
 	}
 	return alterTable(row) + " ALTER COLUMN " + quoted(row, "COLUMN_NAME") + " SET DEFAULT (" + fragment(row, "COLUMN_DEFAULT") + ")"
-}
-
-// inOrder also drops repeats, which a retried COPY leaves.
-func (l *columnList) inOrder() []lineage.Column {
-	slices.SortStableFunc(l.columns, func(a, b numberedColumn) int { return cmp.Compare(a.position, b.position) })
-	ordered, seen := make([]lineage.Column, 0, len(l.columns)), map[string]bool{}
-	for _, column := range l.columns {
-		if !seen[column.Name] {
-			seen[column.Name], ordered = true, append(ordered, column.Column)
-		}
-	}
-	return ordered
 }

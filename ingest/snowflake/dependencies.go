@@ -41,10 +41,7 @@ func newDependencies(options source.Options, sink source.Sink) table.Reader {
 		if sound, err := row.Sound(); !sound {
 			return err
 		}
-		if dependents[name] == nil {
-			dependents[name] = &dependent{domain: kind}
-		}
-		d := dependents[name]
+		d := lists.Ensure(&dependents, name, func() *dependent { return &dependent{domain: kind} })
 		d.rows++
 		if inputKind == domainCode {
 			d.code = append(d.code, input)
@@ -88,12 +85,8 @@ func routine(namespace, key string, inputs []lineage.DatasetName) *lineage.Consu
 
 // transitiveInputs gives the inputs, with those of the functions that are called, since a function is no dataset.
 func (d *dependent) transitiveInputs(functions map[string]*dependent) []string {
-	inputs, pending, seen := slices.Clone(d.inputs), slices.Clone(d.code), map[string]bool{}
-	for i := 0; i < len(pending); i++ {
-		if function := functions[pending[i]]; function != nil && !seen[pending[i]] {
-			seen[pending[i]] = true
-			inputs, pending = append(inputs, function.inputs...), append(pending, function.code...)
-		}
-	}
-	return lists.Distinct(inputs)
+	reached := lists.Reach(d, func(caller *dependent) []*dependent {
+		return lists.Present(lists.Map(caller.code, func(name string) *dependent { return functions[name] })...)
+	})
+	return lists.Distinct(lists.FlatMap(reached, func(d *dependent) []string { return d.inputs }))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/downwind-data/downwind/ingest/infoschema"
 	"github.com/downwind-data/downwind/ingest/listing"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/table"
@@ -20,7 +21,7 @@ type index struct {
 }
 
 func newIndexColumns(options source.Options, sink source.Sink) table.Reader {
-	list, members := listing.New(indexColumns, options, sink), map[index][]numberedColumn{}
+	list, members := listing.New(indexColumns, options, sink), map[index][]infoschema.Numbered{}
 	add := func(row *table.Row) error {
 		database := row.Text("DATABASE_NAME")
 		if row.Text("DELETED") != "" {
@@ -29,7 +30,7 @@ func newIndexColumns(options source.Options, sink source.Sink) table.Reader {
 		}
 		unique, _ := row.Bool("IS_UNIQUE")
 		i := index{database, quoted(row, "DATABASE_NAME", "SCHEMA_NAME", "TABLE_NAME"), quoted(row, "INDEX_NAME"), unique}
-		column := numberedColumn{position: row.Int("KEY_SEQUENCE"), Column: lineage.Column{Name: row.Required("NAME")}}
+		column := infoschema.Numbered{Position: row.Int("KEY_SEQUENCE"), Column: lineage.Column{Name: row.Required("NAME")}}
 		if sound, err := row.Sound(); !sound {
 			return err
 		}
@@ -45,11 +46,11 @@ func newIndexColumns(options source.Options, sink source.Sink) table.Reader {
 	return table.Reader{Row: add, End: end}
 }
 
-func (i index) statement(columns []numberedColumn) string {
-	slices.SortFunc(columns, func(a, b numberedColumn) int {
-		return cmp.Or(cmp.Compare(a.position, b.position), cmp.Compare(a.Name, b.Name))
+func (i index) statement(columns []infoschema.Numbered) string {
+	slices.SortFunc(columns, func(a, b infoschema.Numbered) int {
+		return cmp.Or(cmp.Compare(a.Position, b.Position), cmp.Compare(a.Name, b.Name))
 	})
-	names := lists.Map(columns, func(column numberedColumn) string { return column.Name })
+	names := lists.Map(columns, func(column infoschema.Numbered) string { return column.Name })
 	key := columnsInParentheses(slices.Compact(names))
 	if i.unique {
 		return "ALTER TABLE " + i.table + " ADD CONSTRAINT " + i.name + " UNIQUE " + key

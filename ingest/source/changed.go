@@ -37,3 +37,23 @@ func ReportIfChanged(sink Sink, kind string, at time.Time, all []Stated, previou
 	}
 	return digest, nil
 }
+
+// PullListing is the Pull of a system that is listed whole each time, and whose position is the last listing's digest.
+// It reads everything before it reports anything, so that a pull which is cut off ends no consumer.
+func PullListing(sink LiveSink, kind, from string, list func() ([]Stated, error)) error {
+	var position struct {
+		Digest string `json:"digest"`
+	}
+	if err := ReadPosition(kind, from, &position); err != nil {
+		return err
+	}
+	started := time.Now().UTC()
+	all, err := list()
+	if err != nil {
+		return err
+	}
+	if position.Digest, err = ReportIfChanged(sink, kind, started, all, position.Digest); err != nil {
+		return err
+	}
+	return CommitPosition(sink, position)
+}

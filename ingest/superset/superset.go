@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/downwind-data/downwind/ingest/rest"
 	"github.com/downwind-data/downwind/ingest/source"
@@ -60,26 +59,15 @@ func (s *server) signIn(ctx context.Context) (string, error) {
 	return "Bearer " + answer.AccessToken, err
 }
 
-type position struct {
-	Digest string `json:"digest"`
-}
-
-// Pull reads everything before it reports anything, so that one which is cut off ends no consumer.
 func (s *server) Pull(ctx context.Context, from string, sink source.LiveSink) error {
-	var at position
-	if err := source.ReadPosition(kind, from, &at); err != nil {
-		return err
-	}
 	sink.Reading(s.URL)
-	started := time.Now().UTC()
-	site, err := s.fetch(ctx, sink)
-	if err != nil {
-		return err
-	}
-	if at.Digest, err = source.ReportIfChanged(sink, kind, started, site.declare(sink), at.Digest); err != nil {
-		return err
-	}
-	return source.CommitPosition(sink, at)
+	return source.PullListing(sink, kind, from, func() ([]source.Stated, error) {
+		site, err := s.fetch(ctx, sink)
+		if err != nil {
+			return nil, err
+		}
+		return site.declare(sink), nil
+	})
 }
 
 func (s *server) Check(ctx context.Context) (checks []source.Check) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/downwind-data/downwind/ingest/atlas"
 	"github.com/downwind-data/downwind/ingest/rest"
@@ -57,15 +56,9 @@ type cursor struct {
 
 // NewAtlas checks the settings, and does not connect.
 func NewAtlas(settings AtlasSettings, options source.Options) (source.Live, error) {
-	signIn := rest.Bearer(settings.Token)
-	if settings.Password != "" {
-		signIn = rest.Basic(settings.Username, settings.Password)
-	}
+	signIn, problem := rest.BasicOrBearer(settings.Username, settings.Password, settings.Token)
 	client, err := rest.New(settings.URL, "http://atlas:21000", signIn)
-	if source.Given(settings.Password, settings.Token) > 1 || (settings.Username == "") != (settings.Password == "") {
-		err = errors.Join(err, errors.New("give either username and password, or token"))
-	}
-	return &server{client, options, "/api/atlas/v2/entity/bulk?", searchAtlas}, err
+	return &server{client, options, "/api/atlas/v2/entity/bulk?", searchAtlas}, errors.Join(err, problem)
 }
 
 // NewPurview checks the settings, and does not connect.
@@ -121,34 +114,27 @@ func searchPurview(ctx context.Context, c *rest.Client, at *cursor) ([]string, e
 	return lists.Map(assets, func(h hit) string { return h.ID }), err
 }
 
-// Pull reads everything before it reports anything, so that one which is cut off ends no consumer.
-func (s *server) Pull(ctx context.Context, from string, sink source.LiveSink) (err error) {
-	var last struct {
-		Digest string `json:"digest"`
-	}
-	if err := source.ReadPosition(atlas.Kind, from, &last); err != nil {
-		return err
-	}
+func (s *server) Pull(ctx context.Context, from string, sink source.LiveSink) error {
 	sink.Reading(s.URL)
-	started, all := time.Now().UTC(), &atlas.Entities{}
+	return source.PullListing(sink, atlas.Kind, from, func() ([]source.Stated, error) { return s.list(ctx, sink) })
+}
+
+func (s *server) list(ctx context.Context, sink source.Sink) ([]source.Stated, error) {
+	all := &atlas.Entities{}
 	for at := (cursor{}); !at.done; {
 		guids, err := s.search(ctx, s.Client, &at)
 		if err == nil {
 			err = s.fetch(ctx, guids, all)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := s.fetch(ctx, all.Missing(), all); err != nil {
-		return err
+		return nil, err
 	}
 	scope := atlas.Kind + " " + s.URL
-	stated := append(all.Declare(s.options, scope, sink), source.Stated{Content: lineage.Content{Listed: scope}})
-	if last.Digest, err = source.ReportIfChanged(sink, atlas.Kind, started, stated, last.Digest); err != nil {
-		return err
-	}
-	return source.CommitPosition(sink, last)
+	return append(all.Declare(s.options, scope, sink), source.Stated{Content: lineage.Content{Listed: scope}}), nil
 }
 
 func (s *server) fetch(ctx context.Context, guids []string, into *atlas.Entities) error {

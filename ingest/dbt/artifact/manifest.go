@@ -92,10 +92,7 @@ func (m *Manifest) Project() string {
 func (m *Manifest) Node(id string) *Node { return m.byID[id] }
 
 func (m *Manifest) Named(resourceType, name string) *Node {
-	if nodes := m.byName[[2]string{resourceType, name}]; len(nodes) > 0 {
-		return nodes[0]
-	}
-	return nil
+	return cmp.Or(m.byName[[2]string{resourceType, name}]...)
 }
 
 // Parents gives what a node reads, each once, looking through ephemeral models and functions.

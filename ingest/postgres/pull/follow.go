@@ -66,7 +66,7 @@ func (r *run) followLog(ctx context.Context, current *logging) error {
 	for _, problem := range current.problems {
 		r.sink.Warn(problem)
 	}
-	if only := slices.DeleteFunc(slices.Clone(current.databases), func(name string) bool { return name == "" }); !slices.Equal(only, r.Log.Only) {
+	if only := lists.Present(current.databases...); !slices.Equal(only, r.Log.Only) {
 		r.interrupt("other databases are logged than before")
 		r.Log.Only = only
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // searchPath is a default of a role in a database. An empty name stands for all.
@@ -47,7 +48,7 @@ func (r *run) readSearchPaths(ctx context.Context, conn *pgx.Conn) error {
 			paths = append(paths, path)
 		}
 	}
-	changed := slices.DeleteFunc(slices.Clone(paths), func(path searchPath) bool { return slices.Contains(r.Paths, path) })
+	changed := lists.Filter(paths, func(path searchPath) bool { return !slices.Contains(r.Paths, path) })
 	if len(changed) == 0 {
 		return nil
 	}
