@@ -95,7 +95,7 @@ func (o *opened) detect(input Input, request Request, options source.Options) er
 		forced := format.Kind == request.Kind && (schema == nil || !input.InFolder)
 		switch {
 		case !forced && (!kindMatches(request.Kind, format.Kind) || !format.Detect(o.Head, options)):
-		case schema == nil || isMeant(schema, input, request):
+		case schema == nil || isWantedSchema(schema, input, request):
 			o.format = format
 			return checkNamespace(format, options)
 		case input.InFolder && !decode.IsParquet(o.Head):

@@ -94,7 +94,7 @@ func (e *Events) commit(ctx context.Context, deliveries []*delivery) error {
 			sink.Reject(0, cause)
 		}
 		for _, facts := range d.events {
-			if err := sink.put(sink.sift(1, facts, source.CheckTimes)); err != nil {
+			if err := sink.put(sink.rejectInvalid(1, facts, source.CheckTimes)); err != nil {
 				return err
 			}
 		}

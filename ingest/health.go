@@ -13,11 +13,11 @@ import (
 
 const (
 	// problemLife is how long a problem is shown that nothing has settled, as that of a file mended under another name.
-	problemLife     = 14 * 24 * time.Hour
-	keptProblems    = 200
-	problemMessages = 20
-	// keptRejections is how many of a live source's bad records are known again when it reads them again.
-	keptRejections = 1000
+	problemLife        = 14 * 24 * time.Hour
+	maxProblemsKept    = 200
+	maxProblemMessages = 20
+	// maxKnownRejections is how many of a live source's bad records are known again when it reads them again.
+	maxKnownRejections = 1000
 )
 
 // IsLive reports whether a source of the store is one that the configuration names, or once did.
@@ -41,11 +41,11 @@ func updateHealth(health *status.Health, outcomes ...*Outcome) {
 		health.Skipped += o.Skipped
 		updateProblems(health, o)
 	}
-	health.Problems = health.Problems[max(0, len(health.Problems)-keptProblems):]
+	health.Problems = health.Problems[max(0, len(health.Problems)-maxProblemsKept):]
 	health.LastError = lastError(health.Problems)
 }
 
-// updateProblems puts an outcome's in the place of those that it settles: all of the same file, or else a live
+// updateProblems replaces the problems that an outcome settles with its own: all of the same file, or else a live
 // source's last failure and warnings. Such a source does not read its bad records again in order to mend them.
 func updateProblems(health *status.Health, o *Outcome) {
 	var before int64
@@ -60,13 +60,13 @@ func updateProblems(health *status.Health, o *Outcome) {
 	for _, id := range o.rejected {
 		health.Known = append(slices.DeleteFunc(health.Known, func(known uint64) bool { return known == id }), id)
 	}
-	health.Known = health.Known[max(0, len(health.Known)-keptRejections):]
+	health.Known = health.Known[max(0, len(health.Known)-maxKnownRejections):]
 	health.Rejected += rejected - before
 	health.Mended += max(0, before-rejected)
 
 	add := func(kind status.ProblemKind, records int64, messages ...string) {
 		health.Problems = append(health.Problems, status.Problem{Kind: kind, At: health.LastAttempt, File: o.file, Records: records,
-			Messages: messages[:min(len(messages), problemMessages)]})
+			Messages: messages[:min(len(messages), maxProblemMessages)]})
 	}
 	if len(o.Warnings) > 0 {
 		add(status.Warned, 0, o.Warnings...)
@@ -93,7 +93,7 @@ func lastError(problems []status.Problem) string {
 	return ""
 }
 
-// withoutStale leaves out the problems that have had their time. A live source's failure lasts until it is tried again.
+// withoutStale leaves out the problems that are older than problemLife. A live source's failure lasts until it is tried again.
 func withoutStale(source store.Source) store.Source {
 	health := &source.Health
 	health.Problems = slices.DeleteFunc(health.Problems, func(p status.Problem) bool {

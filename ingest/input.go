@@ -50,7 +50,7 @@ func Find(paths []string, stdin io.Reader) ([]Input, error) {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", path, cause(err))
+			return nil, fmt.Errorf("%s: %w", path, withoutPath(err))
 		case info.IsDir():
 			inputs = append(inputs, folder(path, []fs.FileInfo{info})...)
 		case commitMarker.MatchString(filepath.Base(path)):
@@ -65,8 +65,8 @@ func Find(paths []string, stdin io.Reader) ([]Input, error) {
 	return inputs, nil
 }
 
-// cause leaves out the operation and the path, which the message names already.
-func cause(err error) error {
+// withoutPath leaves out the operation and the path, which the message names already.
+func withoutPath(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathError.Err
 	}
@@ -77,7 +77,7 @@ func opener(path string) func() (io.ReadCloser, error) {
 	return func() (io.ReadCloser, error) {
 		f, err := os.Open(path)
 		if err != nil {
-			return nil, cause(err)
+			return nil, withoutPath(err)
 		}
 		return f, nil
 	}
@@ -93,7 +93,7 @@ func inputOf(path string, info fs.FileInfo, inFolder bool) Input {
 func folder(dir string, inside []fs.FileInfo) []Input {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return []Input{{Name: dir, InFolder: true, Problem: cause(err).Error()}}
+		return []Input{{Name: dir, InFolder: true, Problem: withoutPath(err).Error()}}
 	}
 	var inputs []Input
 	for _, entry := range entries {
@@ -104,7 +104,7 @@ func folder(dir string, inside []fs.FileInfo) []Input {
 		case strings.HasPrefix(entry.Name(), "."):
 			passed.Ignored = ignoredHidden
 		case err != nil:
-			passed.Problem = cause(err).Error()
+			passed.Problem = withoutPath(err).Error()
 		case info.IsDir():
 			if !slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
 				inputs = append(inputs, folder(path, append(inside, info))...)

@@ -81,20 +81,20 @@ func (s *liveSink) pull(ctx context.Context, feed Feed) error {
 func (s *liveSink) Add(facts ...lineage.Fact) error { return s.AddGroup(1, facts...) }
 
 func (s *liveSink) AddGroup(records int, facts ...lineage.Fact) error {
-	if err := s.put(s.sift(records, facts, source.CheckTimes)); err != nil || !s.batch.full(s.limit) {
+	if err := s.put(s.rejectInvalid(records, facts, source.CheckTimes)); err != nil || !s.batch.full(s.limit) {
 		return err
 	}
 	return s.send("", "")
 }
 
-// A pull may read a record again, at another line if its cause can name it.
+// Reject also keeps an id for the record, so that it counts once when a later pull reads it again.
 func (s *liveSink) Reject(line int, cause error) {
 	s.sink.Reject(line, cause)
 	id := xxh3.HashString(fmt.Sprint(s.reading, line, cause))
 	if named, ok := errors.AsType[source.RecordError](cause); ok {
 		id = named.Record
 	}
-	if len(s.outcome.rejected) < keptRejections {
+	if len(s.outcome.rejected) < maxKnownRejections {
 		s.outcome.rejected = append(s.outcome.rejected, id)
 	}
 }

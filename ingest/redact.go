@@ -182,7 +182,7 @@ func (r *redactor) access(access *lineage.Access) (store.Document, error) {
 	}
 	document, err := store.Encode(access)
 	kept := stripped(document)
-	// Again would encode it with its credentials.
+	// A cached one is encoded later from the value, which would bring its credentials back.
 	if err == nil && kept.ID == document.ID {
 		r.accesses.Put(access, document.ID, len(document.Body))
 	}

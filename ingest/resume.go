@@ -86,7 +86,7 @@ func (s *fileSink) AddGroup(records int, facts ...lineage.Fact) error {
 			d.At = s.asOf
 		}
 	}
-	records, facts = s.sift(records, facts, s.check)
+	records, facts = s.rejectInvalid(records, facts, s.check)
 	if records == 0 && len(facts) == 0 {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (s *fileSink) AddGroup(records int, facts ...lineage.Fact) error {
 		}
 	}
 	if s.at.Groups <= s.stored.Groups && len(facts) > 0 {
-		s.pass(records, facts)
+		s.countResumed(records, facts)
 	} else if err := s.put(records, facts); err != nil {
 		return err
 	}
@@ -126,8 +126,8 @@ func (s *fileSink) AddGroup(records int, facts ...lineage.Fact) error {
 	return s.send(s.key, string(position))
 }
 
-// pass counts records that an earlier run stored.
-func (s *fileSink) pass(records int, facts []lineage.Fact) {
+// countResumed counts records that an earlier run stored.
+func (s *fileSink) countResumed(records int, facts []lineage.Fact) {
 	s.outcome.Resumed += int64(records)
 	s.outcome.endsRejected = false
 	for _, fact := range facts {

@@ -39,8 +39,8 @@ func schemaFormat(kind string) *change.Format {
 	return lists.Find(reviewed.Described(), func(format *change.Format) bool { return format.Kind == kind })
 }
 
-// isMeant keeps a stray schema among a warehouse's exports from becoming a table, and a log in Parquet from being taken for its schema.
-func isMeant(format *change.Format, input Input, request Request) bool {
+// isWantedSchema keeps a stray schema among a warehouse's exports from becoming a table, and a log in Parquet from being taken for its schema.
+func isWantedSchema(format *change.Format, input Input, request Request) bool {
 	switch {
 	case request.Kind != "" || request.Dataset != "":
 		return true

@@ -76,8 +76,8 @@ func (s *sink) put(records int, facts []lineage.Fact) error {
 	return nil
 }
 
-// sift rejects the records that fail a check, and gives the others with their facts.
-func (s *sink) sift(records int, facts []lineage.Fact, check func(...lineage.Fact) error) (int, []lineage.Fact) {
+// rejectInvalid rejects the records that fail a check, and gives the others with their facts.
+func (s *sink) rejectInvalid(records int, facts []lineage.Fact, check func(...lineage.Fact) error) (int, []lineage.Fact) {
 	if check(facts...) == nil {
 		return records, facts
 	}
@@ -116,7 +116,7 @@ func (s *sink) noteExecution(at time.Time) {
 	}
 }
 
-// ReadInZone takes the word of source.Zoneless.
+// ReadInZone is called by source.Zoneless.
 func (s *sink) ReadInZone(zone *time.Location) {
 	s.zone, s.zoneNamed = cmp.Or(zone, time.UTC), zone != nil
 }

@@ -128,22 +128,22 @@ func (d declarer) addProcess(e *entity) error {
 	return d.addLineage(d.consumer(job.qualifiedName(), job), e, d.inputs(e), outputs)
 }
 
-// place is a dataset, or one of its columns.
-type place struct {
+// endpoint is a dataset, or one of its columns.
+type endpoint struct {
 	lineage.DatasetName
 	column string
 }
 
-func (d declarer) placeOf(e *entity) place {
+func (d declarer) endpointOf(e *entity) endpoint {
 	if !e.isColumn() {
-		return place{DatasetName: datasetName(e.qualifiedName(), e.TypeName, d.options)}
+		return endpoint{DatasetName: datasetName(e.qualifiedName(), e.TypeName, d.options)}
 	}
 	table, column := columnName(e.qualifiedName())
 	return columnOf(datasetName(table, e.TypeName, d.options), cmp.Or(e.text("name"), column))
 }
 
-func columnOf(dataset lineage.DatasetName, column string) place {
-	return place{dataset, spelled(column, platform.Of(dataset.Namespace))}
+func columnOf(dataset lineage.DatasetName, column string) endpoint {
+	return endpoint{dataset, spelled(column, platform.Of(dataset.Namespace))}
 }
 
 // addLineage keeps what it can of an entity that also gives an error.
@@ -155,7 +155,7 @@ func (d declarer) addLineage(s *source.Stated, e *entity, inputs, outputs []*ent
 		}
 	}
 	isNamed := func(e *entity) bool { return e.qualifiedName() != "" }
-	from, to := lists.Map(lists.Filter(inputs, isNamed), d.placeOf), lists.Map(lists.Filter(outputs, isNamed), d.placeOf)
+	from, to := lists.Map(lists.Filter(inputs, isNamed), d.endpointOf), lists.Map(lists.Filter(outputs, isNamed), d.endpointOf)
 	for _, input := range from {
 		addInput(c, input)
 	}
@@ -175,7 +175,7 @@ func (d declarer) addLineage(s *source.Stated, e *entity, inputs, outputs []*ent
 	return nil
 }
 
-func addInput(c *lineage.Consumer, from place) {
+func addInput(c *lineage.Consumer, from endpoint) {
 	// A model cannot refresh without any of its columns, so whatever shows it needs them all.
 	in := source.EnsureInput(c, lineage.Input{DatasetName: from.DatasetName, Star: from.Namespace == powerbi.Namespace})
 	if from.column != "" {
@@ -187,7 +187,7 @@ func outputOf(c *lineage.Consumer, name lineage.DatasetName) *lineage.Output {
 	return source.FindOrAdd(&c.Outputs, lineage.Output{DatasetName: name}, func(out lineage.Output) bool { return out.DatasetName == name })
 }
 
-func addColumn(c *lineage.Consumer, from, to place) {
+func addColumn(c *lineage.Consumer, from, to endpoint) {
 	out := outputOf(c, to.DatasetName)
 	out.Lineage = cmp.Or(out.Lineage, &lineage.Lineage{})
 	made := out.Lineage
@@ -215,7 +215,7 @@ func (d declarer) addMapping(c *lineage.Consumer, e *entity, ends []*entity) err
 	named := func(qualified string) lineage.DatasetName {
 		qualified = secrets.Strip(qualified)
 		if end := lists.Find(ends, func(end *entity) bool { return strings.EqualFold(end.qualifiedName(), qualified) }); end != nil {
-			return d.placeOf(end).DatasetName
+			return d.endpointOf(end).DatasetName
 		}
 		return datasetName(qualified, "table", d.options)
 	}
@@ -224,11 +224,11 @@ func (d declarer) addMapping(c *lineage.Consumer, e *entity, ends []*entity) err
 			return errors.New("columnMapping: an entry lacks its Source or its Sink")
 		}
 		for _, columns := range m.ColumnMapping {
-			var from place
+			var from endpoint
 			// A * in its place stands for no source in particular, as for a constant.
 			if m.DatasetMapping.Source != "*" {
 				from = columnOf(named(m.DatasetMapping.Source), columns.Source)
-				addInput(c, place{DatasetName: from.DatasetName})
+				addInput(c, endpoint{DatasetName: from.DatasetName})
 			} else if columns.Sink == "*" {
 				continue
 			}

@@ -71,7 +71,7 @@ func (j job) execution() *lineage.Execution {
 			access.Writes = []lineage.WrittenObject{{Name: j.destination.String(), ColumnsUnknown: true}}
 		}
 	}
-	// JOBS names no source for an extract or a copy. Without an account of it, the job is a gap until the audit log gives one.
+	// JOBS names no source for an extract or a copy. Without an access list, the job is a gap until the audit log gives one.
 	reads, fills := len(access.Direct)+len(access.Base) > 0, len(access.Writes) > 0 && !strings.EqualFold(j.kind, "COPY")
 	if j.Failed {
 		access.Writes = nil

@@ -46,7 +46,7 @@ func (u upstream) uses() lineage.Uses {
 	return all
 }
 
-// mergeUses joins two accounts of one source. An unknown use may carry a value, so it is never
+// mergeUses joins two reports of one source. An unknown use may carry a value, so it is never
 // narrowed to one that only decides rows.
 func mergeUses(a, b lineage.Uses) lineage.Uses {
 	if (a == 0 || b == 0) && (a | b).OnlyRows() {
@@ -68,47 +68,47 @@ func (p *parser) newLineageBuilder(target lineage.DatasetName) *lineageBuilder {
 }
 
 // source resolves an input to a column. An input that names no column counts as a whole dataset.
-func (o *lineageBuilder) source(input upstream) (lineage.SourceColumn, bool) {
+func (b *lineageBuilder) source(input upstream) (lineage.SourceColumn, bool) {
 	if !input.isNamed() {
-		o.parser.incomplete = true
+		b.parser.incomplete = true
 		return lineage.SourceColumn{}, false
 	}
-	dataset := o.parser.listedSpelling(input.reference)
+	dataset := b.parser.listedSpelling(input.reference)
 	if input.Field == "" {
-		o.stated.Inputs = append(o.stated.Inputs, dataset)
+		b.stated.Inputs = append(b.stated.Inputs, dataset)
 		return lineage.SourceColumn{}, false
 	}
-	o.stated.StatesFilters = o.stated.StatesFilters || len(input.Transformations) > 0
-	return lineage.SourceColumn{DatasetName: dataset, Column: o.parser.topLevel(dataset, input.Field), Uses: input.uses()}, true
+	b.stated.StatesFilters = b.stated.StatesFilters || len(input.Transformations) > 0
+	return lineage.SourceColumn{DatasetName: dataset, Column: b.parser.topLevel(dataset, input.Field), Uses: input.uses()}, true
 }
 
-func (o *lineageBuilder) addRows(inputs []upstream) {
+func (b *lineageBuilder) addRows(inputs []upstream) {
 	for _, input := range inputs {
-		if source, ok := o.source(input); ok {
-			o.stated.Rows, o.stated.StatesFilters = append(o.stated.Rows, source), true
+		if source, ok := b.source(input); ok {
+			b.stated.Rows, b.stated.StatesFilters = append(b.stated.Rows, source), true
 		}
 	}
 }
 
-func (o *lineageBuilder) addColumn(name string, inputs []upstream) {
-	name = o.parser.topLevel(o.target, name)
-	sources := slices.Grow(o.columns[name], len(inputs))
+func (b *lineageBuilder) addColumn(name string, inputs []upstream) {
+	name = b.parser.topLevel(b.target, name)
+	sources := slices.Grow(b.columns[name], len(inputs))
 	for _, input := range inputs {
-		if source, ok := o.source(input); ok {
+		if source, ok := b.source(input); ok {
 			sources = append(sources, source)
 		}
 	}
 	// A column whose inputs name no column has unknown sources, which is not the same as none.
 	if name != "" && (len(sources) > 0 || len(inputs) == 0) {
-		o.columns[name] = sources
+		b.columns[name] = sources
 	}
 }
 
-func (o *lineageBuilder) lineage() *lineage.Lineage {
-	stated := o.stated
+func (b *lineageBuilder) lineage() *lineage.Lineage {
+	stated := b.stated
 	stated.Inputs, stated.Rows = sortedNames(stated.Inputs), mergeSources(stated.Rows)
-	for _, name := range slices.Sorted(maps.Keys(o.columns)) {
-		stated.Columns = append(stated.Columns, lineage.ColumnLineage{Name: name, Sources: mergeSources(o.columns[name])})
+	for _, name := range slices.Sorted(maps.Keys(b.columns)) {
+		stated.Columns = append(stated.Columns, lineage.ColumnLineage{Name: name, Sources: mergeSources(b.columns[name])})
 	}
 	if !stated.Explicit && len(stated.Inputs)+len(stated.Rows)+len(stated.Columns) == 0 {
 		return nil
@@ -149,18 +149,18 @@ type columnLineageFacet struct {
 
 // ownLineage reads the facets that a dataset carries about its own making, over each time it is listed.
 func (p *parser) ownLineage(listings ...entity) *lineage.Lineage {
-	o := p.newLineageBuilder(listings[0].dataset())
-	cleared := &p.listed.Get(o.target).Cleared
+	b := p.newLineageBuilder(listings[0].dataset())
+	cleared := &p.listed.Get(b.target).Cleared
 	for _, listed := range listings {
 		if explicit := lineageFacet[entry](p, listed.Facets, "lineage", cleared); explicit.states() {
-			o.addEntry(explicit, nil)
+			b.addEntry(explicit, nil)
 			continue
 		}
 		columns := lineageFacet[columnLineageFacet](p, listed.Facets, "columnLineage", cleared)
 		for name, column := range columns.Fields {
-			o.addColumn(name, column.InputFields)
+			b.addColumn(name, column.InputFields)
 		}
-		o.addRows(columns.Dataset)
+		b.addRows(columns.Dataset)
 	}
-	return o.lineage()
+	return b.lineage()
 }

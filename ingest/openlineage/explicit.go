@@ -26,8 +26,8 @@ func (p *parser) isOwnJob(u upstream) bool {
 
 // addEntry takes in an entry of the lineage facet. ownInputs are those that the facet gives the
 // event's own job, and nil where it gives none.
-func (o *lineageBuilder) addEntry(e entry, ownInputs []upstream) {
-	p := o.parser
+func (b *lineageBuilder) addEntry(e entry, ownInputs []upstream) {
+	p := b.parser
 	explicit := true
 	// datasets splits off the inputs that are jobs, and reports whether the rest are all the sources.
 	datasets := func(inputs []upstream) (rest []upstream, all bool) {
@@ -37,14 +37,14 @@ func (o *lineageBuilder) addEntry(e entry, ownInputs []upstream) {
 			case !input.isJob():
 				rest = append(rest, input)
 			case p.isOwnJob(input) && ownInputs != nil:
-				o.addRows(ownInputs)
+				b.addRows(ownInputs)
 				all = all && len(ownInputs) == 0
 			case p.isOwnJob(input):
 				all, explicit = all && len(p.Inputs) == 0, explicit && len(p.Inputs) == 0
 			case input.isNamed():
 				all = false
 				p.mention(&lineage.Consumer{
-					ConsumerName: input.job(), Kind: lineage.KindJob, Outputs: []lineage.Output{{DatasetName: o.target}},
+					ConsumerName: input.job(), Kind: lineage.KindJob, Outputs: []lineage.Output{{DatasetName: b.target}},
 				}, input.RunID)
 			default:
 				all, p.incomplete = false, true
@@ -53,13 +53,13 @@ func (o *lineageBuilder) addEntry(e entry, ownInputs []upstream) {
 		return rest, all
 	}
 	rows, _ := datasets(e.Inputs)
-	o.addRows(rows)
+	b.addRows(rows)
 	for _, name := range slices.Sorted(maps.Keys(e.Fields)) {
 		if sources, all := datasets(e.Fields[name].Inputs); all || len(sources) > 0 {
-			o.addColumn(name, sources)
+			b.addColumn(name, sources)
 		}
 	}
-	o.stated.Explicit = explicit
+	b.stated.Explicit = explicit
 }
 
 // applyExplicit takes in a job's lineage facet, which overrules column lineage and the rule that
@@ -90,16 +90,16 @@ func (p *parser) applyExplicit(job *lineage.Consumer) {
 	}
 	for i := range job.Outputs {
 		output := &job.Outputs[i]
-		o := builders[output.DatasetName]
+		b := builders[output.DatasetName]
 		switch {
-		case o != nil && o.lineage() != nil:
-			output.Lineage = o.lineage()
+		case b != nil && b.lineage() != nil:
+			output.Lineage = b.lineage()
 			job.Inputs = append(job.Inputs, inputsOf(output.Lineage)...)
 		case p.incomplete:
 			// The entry for this output may be the one that could not be read.
 		case output.Lineage != nil:
 			output.Lineage.Explicit = true
-		case o == nil:
+		case b == nil:
 			output.Lineage = &lineage.Lineage{Explicit: true}
 		}
 	}
@@ -133,10 +133,10 @@ func (p *parser) applyJobEntries(job *lineage.Consumer, entries []entry) (ownInp
 }
 
 func (p *parser) jobInputs(datasets []upstream) []lineage.Input {
-	o := p.newLineageBuilder(lineage.DatasetName{})
-	o.addRows(datasets)
-	inputs := inputsOf(&o.stated)
-	for _, from := range o.stated.Rows {
+	b := p.newLineageBuilder(lineage.DatasetName{})
+	b.addRows(datasets)
+	inputs := inputsOf(&b.stated)
+	for _, from := range b.stated.Rows {
 		inputs = append(inputs, lineage.Input{
 			DatasetName: from.DatasetName, Columns: []lineage.ColumnUse{{Name: from.Column, Uses: from.Uses}},
 		})

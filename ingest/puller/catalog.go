@@ -18,7 +18,7 @@ func (p *pull) pullCatalog(ctx context.Context) error {
 	if p.started.Sub(p.position.Listed) < p.CatalogInterval || len(p.Datasets) == 0 {
 		return nil
 	}
-	accounts, datasets := newSnapshot(p.sink, ""), newSnapshot(p.sink, p.scope("catalog"))
+	accounts, datasets := newCatalogSink(p.sink, ""), newCatalogSink(p.sink, p.scope("catalog"))
 	for _, t := range p.Accounts {
 		if _, err := p.readListing(ctx, t, accounts); err != nil {
 			return err
@@ -58,7 +58,7 @@ func (p *pull) scope(subject string) string {
 }
 
 // readListing warns of a table that it may not read, or that lacks a column, and goes on.
-func (p *pull) readListing(ctx context.Context, t Table, into *snapshot) (whole bool, err error) {
+func (p *pull) readListing(ctx context.Context, t Table, into *catalogSink) (whole bool, err error) {
 	p.sink.Reading(t.Name)
 	read, err := p.read(ctx, t, t.SQL, into)
 	if !errors.Is(err, ErrDenied) && !errors.Is(err, ErrNoColumn) {
@@ -75,8 +75,8 @@ func (p *pull) readListing(ctx context.Context, t Table, into *snapshot) (whole 
 	return false, nil
 }
 
-// readInto adds a table to the snapshot, with the statements that its rows give as one script.
-func (p *pull) readInto(ctx context.Context, t Table, into *snapshot) (whole bool, err error) {
+// readInto adds a table to the sink, with the statements that its rows give as one script.
+func (p *pull) readInto(ctx context.Context, t Table, into *catalogSink) (whole bool, err error) {
 	script := &lineage.Script{Namespace: p.options.Namespace}
 	into.script = &source.Stated{Content: lineage.Content{Script: script}}
 	whole, err = p.readListing(ctx, t, into)
@@ -91,8 +91,8 @@ func (p *pull) readInto(ctx context.Context, t Table, into *snapshot) (whole boo
 	return whole, err
 }
 
-// snapshot is a Sink that holds declarations back, and merges those of one dataset.
-type snapshot struct {
+// catalogSink is a Sink that holds declarations back, and merges those of one dataset.
+type catalogSink struct {
 	source.Sink
 	members map[string]*source.Stated
 	// script gathers the statements of the table being read, and scripts has those of the others.
@@ -103,14 +103,14 @@ type snapshot struct {
 	whole bool
 }
 
-func newSnapshot(sink source.Sink, scope string) *snapshot {
-	return &snapshot{Sink: sink, scope: scope, members: map[string]*source.Stated{}}
+func newCatalogSink(sink source.Sink, scope string) *catalogSink {
+	return &catalogSink{Sink: sink, scope: scope, members: map[string]*source.Stated{}}
 }
 
-func (s *snapshot) Add(facts ...lineage.Fact) error { return s.AddGroup(1, facts...) }
+func (s *catalogSink) Add(facts ...lineage.Fact) error { return s.AddGroup(1, facts...) }
 
 // AddGroup takes what the catalog's readers give: one declaration, of a script and at most one account, function or dataset.
-func (s *snapshot) AddGroup(records int, facts ...lineage.Fact) error {
+func (s *catalogSink) AddGroup(records int, facts ...lineage.Fact) error {
 	content := facts[0].(*lineage.Declaration).Content
 	if content.Script != nil {
 		script := s.script.Script
@@ -147,7 +147,7 @@ func merge(into *lineage.Dataset, more lineage.Dataset) {
 	}
 }
 
-func (s *snapshot) all() []source.Stated {
+func (s *catalogSink) all() []source.Stated {
 	members := lists.Map(slices.Sorted(maps.Keys(s.members)), func(name string) *source.Stated { return s.members[name] })
 	if s.whole {
 		members = append(members, &source.Stated{Content: lineage.Content{Listed: s.scope}})

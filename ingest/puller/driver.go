@@ -12,11 +12,11 @@ import (
 // Through queries by a driver. The function cause may add to the driver's errors, as with Because.
 func Through(db *sql.DB, cause func(error) error) Query {
 	return func(ctx context.Context, text string, each func([]string, [][]byte) error) error {
-		result, err := db.QueryContext(ctx, text) //nolint:rowserrcheck // watched does.
+		result, err := db.QueryContext(ctx, text) //nolint:rowserrcheck // stallGuard does.
 		if err != nil {
 			return cause(err)
 		}
-		rows := &watched{cursor: result, timeout: longestStall}
+		rows := &stallGuard{cursor: result, timeout: longestStall}
 		defer rows.close()
 		headings, err := result.Columns()
 		if err != nil {
@@ -72,16 +72,16 @@ type cursor interface {
 	Close() error
 }
 
-// watched gives up on a result that stalls. When a chunk fails at the wrong moment, gosnowflake 2.3 misses the
+// stallGuard gives up on a result that stalls. When a chunk fails at the wrong moment, gosnowflake 2.3 misses the
 // signal and waits for ever, whatever its context says.
-type watched struct {
+type stallGuard struct {
 	cursor
 	timeout time.Duration
 	// abandoned is why a call of Next was left to run. The cursor must not be touched afterwards, since it would block.
 	abandoned error
 }
 
-func (w *watched) next(ctx context.Context) bool {
+func (w *stallGuard) next(ctx context.Context) bool {
 	found, stall := make(chan bool, 1), time.NewTimer(w.timeout)
 	defer stall.Stop()
 	go func() { found <- w.Next() }()
@@ -96,14 +96,14 @@ func (w *watched) next(ctx context.Context) bool {
 	return false
 }
 
-func (w *watched) err() error {
+func (w *stallGuard) err() error {
 	if w.abandoned != nil {
 		return w.abandoned
 	}
 	return w.Err()
 }
 
-func (w *watched) close() {
+func (w *stallGuard) close() {
 	if w.abandoned == nil {
 		_ = w.Close()
 	} else {

@@ -24,7 +24,7 @@ func TestAStalledResultIsAnError(t *testing.T) {
 		timeout time.Duration
 		want    error
 	}{{t.Context(), time.Millisecond, errStalled}, {cancelled, time.Hour, context.Canceled}} {
-		w := &watched{cursor: rows, timeout: c.timeout}
+		w := &stallGuard{cursor: rows, timeout: c.timeout}
 		if w.next(c.ctx) || !errors.Is(w.err(), c.want) {
 			t.Errorf("got %v, want %v", w.err(), c.want)
 		}

@@ -38,7 +38,7 @@ var refusal = regexp.MustCompile(`^(?:ERROR: +)?(?:syntax error |permission deni
 
 func (f family) newHistory(options source.Options, _ source.Sink) table.Reader {
 	return table.Reader{Row: func(row *table.Row) error {
-		if skipped, err := skipIfOfNoUse(row); skipped {
+		if skipped, err := skipIfUnwanted(row); skipped {
 			return err
 		}
 		execution := f.statement(row, options, f.history)
@@ -49,7 +49,7 @@ func (f family) newHistory(options source.Options, _ source.Sink) table.Reader {
 	}}
 }
 
-func skipIfOfNoUse(row *table.Row) (skipped bool, err error) {
+func skipIfUnwanted(row *table.Row) (skipped bool, err error) {
 	switch strings.ToLower(row.Text("status")) {
 	case "planning", "queued", "running", "returning":
 		// Any piece of a text may hold the word that reads, so pieces are all kept.

@@ -52,7 +52,7 @@ func (f family) newText(options source.Options, sink source.Sink) table.Reader {
 }
 
 func (a *assembler) add(row *table.Row) error {
-	if skipped, err := skipIfOfNoUse(row); skipped {
+	if skipped, err := skipIfUnwanted(row); skipped {
 		return err
 	}
 	if len(a.held) == 0 && a.family == stl && row.Verbatim("start_time") == "" {

@@ -68,7 +68,7 @@ type accessBuilder struct {
 	streams []string
 }
 
-// readAccess gives nil for a row that gives no account of its statement.
+// readAccess gives nil for a row that does not say what its statement accessed.
 func readAccess(row *table.Row, reader *objectReader) *lineage.Access {
 	b := accessBuilder{row: row, reader: reader}
 	direct, base, ddl := array(row, directColumn), array(row, baseColumn), row.JSON(ddlColumn)

@@ -57,7 +57,7 @@ func (s *snapshots) hold() (release func()) {
 func (s *snapshots) step(ctx context.Context) error {
 	s.mutex.Lock()
 	s.kept.trim(s.current)
-	if g := s.current; s.isWhole() && !s.loaded {
+	if g := s.current; s.isUpToDate() && !s.loaded {
 		s.mutex.Unlock()
 		s.prepare(g)
 		return nil
@@ -100,6 +100,6 @@ func (s *Service) Builds() Builds {
 	s.snapshots.mutex.Lock()
 	defer s.snapshots.mutex.Unlock()
 	builds := s.snapshots.builds
-	builds.Behind = !s.snapshots.isWhole()
+	builds.Behind = !s.snapshots.isUpToDate()
 	return builds
 }

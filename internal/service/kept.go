@@ -11,9 +11,9 @@ import (
 // A snapshot that answered a question is kept for its cursors, within all these limits. The last one
 // that was used is kept whatever it weighs, so that paging outlasts a rebuild.
 const (
-	keepFor   = 10 * time.Minute
-	keepMost  = 32
-	keepBytes = 256 << 20
+	keepFor    = 10 * time.Minute
+	keepAtMost = 32
+	keepBytes  = 256 << 20
 	// keepHeavyFor is how long one that is over keepBytes waits for the next page.
 	keepHeavyFor = 30 * time.Second
 )
@@ -47,6 +47,6 @@ func (k *keptGraphs) trim(current *impact.Graph) {
 		if g.Graph != current {
 			bytes += g.Weight()
 		}
-		return g.Graph != current && (count > keepMost || idle > keepFor || overBefore || (bytes > keepBytes && idle > keepHeavyFor))
+		return g.Graph != current && (count > keepAtMost || idle > keepFor || overBefore || (bytes > keepBytes && idle > keepHeavyFor))
 	})
 }

@@ -31,7 +31,7 @@ const (
 type maintenance struct {
 	building sync.Mutex
 	builder  *derive.Builder
-	// ingests has a unit taken by each file ingest or pull in hand.
+	// ingests has a unit taken by each file ingest or pull that is running.
 	ingests *semaphore.Weighted
 }
 
@@ -39,22 +39,22 @@ func newMaintenance(builder *derive.Builder) *maintenance {
 	return &maintenance{builder: builder, ingests: semaphore.NewWeighted(allIngests)}
 }
 
-func (u *maintenance) build(ctx context.Context) (*impact.Graph, error) {
-	u.building.Lock()
-	defer u.building.Unlock()
-	return u.builder.Build(ctx)
+func (m *maintenance) build(ctx context.Context) (*impact.Graph, error) {
+	m.building.Lock()
+	defer m.building.Unlock()
+	return m.builder.Build(ctx)
 }
 
 // alone runs work that deletes evidence.
-func (u *maintenance) alone(ctx context.Context, work func() error) error {
+func (m *maintenance) alone(ctx context.Context, work func() error) error {
 	waiting, stop := context.WithTimeout(ctx, expiryPatience)
 	defer stop()
-	if u.ingests.Acquire(waiting, allIngests) != nil {
+	if m.ingests.Acquire(waiting, allIngests) != nil {
 		return errors.Join(ErrIngestInHand, ctx.Err())
 	}
-	defer u.ingests.Release(allIngests)
-	u.building.Lock()
-	defer u.building.Unlock()
+	defer m.ingests.Release(allIngests)
+	m.building.Lock()
+	defer m.building.Unlock()
 	return work()
 }
 

@@ -53,7 +53,7 @@ func Open(ctx context.Context, dir string, config *configfile.File, log *slog.Lo
 	} else if future > 0 {
 		log.Warn("the store's upgrade deleted records that are dated in the future", "records", future)
 	}
-	// The one that builds is replaced when evidence is forgotten.
+	// One builder only loads and saves graphs, since maintenance replaces its own when evidence is forgotten.
 	builder, maintenance := derive.New(st, config.Estate, tools), newMaintenance(derive.New(st, config.Estate, tools))
 	graphs := makers{revision: st.Revision, build: maintenance.build, saved: builder.Saved, save: builder.Save, prepare: (*impact.Graph).Prepare}
 	return &Service{

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience is how long a question waits for a snapshot that has the events acknowledged before it.
-	patience = 2 * time.Second
+	// questionPatience is how long a question waits for a snapshot that has the events acknowledged before it.
+	questionPatience = 2 * time.Second
 	// A question that waits looks this often for further writes. If there are any, none waits for streamFor.
 	streamCheck = 5 * time.Millisecond
 	streamFor   = time.Second
@@ -25,7 +25,7 @@ const (
 
 var errLoading = errors.New("the graph is still loading")
 
-// makers are the ways to come by a graph. See derive.Builder.
+// makers are the functions that build, load and save a graph. See derive.Builder.
 type makers struct {
 	revision func() int64
 	build    func(context.Context) (*impact.Graph, error)
@@ -38,20 +38,20 @@ type makers struct {
 type snapshots struct {
 	makers
 	log *slog.Logger
-	// A build outlasts the caller that started it, and ends with life.
-	life context.Context
-	end  context.CancelFunc
+	// A build outlasts the caller that started it, and ends with buildContext.
+	buildContext context.Context
+	cancelBuilds context.CancelFunc
 	// promised is the revision of the last write that was acknowledged without waiting for a snapshot.
 	promised atomic.Int64
 
 	mutex   sync.Mutex
 	current *impact.Graph
-	// wholeAt is the last time at which current is known to have had all that was stored.
-	wholeAt time.Time
+	// upToDateAt is the last time at which current is known to have had all that was stored.
+	upToDateAt time.Time
 	// loaded is set while current is the saved graph, and the builder has yet to read the store.
 	loaded bool
-	// floor is the revision before which graphs hold evidence that was forgotten, and onDisk the one that was last saved or loaded.
-	floor, onDisk int64
+	// minRevision is the revision before which graphs hold evidence that was forgotten, and onDisk the one that was last saved or loaded.
+	minRevision, onDisk int64
 	// err is that of the latest build.
 	err      error
 	builds   Builds
@@ -72,12 +72,12 @@ type task struct {
 
 func newSnapshots(m makers, log *slog.Logger) *snapshots {
 	s := &snapshots{makers: m, log: log, onDisk: -1}
-	s.life, s.end = context.WithCancel(context.Background())
+	s.buildContext, s.cancelBuilds = context.WithCancel(context.Background())
 	return s
 }
 
 func (s *snapshots) close() {
-	s.end()
+	s.cancelBuilds()
 	s.mutex.Lock()
 	running := s.building
 	s.mutex.Unlock()
@@ -106,7 +106,7 @@ func (s *snapshots) saveCurrent(ctx context.Context) {
 	s.onDisk = g.Revision
 }
 
-// start begins to make the next graph, unless that is in hand. The mutex must be held.
+// start begins to make the next graph, unless that has begun. The mutex must be held.
 func (s *snapshots) start() *task {
 	if s.building != nil {
 		return s.building
@@ -125,12 +125,12 @@ func (s *snapshots) start() *task {
 		}()
 		if first {
 			// A server starts from the saved graph even if that is behind the store.
-			if g, t.err = s.saved(s.life, following); t.err != nil {
+			if g, t.err = s.saved(s.buildContext, following); t.err != nil {
 				s.log.Warn("building the graph anew", "error", t.err)
 			}
 		}
 		if loaded = g != nil; !loaded {
-			g, t.err = s.build(s.life)
+			g, t.err = s.build(s.buildContext)
 		}
 	}()
 	return t
@@ -146,12 +146,12 @@ func (s *snapshots) finish(t *task, g *impact.Graph, loaded bool, revision int64
 	}
 	s.building, s.err = nil, t.err
 	s.builds.count(t)
-	if t.err != nil || g.Revision < s.floor {
+	if t.err != nil || g.Revision < s.minRevision {
 		return
 	}
 	s.current, s.loaded = g, loaded
 	if g.Revision >= revision {
-		s.wholeAt = t.started
+		s.upToDateAt = t.started
 	}
 	if loaded {
 		s.onDisk = g.Revision
@@ -166,7 +166,7 @@ func (s *snapshots) discardAfter(work func() error) error {
 	if s.revision() != before {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		s.floor, s.current, s.kept = s.revision(), nil, nil
+		s.minRevision, s.current, s.kept = s.revision(), nil, nil
 	}
 	return err
 }
@@ -211,7 +211,7 @@ func (s *snapshots) get(ctx context.Context) (*impact.Graph, error) {
 	following, exists, failed, streaming := s.following, s.current != nil, s.err != nil, time.Now().Before(s.streamUntil)
 	s.mutex.Unlock()
 	var err error
-	var inVain bool
+	var timedOut bool
 	switch {
 	case !following || failed:
 		err = s.catchUp(ctx)
@@ -220,12 +220,12 @@ func (s *snapshots) get(ctx context.Context) (*impact.Graph, error) {
 			return s.get(ctx)
 		}
 	case !streaming:
-		inVain, err = s.awaitPromised(ctx)
+		timedOut, err = s.awaitPromised(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if g := s.take(inVain); g != nil {
+	if g := s.take(timedOut); g != nil {
 		return g, nil
 	}
 	// It was discarded meanwhile.
@@ -233,39 +233,39 @@ func (s *snapshots) get(ctx context.Context) (*impact.Graph, error) {
 }
 
 // take gives the current graph, which says so if the store has evidence that it lacks.
-func (s *snapshots) take(waitedInVain bool) *impact.Graph {
+func (s *snapshots) take(timedOut bool) *impact.Graph {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.current == nil {
 		return nil
 	}
 	s.kept.use(s.current, s.current)
-	if !s.following || s.isWhole() {
+	if !s.following || s.isUpToDate() {
 		return s.current
 	}
 	g := *s.current
 	g.Waiting = impact.Recent
-	if waitedInVain || time.Since(s.wholeAt) > recentFor {
+	if timedOut || time.Since(s.upToDateAt) > recentFor {
 		g.Waiting = impact.Backlog
 	}
 	return &g
 }
 
-// isWhole reports whether the current graph has all that is stored, and notes when it last had. The mutex must be held.
-func (s *snapshots) isWhole() bool {
+// isUpToDate reports whether the current graph has all that is stored, and notes when it last had. The mutex must be held.
+func (s *snapshots) isUpToDate() bool {
 	now := time.Now()
-	whole := s.current != nil && s.current.Revision >= s.revision()
-	if whole {
-		s.wholeAt = now
+	upToDate := s.current != nil && s.current.Revision >= s.revision()
+	if upToDate {
+		s.upToDateAt = now
 	}
-	return whole
+	return upToDate
 }
 
 // awaitPromised lets whoever sends an event and then asks see it. Under a stream of events no snapshot is
 // ever the latest, so there a question takes the one at hand.
-func (s *snapshots) awaitPromised(ctx context.Context) (inVain bool, err error) {
+func (s *snapshots) awaitPromised(ctx context.Context) (timedOut bool, err error) {
 	promised := s.promised.Load()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(questionPatience)
 	err = s.await(ctx, promised, func() bool {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
@@ -274,10 +274,10 @@ func (s *snapshots) awaitPromised(ctx context.Context) (inVain bool, err error) 
 			return true
 		}
 		// A build that has taken this long is a large one, and not worth waiting for.
-		inVain = !time.Now().Before(deadline) || (s.building != nil && time.Since(s.building.started) >= 2*patience)
-		return inVain
+		timedOut = !time.Now().Before(deadline) || (s.building != nil && time.Since(s.building.started) >= 2*questionPatience)
+		return timedOut
 	})
-	return inVain, err
+	return timedOut, err
 }
 
 func (s *snapshots) at(revision int64) (*impact.Graph, bool) {

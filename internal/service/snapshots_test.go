@@ -129,7 +129,7 @@ func TestAServerStartsFromASavedGraphThatIsBehind(t *testing.T) {
 		w.disk.Store(built(1))
 		w.revision.Store(5)
 		w.serve()
-		w.want(1, impact.Backlog, patience)
+		w.want(1, impact.Backlog, questionPatience)
 		time.Sleep(10 * time.Second)
 		w.want(1, impact.Backlog, streamCheck)
 		time.Sleep(time.Minute)
@@ -158,7 +158,7 @@ func TestAQuestionSeesAnEventOrElseAGapThatBlocks(t *testing.T) {
 
 		w.seconds.Store(3)
 		w.event()
-		w.want(1, impact.Backlog, patience)
+		w.want(1, impact.Backlog, questionPatience)
 		w.want(2, impact.NothingWaits, time.Second)
 	})
 }
@@ -204,7 +204,7 @@ func TestFailedBuildIsAnErrorAndNotAnOldAnswer(t *testing.T) {
 func TestSnapshotsAreKeptForCursorsWithinLimits(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.serve()
-		for revision := range int64(2 * keepMost) {
+		for revision := range int64(2 * keepAtMost) {
 			w.want(revision, impact.NothingWaits, 0)
 			if _, ok := w.at(0); !ok {
 				w.t.Fatal("lost a snapshot that is being paged through")

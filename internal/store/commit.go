@@ -16,13 +16,13 @@ func (s *Store) Commit(ctx context.Context, batch *Batch) ([]int, error) {
 	batch.Pack()
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	c := commit{batch: batch, revision: s.Revision() + 1, lastUndated: s.lastUndated, known: &s.known}
+	c := commit{batch: batch, revision: s.Revision() + 1, lastUndated: s.lastUndated, cache: &s.cache}
 	err := transact(ctx, s.writer, func(t tx) error {
 		c.tx = t
 		return c.write()
 	})
 	if err != nil {
-		s.known = known{}
+		s.cache = commitCache{}
 		return nil, fmt.Errorf("write to the store: %w", err)
 	}
 	if len(c.fresh) > 0 {
@@ -41,7 +41,7 @@ type commit struct {
 	batch       *Batch
 	revision    int64
 	lastUndated time.Time
-	known       *known
+	cache       *commitCache
 	fresh       []int
 	// logged is set when something new bears on the roll-up.
 	logged bool
@@ -59,7 +59,7 @@ func (c *commit) write() error {
 
 // addShapes stores those that a table lacks.
 func (t tx) addShapes(table string, revision int64, shapes []lineage.Shape) error {
-	fresh, err := unstored(t, shapes, func(s *lineage.Shape) uint64 { return s.ID }, stored{table: table, id: "id"})
+	fresh, err := unstored(t, shapes, func(s *lineage.Shape) uint64 { return s.ID }, repeatSearch{table: table, id: "id"})
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (t tx) addShapes(table string, revision int64, shapes []lineage.Shape) erro
 }
 
 func (t tx) addDocuments(table string, revision int64, documents []Document) error {
-	fresh, err := unstored(t, documents, func(d *Document) uint64 { return d.ID }, stored{table: table, id: "id"})
+	fresh, err := unstored(t, documents, func(d *Document) uint64 { return d.ID }, repeatSearch{table: table, id: "id"})
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (t tx) addDocuments(table string, revision int64, documents []Document) err
 }
 
 func (c *commit) contents() error {
-	fresh, err := c.known.addContents(c.tx, c.batch.Contents)
+	fresh, err := c.cache.addContents(c.tx, c.batch.Contents)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (t tx) appendDocuments(table string, revision int64, fresh []identified[Doc
 
 func (c *commit) sessions() error {
 	fresh, err := unstored(c.tx, c.batch.Sessions, func(s *Session) uint64 { return c.text(s.Warehouse, s.ID, s.Client).sum() },
-		stored{table: "sessions", id: "record"})
+		repeatSearch{table: "sessions", id: "record"})
 	if err != nil {
 		return err
 	}
@@ -141,15 +141,15 @@ func (c *commit) declarations() error {
 }
 
 func (c *commit) unstoredDeclarations(declarations []Declaration) ([]identified[Declaration], error) {
-	k := c.known
-	if k.declared == nil || len(k.declared) > mostRemembered {
+	k := c.cache
+	if k.declared == nil || len(k.declared) > maxCached {
 		k.declared = map[uint64]bool{}
 		err := c.conn.QueryRowContext(c.ctx, "SELECT coalesce(max(declared), 'epoch') FROM declarations WHERE undated_subject IS NULL").Scan(&k.declaredAfter)
 		if err != nil {
 			return nil, err
 		}
 	}
-	place := stored{table: "declarations", id: "record", near: nearDeclarations(declarations)}
+	place := repeatSearch{table: "declarations", id: "record", near: nearDeclarations(declarations)}
 	isRecent := func(d *Declaration) bool { return d.At.UnixMicro() > k.declaredAfter.UnixMicro() }
 	// One whose zone is supplied may have been deleted for another reading.
 	if !slices.ContainsFunc(declarations, func(d Declaration) bool { return !isRecent(&d) || d.Zone.Supplied }) {

@@ -46,7 +46,7 @@ func (s *Store) Expire(ctx context.Context, rules RollupRules, plan Expiry) (Exp
 	defer s.deriving.Unlock()
 	e := expiry{Expiry: plan, rollup: s.newRollup(rules), next: s.Revision() + 1, markers: map[string]lineage.Expired{}}
 	err := s.db.transact(ctx, e.run)
-	s.known = known{}
+	s.cache = commitCache{}
 	s.daySlices.forget(everyDay)
 	// One that failed may have committed a part.
 	st, unread := readStamp(context.WithoutCancel(ctx), s.db.DB, Format())

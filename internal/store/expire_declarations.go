@@ -53,7 +53,7 @@ func (e *expiry) repeatedDeclarations() (err error) {
 
 // coverage cuts what was stated of the logs at each new horizon, and declares the horizon in place of the last one.
 func (e *expiry) coverage() error {
-	all, err := e.statedOfLogs()
+	all, err := e.logDeclarations()
 	if err != nil {
 		return err
 	}
@@ -90,16 +90,16 @@ func (e *expiry) coverage() error {
 	return e.replaceContents(e.next, outdated, &batch)
 }
 
-// statedOfLog is a declaration of what logs cover, or of their expiry.
-type statedOfLog struct {
+// logDeclaration is a declaration of what logs cover, or of their expiry.
+type logDeclaration struct {
 	lineage.Content
 	id           uint64
 	source, body string
 	at           time.Time
 }
 
-func (t tx) statedOfLogs() ([]statedOfLog, error) {
-	all, err := collect(t.ctx, t.conn, func(s *statedOfLog) []any { return []any{&s.id, &s.source, &s.body, &s.at} },
+func (t tx) logDeclarations() ([]logDeclaration, error) {
+	all, err := collect(t.ctx, t.conn, func(s *logDeclaration) []any { return []any{&s.id, &s.source, &s.body, &s.at} },
 		"SELECT id, source, body, declared FROM declarations JOIN contents ON id = content WHERE "+aboutLogs+" ORDER BY ALL")
 	for i := range all {
 		if err := json.Unmarshal([]byte(all[i].body), &all[i].Content); err != nil {
@@ -125,6 +125,6 @@ func (t tx) replaceContents(revision int64, outdated []uint64, batch *Batch) err
 			return err
 		}
 	}
-	c := commit{tx: t, batch: batch, revision: revision, known: &known{}}
+	c := commit{tx: t, batch: batch, revision: revision, cache: &commitCache{}}
 	return c.write()
 }

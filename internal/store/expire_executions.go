@@ -55,7 +55,7 @@ func (e *expiry) expireBefore(warehouse string, horizon lineage.Expired) error {
 	if err := e.findSurvivors(old); err != nil {
 		return err
 	}
-	losers, err := collect(e.ctx, e.conn, itself[string], "SELECT DISTINCT warehouse FROM executions WHERE "+e.within(old)+" AND "+isDoomed(old))
+	losers, err := collect(e.ctx, e.conn, itself[string], "SELECT DISTINCT warehouse FROM executions WHERE "+e.within(old)+" AND "+isDeletable(old))
 	if err != nil || len(losers) == 0 {
 		return err
 	}
@@ -71,9 +71,9 @@ func (e *expiry) expireBefore(warehouse string, horizon lineage.Expired) error {
 	if err != nil {
 		return err
 	}
-	err = e.inChunks(e.within(old)+" AND "+isDoomed(old), func(p part) error {
+	err = e.inChunks(e.within(old)+" AND "+isDeletable(old), func(p part) error {
 		p.Until = min(p.Until, old.Until)
-		return e.deleteDoomed(p)
+		return e.deleteOld(p)
 	})
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (e *expiry) findSurvivors(old part) error {
 				SELECT key_of(reference) FROM (%s)
 				UNION SELECT parent_key FROM executions WHERE parent_key <> 0 AND %s
 				UNION SELECT parent_key FROM executions WHERE parent_key <> 0 AND %s)
-			EXCEPT FROM kept`, old.Until, e.steps(part{old.warehouse, allTime}), isKept, e.within(next.widened())+" AND "+from(old.Until)))
+			EXCEPT FROM kept`, old.Until, e.steps(part{old.warehouse, allTime}), isKept, e.within(next.widened())+" AND "+startedSince(old.Until)))
 	}
 	if err != nil {
 		return err
@@ -119,12 +119,12 @@ func (e *expiry) findSurvivors(old part) error {
 	return e.exec("CREATE OR REPLACE TEMP TABLE survivors AS SELECT started, hash(reference) AS id FROM executions WHERE " + isKept + " ORDER BY started")
 }
 
-// isDoomed is the condition that a record or a row of the log, in a part, is to go.
-func isDoomed(p part) string {
+// isDeletable is the condition that a record or a row of the log, in a part, is to go.
+func isDeletable(p part) string {
 	return "hash(reference) NOT IN (SELECT id FROM survivors WHERE " + p.condition() + ")"
 }
 
-func (e *expiry) deleteDoomed(p part) error {
+func (e *expiry) deleteOld(p part) error {
 	var d numberedDay
 	err := each(e.ctx, e.conn, "SELECT DISTINCT activity, started::DATE - DATE '1970-01-01' FROM derived.log WHERE "+p.inLog(),
 		nil, []any{&d.activity, &d.day}, func() {
@@ -133,8 +133,8 @@ func (e *expiry) deleteDoomed(p part) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := e.affect("DELETE FROM derived.log WHERE " + p.inLog() + " AND " + isDoomed(p) +
-		"; DELETE FROM executions WHERE " + e.within(p) + " AND " + isDoomed(p))
+	deleted, err := e.affect("DELETE FROM derived.log WHERE " + p.inLog() + " AND " + isDeletable(p) +
+		"; DELETE FROM executions WHERE " + e.within(p) + " AND " + isDeletable(p))
 	e.deleted.Executions += deleted
 	return err
 }

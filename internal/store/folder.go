@@ -24,7 +24,7 @@ const (
 
 // companions match the files that belong to one database, and would mislead another.
 // The folder may hold a person's files too, so nothing else in it is ever removed.
-var companions = []string{logFile + "*", databaseFile + ".tmp", acknowledgedFile, "snapshot", "snapshot.*", "address", "address.*"}
+var companionFiles = []string{logFile + "*", databaseFile + ".tmp", acknowledgedFile, "snapshot", "snapshot.*", "address", "address.*"}
 
 const (
 	private       = 0o600
@@ -47,8 +47,8 @@ type folder struct {
 	lock *flock.Flock
 }
 
-// holdFolder makes dir if need be, locks it, and clears up after a process that was killed.
-func holdFolder(ctx context.Context, dir string, patience time.Duration) (*folder, error) {
+// lockFolder makes dir if need be, locks it, and clears up after a process that was killed.
+func lockFolder(ctx context.Context, dir string, patience time.Duration) (*folder, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err

@@ -47,7 +47,7 @@ type Forgotten struct {
 	Reports int64 `json:"reports"`
 }
 
-// Records sums up those of one kind. Those with no time of their own have none here.
+// Records sums up the records of one kind. First and Last are nil if they have no time of their own.
 type Records struct {
 	Kind  string     `json:"kind"`
 	Count int64      `json:"count"`
@@ -141,7 +141,7 @@ func (f *forgetting) findExecutions() (err error) {
 	if err != nil {
 		return err
 	}
-	// A stray may be dated before 1970, where all time starts.
+	// A record with a wrong time may be dated before 1970, where all time starts.
 	err = f.exec(`
 		CREATE OR REPLACE TEMP TABLE doomed AS
 		WITH ours AS NOT MATERIALIZED (FROM executions JOIN (FROM traits WHERE warehouse IN (SELECT unnest($1::VARCHAR[]))) ON number = traits)

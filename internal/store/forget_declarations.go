@@ -23,8 +23,8 @@ func (f *forgetting) namesWarehouse(body string) bool {
 	})
 }
 
-// concern is how a content bears on the warehouse.
-type concern struct {
+// contentMatch is how a content bears on the warehouse.
+type contentMatch struct {
 	content uint64
 	// names is set when it names the warehouse anywhere, and own when it declares a job or dataset there and no more.
 	names, own bool
@@ -32,16 +32,16 @@ type concern struct {
 	scope string
 }
 
-func (f *forgetting) concernOf(d Document) (concern, error) {
+func (f *forgetting) matchOf(d Document) (contentMatch, error) {
 	var c lineage.Content
 	if err := json.Unmarshal([]byte(d.Body), &c); err != nil {
-		return concern{}, fmt.Errorf("stored document %d: %w", d.ID, err)
+		return contentMatch{}, fmt.Errorf("stored document %d: %w", d.ID, err)
 	}
-	found := concern{content: d.ID, names: f.namesWarehouse(d.Body), scope: c.Listed}
+	found := contentMatch{content: d.ID, names: f.namesWarehouse(d.Body), scope: c.Listed}
 	switch {
 	case f.Principal != "":
 		isAccount := c.Account != nil && lineage.SameName(c.Account.Name, f.Principal)
-		return concern{content: d.ID, names: found.names && isAccount}, nil
+		return contentMatch{content: d.ID, names: found.names && isAccount}, nil
 	case c.Consumer != nil:
 		found.own, found.scope = f.Warehouse(c.Consumer.Namespace), c.Consumer.Scope
 	case len(c.Datasets) > 0:
@@ -71,14 +71,14 @@ func (f *forgetting) findDeclarations() error {
 		return err
 	}
 	err := inPages(f.tx, "id, body", "contents", "NOT "+aboutLogs, contentRows, documentFields, func(page []Document) (err error) {
-		concerns := make([]concern, len(page))
+		matches := make([]contentMatch, len(page))
 		for i, d := range page {
-			concerns[i], err = f.concernOf(d)
+			matches[i], err = f.matchOf(d)
 			if err != nil {
 				return err
 			}
 		}
-		return appendRows(f.tx, "temp.main.concerns", concerns, func(row []driver.Value, c *concern) []driver.Value {
+		return appendRows(f.tx, "temp.main.concerns", matches, func(row []driver.Value, c *contentMatch) []driver.Value {
 			return append(row, c.content, c.names, c.own, c.scope)
 		})
 	})
@@ -111,7 +111,7 @@ func (f *forgetting) findCoverage() error {
 	if f.Withdrawn == nil {
 		return nil
 	}
-	all, err := f.statedOfLogs()
+	all, err := f.logDeclarations()
 	if err != nil {
 		return err
 	}

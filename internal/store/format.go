@@ -69,7 +69,7 @@ func (f *folder) openCurrent(ctx context.Context, steps []string) (*sql.DB, erro
 		}
 	case hasLog:
 		// Opened for writing, DuckDB cuts off what it cannot replay. So look first.
-		db, _, err := f.openSound(ctx, readOnly, len(steps))
+		db, _, err := f.openChecked(ctx, readOnly, len(steps))
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func (f *folder) openCurrent(ctx context.Context, steps []string) (*sql.DB, erro
 			return nil, err
 		}
 	}
-	db, format, err := f.openSound(ctx, readWrite, len(steps))
+	db, format, err := f.openChecked(ctx, readWrite, len(steps))
 	if err != nil || format == len(steps) {
 		return db, err
 	}
@@ -90,9 +90,9 @@ func (f *folder) openCurrent(ctx context.Context, steps []string) (*sql.DB, erro
 	return openDatabase(ctx, f.path(databaseFile), readWrite)
 }
 
-// openSound refuses a database that is damaged, too new, or short of what it once acknowledged.
-func (f *folder) openSound(ctx context.Context, mode string, newest int) (*sql.DB, int, error) {
-	// DuckDB's word for a file that it may not open would pass for damage.
+// openChecked refuses a database that is damaged, too new, or short of what it once acknowledged.
+func (f *folder) openChecked(ctx context.Context, mode string, newest int) (*sql.DB, int, error) {
+	// DuckDB's error for a file that it may not open would pass for damage.
 	if err := os.Chmod(f.path(databaseFile), private); err != nil {
 		return nil, 0, err
 	}

@@ -26,7 +26,7 @@ func (s Span) condition() string {
 	return fmt.Sprintf("started >= make_timestamp(%d) AND started < make_timestamp(%d)", s.Since, s.Until)
 }
 
-func from(since int64) string { return fmt.Sprintf("started >= make_timestamp(%d)", since) }
+func startedSince(since int64) string { return fmt.Sprintf("started >= make_timestamp(%d)", since) }
 
 // logOf is the log of the activities whose ids are the query's first argument.
 func logOf(log string) string {
@@ -43,7 +43,7 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, since int64, v
 	}
 	var activity uint64
 	var place, previous [2]int64
-	return each(ctx, &s.db, "SELECT id, epoch_us(started), sequence FROM "+logOf("derived.log")+" WHERE "+from(since)+
+	return each(ctx, &s.db, "SELECT id, epoch_us(started), sequence FROM "+logOf("derived.log")+" WHERE "+startedSince(since)+
 		" ORDER BY started, sequence, reference, id",
 		[]any{activities}, []any{&activity, &place[0], &place[1]}, func() {
 			visit(activity, place[0], place == previous)
@@ -53,7 +53,7 @@ func (s *Store) EachRun(ctx context.Context, activities []uint64, since int64, v
 
 // Each span is a scan of its own, which costs as much to start as rowsPerScan do to read.
 const (
-	mostScans   = 128
+	maxScans    = 128
 	rowsPerScan = 60_000
 )
 
@@ -69,7 +69,7 @@ func (s *Store) NewestRuns(ctx context.Context, activities []uint64, spans []Spa
 		if err != nil {
 			return nil, err
 		}
-		spans = joinNearest(spans, length/max(1, rows/rowsPerScan), mostScans)
+		spans = joinNearest(spans, length/max(1, rows/rowsPerScan), maxScans)
 	}
 	scans := lists.Map(spans, func(span Span) string {
 		return "SELECT activity, started, reference FROM derived.log WHERE " + span.condition()
@@ -107,7 +107,7 @@ func (s *Store) EachRunGroup(ctx context.Context, activities []uint64, since int
 	return each(ctx, &s.db, `
 		SELECT id, literals, epoch_us(min(started)) AS first, epoch_us(max(started)), sum(runs)::BIGINT,
 			arg_min(reference, (started, reference)) AS earliest
-		FROM `+logOf("derived.log")+` WHERE `+from(since)+`
+		FROM `+logOf("derived.log")+` WHERE `+startedSince(since)+`
 		GROUP BY id, literals, date_trunc('hour', started) ORDER BY first, min(sequence), earliest, id`,
 		[]any{activities}, []any{&group.Activity, &group.Literals, &group.First, &group.Last, &group.Runs, &group.Reference},
 		func() { visit(group) })

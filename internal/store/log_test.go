@@ -88,7 +88,7 @@ func TestASplitDayIsCountedAlikeFromTheLogAndFromACut(t *testing.T) {
 				}
 			}
 		}
-		if !slices.ContainsFunc(s.daySlices.kept, func(c *daySlice) bool { return c.pieces != nil }) || len(s.daySlices.kept) > mostSlices {
+		if !slices.ContainsFunc(s.daySlices.kept, func(c *daySlice) bool { return c.pieces != nil }) || len(s.daySlices.kept) > maxSlices {
 			t.Errorf("the cuts kept are %v", s.daySlices.kept)
 		}
 	}
@@ -111,7 +111,7 @@ func TestNewestRunsAreFoundInAnyNumberOfSpans(t *testing.T) {
 	s := openTemp(t, t.TempDir())
 	var times []int64
 	var spans []Span
-	for i := range int64(mostScans + 10) {
+	for i := range int64(maxScans + 10) {
 		at := noon.UnixMicro() + i*i*fineWidth
 		times, spans = append(times, at), append(spans, Span{at, at + 1})
 	}

@@ -128,7 +128,7 @@ func (c *commit) executions() error {
 func (c *commit) unstoredRecords() ([]*packedRow, error) {
 	rows := c.batch.packed.rows
 	seed, seen := maphash.MakeSeed(), make(map[uint64]struct{}, len(rows))
-	err := c.eachNamesake(func(stored *record) { seen[maphash.Comparable(seed, *stored)] = struct{}{} })
+	err := c.eachPossibleRepeat(func(stored *record) { seen[maphash.Comparable(seed, *stored)] = struct{}{} })
 	fresh := make([]*packedRow, 0, len(rows))
 	for i := range rows {
 		before := len(seen)
@@ -140,8 +140,8 @@ func (c *commit) unstoredRecords() ([]*packedRow, error) {
 	return fresh, err
 }
 
-// eachNamesake visits the stored records that have the time and the traits of one in the batch.
-func (c *commit) eachNamesake(visit func(*record)) error {
+// eachPossibleRepeat visits the stored records that have the time and the traits of one in the batch.
+func (c *commit) eachPossibleRepeat(visit func(*record)) error {
 	rows, kinds := c.batch.packed.rows, map[[2]string]bool{}
 	for s := range c.batch.packed.senders {
 		kinds[[2]string{s.warehouse, s.source}] = true

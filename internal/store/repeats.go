@@ -11,8 +11,8 @@ type identified[T any] struct {
 	row *T
 }
 
-// stored is where a repeat of some rows would be.
-type stored struct {
+// repeatSearch says where a repeat of some rows would be.
+type repeatSearch struct {
 	table, id string
 	// near, if set, is a condition that every repeat meets, and that DuckDB can skip most of the table by.
 	near string
@@ -21,7 +21,7 @@ type stored struct {
 }
 
 // unstored gives the rows whose ids are not stored, once each.
-func unstored[T any](t tx, rows []T, idOf func(*T) uint64, place stored) ([]identified[T], error) {
+func unstored[T any](t tx, rows []T, idOf func(*T) uint64, place repeatSearch) ([]identified[T], error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
@@ -42,7 +42,7 @@ func unstored[T any](t tx, rows []T, idOf func(*T) uint64, place stored) ([]iden
 
 // find gives stored ids, among them all those asked for. Sending DuckDB an id costs several times
 // as much as reading one from it, so where few rows are near, as in a log that is in order, it reads them all.
-func (s stored) find(t tx, ids []uint64) ([]uint64, error) {
+func (s repeatSearch) find(t tx, ids []uint64) ([]uint64, error) {
 	if s.remembered != nil {
 		return slices.DeleteFunc(ids, func(id uint64) bool { return !s.remembered[id] }), nil
 	}
@@ -58,9 +58,9 @@ func (s stored) find(t tx, ids []uint64) ([]uint64, error) {
 	return collect(t.ctx, t.conn, itself[uint64], query+s.id+" IN "+idSet, ids)
 }
 
-// known is what commits keep in memory, each part from when it is first needed. Events come in small commits, for which a
+// commitCache is what commits keep in memory, each part from when it is first needed. Events come in small commits, for which a
 // query of the contents or the declarations would be the largest cost. It must be emptied when rows are deleted, or a commit fails.
-type known struct {
+type commitCache struct {
 	contents map[uint64]struct{}
 	// declared has the ids of all that were declared after a time.
 	declared      map[uint64]bool
@@ -71,7 +71,7 @@ type known struct {
 }
 
 // addContents gives those that were not there, for the caller to store.
-func (k *known) addContents(t tx, contents []Document) (fresh []identified[Document], err error) {
+func (k *commitCache) addContents(t tx, contents []Document) (fresh []identified[Document], err error) {
 	if k.contents == nil && len(contents) > 0 {
 		all, err := collect(t.ctx, t.conn, itself[uint64], "SELECT id FROM contents")
 		if err != nil {

@@ -22,7 +22,7 @@ func Restore(ctx context.Context, dir string, backup io.Reader, replace bool) (M
 	if manifest.StoreFormat > Format() {
 		return manifest, newerFormat(manifest.StoreFormat, Format())
 	}
-	f, err := holdFolder(ctx, dir, 0)
+	f, err := lockFolder(ctx, dir, 0)
 	if err != nil {
 		return manifest, err
 	}
@@ -62,7 +62,7 @@ func (f *folder) finishRestore() error {
 	if !f.has(restoredFile) {
 		return nil
 	}
-	for _, pattern := range companions {
+	for _, pattern := range companionFiles {
 		names, err := fs.Glob(os.DirFS(f.dir), pattern)
 		for _, name := range names {
 			err = errors.Join(err, os.RemoveAll(f.path(name)))

@@ -68,7 +68,7 @@ func (s *Store) replaceDatabase(ctx context.Context, draft string) error {
 	if err == nil {
 		err = install(draft, path)
 	}
-	s.known, s.rolled = known{}, nil
+	s.cache, s.rolled = commitCache{}, nil
 	s.daySlices.forget(everyDay)
 	db, reopened := openDatabase(ctx, path, readWrite)
 	if reopened != nil {

@@ -94,8 +94,8 @@ type rolled struct {
 	lastActivity uint32
 }
 
-// mostRemembered bounds each map of traits or activities. One that has more is emptied.
-const mostRemembered = 1 << 19
+// maxCached bounds each map of traits or activities. One that has more is emptied.
+const maxCached = 1 << 19
 
 type rollup struct {
 	tx
@@ -159,8 +159,8 @@ func (r *rollup) begin() error {
 	if err != nil {
 		return err
 	}
-	recipe := fmt.Sprintf("%d %x %s %s", rollupVersion, xxh3.HashString(derivedSchema), mended, r.rules.Version())
-	r.rebuilt = stored != recipe
+	fingerprint := fmt.Sprintf("%d %x %s %s", rollupVersion, xxh3.HashString(derivedSchema), mended, r.rules.Version())
+	r.rebuilt = stored != fingerprint
 	if r.rolled == nil || r.rebuilt {
 		r.rolled = &rolled{version: r.rules.Version(), traits: map[uint32]*knownTraits{}, activities: map[uint64]uint32{}}
 	}
@@ -173,7 +173,7 @@ func (r *rollup) begin() error {
 	if err := r.exec(derivedSchema); err != nil {
 		return err
 	}
-	return r.exec("INSERT INTO derived.progress VALUES (?, 0)", recipe)
+	return r.exec("INSERT INTO derived.progress VALUES (?, 0)", fingerprint)
 }
 
 // fresh is the condition that a row of evidence is new to this roll-up.

@@ -15,15 +15,15 @@ import (
 const activityColumns = `warehouse, source, principal, role, signature, claims, default_db, default_schema,
 	session_state, shape, accesses, failed, refused, wrapper, sampled`
 
-// surroundings is what other evidence says of some executions.
-type surroundings struct {
+// relatedEvidence is what other evidence says of some executions.
+type relatedEvidence struct {
 	// clients are by session, and the rest by key.
 	clients map[string]string
 	callers map[uint64][]*execution
 	claims  map[uint64][]claim
 }
 
-// claim is a run's word that it sent a statement. See parseClaims for its text.
+// claim is a run's report that it sent a statement. See parseClaims for its text.
 type claim struct {
 	at   int64
 	text string
@@ -31,7 +31,7 @@ type claim struct {
 
 // classify gives each execution its activity, and stores those that are new.
 func (r *rollup) classify(p part, executions []execution) error {
-	var around surroundings
+	var around relatedEvidence
 	err := inTurn(
 		func() error {
 			return r.stageTimes("present", firstTimes(executions, func(*execution) bool { return true }))
@@ -43,7 +43,7 @@ func (r *rollup) classify(p part, executions []execution) error {
 	if err != nil {
 		return err
 	}
-	if len(r.activities) > mostRemembered {
+	if len(r.activities) > maxCached {
 		clear(r.activities)
 	}
 	var unknown []activity
@@ -51,11 +51,11 @@ func (r *rollup) classify(p part, executions []execution) error {
 	ids, signatures := make([]uint64, len(executions)), map[[3]string][2]string{}
 	for i := range executions {
 		e, s := &executions[i], executions[i].sender.Value()
-		marks := around.marksOf(e)
-		signed, known := signatures[marks]
+		labels := around.labelsOf(e)
+		signed, known := signatures[labels]
 		if !known {
-			signed[0], signed[1] = r.rules.Signature(marks[0], marks[1], marks[2])
-			signatures[marks] = signed
+			signed[0], signed[1] = r.rules.Signature(labels[0], labels[1], labels[2])
+			signatures[labels] = signed
 		}
 		claims := around.claimsOn(e)
 		ids[i] = h.text(p.warehouse, s.source, s.principal, s.role, signed[0], claims, s.database, s.schema).
@@ -76,7 +76,7 @@ func (r *rollup) classify(p part, executions []execution) error {
 	return nil
 }
 
-// activity is told by one of its executions.
+// activity has one of its executions, which gives the fields that they all share.
 type activity struct {
 	*execution
 	id                uint64
@@ -105,19 +105,19 @@ func (r *rollup) numberActivities(warehouse string, unknown []activity) error {
 	})
 }
 
-// marksOf gives an execution's client, tag and comment. Where it has none, its session's or its caller's stands in.
-func (s *surroundings) marksOf(e *execution) [3]string {
-	marks := [3]string{cmp.Or(e.sender.Value().client, s.clients[e.session]), e.tag, e.comment}
+// labelsOf gives an execution's client, tag and comment. Where it has none, its session's or its caller's stands in.
+func (s *relatedEvidence) labelsOf(e *execution) [3]string {
+	labels := [3]string{cmp.Or(e.sender.Value().client, s.clients[e.session]), e.tag, e.comment}
 	for _, caller := range s.callers[e.parent] {
 		if e.liesNear(caller.started, caller.last) {
-			marks[1], marks[2] = cmp.Or(marks[1], caller.tag), cmp.Or(marks[2], caller.comment)
+			labels[1], labels[2] = cmp.Or(labels[1], caller.tag), cmp.Or(labels[2], caller.comment)
 		}
 	}
-	return marks
+	return labels
 }
 
 // claimsOn gives the claims on an execution, or else on its caller, or else on the first caller of all.
-func (s *surroundings) claimsOn(e *execution) string {
+func (s *relatedEvidence) claimsOn(e *execution) string {
 	if len(s.claims) == 0 {
 		return ""
 	}
@@ -156,7 +156,7 @@ func (t tx) stageTimes(table string, bySession map[string]int64) error {
 		})
 }
 
-func (r *rollup) readClients(p part, into *surroundings) error {
+func (r *rollup) readClients(p part, into *relatedEvidence) error {
 	into.clients = map[string]string{}
 	var warehouse, session, client string
 	return each(r.ctx, r.conn, "SELECT warehouse, session, client FROM sessions WHERE session IN (SELECT name FROM present) AND "+revisions(0, r.revision),
@@ -167,7 +167,7 @@ func (r *rollup) readClients(p part, into *surroundings) error {
 		})
 }
 
-func (r *rollup) readCallers(p part, executions []execution, into *surroundings) error {
+func (r *rollup) readCallers(p part, executions []execution, into *relatedEvidence) error {
 	into.callers = map[uint64][]*execution{}
 	for i := range executions {
 		if key := executions[i].parent; key != 0 {
@@ -188,7 +188,7 @@ func (r *rollup) readCallers(p part, executions []execution, into *surroundings)
 	return err
 }
 
-func (r *rollup) readClaims(p part, into *surroundings) error {
+func (r *rollup) readClaims(p part, into *relatedEvidence) error {
 	into.claims = map[uint64][]claim{}
 	var key uint64
 	var c claim

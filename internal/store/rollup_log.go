@@ -28,8 +28,8 @@ type logRow struct {
 	activity                uint32
 }
 
-// writeLog adds the rows of some executions to the log, in place of any that differ. theirs is a condition that those meet.
-func (r *rollup) writeLog(p part, theirs string, executions []execution) error {
+// writeLog adds the rows of some executions to the log, in place of any that differ. logCondition is one that those rows meet.
+func (r *rollup) writeLog(p part, logCondition string, executions []execution) error {
 	type placed struct {
 		logRow
 		place int64
@@ -38,7 +38,7 @@ func (r *rollup) writeLog(p part, theirs string, executions []execution) error {
 	var reference string
 	written := map[string][]placed{}
 	err := each(r.ctx, r.conn,
-		"SELECT rowid, reference, epoch_us(started), sequence, runs, literals, opaque, activity FROM derived.log WHERE "+p.inLog()+" AND "+theirs,
+		"SELECT rowid, reference, epoch_us(started), sequence, runs, literals, opaque, activity FROM derived.log WHERE "+p.inLog()+" AND "+logCondition,
 		nil, []any{&row.place, &reference, &row.started, &row.sequence, &row.runs, &row.literals, &row.opaque, &row.activity}, func() {
 			written[reference] = append(written[reference], row)
 		})

@@ -67,7 +67,7 @@ func (e *execution) merge(r *record, t *knownTraits, senders mergedSenders) {
 	e.mayStep = e.mayStep || t.mayStep || r.sequence == lineage.FirstOfConnection
 }
 
-// mergedSenders has what each pair comes to, which is slow to make.
+// mergedSenders caches the merge of each pair of senders, which is slow to make.
 type mergedSenders map[[2]unique.Handle[sender]]unique.Handle[sender]
 
 func (m mergedSenders) both(one, other unique.Handle[sender]) unique.Handle[sender] {
@@ -93,7 +93,7 @@ func (r *rollup) executions(p part, picked string) ([]execution, error) {
 	if err != nil {
 		return nil, err
 	}
-	executions, places, strays := make([]execution, 0, len(records)), make(map[string]int, len(records)), map[string]bool{}
+	executions, places, crossing := make([]execution, 0, len(records)), make(map[string]int, len(records)), map[string]bool{}
 	senders := mergedSenders{}
 	for i := range records {
 		next, its := &records[i], r.traits[records[i].traitsNumber]
@@ -104,23 +104,23 @@ func (r *rollup) executions(p part, picked string) ([]execution, error) {
 		}
 		executions[place].merge(next, its, senders)
 		if next.started < p.Since || next.started >= p.Until {
-			strays[next.reference] = true
+			crossing[next.reference] = true
 		}
 	}
-	if len(strays) == 0 {
+	if len(crossing) == 0 {
 		return executions, nil
 	}
 	// A record outside the part may have more within its own reach.
-	if err := stageList(r.tx, "strays", "VARCHAR", slices.Collect(maps.Keys(strays))); err != nil {
+	if err := stageList(r.tx, "strays", "VARCHAR", slices.Collect(maps.Keys(crossing))); err != nil {
 		return nil, err
 	}
 	whole, err := r.executions(p.around(executions), "reference IN (FROM strays)")
-	return append(slices.DeleteFunc(executions, func(e execution) bool { return strays[e.reference] }), whole...), err
+	return append(slices.DeleteFunc(executions, func(e execution) bool { return crossing[e.reference] }), whole...), err
 }
 
-// readTraits reads those of some records' that have not been read before.
+// readTraits reads the traits of some records, unless they are cached.
 func (r *rollup) readTraits(records []record) error {
-	if len(r.traits) > mostRemembered {
+	if len(r.traits) > maxCached {
 		clear(r.traits)
 	}
 	var missing []uint32

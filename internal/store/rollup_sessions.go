@@ -67,8 +67,8 @@ func (r *rollup) steps(p part) string {
 		UNION ALL SELECT reference FROM theirs WHERE sequence = -1 OR failed`
 }
 
-// history is what is followed of a session.
-type history struct {
+// sessionHistory is what is followed of a session.
+type sessionHistory struct {
 	session string
 	// It starts at a time, in a state.
 	since  int64
@@ -88,12 +88,12 @@ func (r *rollup) followSessions(p part, executions []execution) error {
 	if err := r.chooseFollowed(p.warehouse, "FROM present"); err != nil {
 		return err
 	}
-	sessions, err := collect(r.ctx, r.conn, func(h *history) []any { return []any{&h.session, &h.since, &h.rested} },
+	sessions, err := collect(r.ctx, r.conn, func(h *sessionHistory) []any { return []any{&h.session, &h.since, &h.rested} },
 		"SELECT session, epoch_us(since), rested FROM followed")
 	if err != nil || len(sessions) == 0 {
 		return err
 	}
-	histories, all := map[string]*history{}, part{p.warehouse, Span{p.Since, stepAround(p.Until, dayLength).Until + reach}}
+	histories, all := map[string]*sessionHistory{}, part{p.warehouse, Span{p.Since, stepAround(p.Until, dayLength).Until + reach}}
 	for i := range sessions {
 		histories[sessions[i].session], all.Since = &sessions[i], min(all.Since, sessions[i].since)
 	}
@@ -105,7 +105,7 @@ func (r *rollup) followSessions(p part, executions []execution) error {
 	// Whether DDL was committed shows later in its day, and nearly always at once.
 	err = r.follow(all, p.Until+transactionLength, histories)
 	unfinished := maps.Clone(histories)
-	maps.DeleteFunc(unfinished, func(_ string, h *history) bool { return !h.awaitsCommit() })
+	maps.DeleteFunc(unfinished, func(_ string, h *sessionHistory) bool { return !h.awaitsCommit() })
 	if err == nil && len(unfinished) > 0 {
 		err = r.follow(all, all.Until, unfinished)
 	}
@@ -116,7 +116,7 @@ func (r *rollup) followSessions(p part, executions []execution) error {
 }
 
 // follow follows some sessions through their steps in a part, up to a time.
-func (r *rollup) follow(p part, until int64, histories map[string]*history) error {
+func (r *rollup) follow(p part, until int64, histories map[string]*sessionHistory) error {
 	steps, err := r.executions(part{p.warehouse, Span{p.Since, until}}, "reference IN ("+r.steps(p)+")")
 	if err != nil {
 		return err
@@ -139,11 +139,11 @@ func (r *rollup) follow(p part, until int64, histories map[string]*history) erro
 	return nil
 }
 
-func (h *history) place(e *execution) (next int, isStep bool) {
+func (h *sessionHistory) place(e *execution) (next int, isStep bool) {
 	return slices.BinarySearchFunc(h.steps, e, (*execution).compare)
 }
 
-func (h *history) awaitsCommit() bool {
+func (h *sessionHistory) awaitsCommit() bool {
 	return slices.ContainsFunc(h.wanted, func(e *execution) bool {
 		i, isStep := h.place(e)
 		return isStep && i < len(h.followed) && h.followed[i].Unfinished
@@ -151,7 +151,7 @@ func (h *history) awaitsCommit() bool {
 }
 
 // applyHistories gives the wanted executions their states and folded texts, and stores those that are new.
-func (r *rollup) applyHistories(histories []history) error {
+func (r *rollup) applyHistories(histories []sessionHistory) error {
 	var shapes []lineage.Shape
 	var states, accesses []Document
 	ids := map[string]uint64{"": 0}
@@ -187,8 +187,8 @@ func (r *rollup) applyHistories(histories []history) error {
 		func() error { return r.addDocuments("derived.session_states", r.revision, states) })
 }
 
-// keepRests notes the last time in a part at which each long session rested.
-func (r *rollup) keepRests(p part, histories []history) error {
+// keepRests notes the last time in a part at which each long session rested, so that it can be followed from there.
+func (r *rollup) keepRests(p part, histories []sessionHistory) error {
 	var rests [][]driver.Value
 	for _, h := range histories {
 		for i := len(h.steps) - 1; i >= r.store.restSteps; i-- {
@@ -201,7 +201,7 @@ func (r *rollup) keepRests(p part, histories []history) error {
 	return appendRows(r.tx, "derived.session_starts", rests, asRow)
 }
 
-// undoRests forgets those that come after a new step of their session.
+// undoRests forgets the rests that come after a new step of their session.
 func (r *rollup) undoRests(p part, fresh []execution) error {
 	first := firstTimes(fresh, func(e *execution) bool { return e.mayStep })
 	if len(first) == 0 {
@@ -211,7 +211,7 @@ func (r *rollup) undoRests(p part, fresh []execution) error {
 		return err
 	}
 	lost, err := r.affect(`DELETE FROM derived.session_starts USING stepped
-		WHERE rested IS NOT NULL AND warehouse = ` + quoted(p.warehouse) + ` AND ` + from(p.Since) + ` AND session = name AND epoch_us(started) > since`)
+		WHERE rested IS NOT NULL AND warehouse = ` + quoted(p.warehouse) + ` AND ` + startedSince(p.Since) + ` AND session = name AND epoch_us(started) > since`)
 	r.restsLost = r.restsLost || lost > 0
 	return err
 }

@@ -18,8 +18,8 @@ func (r *rollup) redoStale() error {
 		return inTurn(func() error { return r.exec("DELETE FROM derived.session_starts WHERE rested IS NOT NULL") }, func() error { return r.redo(r.fresh()) })
 	}
 	changedSince := map[string]map[string]int64{}
-	err = r.inLots(r.fresh(), func(l lot) error {
-		if err := inTurn(func() error { return r.undoRests(l.part, l.executions) }, func() error { return r.settle(l) }); err != nil {
+	err = r.inSets(r.fresh(), func(l executionSet) error {
+		if err := inTurn(func() error { return r.undoRests(l.part, l.executions) }, func() error { return r.classifyAndLog(l) }); err != nil {
 			return err
 		}
 		for session, at := range firstTimes(l.executions, func(e *execution) bool { return e.followed && e.mayStep }) {
@@ -125,29 +125,29 @@ func (r *rollup) redoNamed(ids []string) error {
 }
 
 // redo works out again each execution that has a record which a condition picks.
-func (r *rollup) redo(picked string) error { return r.inLots(picked, r.settle) }
+func (r *rollup) redo(picked string) error { return r.inSets(picked, r.classifyAndLog) }
 
-// lot is some executions, and the part that has all their records.
-type lot struct {
+// executionSet is some executions, and the part that has all their records.
+type executionSet struct {
 	part
 	executions []execution
-	// theirs is a condition that their rows in the log meet.
-	theirs string
+	// logCondition is a condition that their rows in the log meet.
+	logCondition string
 }
 
-func (r *rollup) inLots(picked string, work func(lot) error) error {
+func (r *rollup) inSets(picked string, work func(executionSet) error) error {
 	return r.inChunks(picked, func(p part) error {
 		executions, err := r.executions(p, picked)
 		if err != nil || len(executions) == 0 {
 			return err
 		}
-		return work(lot{p.around(executions), executions, r.referencesIn(p, picked)})
+		return work(executionSet{p.around(executions), executions, r.referencesIn(p, picked)})
 	})
 }
 
-func (r *rollup) settle(l lot) error {
+func (r *rollup) classifyAndLog(l executionSet) error {
 	if err := r.classify(l.part, l.executions); err != nil {
 		return err
 	}
-	return r.writeLog(l.part, l.theirs, l.executions)
+	return r.writeLog(l.part, l.logCondition, l.executions)
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
-// texts has what is needed to follow some sessions, by id.
-type texts struct {
+// stepTexts has what is needed to follow some sessions, by id.
+type stepTexts struct {
 	shapes   map[uint64]lineage.Shape
 	accesses map[uint64]string
 }
 
 // readTexts also puts each history's steps in order. To one that folds, it adds the other executions that are wanted.
-func (r *rollup) readTexts(histories map[string]*history) (texts, error) {
-	t := texts{map[uint64]lineage.Shape{0: {}}, map[uint64]string{}}
+func (r *rollup) readTexts(histories map[string]*sessionHistory) (stepTexts, error) {
+	t := stepTexts{map[uint64]lineage.Shape{0: {}}, map[uint64]string{}}
 	if err := r.readShapes(histories, t.shapes); err != nil {
 		return t, err
 	}
@@ -46,7 +46,7 @@ func (r *rollup) readTexts(histories map[string]*history) (texts, error) {
 }
 
 // readShapes adds those of the steps that a map lacks.
-func (r *rollup) readShapes(histories map[string]*history, shapes map[uint64]lineage.Shape) error {
+func (r *rollup) readShapes(histories map[string]*sessionHistory, shapes map[uint64]lineage.Shape) error {
 	var missing []uint64
 	for _, h := range histories {
 		for _, e := range h.steps {
@@ -59,7 +59,7 @@ func (r *rollup) readShapes(histories map[string]*history, shapes map[uint64]lin
 	return r.eachByID(shapeColumns, "shapes", missing, shapeFields(&shape), func() { shapes[shape.ID] = shape })
 }
 
-func (t texts) step(e *execution, withAccessRows bool) lineage.SessionStep {
+func (t stepTexts) step(e *execution, withAccessRows bool) lineage.SessionStep {
 	step := lineage.SessionStep{Reconnects: e.sequence == lineage.FirstOfConnection, Day: int32(dayOf(e.started)), Failed: e.failed,
 		Database: e.sender.Value().database, Schema: e.sender.Value().schema, Accesses: e.accesses, Passive: e.passive}
 	switch {

@@ -14,7 +14,7 @@ const (
 	fineWidth = int64(15 * time.Minute / time.Microsecond)
 	// asksBeforeSlice is roughly how many queries for a few activities cost as much as one for all.
 	asksBeforeSlice = 8
-	mostSlices      = 4
+	maxSlices       = 4
 )
 
 // SplitDay counts the executions of some activities in a span that is part of one day.
@@ -123,7 +123,7 @@ func (cs *daySlices) ask(span Span) (c *daySlice, pieces *dayPieces, due bool) {
 		c = cs.kept[i]
 		cs.kept = slices.Delete(cs.kept, i, i+1)
 	}
-	cs.kept = append(slices.Delete(cs.kept, 0, max(0, len(cs.kept)+1-mostSlices)), c)
+	cs.kept = append(slices.Delete(cs.kept, 0, max(0, len(cs.kept)+1-maxSlices)), c)
 	c.asked++
 	return c, c.pieces, c.asked == asksBeforeSlice
 }

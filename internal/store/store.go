@@ -31,7 +31,7 @@ type Store struct {
 	writing     sync.Mutex
 	writer      *sql.Conn
 	lastUndated time.Time
-	known       known
+	cache       commitCache
 	tallies     atomic.Int64
 	// logged is the revision of the last commit that bears on the roll-up.
 	logged atomic.Int64
@@ -64,7 +64,7 @@ func open(ctx context.Context, dir string, patience time.Duration, steps []strin
 }
 
 func (s *Store) start(ctx context.Context, dir string, patience time.Duration, steps []string) (err error) {
-	s.folder, err = holdFolder(ctx, dir, patience)
+	s.folder, err = lockFolder(ctx, dir, patience)
 	if err != nil {
 		return err
 	}

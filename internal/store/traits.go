@@ -52,11 +52,11 @@ func (t tx) eachTraits(condition string, visit func(number uint32, of traits)) e
 
 // numberTraits gives each record its traits' number. It stores the traits that are new, with their shapes and accesses.
 func (c *commit) numberTraits() error {
-	if c.known.traits == nil || len(c.known.traits) > mostRemembered {
-		c.known.traits = map[traits]uint32{}
+	if c.cache.traits == nil || len(c.cache.traits) > maxCached {
+		c.cache.traits = map[traits]uint32{}
 	}
 	var unknown []traits
-	rows, numbers := c.batch.packed.rows, c.known.traits
+	rows, numbers := c.batch.packed.rows, c.cache.traits
 	for i := range rows {
 		var known bool
 		if rows[i].traitsNumber, known = numbers[rows[i].traits]; !known {
@@ -77,27 +77,27 @@ func (c *commit) numberTraits() error {
 	return nil
 }
 
-// findTraits reads all that have the shape and the access of one.
+// findTraits caches the stored traits that have the same shape and access as one of the unknown.
 func (c *commit) findTraits(unknown []traits) error {
 	err := stageList(c.tx, "sought", "UBIGINT", lists.Map(unknown, func(t traits) uint64 { return t.shape ^ t.access }))
-	if err == nil && c.known.lastTraits == 0 {
-		err = c.conn.QueryRowContext(c.ctx, "SELECT coalesce(max(number), 0) FROM traits").Scan(&c.known.lastTraits)
+	if err == nil && c.cache.lastTraits == 0 {
+		err = c.conn.QueryRowContext(c.ctx, "SELECT coalesce(max(number), 0) FROM traits").Scan(&c.cache.lastTraits)
 	}
 	if err != nil {
 		return err
 	}
-	return c.eachTraits("xor(shape, access) IN (FROM sought)", func(number uint32, of traits) { c.known.traits[of] = number })
+	return c.eachTraits("xor(shape, access) IN (FROM sought)", func(number uint32, of traits) { c.cache.traits[of] = number })
 }
 
-// addTraits stores those of some that have no number yet.
+// addTraits stores the unknown traits that findTraits gave no number.
 func (c *commit) addTraits(unknown []traits) error {
 	named := map[uint64]bool{}
-	fresh := slices.DeleteFunc(unknown, func(t traits) bool { return c.known.traits[t] != 0 })
+	fresh := slices.DeleteFunc(unknown, func(t traits) bool { return c.cache.traits[t] != 0 })
 	err := appendRows(c.tx, "traits", fresh, func(row []driver.Value, t *traits) []driver.Value {
-		c.known.lastTraits++
-		c.known.traits[*t], named[t.shape], named[t.access] = c.known.lastTraits, true, true
+		c.cache.lastTraits++
+		c.cache.traits[*t], named[t.shape], named[t.access] = c.cache.lastTraits, true, true
 		s := t.sender.Value()
-		return append(row, c.known.lastTraits, s.warehouse, s.source, s.principal, s.role, s.client, s.database, s.schema,
+		return append(row, c.cache.lastTraits, s.warehouse, s.source, s.principal, s.role, s.client, s.database, s.schema,
 			t.shape, t.rank, t.access, t.failed, t.refused, t.wrapper, t.sampled)
 	})
 	if err == nil {

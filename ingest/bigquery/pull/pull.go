@@ -104,21 +104,21 @@ func (s Settings) connect(ctx context.Context, api api, since time.Time) (*pulle
 					Text: fmt.Sprintf("%s has datasets in %s, whose jobs are not pulled. Add that to the source's regions.", project, region)}})
 				continue
 			}
-			in := place{project, region, api.in(region)}
+			in := projectRegion{project, region, api.in(region)}
 			session.Datasets, session.Dependents = append(session.Datasets, in.tables(), in.columns()), append(session.Dependents, in.routines())
 		}
 	}
 	for _, region := range lists.Distinct(regions) {
 		projects := s.Projects
 		if s.Organization {
-			others, err := place{s.Projects[0], region, api.in(region)}.projectsWithJobs(ctx, since)
+			others, err := projectRegion{s.Projects[0], region, api.in(region)}.projectsWithJobs(ctx, since)
 			if err != nil {
 				return nil, err
 			}
 			projects = lists.AddNew(projects, others...)
 		}
 		for _, project := range projects {
-			session.Histories = append(session.Histories, place{project, region, api.in(region)}.jobs())
+			session.Histories = append(session.Histories, projectRegion{project, region, api.in(region)}.jobs())
 		}
 	}
 	return session, nil

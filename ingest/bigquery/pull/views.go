@@ -20,22 +20,22 @@ var engine = puller.Engine{
 	Seconds: "UNIX_SECONDS(%s)", Backslashes: true, Group: `\`,
 }
 
-// place is one region of one project, which has an INFORMATION_SCHEMA of its own.
-type place struct {
+// projectRegion is one region of one project, which has an INFORMATION_SCHEMA of its own.
+type projectRegion struct {
 	project, region string
 	query           puller.Query
 }
 
-func (p place) view(name string) string {
+func (p projectRegion) view(name string) string {
 	return fmt.Sprintf("`%s`.`region-%s`.INFORMATION_SCHEMA.%s", p.project, p.region, name)
 }
 
-func (p place) table(view string, kind table.Kind, role string) puller.Table {
+func (p projectRegion) table(view string, kind table.Kind, role string) puller.Table {
 	return puller.Table{Name: fmt.Sprintf("%s of %s in %s", view, p.project, p.region), Kind: kind, Query: p.query,
 		Grant: fmt.Sprintf("grant roles/bigquery.%s on %s, and roles/bigquery.jobUser on the billing project", role, p.project)}
 }
 
-func (p place) jobs() puller.History {
+func (p projectRegion) jobs() puller.History {
 	columns := strings.Fields("project_id job_id parent_job_id creation_time user_email job_type statement_type state query")
 	for _, nested := range strings.Fields("error_result referenced_tables destination_table labels session_info") {
 		columns = append(columns, fmt.Sprintf("TO_JSON_STRING(%s) AS %[1]s", nested))
@@ -52,7 +52,7 @@ func (p place) jobs() puller.History {
 }
 
 // projectsWithJobs asks the organization's own view, which has no SQL and so cannot be read in their place.
-func (p place) projectsWithJobs(ctx context.Context, since time.Time) ([]string, error) {
+func (p projectRegion) projectsWithJobs(ctx context.Context, since time.Time) ([]string, error) {
 	projects, err := p.query.Texts(ctx, "SELECT DISTINCT project_id FROM "+p.view("JOBS_BY_ORGANIZATION")+
 		" WHERE creation_time >= "+engine.Time(since)+" ORDER BY 1")
 	switch {
@@ -64,21 +64,21 @@ func (p place) projectsWithJobs(ctx context.Context, since time.Time) ([]string,
 	return projects, nil
 }
 
-func (p place) tables() puller.Table {
+func (p projectRegion) tables() puller.Table {
 	t := p.table("TABLES", infoschema.Tables, "metadataViewer")
 	t.Shows, t.SQL = "views that nobody has read", "SELECT table_catalog, table_schema, table_name, table_type, "+
 		"CASE WHEN table_type LIKE '%VIEW' THEN ddl END AS view_definition FROM "+p.view("TABLES")
 	return t
 }
 
-func (p place) columns() puller.Table {
+func (p projectRegion) columns() puller.Table {
 	t := p.table("COLUMNS", infoschema.Columns, "metadataViewer")
 	t.Shows, t.SQL = "the columns that * stands for", "SELECT table_catalog, table_schema, table_name, column_name, ordinal_position, "+
 		"data_type, is_nullable, column_default FROM "+p.view("COLUMNS")+" WHERE is_hidden = 'NO'"
 	return t
 }
 
-func (p place) routines() puller.Table {
+func (p projectRegion) routines() puller.Table {
 	state := func(row *table.Row, _ source.Options) (database, statement string) { return p.project, row.Text("ddl") }
 	t := p.table("ROUTINES", table.Kind{New: listing.Reader("bigquery-routines", state)}, "metadataViewer")
 	t.Shows, t.SQL = "the columns that functions and procedures read", "SELECT ddl FROM "+p.view("ROUTINES")+" WHERE routine_body = 'SQL'"

@@ -199,7 +199,7 @@ func (r *run) readFile(ctx context.Context, log *postgres.Log, listed logFile, n
 	return nil
 }
 
-// reportRejected marks the time of a section with rejected records, which a person's word must not cover either.
+// reportRejected marks the time of a section with rejected records, so that stated coverage leaves it out too.
 func (r *run) reportRejected(file logFile) error {
 	span := r.sink.ran
 	if span.From.IsZero() {

@@ -41,13 +41,13 @@ type statsRow struct {
 	Since               *time.Time
 }
 
-type snapshot struct {
+type statsSample struct {
 	at, reset time.Time
 	rows      []statsRow
 }
 
-func (s *server) loadStats(ctx context.Context, conn *pgx.Conn) (snapshot, error) {
-	var taken snapshot
+func (s *server) loadStats(ctx context.Context, conn *pgx.Conn) (statsSample, error) {
+	var taken statsSample
 	var schema string
 	var hasInfo, readsAll bool
 	err := conn.QueryRow(ctx, marker+`select extnamespace::regnamespace::text, now(), pg_has_role('pg_read_all_stats', 'usage'),

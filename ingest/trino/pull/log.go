@@ -23,7 +23,7 @@ type Log struct {
 	Columns map[string]string `yaml:"columns"`
 	// Delay is how long after a statement starts its row may appear.
 	Delay time.Duration `yaml:"delay"`
-	// Complete is the user's word that the table holds every statement, which Downwind cannot check.
+	// Complete is the user's promise that the table holds every statement, which Downwind cannot check.
 	Complete bool `yaml:"complete"`
 }
 
@@ -33,7 +33,7 @@ var engine = puller.Engine{
 	Time: func(at time.Time) string { return at.UTC().Format("TIMESTAMP '2006-01-02 15:04:05.000 UTC'") }, Seconds: "to_unixtime(%s)", Group: "$",
 }
 
-// A log of unknown origin has no word on a statement's kind, and the engine has no parser for its SQL. These two may take a
+// A log of unknown origin does not give a statement's kind, and the engine has no parser for its SQL. These two may take a
 // query for something else, which then only travels by itself.
 const (
 	startsAsQuery = `(?i)^[\s(]*((` + puller.Comment + `)[\s(]*)*(select|with)\b`
