@@ -229,8 +229,7 @@ func (e encounter) added() judgement {
 		before, after := e.beforeAndAfter(m)
 		was, now := before.analyze(), after.analyze()
 		ambiguous := func(gap analyzer.Gap) bool {
-			name, _, _ := strings.Cut(gap.Message, " may come from ")
-			return gap.Code == analyzer.GapAmbiguousColumn && lineage.SameName(name, e.column)
+			return gap.Code == analyzer.GapAmbiguousColumn && lineage.SameName(gap.Name, e.column)
 		}
 		if countGaps(now, ambiguous) > countGaps(was, ambiguous) {
 			return fails("A bare name in it becomes ambiguous, since " + subject + " has that name too.")

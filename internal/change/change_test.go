@@ -1,11 +1,22 @@
 package change_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/downwind-data/downwind/internal/change"
+	"github.com/downwind-data/downwind/internal/sql"
+	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/dialect"
 )
+
+func TestAnUnknownColumnIsNamedInFull(t *testing.T) {
+	result := sql.Analyze(`select "Order Date", t."a.b" from (select 1 as id) t`, dialect.Postgres, analyzer.Session{}, nil)
+	if got := change.UnknownColumns(result.Statements); !slices.Equal(got, []string{"Order Date", "a.b"}) {
+		t.Errorf("got %q", got)
+	}
+}
 
 func TestCompareTypes(t *testing.T) {
 	for line, want := range map[string]change.Code{

@@ -160,8 +160,7 @@ func UnknownColumns(statements []analyzer.Statement) (names []string) {
 	for _, s := range statements {
 		for _, gap := range s.Gaps {
 			if gap.Code == analyzer.GapUnknownColumn {
-				// The analyzer's message ends with the name.
-				names = lists.AddNew(names, gap.Message[strings.LastIndexAny(gap.Message, " .")+1:])
+				names = lists.AddNew(names, gap.Name)
 			}
 		}
 	}

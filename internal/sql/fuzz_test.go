@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/downwind-data/downwind/impact/pack"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
@@ -115,19 +115,15 @@ func TestMutations(t *testing.T) {
 	})
 }
 
-// Results outlive the memory that made them, and are stored as JSON.
-func TestResultsAreStableAndSurviveJSON(t *testing.T) {
+// Results outlive the memory that made them, and are stored packed.
+func TestResultsAreStableAndSurviveStorage(t *testing.T) {
 	samples := ownSamples(t)
 	var first []analyzer.Result
 	for _, s := range samples {
 		first = append(first, s.analyze())
 	}
 	for i, s := range samples {
-		encoded, err := json.Marshal(s.analyze())
-		var decoded analyzer.Result
-		if err != nil || json.Unmarshal(encoded, &decoded) != nil {
-			t.Fatalf("%s does not survive JSON: %v", s.text, err)
-		}
+		decoded := pack.MustUnmarshal[analyzer.Result](pack.Marshal(new(s.analyze())))
 		if diff := cmp.Diff(first[i], decoded, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s:\n%s", s.text, diff)
 		}

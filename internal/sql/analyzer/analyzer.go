@@ -258,7 +258,9 @@ var problemCodes = [...]GapCode{
 	ast.Dynamic: GapDynamicSQL, ast.RoutineCall: GapRoutineCall,
 }
 
-func (b *binder) gap(code GapCode, pos int32, message string) {
+func (b *binder) gap(code GapCode, pos int32, message string) { b.gapAbout("", code, pos, message) }
+
+func (b *binder) gapAbout(name string, code GapCode, pos int32, message string) {
 	b.out.Status = max(b.out.Status, Partial)
 	message = ast.ShowHoles(message)
 	if len(b.out.Gaps) >= maxGaps || slices.ContainsFunc(b.out.Gaps, func(g Gap) bool { return g.Code == code && g.Message == message }) {
@@ -266,7 +268,7 @@ func (b *binder) gap(code GapCode, pos int32, message string) {
 	}
 	at := b.cursor
 	b.moveTo(&at, pos)
-	b.out.Gaps = append(b.out.Gaps, Gap{Code: code, Message: message, Line: at.line, Column: at.column})
+	b.out.Gaps = append(b.out.Gaps, Gap{Code: code, Message: message, Line: at.line, Column: at.column, Name: ast.ShowHoles(name)})
 }
 
 // cursor is an offset in the text, with its line and column.

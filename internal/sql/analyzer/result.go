@@ -8,7 +8,7 @@ import (
 
 // Result is the analysis of a text: one entry for each statement in it, in order.
 // Statements inside blocks and routine bodies are listed in place.
-// It is plain data that survives a round trip through JSON.
+// It is plain data, so it can be stored.
 type Result struct {
 	Statements []Statement `json:"statements,omitempty"`
 }
@@ -292,6 +292,8 @@ type Gap struct {
 	Message string  `json:"message"`
 	Line    int     `json:"line,omitempty"`
 	Column  int     `json:"column,omitempty"`
+	// Name is the one that is unknown or ambiguous, for those two codes.
+	Name string `json:"-"`
 }
 
 var aggregateNames = [...]string{"SUM", "COUNT", "AVG", "MIN", "MAX", "DISTINCT", "OTHER", "COUNT_ROWS"}

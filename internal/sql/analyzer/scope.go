@@ -188,7 +188,7 @@ func (b *binder) reference(e *ast.Expr, s *scope, c context) {
 		} else if len(name) > 1 && b.isHole(name[len(name)-2]) {
 			b.guess(name[len(name)-1], s, c)
 		} else if !b.isVariable(name[0]) && !b.scripted {
-			b.gap(GapUnknownColumn, e.Pos, "no table here is called "+strings.Join(name[:len(name)-1], "."))
+			b.gapAbout(name[len(name)-2], GapUnknownColumn, e.Pos, "no table here is called "+strings.Join(name[:len(name)-1], "."))
 			b.guess(name[len(name)-1], s, c)
 		}
 		return
@@ -231,7 +231,7 @@ func (b *binder) qualified(r *relation, name string, e *ast.Expr, c context) {
 	only := []*relation{r}
 	found := b.unlistedMatches(only, name, true, buffer[:0])
 	if len(found) == 0 {
-		b.gap(GapUnknownColumn, e.Pos, r.alias+" is not known to have a column "+name)
+		b.gapAbout(name, GapUnknownColumn, e.Pos, r.alias+" is not known to have a column "+name)
 		if b.Dialect.PostgresGrammar && len(e.Name) > 1 {
 			b.addCall(Call{Name: Name{name}, Possible: true, Arguments: 1, Rows: b.typedTable(r)})
 		}
@@ -309,13 +309,13 @@ func (b *binder) unknownName(e *ast.Expr, s *scope, c context) {
 	}
 	for at := s; at != nil; at = at.parent {
 		if found := b.matchesOfKind(at.relations, future, name, false, nil); found != nil {
-			b.gap(GapUnknownColumn, e.Pos, "no table here is known to have a column "+name)
+			b.gapAbout(name, GapUnknownColumn, e.Pos, "no table here is known to have a column "+name)
 			b.pushMatches(found, name, e.Pos, c)
 			return
 		}
 	}
 	if !b.scripted {
-		b.gap(GapUnknownColumn, e.Pos, "no table here has a column "+name)
+		b.gapAbout(name, GapUnknownColumn, e.Pos, "no table here has a column "+name)
 	}
 }
 
@@ -401,7 +401,7 @@ func (b *binder) ambiguous(name string, pos int32, sources []source) {
 		}
 	}
 	if tables != nil {
-		b.gap(GapAmbiguousColumn, pos, name+" may come from "+strings.Join(tables, " or "))
+		b.gapAbout(name, GapAmbiguousColumn, pos, name+" may come from "+strings.Join(tables, " or "))
 	}
 }
 
