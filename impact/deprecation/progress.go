@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/downwind-data/downwind/impact"
 )
@@ -152,7 +153,8 @@ func (m *Matrix) Warnings() []Warning {
 	}
 	var warnings []Warning
 	removal := m.RemovalDate(m.AsOf)
-	notice := removal - m.noticeStart()
+	// "In 30 days" is counted from a moment before the announcement is recorded, and still means 30 days.
+	notice := length(removal.Time().Sub(m.noticeStart().Time()).Round(time.Hour))
 	if least := length(m.book.policy.LeastNotice()); notice < least {
 		warnings = append(warnings, Warning{ShortNotice, fmt.Sprintf("The notice is %s, counted from %s, and the policy asks for %s.",
 			impact.Counted(days(notice), "day"), m.noticeStart().Date(), impact.Counted(days(least), "day"))})
