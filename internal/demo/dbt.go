@@ -2,11 +2,12 @@ package demo
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/lists"
 )

@@ -1,10 +1,11 @@
 package demo
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/internal/lists"
 )

@@ -2,11 +2,12 @@ package demo
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // snowflakeTime is how Snowflake writes a TIMESTAMP_LTZ by default.
