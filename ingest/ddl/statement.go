@@ -10,6 +10,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
 )
@@ -183,7 +184,7 @@ func (s statement) searchPath() *lineage.Account {
 		return nil
 	}
 	for _, analysed := range sql.Analyze(s.text(), dialect.Postgres, analyzer.Session{}, analyzer.NoCatalog).Statements {
-		if e := analysed.Effects; len(e) == 1 && e[0].Kind == analyzer.SetDefaultPath && e[0].Path != nil {
+		if e := analysed.Effects; len(e) == 1 && e[0].Kind == ast.DefaultPath && e[0].Path != nil {
 			return &lineage.Account{Name: e[0].Name, Database: e[0].Database, SearchPath: e[0].Path}
 		}
 	}

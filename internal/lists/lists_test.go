@@ -46,3 +46,12 @@ func TestEnsureMakesEachValueOnce(t *testing.T) {
 		t.Errorf("made %d values, and lists %v", made, ordered.All)
 	}
 }
+
+// A short list is searched, and a long one uses a map.
+func TestUniqueKeepsTheFirstOfEach(t *testing.T) {
+	for _, repeats := range []int{1, 100} {
+		if got := lists.Unique(slices.Repeat([]int{3, 1, 3, 2, 1}, repeats)); !slices.Equal(got, []int{3, 1, 2}) {
+			t.Errorf("%d times over gives %v", repeats, got)
+		}
+	}
+}

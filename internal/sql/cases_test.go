@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/internal/catalog"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/testkit/testenv"
 )
@@ -181,7 +182,7 @@ func (d *description) write() {
 	for _, e := range d.Effects {
 		kind := []string{"search path", "database", "prepare", "execute", "deallocate", "discard temporary", "discard all", "commit", "begin", "rollback", "role",
 			"savepoint", "rollback to", "release", "default path"}[e.Kind]
-		d.line("session", kind, strings.Join(e.Path, ",")+when(e.Kind == analyzer.SetDefaultPath, " for ")+e.Name+when(e.Database != "", " in "+e.Database)+when(e.Local, " local"), e.SQL)
+		d.line("session", kind, strings.Join(e.Path, ",")+when(e.Kind == ast.DefaultPath, " for ")+e.Name+when(e.Database != "", " in "+e.Database)+when(e.Local, " local"), e.SQL)
 	}
 	d.line("reads", each(d.Reads, func(r analyzer.Read) string {
 		return d.column(r.ColumnRef) + when(r.Fields != nil, fmt.Sprint(r.Fields)) + when(r.Possible, "?") + when(!r.Named, "~") + when(r.Named && r.Uses == 0, ":unused") +

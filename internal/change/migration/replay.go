@@ -206,9 +206,9 @@ func unread(s *analyzer.Statement) string {
 func (r *replay) statement(s *analyzer.Statement, changes []catalog.Change, text statement) {
 	for _, effect := range s.Effects {
 		switch effect.Kind {
-		case analyzer.SetSearchPath:
+		case ast.SearchPath:
 			r.session.SearchPath, r.pathSet = effect.Path, effect.Path != nil
-		case analyzer.UseDatabase:
+		case ast.UseDatabase:
 			r.session.Database = effect.Name
 		}
 	}

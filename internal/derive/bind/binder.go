@@ -13,6 +13,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 type binder struct {
@@ -209,13 +210,13 @@ func (b *binder) noteDynamic(s *parsed) {
 func (b *binder) followSession(s *parsed) {
 	for _, effect := range s.Effects {
 		switch effect.Kind {
-		case analyzer.SetSearchPath:
+		case ast.SearchPath:
 			b.SetsPath = true
-		case analyzer.SetDefaultPath:
+		case ast.DefaultPath:
 			b.SetsDefaultPath = true
-		case analyzer.Prepare:
+		case ast.Prepare:
 			b.prepared = lists.Put(b.prepared, effect.Name, effect.SQL)
-		case analyzer.Execute:
+		case ast.Execute:
 			b.execute(effect.Name)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 // searchPaths holds the defaults that warehouses keep for roles and databases, over time.
@@ -77,7 +78,7 @@ func findDefaultPaths(declarations []*evidence.Declaration, setters []*evidence.
 	for _, a := range setters {
 		for _, effect := range defaultPathsSetBy(a.SQL.Shape) {
 			owner := pathOwner{effect.Name, effect.Database}
-			if owner.role == analyzer.CurrentRole {
+			if owner.role == ast.CurrentRole {
 				owner.role = a.Principal
 			}
 			for _, day := range a.Days {
@@ -96,7 +97,7 @@ func findDefaultPaths(declarations []*evidence.Declaration, setters []*evidence.
 
 func defaultPathsSetBy(shape lineage.Shape) (effects []analyzer.Effect) {
 	for _, s := range session.EffectsOf(shape).Statements {
-		effects = append(effects, lists.Filter(s.Effects, func(e analyzer.Effect) bool { return e.Kind == analyzer.SetDefaultPath })...)
+		effects = append(effects, lists.Filter(s.Effects, func(e analyzer.Effect) bool { return e.Kind == ast.DefaultPath })...)
 	}
 	return effects
 }

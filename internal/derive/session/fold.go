@@ -11,6 +11,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 // GeneratedNames lists those of the temporary tables that it makes.
@@ -68,7 +69,7 @@ func (f *follower) fold(step lineage.SessionStep, effects *Effects) (folded *lin
 
 // runsPrepared reports whether a statement runs one that was prepared, which may name any table.
 func runsPrepared(s analyzer.Statement) bool {
-	return slices.ContainsFunc(s.Effects, func(e analyzer.Effect) bool { return e.Kind == analyzer.Execute })
+	return slices.ContainsFunc(s.Effects, func(e analyzer.Effect) bool { return e.Kind == ast.Execute })
 }
 
 func (f *follower) entriesOf(names []string) (entries map[string]string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 type follower struct {
@@ -211,8 +212,8 @@ func (f *follower) follow(step lineage.SessionStep, effects *Effects) {
 func (f *follower) fail(effects *Effects) {
 	f.aborted = f.transaction != nil && f.platform.RollsBackDDL
 	for _, s := range effects.Statements {
-		if slices.ContainsFunc(s.Effects, func(e analyzer.Effect) bool { return e.Kind == analyzer.EndTransaction }) {
-			f.apply(analyzer.Effect{Kind: analyzer.EndTransaction})
+		if slices.ContainsFunc(s.Effects, func(e analyzer.Effect) bool { return e.Kind == ast.EndTransaction }) {
+			f.apply(analyzer.Effect{Kind: ast.EndTransaction})
 		}
 	}
 }
@@ -244,7 +245,7 @@ func (f *follower) find(written analyzer.Name, session analyzer.Session) string 
 
 func (f *follower) apply(effect analyzer.Effect) {
 	switch effect.Kind {
-	case analyzer.SetSearchPath:
+	case ast.SearchPath:
 		path := effect.Path
 		if path != nil && len(path) == 0 {
 			path = []string{""}
@@ -254,19 +255,19 @@ func (f *follower) apply(effect analyzer.Effect) {
 		} else {
 			f.defaults.Path, f.defaults.LocalPath = path, nil
 		}
-	case analyzer.SetRole:
+	case ast.SetRole:
 		if effect.Local {
 			f.defaults.LocalRole = effect.Name
 		} else {
 			f.defaults.Role, f.defaults.LocalRole = effect.Name, ""
 		}
-	case analyzer.BeginTransaction:
+	case ast.BeginTransaction:
 		f.transaction = cmp.Or(f.transaction, &transaction{defaults: f.defaults, entries: map[string]string{}})
-	case analyzer.Savepoint:
+	case ast.Savepoint:
 		if f.transaction != nil {
 			f.transaction = &transaction{f.defaults, map[string]string{}, effect.Name, f.transaction}
 		}
-	case analyzer.Release:
+	case ast.Release:
 		// Its changes stay with the savepoints, which can no longer be returned to by that name.
 		for t := f.transaction; t != nil; t = t.outer {
 			if t.name == effect.Name {
@@ -274,23 +275,23 @@ func (f *follower) apply(effect analyzer.Effect) {
 				break
 			}
 		}
-	case analyzer.RollbackTo:
+	case ast.RollbackTo:
 		f.rollBack(effect.Name)
-	case analyzer.Rollback, analyzer.EndTransaction:
-		if effect.Kind == analyzer.Rollback || f.aborted {
+	case ast.Rollback, ast.EndTransaction:
+		if effect.Kind == ast.Rollback || f.aborted {
 			f.rollBack("")
 		}
 		f.endTransaction()
-	case analyzer.UseDatabase:
+	case ast.UseDatabase:
 		f.defaults = Defaults{Database: effect.Name}
-	case analyzer.Prepare:
+	case ast.Prepare:
 		f.set(PreparedKey(effect.Name), effect.SQL)
-	case analyzer.Deallocate:
+	case ast.Deallocate:
 		f.set(PreparedKey(effect.Name), "")
 		f.discard(effect.Name == "", false)
-	case analyzer.DiscardTemporary:
+	case ast.DiscardTemporary:
 		f.discard(false, true)
-	case analyzer.DiscardAll:
+	case ast.DiscardAll:
 		f.transaction, f.aborted, f.defaults = nil, false, Defaults{}
 		f.discard(true, true)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/downwind-data/downwind/internal/platform"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 // State is what earlier statements left in a session. It holds statements and no names of lasting
@@ -189,9 +190,9 @@ func Symbols(shape lineage.Shape) (opens, touches []string) {
 	for _, s := range effects.Statements {
 		for _, effect := range s.Effects {
 			switch effect.Kind {
-			case analyzer.BeginTransaction, analyzer.EndTransaction, analyzer.Rollback, analyzer.Savepoint, analyzer.RollbackTo, analyzer.Release:
+			case ast.BeginTransaction, ast.EndTransaction, ast.Rollback, ast.Savepoint, ast.RollbackTo, ast.Release:
 				touches = append(touches, transactionSymbol)
-			case analyzer.Execute, analyzer.SetDefaultPath:
+			case ast.Execute, ast.DefaultPath:
 			default:
 				opens = append(opens, transactionSymbol)
 			}

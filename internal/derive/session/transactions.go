@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
+	"github.com/downwind-data/downwind/internal/sql/ast"
 )
 
 type Outcome uint8
@@ -35,26 +36,26 @@ func (t *transactions) apply(effect analyzer.Effect, i int) {
 		at--
 	}
 	switch effect.Kind {
-	case analyzer.BeginTransaction:
+	case ast.BeginTransaction:
 		// A second BEGIN suggests that the log lacks the end of the first.
 		t.end(i, Unfinished)
 		t.begun = i + 1
-	case analyzer.EndTransaction:
+	case ast.EndTransaction:
 		if t.aborted {
 			t.end(i, RolledBack)
 		}
 		t.end(i, Committed)
-	case analyzer.Rollback:
+	case ast.Rollback:
 		t.end(i, RolledBack)
-	case analyzer.Savepoint:
+	case ast.Savepoint:
 		t.savepoints = append(t.savepoints, savepoint{effect.Name, i + 1})
-	case analyzer.RollbackTo:
+	case ast.RollbackTo:
 		t.aborted = false
 		if at >= 0 {
 			t.mark(t.savepoints[at].before, i, RolledBack)
 			t.savepoints = t.savepoints[:at+1]
 		}
-	case analyzer.Release:
+	case ast.Release:
 		if at >= 0 {
 			t.savepoints = t.savepoints[:at]
 		}
@@ -94,7 +95,7 @@ func outcomesInSession(steps []lineage.SessionStep, effects []*Effects) (outcome
 		for _, s := range effects[i].Statements {
 			for _, effect := range s.Effects {
 				// Of a statement that failed, only an end of the transaction still happens.
-				if !step.Failed || effect.Kind == analyzer.EndTransaction {
+				if !step.Failed || effect.Kind == ast.EndTransaction {
 					t.apply(effect, i)
 				}
 			}

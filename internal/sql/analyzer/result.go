@@ -229,37 +229,14 @@ type Conflict struct {
 	Constraint string   `json:"constraint,omitempty"`
 }
 
-type EffectKind = ast.SettingKind
-
-// USE SCHEMA is reported as SetSearchPath.
-const (
-	SetSearchPath    = ast.SearchPath
-	SetDefaultPath   = ast.DefaultPath
-	UseDatabase      = ast.UseDatabase
-	Prepare          = ast.Prepare
-	Execute          = ast.Execute
-	Deallocate       = ast.Deallocate
-	DiscardTemporary = ast.DiscardTemporary
-	DiscardAll       = ast.DiscardAll
-	EndTransaction   = ast.EndTransaction
-	BeginTransaction = ast.BeginTransaction
-	Rollback         = ast.Rollback
-	SetRole          = ast.SetRole
-	Savepoint        = ast.Savepoint
-	RollbackTo       = ast.RollbackTo
-	Release          = ast.Release
-)
-
-// CurrentRole stands, in the Name of a SetDefaultPath, for the role that runs the statement.
-const CurrentRole = ast.CurrentRole
-
+// Effect is a change to the session. USE SCHEMA is reported as a SearchPath.
 type Effect struct {
-	Kind EffectKind `json:"kind"`
-	Path []string   `json:"path,omitempty"`
+	Kind ast.SettingKind `json:"kind"`
+	Path []string        `json:"path,omitempty"`
 	// Local is set when the effect lasts only until the transaction ends.
 	Local bool `json:"local,omitempty"`
 	// Name is that of a database, role, savepoint or prepared statement. For one that is chosen at run time,
-	// it is empty in UseDatabase and AnySchema in SetRole. In SetDefaultPath, an empty Name or Database stands for all.
+	// it is empty in UseDatabase and AnySchema in SetRole. In DefaultPath, an empty Name or Database stands for all.
 	Name     string `json:"name,omitempty"`
 	Database string `json:"database,omitempty"`
 	SQL      string `json:"sql,omitempty"`

@@ -28,7 +28,7 @@ func (b *binder) setting(s *ast.Setting) {
 		names = names[len(names)-1:]
 		fallthrough
 	case ast.SearchPath:
-		effect.Kind, effect.Path = SetSearchPath, names
+		effect.Kind, effect.Path = ast.SearchPath, names
 		if s.Local && !b.transaction.hasLocalPath {
 			b.transaction.lastingPath = b.Session.SearchPath
 		}

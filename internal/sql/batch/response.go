@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
@@ -56,34 +57,13 @@ func respond(result analyzer.Result) Response {
 	}
 	for i, read := range r.reads {
 		out := &r.Reads[i]
-		out.Uses, out.Aggregates, out.Fields = read.Uses.Names(), read.Aggregates.Names(), distinct(read.Fields)
+		out.Uses, out.Aggregates, out.Fields = read.Uses.Names(), read.Aggregates.Names(), lists.Unique(read.Fields)
 		out.Named, out.Possible = read.Named, read.Possible
 	}
 	r.Edges, r.StarEdges = r.script.edges()
-	r.Rows, r.GroupKeys, r.JoinKeys = distinct(r.Rows), distinct(r.GroupKeys), distinct(r.JoinKeys)
-	r.Sources, r.Targets = distinct(r.Sources), distinct(r.Targets)
+	r.Rows, r.GroupKeys, r.JoinKeys = lists.Unique(r.Rows), lists.Unique(r.GroupKeys), lists.Unique(r.JoinKeys)
+	r.Sources, r.Targets = lists.Unique(r.Sources), lists.Unique(r.Targets)
 	return r.Response
-}
-
-// distinct keeps the first of each.
-func distinct[T comparable](items []T) []T {
-	// Up to here, a search costs less than a map.
-	const short = 48
-	if len(items) <= short {
-		kept := items[:0]
-		for _, item := range items {
-			if !slices.Contains(kept, item) {
-				kept = append(kept, item)
-			}
-		}
-		return kept
-	}
-	seen := make(map[T]bool, len(items))
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
 }
 
 func (r *responder) addGap(gap analyzer.Gap) {

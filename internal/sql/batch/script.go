@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
@@ -81,7 +82,7 @@ func (s *script) add(st statement) {
 		target.scratch = st.Tables[write.Table].Temporary
 		for _, c := range columns {
 			column := target.column(c.name)
-			column.origins, column.passedOn = distinct(append(column.origins, c.origins...)), false
+			column.origins, column.passedOn = lists.Unique(append(column.origins, c.origins...)), false
 		}
 	}
 	for _, change := range st.Changes {
@@ -199,5 +200,5 @@ func (s *script) edges() (edges, starEdges []Edge) {
 			}
 		}
 	}
-	return distinct(edges), distinct(starEdges)
+	return lists.Unique(edges), lists.Unique(starEdges)
 }
