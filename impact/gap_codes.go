@@ -25,12 +25,12 @@ var (
 	GapLogsIncomplete = defineGap(GapKind{Code: "LOGS_INCOMPLETE",
 		Meaning: "The logs of the database miss part of the window, or are known to leave statements out"})
 	GapAssumed = defineGap(GapKind{Code: "COVERAGE_ASSUMED",
-		Meaning: "There are logs of the window, but they were not pulled, and nobody has stated that they are whole"})
+		Meaning: "There are logs of the window, but they were not pulled, and nobody has stated that they hold every statement"})
 	GapRejected  = defineGap(GapKind{Code: "REJECTED_RECORDS", Meaning: "Log records of the window could not be read"})
 	GapNotLogged = defineGap(GapKind{Code: "READS_NOT_LOGGED",
 		Meaning: "Some reads are known to be in no log that was read, as those of a hybrid table or a replica are"})
 	GapUnreadable = defineGap(GapKind{Code: "UNREADABLE_STATEMENTS",
-		Meaning: "Statements were cut, redacted or built at run time, and could have read the column",
+		Meaning: "Statements were cut short, redacted or built at run time, and could have read the column",
 		doubt:   "%s in %s could have read it unseen (%s).", step: "ingest logs with the whole text", seenInside: true})
 	GapUndefinedView = defineGap(GapKind{Code: "UNDEFINED_VIEWS", Meaning: "Views were read whose definitions and base objects are not known",
 		doubt: "%s in %s read views whose definitions are not known (%s).", step: ingestDDL})
@@ -59,7 +59,7 @@ var (
 		NeedNotBlock: "Whatever they mention is already a possible consumer",
 		doubt: "%s in %s could not be parsed in full (%s). The known tables that they mention count as possibly read. " +
 			"`downwind status` lists the commonest."})
-	GapExported = defineGap(GapKind{Code: "EXPORTED", Meaning: "Sight ends at an unload, a spreadsheet, an extract or a share",
+	GapExported = defineGap(GapKind{Code: "EXPORTED", Meaning: "Data was copied out by an unload, a spreadsheet, an extract or a share, and who reads the copy is not known",
 		NeedNotBlock: "The export is itself a consumer"})
 	GapOmitsFilters = defineGap(GapKind{Code: "FILTERS_NOT_STATED", Meaning: "A job on the way may also filter on the columns that it names",
 		NeedNotBlock: "That job is already a consumer"})
