@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -94,8 +93,7 @@ func authorize(ctx context.Context, next graphql.OperationHandler) graphql.Respo
 	e, operation := exchangeOf(ctx), graphql.GetOperationContext(ctx)
 	fields := graphql.CollectFields(operation, operation.Operation.SelectionSet, []string{"Query", "Mutation"})
 	names := lists.Map(fields, func(field graphql.CollectedField) string { return field.Name })
-	slices.Sort(names)
-	e.outcome.Fields, e.outcome.Mutation = strings.Join(slices.Compact(names), ","), operation.Operation.Operation != ast.Query
+	e.outcome.Fields, e.outcome.Mutation = strings.Join(lists.Distinct(names), ","), operation.Operation.Operation != ast.Query
 	if err := auth.Caller(ctx).Need(auth.Admin); e.outcome.Mutation && err != nil {
 		return graphql.OneShot(e.respond(refuse(http.StatusForbidden, model.CodeForbidden, "%v", err)))
 	}

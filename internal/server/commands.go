@@ -124,32 +124,19 @@ func (rt *routes) replyReport(w http.ResponseWriter, report *ingest.Report, err 
 }
 
 func (rt *routes) backup(w http.ResponseWriter, r *http.Request) *Failure {
-	out := &download{response: w}
-	err := rt.backend.Backup(r.Context(), out)
+	// A failure before the first byte replaces this header.
+	w.Header().Set("Content-Type", "application/zstd")
+	err := rt.backend.Backup(r.Context(), w)
 	if err == nil {
-		rt.log.Info("sent a backup", "bytes", out.sent)
+		rt.log.Info("sent a backup", "bytes", recordOf(w).bytes)
 		return nil
 	}
 	rt.log.Error("backup failed", "error", err)
-	if out.sent > 0 {
+	if recordOf(w).status != 0 {
 		// The status has gone, so only a broken connection can say that this is not all.
 		panic(http.ErrAbortHandler)
 	}
 	return fail(http.StatusInternalServerError, "%v", err)
-}
-
-// download starts a success only at its first byte.
-type download struct {
-	response http.ResponseWriter
-	sent     int
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	if d.sent == 0 {
-		d.response.Header().Set("Content-Type", "application/zstd")
-	}
-	d.sent += len(p)
-	return d.response.Write(p)
 }
 
 func (rt *routes) forget(w http.ResponseWriter, r *http.Request) *Failure {

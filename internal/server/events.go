@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/ingest"
+	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/openlineage"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/trino"
@@ -135,15 +136,10 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request, body []byte
 	summary := &response.Summary
 	var events [][]lineage.Fact
 	var rejected []error
-	items := json.NewDecoder(bytes.NewReader(body))
-	// Neither Token nor Decode can fail, since the body is a valid array.
-	_, _ = items.Token()
-	for ; items.More(); summary.Received++ {
+	for item := range jsonstream.Elements(bytes.TrimSpace(body)) {
 		if summary.Received == maxBatch {
 			return fail(http.StatusRequestEntityTooLarge, "a batch holds at most %d events", maxBatch)
 		}
-		var item json.RawMessage
-		_ = items.Decode(&item)
 		if facts, err := rt.parseEvent(item, lineageEvents); err != nil {
 			rejected = append(rejected, err)
 			response.Status = "partial_success"
@@ -151,6 +147,7 @@ func (rt *routes) eventBatch(w http.ResponseWriter, r *http.Request, body []byte
 		} else {
 			events = append(events, facts)
 		}
+		summary.Received++
 	}
 	summary.Successful, summary.Failed, summary.NonRetriable = len(events), len(rejected), len(rejected)
 	if failure := rt.store(r, lineageEvents.kind, events, rejected); failure != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/config/timearg"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // decoder fills values from YAML's syntax tree. Unlike the library's, it reports every mistake,
@@ -61,11 +62,8 @@ func (d *decoder) check(place string, err error) {
 func (d *decoder) err() error {
 	const maxProblems = 50
 	slices.SortFunc(d.problems, func(a, b problem) int { return cmp.Or(a.line-b.line, strings.Compare(a.message, b.message)) })
-	var errs []error
-	for _, p := range d.problems[:min(len(d.problems), maxProblems)] {
-		errs = append(errs, fmt.Errorf("%s:%d: %s", d.path, p.line, p.message))
-	}
-	return errors.Join(errs...)
+	located := func(p problem) error { return fmt.Errorf("%s:%d: %s", d.path, p.line, p.message) }
+	return errors.Join(lists.Map(d.problems[:min(len(d.problems), maxProblems)], located)...)
 }
 
 // beside takes a relative path from the file's folder.
@@ -209,12 +207,7 @@ func (d *decoder) entries(node *yaml.Node, place string) []entry {
 		}
 	}
 	maps.Copy(d.lines, lines)
-	for _, e := range merged {
-		if !slices.ContainsFunc(own, func(earlier entry) bool { return earlier.key == e.key }) {
-			own = append(own, e)
-		}
-	}
-	return own
+	return lists.AddNewFunc(own, merged, func(a, b entry) bool { return a.key == b.key })
 }
 
 func fieldsOf(v reflect.Value) map[string]reflect.Value {

@@ -63,19 +63,10 @@ func (a *Authenticator) Tokens() ([]Token, error) {
 	return slices.Concat(a.configured, stored), err
 }
 
-// Run keeps the issuer's keys current until ctx ends.
-func (a *Authenticator) Run(ctx context.Context) {
-	if a.issuer != nil {
-		a.issuer.follow(ctx)
-	}
-}
-
 // IssuerUp reports whether the latest call for the issuer's keys succeeded, if there is an issuer.
 func (a *Authenticator) IssuerUp() (up, configured bool) {
-	if a.issuer == nil {
-		return false, false
-	}
-	return a.issuer.latest.Load().err == nil, true
+	configured = a.issuer != nil
+	return configured && a.issuer.latest.Load().err == nil, configured
 }
 
 func (a *Authenticator) Verify(ctx context.Context, secret string) (Identity, error) {

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +17,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/server/certs"
 )
 
@@ -29,6 +28,8 @@ const (
 	keysRetry    = 15 * time.Second
 	maxKeySet    = 1 << 20
 )
+
+var errIssuerDown = fmt.Errorf("%w: the issuer does not answer, and the server's log has the cause", ErrUnavailable)
 
 // issuer keeps what an OIDC issuer publishes. go-oidc's own key set would call the issuer for every
 // bad token, and trust a withdrawn key for as long as no new one is seen.
@@ -68,20 +69,17 @@ func newIssuer(settings OIDC, log *slog.Logger) (*issuer, error) {
 
 // CheckIssuerURL refuses an address at which someone on the network could put keys of their own.
 func CheckIssuerURL(address string) error {
-	u, err := url.Parse(address)
-	if err == nil && u.Host != "" {
-		local := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-		if u.Scheme == "https" || u.Scheme == "http" && local {
-			return nil
-		}
+	if !source.IsSafeURL(address) {
+		return fmt.Errorf("%q is not an https:// address", address)
 	}
-	return fmt.Errorf("%q is not an https:// address", address)
+	return nil
 }
 
-func (i *issuer) follow(ctx context.Context) {
-	for {
+// Run keeps the issuer's keys current until ctx ends, if there is an issuer.
+func (a *Authenticator) Run(ctx context.Context) {
+	for a.issuer != nil {
 		wait := keysInterval
-		if _, err := i.refresh(ctx); err != nil {
+		if _, err := a.issuer.refresh(ctx); err != nil {
 			wait = keysRetry
 		}
 		select {
@@ -114,7 +112,7 @@ func (i *issuer) refresh(ctx context.Context) (*published, error) {
 		}
 	case <-ctx.Done():
 	}
-	return nil, fmt.Errorf("%w: the issuer does not answer, and the server's log has the cause", ErrUnavailable)
+	return nil, errIssuerDown
 }
 
 func (i *issuer) fetch(ctx context.Context) (keys []crypto.PublicKey, endpoint oauth2.Endpoint, err error) {

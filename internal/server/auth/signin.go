@@ -84,7 +84,7 @@ func (a *Authenticator) FinishSignOn(ctx context.Context, back Return) (Session,
 		return Session{}, fmt.Errorf("the issuer refused the sign-in: %s, %.50q", refused.Response.Status, refused.ErrorCode)
 	} else if err != nil {
 		a.issuer.log.Error("cannot finish a sign-in", "error", err)
-		return Session{}, fmt.Errorf("%w: the issuer does not answer, and the server's log has the cause", ErrUnavailable)
+		return Session{}, errIssuerDown
 	}
 	text, _ := tokens.Extra("id_token").(string)
 	caller, token, err := a.issuer.verify(ctx, text, []string{config.ClientID})

@@ -2,7 +2,6 @@ package marquez
 
 import (
 	"cmp"
-	"iter"
 	"net/http"
 	"regexp"
 	"slices"
@@ -50,8 +49,9 @@ func find(g *impact.Graph, id string) (origin, *refusal) {
 			return o, nil
 		}
 	default:
-		for dataset, field := range splits(rest) {
-			if o, ok := findDataset(g, dataset); ok {
+		for _, colon := range colons(rest) {
+			if o, ok := findDataset(g, rest[:colon]); ok {
+				field := rest[colon+1:]
 				o.Place.Column, o.field = findColumn(o.Place.Dataset, field), field
 				if o.Place.Column != nil {
 					return o, nil
@@ -62,25 +62,20 @@ func find(g *impact.Graph, id string) (origin, *refusal) {
 	return origin{}, refuse(http.StatusNotFound, "nothing has the nodeId %q", id)
 }
 
-// splits gives the text on both sides of each colon, for as many as a real id could have.
-func splits(text string) iter.Seq2[string, string] {
+// colons gives the offset of each colon, for as many as a real id could have.
+func colons(text string) (offsets []int) {
 	const mostColons = 32
-	return func(yield func(string, string) bool) {
-		colons := 0
-		for i := 1; i < len(text) && colons < mostColons; i++ {
-			if text[i] != ':' {
-				continue
-			}
-			colons++
-			if !yield(text[:i], text[i+1:]) {
-				return
-			}
+	for i := 1; i < len(text) && len(offsets) < mostColons; i++ {
+		if text[i] == ':' {
+			offsets = append(offsets, i)
 		}
 	}
+	return offsets
 }
 
 func findDataset(g *impact.Graph, id string) (origin, bool) {
-	for namespace, text := range splits(id) {
+	for _, colon := range colons(id) {
+		namespace, text := id[:colon], id[colon+1:]
 		if d := g.DatasetNamed(namespace, text); d != nil {
 			return origin{Subject: impact.Subject{Place: impact.Place{Dataset: d}}, name: name{namespace, text}}, true
 		}
