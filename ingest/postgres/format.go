@@ -12,6 +12,7 @@ import (
 	"io"
 
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -23,9 +24,8 @@ const (
 var readers = map[string]func(context.Context, io.Reader, *tracker) error{KindCSV: readCSV, KindJSON: readJSON, KindStderr: readStderr}
 
 func Formats() []source.Format {
-	var formats []source.Format
-	for _, kind := range []string{KindCSV, KindJSON, KindStderr} {
-		formats = append(formats, source.Format{
+	return lists.Map([]string{KindCSV, KindJSON, KindStderr}, func(kind string) source.Format {
+		return source.Format{
 			Kind:           kind,
 			NeedsNamespace: true,
 			Detect:         func(head []byte, _ source.Options) bool { return KindOf(head) == kind },
@@ -40,9 +40,8 @@ func Formats() []source.Format {
 				}
 				return log.tracker.checkReadsAreLogged()
 			},
-		})
-	}
-	return formats
+		}
+	})
 }
 
 // KindOf gives the kind of a log that starts with head, or nothing if it is not PostgreSQL's.

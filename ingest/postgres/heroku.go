@@ -48,8 +48,7 @@ func isHerokuPrefix(prefix string) bool { return strings.Contains(prefix, "sql_e
 
 // herokuLayout reads Heroku's prefix, whose keys differ between plans and years.
 func herokuLayout(prefix string) (*layout, []string) {
-	l := &layout{}
-	var values []string
+	l, values := &layout{}, []string{}
 	for _, field := range herokuField.FindAllStringSubmatch(prefix, -1) {
 		l.fields, values = append(l.fields, herokuEscapes[field[1]]), append(values, field[2]+field[3])
 	}

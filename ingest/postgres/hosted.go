@@ -10,6 +10,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/timestamp"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 // sortBytes bounds the messages that are put in order at once.
@@ -58,23 +59,33 @@ func (h *hostedLog) addObject(line int, object jsonstream.Object, text []byte) e
 	if get("category") == azureCategory {
 		m.fromAzure(object)
 	}
-	if request := object.Object("protoPayload", "request"); request.Get("auditClass") != nil {
+	request := object.Object("protoPayload", "request")
+	switch {
+	case request.Get("auditClass") != nil:
 		m.fromAuditLog(request)
-	} else if object.Get("session_id") != nil {
+		return h.hold(m)
+	case object.Get("session_id") != nil:
 		h.tracker.Reject(line, errors.New("the record has no error_severity"))
-		return nil
-	} else if m.text == "" && object.Get("logging_pod") == nil && wrappedEntry.Match(text) {
-		h.tracker.Reject(line, errors.New("the record holds a line of the server's under a key that is not known"))
-		return nil
-	} else if m.text == "" || object.Get("logging_pod") != nil {
+	case object.Get("logging_pod") != nil:
 		h.tracker.Skip()
-		return nil
+	case m.text != "":
+		return h.hold(m)
+	case wrappedEntry.Match(text):
+		h.tracker.Reject(line, errors.New("the record holds a line of the server's under a key that is not known"))
+	default:
+		h.tracker.Skip()
 	}
+	return nil
+}
+
+// hold keeps a message until it can be sorted with the others.
+func (h *hostedLog) hold(m hostedMessage) error {
 	var times timestamp.Parser
 	m.at, _ = times.Parse(m.time)
 	h.waiting = append(h.waiting, m)
 	const overhead = 256
-	if h.bytes += len(m.text) + overhead; h.bytes > sortBytes {
+	h.bytes += len(m.text) + overhead
+	if h.bytes > sortBytes {
 		return h.drain()
 	}
 	return nil
@@ -122,12 +133,8 @@ func (h *hostedLog) drain() error {
 	if !slices.ContainsFunc(messages, func(m hostedMessage) bool { return m.at.IsZero() }) {
 		slices.SortStableFunc(messages, func(a, b hostedMessage) int { return a.at.Compare(b.at) })
 	}
-	chunks := map[[5]string][]hostedMessage{}
-	for _, m := range messages {
-		if m.chunks > 1 {
-			chunks[m.chunkKey()] = append(chunks[m.chunkKey()], m)
-		}
-	}
+	chunked := lists.Filter(messages, func(m hostedMessage) bool { return m.chunks > 1 })
+	chunks := lists.GroupBy(chunked, hostedMessage.chunkKey)
 	for _, m := range messages {
 		var err error
 		switch {
@@ -148,7 +155,7 @@ func (h *hostedLog) drain() error {
 	return nil
 }
 
-func (m *hostedMessage) chunkKey() [5]string {
+func (m hostedMessage) chunkKey() [5]string {
 	a := m.audit.audit
 	return [5]string{m.audit.pid, a.id, a.part, a.class, a.object}
 }

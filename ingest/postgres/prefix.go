@@ -150,7 +150,7 @@ func (p *prefixes) learnFromHead(head string) {
 // read fills in a record from an entry's prefix. It gives nil if no layout matches.
 func (p *prefixes) read(e entry, r *record) *layout {
 	l, values := p.match(e.prefix)
-	if l == nil {
+	if values == nil {
 		return nil
 	}
 	if p.configured == nil && strings.HasPrefix(e.text, "connection authorized: ") {
@@ -162,21 +162,18 @@ func (p *prefixes) read(e entry, r *record) *layout {
 	return l
 }
 
+// match gives nil values if no layout fits.
 func (p *prefixes) match(prefix string) (*layout, []string) {
-	if isHerokuPrefix(prefix) {
+	switch {
+	case isHerokuPrefix(prefix):
 		return herokuLayout(prefix)
+	case p.configured != nil:
+		return p.configured, p.configured.find(prefix)
 	}
-	layouts := p.inferred
-	if p.configured != nil {
-		layouts = []*layout{p.configured}
-	}
-	for _, l := range layouts {
+	for _, l := range p.inferred {
 		if values := l.find(prefix); values != nil {
 			return l, values
 		}
-	}
-	if p.configured != nil {
-		return nil, nil
 	}
 	setting, guessed := infer(prefix)
 	l, err := compile(setting, true)
@@ -184,10 +181,9 @@ func (p *prefixes) match(prefix string) (*layout, []string) {
 		return nil, nil
 	}
 	values := l.find(prefix)
-	if values == nil {
-		return nil, nil
+	if values != nil {
+		l.guessed = guessed
+		p.inferred = append([]*layout{l}, p.inferred[:min(len(p.inferred), maxLayouts-1)]...)
 	}
-	l.guessed = guessed
-	p.inferred = append([]*layout{l}, p.inferred[:min(len(p.inferred), maxLayouts-1)]...)
 	return l, values
 }

@@ -51,7 +51,7 @@ type tracker struct {
 
 func newTracker(kind string, options source.Options, sink source.Sink) *tracker {
 	return &tracker{Sink: sink, kind: kind, options: options, times: timestamp.Parser{Zone: options.TimeZone, DateOrder: options.DateOrder},
-		warned: map[string]bool{}, logging: loggingWatch{reads: map[loggedBy]*lineage.Span{}, silenced: map[string][]*timedChange{}},
+		warned: map[string]bool{}, logging: loggingWatch{silenced: map[string][]*timedChange{}},
 		unfiltered: map[Scope]bool{}, otherServers: map[string]time.Time{}, audits: auditWatch{reads: map[Scope]bool{}}}
 }
 
@@ -115,18 +115,18 @@ func (r *record) key() string {
 }
 
 func (t *tracker) followConnection(r *record) {
-	switch {
-	case r.session == "" && r.pid == "", r.numbered:
-	case strings.HasPrefix(r.message, "connection received: "), strings.HasPrefix(r.message, "connection authorized: "):
-		s := t.sessions.get(r.key())
-		t.sessions.setLast(s, nil)
-		s.User, s.Database, s.Client, s.Fresh, s.InTransaction = "", "", "", true, false
-		if who := authorized.FindStringSubmatch(r.message); who != nil {
-			s.User, s.Database, s.Client = who[1], who[2], who[3]
-		}
-		if at, err := t.times.Parse(r.time); err == nil {
-			s.advance(at)
-		}
+	connects := strings.HasPrefix(r.message, "connection received: ") || strings.HasPrefix(r.message, "connection authorized: ")
+	if !connects || r.numbered || r.session == "" && r.pid == "" {
+		return
+	}
+	s := t.sessions.get(r.key())
+	t.sessions.setLast(s, nil)
+	s.User, s.Database, s.Client, s.Fresh, s.InTransaction = "", "", "", true, false
+	if who := authorized.FindStringSubmatch(r.message); who != nil {
+		s.User, s.Database, s.Client = who[1], who[2], who[3]
+	}
+	if at, err := t.times.Parse(r.time); err == nil {
+		s.advance(at)
 	}
 }
 
@@ -178,17 +178,15 @@ func (t *tracker) noteStatement(r *record, s *session, sent *statement) {
 
 // noteStep learns from a line of the server's own how it logs a sender.
 func (t *tracker) noteStep(r *record, sender Scope, m message, s *statement) {
+	setting := byStatement
 	if m.timed {
+		setting = byDuration
 		t.timed.add(m.duration, s.At)
 	}
-	switch query := isQuery(verb(s.sql)); {
-	case m.duration >= slow:
-	case m.timed:
+	query := isQuery(verb(s.sql))
+	if m.duration < slow && (m.timed || query) {
 		t.unfiltered[sender], t.sawFastRead = true, t.sawFastRead || query
-		t.logging.sawRead(r.key(), sender, byDuration, s)
-	case query:
-		t.unfiltered[sender], t.sawFastRead = true, true
-		t.logging.sawRead(r.key(), sender, byStatement, s)
+		t.logging.sawRead(r.key(), sender, setting, s)
 	}
 }
 
@@ -296,8 +294,5 @@ func (t *tracker) flush() error {
 		return nil
 	}
 	t.held = nil
-	if t.heldRecords == 1 {
-		return t.Add(held)
-	}
 	return t.AddGroup(t.heldRecords, held)
 }

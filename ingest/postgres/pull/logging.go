@@ -115,22 +115,24 @@ func (l *logging) checkScopes(all settingsByScope) {
 		}
 		return true
 	}
-	databases, roles := map[string]bool{}, map[string]bool{}
+	var databases, roles []string
 	for scope := range all {
-		databases[scope.Database], roles[scope.Role] = true, true
+		databases, roles = append(databases, scope.Database), append(roles, scope.Role)
 	}
-	delete(roles, "")
+	databases, roles = lists.Distinct(databases), lists.Distinct(lists.Present(roles...))
 	reported := map[string]bool{}
 	// The server comes first, under no name.
-	for _, database := range slices.Sorted(maps.Keys(databases)) {
+	for _, database := range databases {
 		wholeServer := slices.Contains(l.databases, "")
-		if scope := (postgres.Scope{Database: database}); database != "" && !wholeServer && all.whyUnlogged(scope) != "" || lacks(scope) {
+		scope := postgres.Scope{Database: database}
+		// A database that only shares the whole server's fault needs no hole of its own.
+		if database != "" && !wholeServer && all.whyUnlogged(scope) != "" || lacks(scope) {
 			continue
 		}
 		if !wholeServer {
 			l.databases = append(l.databases, database)
 		}
-		for _, role := range slices.Sorted(maps.Keys(roles)) {
+		for _, role := range roles {
 			if !reported[role] && lacks(postgres.Scope{Role: role, Database: database}) {
 				reported[role] = database == ""
 			}
