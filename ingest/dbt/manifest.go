@@ -151,6 +151,10 @@ func (p *Project) name(node *artifact.Node) lineage.DatasetName {
 	return lineage.DatasetName{Namespace: "dbt://" + p.manifest.Project(), Name: node.ID}
 }
 
+func (p *Project) column(node *artifact.Node, name string, uses lineage.Uses) lineage.SourceColumn {
+	return lineage.SourceColumn{DatasetName: p.name(node), Column: name, Uses: uses}
+}
+
 // job starts the consumer of a node that dbt runs, with a table-level input for each parent.
 func (p *Project) job(node *artifact.Node) *lineage.Consumer {
 	job := &lineage.Consumer{

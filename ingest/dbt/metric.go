@@ -15,7 +15,7 @@ const metricColumn = "metric_value"
 
 // metric declares a metric as a dataset, so that it can feed other metrics, exposures and exports.
 func (p *Project) metric(node *artifact.Node) lineage.Dataset {
-	dataset := p.layerDataset(node, metricColumn)
+	dataset := p.layerDataset(node, lineage.Column{Name: metricColumn})
 	parents, missing := p.manifest.Parents(node)
 	if slices.ContainsFunc(parents, (*artifact.Node).HasRelation) {
 		p.defineOldMetric(&dataset, node)
@@ -27,7 +27,7 @@ func (p *Project) metric(node *artifact.Node) lineage.Dataset {
 	for _, parent := range parents {
 		made.Inputs = append(made.Inputs, p.name(parent))
 		if parent.Type == artifact.TypeMetric {
-			value.Sources = append(value.Sources, lineage.SourceColumn{DatasetName: p.name(parent), Column: metricColumn, Uses: lineage.UseOutput})
+			value.Sources = append(value.Sources, p.column(parent, metricColumn, lineage.UseOutput))
 			continue
 		}
 		measures, keys := p.measures(node, parent)
@@ -56,14 +56,14 @@ func (p *Project) measures(metric, holder *artifact.Node) (measures, keys []line
 	}
 	key := func(element string, uses lineage.Uses) {
 		if element = strings.ToLower(element); p.holds(holder, element) {
-			keys = append(keys, lineage.SourceColumn{DatasetName: p.name(holder), Column: element, Uses: uses})
+			keys = append(keys, p.column(holder, element, uses))
 		}
 	}
 	for _, element := range p.elements[holder.ID] {
 		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(measurePrefix+name, element.Name) }) {
 			continue
 		}
-		measures = append(measures, lineage.SourceColumn{DatasetName: p.name(holder), Column: element.Name, Uses: lineage.UseAggregate})
+		measures = append(measures, p.column(holder, element.Name, lineage.UseAggregate))
 		key(dimensionPrefix+cmp.Or(element.TimeDimension, holder.Defaults.TimeDimension), lineage.UseGroup)
 		key(dimensionPrefix+element.NonAdditive.Get("name").Text(), lineage.UseFilter)
 		for _, entity := range element.NonAdditive.Get("window_groupings").Texts("") {
@@ -82,11 +82,12 @@ func (p *Project) measures(metric, holder *artifact.Node) (measures, keys []line
 // defineOldMetric handles the layout up to v9, where a metric is SQL over one model.
 func (p *Project) defineOldMetric(dataset *lineage.Dataset, node *artifact.Node) {
 	conditions := lists.Map(node.Filters, func(filter struct{ Field string }) string { return filter.Field })
-	where := ""
+	where, keyword := "", "\nwhere"
 	for _, condition := range lists.Present(slices.Concat(conditions, node.Dimensions.Texts(""), []string{string(node.Timestamp)})...) {
-		where += fmt.Sprintf(" and (%s) is not null", condition)
+		where += fmt.Sprintf("%s (%s) is not null", keyword, condition)
+		keyword = " and"
 	}
-	p.define(dataset, node, []string{selectItem(cmp.Or(string(node.Expression), "*"), metricColumn)}, strings.Replace(where, " and ", "\nwhere ", 1))
+	p.define(dataset, node, []string{selectItem(cmp.Or(string(node.Expression), "*"), metricColumn)}, where)
 }
 
 // savedQuery declares a saved query, and the tables that its exports fill.
@@ -98,10 +99,8 @@ func (p *Project) savedQuery(node *artifact.Node) *lineage.Consumer {
 	parents, _ := p.manifest.Parents(node)
 	for _, metric := range parents {
 		made.Inputs = append(made.Inputs, p.name(metric))
-		made.Columns = append(made.Columns, lineage.ColumnLineage{
-			Name:    metric.Name,
-			Sources: []lineage.SourceColumn{{DatasetName: p.name(metric), Column: metricColumn, Uses: lineage.UseOutput}},
-		})
+		value := p.column(metric, metricColumn, lineage.UseOutput)
+		made.Columns = append(made.Columns, lineage.ColumnLineage{Name: metric.Name, Sources: []lineage.SourceColumn{value}})
 	}
 	for _, export := range node.Exports {
 		if export.Config.Schema == "" {

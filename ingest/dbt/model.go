@@ -8,6 +8,7 @@ import (
 
 	"github.com/downwind-data/downwind/ingest/dbt/artifact"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/sql"
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 	"github.com/downwind-data/downwind/internal/sql/lexer"
@@ -90,9 +91,9 @@ func (p *Project) usesColumns(text string) bool {
 
 // onlyGrants needs no more than each statement's first word, and so can tell even where the rest is Jinja.
 func (p *Project) onlyGrants(text string) bool {
-	return !slices.ContainsFunc(sql.Split(text, p.platform.SQL()), func(statement sql.Piece) bool {
+	return lists.All(sql.Split(text, p.platform.SQL()), func(statement sql.Piece) bool {
 		verb := lexer.Run(statement.Text, p.platform.SQL()).Tokens[0].Text
-		return verb != "grant" && verb != "revoke"
+		return verb == "grant" || verb == "revoke"
 	})
 }
 

@@ -62,9 +62,10 @@ func (p *Project) holds(holder *artifact.Node, element string) bool {
 	return slices.Contains(p.holders[element], holder)
 }
 
-func (p *Project) layerDataset(node *artifact.Node, columns ...string) lineage.Dataset {
-	dataset := lineage.Dataset{
+func (p *Project) layerDataset(node *artifact.Node, columns ...lineage.Column) lineage.Dataset {
+	return lineage.Dataset{
 		DatasetName: p.name(node),
+		Columns:     columns,
 		Complete:    len(columns) > 0,
 		Description: node.Description,
 		Owners:      p.owners(node),
@@ -72,16 +73,13 @@ func (p *Project) layerDataset(node *artifact.Node, columns ...string) lineage.D
 		Scope:       p.scope,
 		Properties:  properties("dbt_node", node.ID, "label", node.Label, "path", node.Path),
 	}
-	for _, column := range columns {
-		dataset.Columns = append(dataset.Columns, lineage.Column{Name: column})
-	}
-	return dataset
 }
 
 func (p *Project) semanticModel(node *artifact.Node) lineage.Dataset {
-	var columns, selected []string
+	var columns []lineage.Column
+	var selected []string
 	for _, element := range p.elements[node.ID] {
-		columns = append(columns, element.Name)
+		columns = append(columns, lineage.Column{Name: element.Name})
 		selected = append(selected, selectItem(string(element.Expr), element.Name))
 	}
 	dataset := p.layerDataset(node, columns...)
@@ -133,7 +131,7 @@ func (p *Project) mentioned(jinja artifact.Free, uses lineage.Uses) (columns []l
 			continue
 		case call[1] == "Metric":
 			if metric := p.manifest.Named(artifact.TypeMetric, call[2]); metric != nil {
-				found = []lineage.SourceColumn{{DatasetName: p.name(metric), Column: metricColumn, Uses: uses}}
+				found = []lineage.SourceColumn{p.column(metric, metricColumn, uses)}
 			}
 		case call[1] == "Entity":
 			found = p.element(entityPrefix, path, uses)
@@ -161,9 +159,9 @@ func (p *Project) element(prefix string, path []string, uses lineage.Uses) []lin
 	}
 	var columns []lineage.SourceColumn
 	for _, holder := range holders {
-		columns = append(columns, lineage.SourceColumn{DatasetName: p.name(holder), Column: name, Uses: uses})
+		columns = append(columns, p.column(holder, name, uses))
 		if p.holds(holder, entityPrefix+entity) {
-			columns = append(columns, lineage.SourceColumn{DatasetName: p.name(holder), Column: entityPrefix + entity, Uses: lineage.UseJoin})
+			columns = append(columns, p.column(holder, entityPrefix+entity, lineage.UseJoin))
 		}
 	}
 	return columns

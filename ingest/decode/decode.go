@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/source"
@@ -26,12 +25,7 @@ func Open(name string, r io.Reader, encoding Encoding) (source.File, io.Closer, 
 	switch {
 	case err != nil:
 	case IsParquet(start):
-		if onDisk, ok := r.(*os.File); ok && len(opened) == 0 {
-			if info, err := onDisk.Stat(); err == nil && info.Mode().IsRegular() {
-				content = io.NewSectionReader(onDisk, 0, info.Size())
-			}
-		}
-		file.Head, file.Body, err = openParquet(content, &opened)
+		file.Head, file.Body, err = openParquet(r, content, &opened)
 	case IsDescriptorSet(start):
 		file.Head, file.Body, err = peek(content, HeadSize)
 	default:

@@ -19,11 +19,12 @@ func IsParquet(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(parquetMagic)) && bytes.IndexByte(head, 0) >= 0
 }
 
-// openParquet copies a stream to a temporary file, since Parquet is read out of order.
-func openParquet(r io.Reader, opened *closers) (head []byte, body *io.SectionReader, err error) {
-	if body, ok := r.(*io.SectionReader); ok {
-		head, err = parquetHead(body)
-		return head, body, err
+// openParquet reads a plain file in place. Other content is copied to a temporary file, since Parquet is read out of order.
+func openParquet(raw, content io.Reader, opened *closers) ([]byte, io.Reader, error) {
+	if file, ok := raw.(*os.File); ok && len(*opened) == 0 {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return parquetParts(file, info.Size())
+		}
 	}
 	file, err := os.CreateTemp("", "downwind-*")
 	if err != nil {
@@ -32,13 +33,11 @@ func openParquet(r io.Reader, opened *closers) (head []byte, body *io.SectionRea
 	// Where an open file can be unlinked, no logged SQL is left on disk even if the process is killed.
 	_ = os.Remove(file.Name())
 	*opened = append(*opened, temporary{file})
-	size, err := io.Copy(file, r)
+	size, err := io.Copy(file, content)
 	if err != nil {
 		return nil, nil, err
 	}
-	body = io.NewSectionReader(file, 0, size)
-	head, err = parquetHead(body)
-	return head, body, err
+	return parquetParts(file, size)
 }
 
 type temporary struct{ *os.File }
@@ -48,15 +47,15 @@ func (t temporary) Close() error {
 	return t.File.Close()
 }
 
-// parquetHead gives a Parquet file without its rows: the magic, and the footer that names the columns.
-func parquetHead(file *io.SectionReader) ([]byte, error) {
+// parquetParts gives a Parquet file's head and body. The head is the magic, and the footer that names the columns.
+func parquetParts(file *os.File, size int64) ([]byte, io.Reader, error) {
 	var trailer [8]byte
-	_, err := file.ReadAt(trailer[:], file.Size()-int64(len(trailer)))
-	size := int64(binary.LittleEndian.Uint32(trailer[:])) + int64(len(trailer))
-	if err != nil || string(trailer[4:]) != parquetMagic || size > min(file.Size(), maxFooter) {
-		return nil, errors.New("the Parquet file is cut short, and cannot be read without its end: copy or export it again")
+	_, err := file.ReadAt(trailer[:], size-int64(len(trailer)))
+	footer := int64(binary.LittleEndian.Uint32(trailer[:])) + int64(len(trailer))
+	if err != nil || string(trailer[4:]) != parquetMagic || footer > min(size, maxFooter) {
+		return nil, nil, errors.New("the Parquet file is cut short, and cannot be read without its end: copy or export it again")
 	}
-	head := append([]byte(parquetMagic), make([]byte, size)...)
-	_, err = file.ReadAt(head[len(parquetMagic):], file.Size()-size)
-	return head, err
+	head := append([]byte(parquetMagic), make([]byte, footer)...)
+	_, err = file.ReadAt(head[len(parquetMagic):], size-footer)
+	return head, io.NewSectionReader(file, 0, size), err
 }

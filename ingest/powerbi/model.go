@@ -85,10 +85,7 @@ func (r *reader) newModelReader(w *workspace, m model) *modelReader {
 			queries = append(queries, mashup.Query{Name: t.Name, Expression: t.Source[0].Expression})
 		}
 	}
-	for _, shared := range m.Expressions {
-		queries = append(queries, mashup.Query(shared))
-	}
-	mr.queries = mashup.NewModel(queries, mr.native)
+	mr.queries = mashup.NewModel(append(queries, m.Expressions...), mr.native)
 	return mr
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/downwind-data/downwind/ingest/powerbi/mashup"
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 )
@@ -51,7 +52,7 @@ type dashboard struct {
 type model struct {
 	item
 	Tables                                                       []modelTable
-	Expressions                                                  []struct{ Name, Expression string }
+	Expressions                                                  []mashup.Query
 	UpstreamDatasets                                             []struct{ TargetDatasetID guid }
 	TargetStorageMode, ContentProviderType, SchemaRetrievalError string
 }

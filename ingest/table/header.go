@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/decode"
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/source"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const (
@@ -56,7 +57,7 @@ func (l layout) has(headings []string) bool {
 
 func (l layout) open(body io.Reader, row *Row) records {
 	if l.json {
-		return newJSONRows(body)
+		return &jsonRows{values: jsonstream.NewReader(body)}
 	}
 	row.setHeadings(l.headings)
 	if l.oldMac {
@@ -79,9 +80,6 @@ func appendNormal(to []byte, heading string) []byte {
 	}
 	return to
 }
-
-// jsonHeadings takes the keys of several objects, since an export may leave out those that are null.
-func jsonHeadings(head []byte) []string { return slices.Concat(jsonstream.Keys(head)...) }
 
 // findHeader tries each delimiter on each of the first rows.
 func findHeader(head []byte, options source.Options, fits func(layout) bool) (layout, bool) {
@@ -129,7 +127,7 @@ func headerWith(head []byte, delimiter byte, options source.Options, fits func(l
 		// that nor rows of its own width below it.
 		if len(found.known) > widestAbove && fits(found) {
 			found.delimiter, found.above = delimiter, above
-			found.spaced = !slices.ContainsFunc(found.headings[1:], func(h string) bool { return !strings.HasPrefix(h, " ") })
+			found.spaced = lists.All(found.headings[1:], func(h string) bool { return strings.HasPrefix(h, " ") })
 			if n == 0 || found.hasRows(head) {
 				return found, true
 			}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"errors"
-	"io"
 
 	"github.com/downwind-data/downwind/ingest/jsonstream"
 )
@@ -16,8 +15,6 @@ type jsonRows struct {
 	keys  []string
 	slots []int
 }
-
-func newJSONRows(body io.Reader) *jsonRows { return &jsonRows{values: jsonstream.NewReader(body)} }
 
 func (j *jsonRows) next(row *Row) error {
 	value, err := j.values.Next()

@@ -5,6 +5,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/downwind-data/downwind/ingest/decode"
+	"github.com/downwind-data/downwind/ingest/jsonstream"
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/internal/lists"
 )
@@ -60,12 +62,13 @@ func (k Kind) detect(head []byte, options source.Options) bool {
 
 // locate finds the headings, if the file has those that the kind needs.
 func (k Kind) locate(head []byte, options source.Options) (layout, bool) {
-	fits := func(l layout) bool { return !slices.ContainsFunc(k.Needs, func(n []string) bool { return !l.has(n) }) }
+	fits := func(l layout) bool { return lists.All(k.Needs, l.has) }
 	if decode.IsParquet(head) {
 		found := newLayout(parquetHeadings(head), options)
 		return found, fits(found)
 	}
-	inJSON := newLayout(jsonHeadings(head), options)
+	// The keys of several objects count, since an export may leave out those that are null.
+	inJSON := newLayout(slices.Concat(jsonstream.Keys(head)...), options)
 	inJSON.json = len(inJSON.headings) > 0
 	if fits(inJSON) {
 		return inJSON, true
@@ -101,9 +104,7 @@ func (k Kind) read(ctx context.Context, file source.File, options source.Options
 	reader := k.New(options, sink)
 	err := each(ctx, rows, row, reader.Row)
 	if reader.End != nil && ctx.Err() == nil {
-		if endErr := reader.End(err == nil && row.Whole()); err == nil {
-			err = endErr
-		}
+		err = cmp.Or(err, reader.End(err == nil && row.Whole()))
 	}
 	return err
 }
@@ -128,10 +129,7 @@ func each(ctx context.Context, rows records, row *Row, visit func(*Row) error) e
 
 func (k Kind) missingHeadings() error {
 	usual := lists.Map(k.Needs, func(need []string) string { return need[0] })
-	advice := k.Advice
-	if advice == "" {
-		advice = "export it with its headings"
-	}
+	advice := cmp.Or(k.Advice, "export it with its headings")
 	return fmt.Errorf("found no header row with %s: %s, or give each column's position, as in --column %s=1; %s",
 		strings.Join(usual, ", "), advice, usual[0], decode.EncodingAdvice)
 }

@@ -23,10 +23,11 @@ const parquetBatch = 64
 // of 320 kB statements, which this reads in less than half of that.
 type parquetRows struct {
 	columns []*parquet.Column
-	groups  []parquet.RowGroup
 	rows    parquet.Rows
 	file    *parquet.File
 	pages   pageChecker
+	// group is the index of the next row group.
+	group int
 	// together is how many rows are read at once. Each may keep its pages in memory.
 	together int
 	// batch is the part of buffer that is yet to be given.
@@ -70,11 +71,9 @@ func openParquet(body io.Reader, row *Row) (*parquetRows, error) {
 		return nil, err
 	}
 	p := &parquetRows{file: file, pages: pageChecker{file: copied}, buffer: make([]parquet.Row, parquetBatch)}
-	p.columns, p.groups = file.Root().Columns(), file.RowGroups()
+	p.columns = file.Root().Columns()
 	p.record.leaves = make([][]parquet.Value, len(file.Schema().Columns()))
-	for _, column := range p.columns {
-		row.columns = append(row.columns, row.headingSlot(column.Name()))
-	}
+	row.setHeadings(lists.Map(p.columns, (*parquet.Column).Name))
 	return p, nil
 }
 
@@ -109,24 +108,24 @@ func (p *parquetRows) next(row *Row) (err error) {
 
 func (p *parquetRows) readBatch() error {
 	if p.rows == nil {
-		if len(p.groups) == 0 {
+		if p.group == len(p.file.RowGroups()) {
 			return io.EOF
 		}
-		all := p.file.Metadata().RowGroups
-		memory, err := p.pages.check(&all[len(all)-len(p.groups)], p.file.Size())
+		memory, err := p.pages.check(&p.file.Metadata().RowGroups[p.group], p.file.Size())
 		if err != nil {
 			return err
 		}
 		p.together = min(max(int(freePages/(memory+1)), 1), parquetBatch)
-		p.rows, p.groups = p.groups[0].Rows(), p.groups[1:]
+		p.rows = p.file.RowGroups()[p.group].Rows()
+		p.group++
 	}
 	n, err := p.rows.ReadRows(p.buffer[:p.together])
 	p.batch = p.buffer[:n]
-	if n > 0 && (err == nil || errors.Is(err, io.EOF)) {
-		// The values live in the reader's pages, so it is closed only once it gives no more.
-		return nil
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
-	if err == nil || errors.Is(err, io.EOF) {
+	// The values live in the reader's pages, so it is closed only once it gives no more.
+	if n == 0 && err == nil {
 		err, p.rows = p.rows.Close(), nil
 	}
 	return err

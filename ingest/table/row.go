@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/ingest/source"
 	"github.com/downwind-data/downwind/ingest/timestamp"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 const noSlot = -1
@@ -154,12 +155,7 @@ func (r *Row) reset(line int) {
 	clear(r.cells)
 }
 
-func (r *Row) setHeadings(headings []string) {
-	r.columns = r.columns[:0]
-	for _, heading := range headings {
-		r.columns = append(r.columns, r.headingSlot(heading))
-	}
-}
+func (r *Row) setHeadings(headings []string) { r.columns = lists.Map(headings, r.headingSlot) }
 
 // put keeps the first of two cells with one heading, as a join of two views gives, unless it is null.
 func (r *Row) put(slot int, c cell) {

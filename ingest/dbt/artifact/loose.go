@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/go-json-experiment/json"
@@ -59,8 +60,6 @@ func (f *Free) UnmarshalJSON(data []byte) error {
 
 func (f Free) Get(path ...string) Free { return jsonstream.Get(f, path...) }
 
-func (f Free) IsObject() bool { return len(f) > 0 && f[0] == '{' }
-
 // Items gives the elements of an array, or else the value alone.
 func (f Free) Items() []Free {
 	if len(f) > 0 && f[0] != '[' {
@@ -85,7 +84,7 @@ func (f Free) Text() string {
 func (f Free) Texts(key string) []string {
 	var texts []string
 	for _, item := range f.Items() {
-		if item.IsObject() {
+		if bytes.HasPrefix(item, []byte("{")) {
 			item = item.Get(key)
 		}
 		if text := item.Text(); text != "" {

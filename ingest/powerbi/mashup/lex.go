@@ -81,11 +81,7 @@ func (l *lexer) skipSpace() {
 		l.next = len(l.source) - len(rest)
 		switch {
 		case strings.HasPrefix(rest, "//"):
-			if end := strings.IndexAny(rest, "\r\n"); end >= 0 {
-				rest = rest[end:]
-			} else {
-				rest = ""
-			}
+			rest = strings.TrimLeftFunc(rest, func(c rune) bool { return c != '\r' && c != '\n' })
 		case strings.HasPrefix(rest, "/*"):
 			_, rest, _ = strings.Cut(rest[2:], "*/")
 		default:

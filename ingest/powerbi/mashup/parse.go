@@ -255,17 +255,14 @@ func (p *parser) expressions(closing string) (items []expr) {
 
 // bracket reads a record, or a field of the current row.
 func (p *parser) bracket() expr {
-	before := p.lexer
-	if !p.at("]") {
-		if p.at("[") {
-			return p.field(nameExpr(rowName))
-		}
+	before, isField := p.lexer, p.at("[")
+	if !isField && !p.at("]") {
 		p.fieldName()
-		isField := p.at("]")
+		isField = p.at("]")
 		p.lexer = before
-		if isField {
-			return p.field(nameExpr(rowName))
-		}
+	}
+	if isField {
+		return p.field(nameExpr(rowName))
 	}
 	var record recordExpr
 	p.separated("]", func() { record = append(record, p.binding(p.fieldName())) })
