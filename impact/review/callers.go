@@ -32,7 +32,7 @@ func (c callee) in(text string, d *dialect.Dialect) bool {
 	return sql.Names(text, c.name, d)
 }
 
-func (t texts) anyNames(c callee, all []*impact.Text) bool {
+func (t *textCache) anyNames(c callee, all []*impact.Text) bool {
 	return slices.ContainsFunc(all, func(text *impact.Text) bool { return c.in(t.statementText(text), dialectOf(text)) })
 }
 

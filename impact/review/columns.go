@@ -19,9 +19,10 @@ import (
 // This file judges the signals that change a dataset's list of columns.
 
 const starView = "It is a view over a star, and Snowflake fails it until it is recreated, since " + subject
+const viewOverDropped = "It is a view over " + subject + ": the warehouse refuses the drop, or with CASCADE drops the view."
 
 func (e encounter) failsAsStarView() bool {
-	return e.storedView() && platform.Of(e.dataset.Namespace).StarViewsFail && e.passes()
+	return e.storedView() && platform.Of(e.dataset.Namespace).StarViewsFail && e.starCarries()
 }
 
 // beforeAndAfter shows a statement its tables before and after the whole proposal, with what the signal carries too.
@@ -66,10 +67,10 @@ func (e encounter) missing() judgement {
 	behind := slices.ContainsFunc(e.d.Links, func(l impact.Link) bool { return e.reaches(l) && l.Certain && l.Flags&impact.ThroughView != 0 })
 	renamed := e.f.Kind == change.ColumnRenamed
 	switch {
-	case (named || hasStar) && e.follows():
+	case (named || hasStar) && e.followsRename():
 		return unaffected("The warehouse makes a view follow the rename of " + subject + ".")
 	case !renamed && e.boundView() && (named || hasStar || e.anyMention(mention.hasStar)):
-		return fails("It is a view over " + subject + ": the warehouse refuses the drop, or with CASCADE drops the view.")
+		return fails(viewOverDropped)
 	case behind && len(e.mentions()) == 0:
 		return fails("It reads " + subject + " through a view.")
 	case named && e.anyMention(e.bindsElsewhere):
@@ -81,8 +82,8 @@ func (e encounter) missing() judgement {
 	case e.failsAsStarView():
 		return fails(starView + " goes.")
 	}
-	if v := e.structure(); v.effect != "" {
-		return v
+	if j := e.judgeByShape(); j.effect != "" {
+		return j
 	}
 	switch {
 	case hasStar && e.anyMention(mention.writesByPosition) && renamed:
@@ -91,7 +92,7 @@ func (e encounter) missing() judgement {
 		return fails("It writes by position, so without " + subject + " later values land in columns of another type.")
 	case hasStar && e.anyMention(mention.writesByPosition):
 		return e.affectAll(ChangesSilently, "It writes by position, so without "+subject+" later values land in other columns.")
-	case hasStar && e.passes():
+	case hasStar && e.starCarries():
 		e.emit(signal{kind: missing, dataset: e.d.Dataset, column: e.column, certain: e.certain})
 		return judgement{effect: ChangesSilently, reason: "Its star no longer gives " + subject + ".", certain: true}
 	case hasStar:
@@ -102,8 +103,8 @@ func (e encounter) missing() judgement {
 	return judgement{}
 }
 
-// passes reports whether a star carries the signal's column into the dependent under its own name.
-func (e encounter) passes() bool {
+// starCarries reports whether a star carries the signal's column into the dependent under its own name.
+func (e encounter) starCarries() bool {
 	if len(e.mentions()) > 0 {
 		return e.anyMention(func(m mention) bool { return m.passesOn(e.column) })
 	}
@@ -130,8 +131,8 @@ func (e encounter) bindsElsewhere(m mention) bool {
 	return countGaps(after.analyze(), every) <= countGaps(before.analyze(), every)
 }
 
-// structure finds what a new list of columns does to pairings by position, to distinct rows and to NATURAL joins.
-func (e encounter) structure() judgement {
+// judgeByShape finds what a new list of columns does to pairings by position, to distinct rows and to NATURAL joins.
+func (e encounter) judgeByShape() judgement {
 	for _, m := range e.mentions() {
 		before, after := e.beforeAndAfter(m)
 		if (m.hasStar() || m.writesByPosition()) && e.f.Kind != change.ColumnRenamed {
@@ -141,11 +142,11 @@ func (e encounter) structure() judgement {
 				if now.Surplus == was[i].Surplus || lenient && (now.Surplus <= 0 || now.Surplus < was[i].Surplus) {
 					continue
 				}
-				v := fails("The sides of its UNION, INTERSECT or EXCEPT differ in width, since a star covers " + subject + ".")
+				j := fails("The sides of its UNION, INTERSECT or EXCEPT differ in width, since a star covers " + subject + ".")
 				if now.Insert {
-					v.reason, v.writer = "It inserts by position, and "+subject+" changes the number of columns.", m.inserts() != nil
+					j.reason, j.writer = "It inserts by position, and "+subject+" changes the number of columns.", m.inserts() != nil
 				}
-				return v
+				return j
 			}
 		}
 		if m.hasStar() && m.syntax().comparesRows && e.f.Kind != change.ColumnRenamed && !m.syntax().naturalJoin &&
@@ -216,8 +217,8 @@ func (e encounter) added() judgement {
 		return fails(starView + " is added.")
 	}
 	for _, m := range e.mentions() {
-		if v := e.takesEveryColumn(m); v.effect != "" {
-			return v
+		if j := e.takesEveryColumn(m); j.effect != "" {
+			return j
 		}
 		if !sql.Names(m.sql(), e.column, dialectOf(m.text)) {
 			continue
@@ -238,10 +239,10 @@ func (e encounter) added() judgement {
 			return e.affectAll(ChangesSilently, "A bare name in it comes to mean "+subject+".")
 		}
 	}
-	if v := e.structure(); v.effect != "" {
-		return v
+	if j := e.judgeByShape(); j.effect != "" {
+		return j
 	}
-	if e.passes() && !e.anyMention(mention.writesByPosition) {
+	if e.starCarries() && !e.anyMention(mention.writesByPosition) {
 		e.emit(signal{kind: added, dataset: e.d.Dataset, column: e.column, certain: e.certain})
 	}
 	return judgement{}
@@ -253,12 +254,12 @@ func (e encounter) takesEveryColumn(m mention) judgement {
 		return judgement{}
 	}
 	if write := m.inserts(); write != nil && write.Positional && !m.syntax().selects && m.command().Verb == "copy" && !m.command().ByName {
-		v := judgement{effect: Fails, reason: "It loads by position, and its files have no field for " + subject + ".", certain: true, writer: true}
+		j := judgement{effect: Fails, reason: "It loads by position, and its files have no field for " + subject + ".", certain: true, writer: true}
 		// The other warehouses can be told to let that pass, and match some formats by name.
 		if !m.platform().StrictLoads {
-			v.effect = MayChange
+			j.effect = MayChange
 		}
-		return v
+		return j
 	}
 	switch {
 	case m.Exports && m.passesOn(e.column):
@@ -298,8 +299,7 @@ func (e encounter) required() judgement {
 	for _, m := range e.mentions() {
 		write := m.inserts()
 		read, _ := m.read(e.column)
-		fills := write != nil && (write.Positional && e.f.column != nil ||
-			slices.ContainsFunc(write.Outputs, func(o analyzer.Output) bool { return lineage.SameName(o.Name, e.column) }))
+		fills := write != nil && (write.Positional && e.f.column != nil || setsColumn(write, e.column))
 		switch {
 		case e.d.Reading == nil:
 		case write != nil && !fills && e.f.To != change.WithDefault:
@@ -316,14 +316,14 @@ func (e encounter) reordered() judgement {
 		switch {
 		case e.d.proposed != nil || e.boundView():
 		case m.writesByPosition() || m.hasStar() && slices.ContainsFunc(meaning.Matches(tablesAs{m, columnsOf}.query()), func(match meaning.Match) bool { return !match.Insert }):
-			v := e.affectAll(ChangesSilently, "It takes the columns of "+subject+" by position.")
-			v.writer = m.inserts() != nil
-			return v
+			j := e.affectAll(ChangesSilently, "It takes the columns of "+subject+" by position.")
+			j.writer = m.inserts() != nil
+			return j
 		case m.Exports && m.hasStar():
 			return e.affectAll(MayChange, "It exports the columns of "+subject+" in their order.")
 		}
 	}
-	if e.d.proposed == nil && !e.boundView() && e.passes() {
+	if e.d.proposed == nil && !e.boundView() && e.starCarries() {
 		e.emit(signal{kind: reordered, dataset: e.d.Dataset, certain: e.certain})
 	}
 	return judgement{}
@@ -338,15 +338,13 @@ func (e encounter) namesLostField() bool {
 	return e.sure && e.anyMention(func(m mention) bool {
 		script := m.parse()
 		defer script.Release()
-		for node := range ast.All(script.Statements) {
-			if name, ok := node.(*ast.Expr); ok && name.Kind == ast.Column {
-				for i := range max(0, len(name.Name)-len(steps)+1) {
-					if slices.EqualFunc(name.Name[i:i+len(steps)], steps, lineage.SameName) {
-						return true
-					}
+		return anyExpr(script.Statements, func(name *ast.Expr) bool {
+			for i := range len(name.Name) - len(steps) + 1 {
+				if name.Kind == ast.Column && slices.EqualFunc(name.Name[i:i+len(steps)], steps, lineage.SameName) {
+					return true
 				}
 			}
-		}
-		return false
+			return false
+		})
 	})
 }

@@ -31,7 +31,7 @@ func (r *reviewer) noteDeprecation(f *Finding) {
 	}
 	f.Notes = append(f.Notes, fmt.Sprintf("%s. %d of its %d direct consumers have yet to move.", note, m.Count().Left, len(m.Rows)))
 	f.deprecated, f.moved = true, m.Movers()
-	if !slices.Contains([]change.Kind{change.ColumnRemoved, change.ColumnRenamed, change.DatasetRemoved, change.DatasetRenamed}, f.Kind) {
+	if !f.Kind.LosesName() {
 		return
 	}
 	f.early = !d.Undated && m.AsOf.Day() < date.Day()

@@ -27,7 +27,7 @@ type search struct {
 func (r *reviewer) findHurt(f *Finding) ([]impact.Gap, error) {
 	s := &search{inquiry: inquiry{r, f}}
 	if f.Object == "" && f.dataset != nil {
-		s.gaps, s.err = r.follow(f)
+		s.gaps, s.err = r.follow(f, nil)
 		s.addRunners(f.dataset)
 		if f.Column != "" || f.Kind == change.DataRestated || f.Kind == change.DatasetRemoved {
 			for _, partition := range r.objectsOf(f.Namespace).below(f.dataset) {
@@ -42,7 +42,7 @@ func (r *reviewer) findHurt(f *Finding) ([]impact.Gap, error) {
 		return a.Effect == Unaffected && a.Workload != nil && a.Workload.Object != nil && !a.Workload.Object.Kind.IsRoutine()
 	})
 	slices.SortStableFunc(f.Affected, func(a, b Affected) int { return weight(&b) - weight(&a) })
-	return slices.DeleteFunc(slices.Clone(s.gaps), s.fromUpdatedCode), s.err
+	return slices.DeleteFunc(s.gaps, s.fromUpdatedCode), s.err
 }
 
 // fromUpdatedCode reports whether a gap comes only from statements whose code the change updates. Whatever those hide, their author answers for.
@@ -65,8 +65,8 @@ func (s *search) fromUpdatedCode(gap impact.Gap) bool {
 func (s *search) followOn(d *impact.Dataset, column string, rule func(encounter) judgement) {
 	part := *s.f
 	part.dataset, part.column, part.Dataset, part.Column, part.Namespace = d, findColumn(d.Columns, column), d.Name, column, d.Namespace
-	part.Affected, part.judge = nil, rule
-	gaps, err := s.follow(&part)
+	part.Affected = nil
+	gaps, err := s.follow(&part, rule)
 	s.gaps, s.err = append(s.gaps, gaps...), cmp.Or(s.err, err)
 	for _, a := range part.Affected {
 		s.add(a)
@@ -249,18 +249,15 @@ func (m mention) does(h change.Hurt) bool {
 		if w.Table != m.table {
 			return false
 		}
-		sets := func(column string) bool {
-			return slices.ContainsFunc(w.Outputs, func(o analyzer.Output) bool { return lineage.SameName(o.Name, column) })
-		}
+		sets := func(column string) bool { return setsColumn(&w, column) }
 		merges := w.Kind == analyzer.WriteMerge
-		inserts := w.Kind == analyzer.WriteInsert || w.Kind == analyzer.WriteOverwrite || merges && m.syntax().inserts
 		switch h.Action {
 		case change.Inserts:
 			// The outputs of an upsert or a merge also hold what its update sets.
 			omits := slices.ContainsFunc(h.Columns, func(column string) bool {
 				return !sets(column) || m.syntax().usesDefault || lineage.ContainsName(m.syntax().setOnConflict, column)
 			})
-			return inserts && (h.Columns == nil || omits || merges && m.syntax().updates) || h.Columns != nil && omits && m.syntax().usesDefault
+			return m.addsRows(w) && (h.Columns == nil || omits || merges && m.syntax().updates) || h.Columns != nil && omits && m.syntax().usesDefault
 		case change.Updates:
 			updates := w.Kind == analyzer.WriteUpdate || (merges || w.Conflict != nil) && m.syntax().updates
 			return updates && (h.Columns == nil || slices.ContainsFunc(h.Columns, sets))

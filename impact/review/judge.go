@@ -22,35 +22,36 @@ type encounter struct {
 	d *dependent
 	// linked is set when a link leads from what the signal is about, and sure when a certain one does.
 	linked, sure bool
-	// reads is set when such a link is more than a write, and loads when all of them are a loader's.
-	reads, loads bool
+	// reads is set when such a link is more than a write.
+	reads bool
 }
 
 func (w *walk) judge(s signal, d *dependent) judgement {
-	e := encounter{walk: w, signal: s, d: d, loads: true}
+	e := encounter{walk: w, signal: s, d: d}
+	// loads stays set if every link that the signal reaches is a loader's.
+	loads := true
 	for _, l := range d.Links {
 		if s.reaches(l) {
 			e.linked, e.sure = true, e.sure || l.Certain
-			e.reads, e.loads = e.reads || l.Uses != lineage.UseWrite, e.loads && (l.Flags&impact.Upkeep != 0 || l.Uses == lineage.UseWrite)
+			e.reads, loads = e.reads || l.Uses != lineage.UseWrite, loads && (l.Flags&impact.Upkeep != 0 || l.Uses == lineage.UseWrite)
 		}
 	}
-	if s.kind == ownRule {
-		return w.f.judge(e)
+	if s.kind == custom {
+		return w.rule(e)
 	}
-	if v, settled := e.judgeObjects(); settled {
-		return v
+	if j, settled := e.judgeObjects(); settled {
+		return j
 	}
 	// Only a dataset's own change can hurt those who write to it.
-	e.loads = e.loads && e.linked
-	if e.linked && !e.reads && (s.dataset != w.f.dataset || s.kind == stale || s.kind == altered || s.kind == repeated || s.kind == keyLost) {
+	if e.linked && !e.reads && (s.dataset != w.f.dataset || !s.kind.changesSchema()) {
 		return judgement{}
 	}
-	v := e.judge()
-	v.writer = v.writer || e.loads && (s.kind == missing || s.kind == broken || s.kind == retyped)
-	return v
+	j := e.judgeSignal()
+	j.writer = j.writer || e.linked && loads && (s.kind == missing || s.kind == broken || s.kind == retyped)
+	return j
 }
 
-func (e encounter) judge() judgement {
+func (e encounter) judgeSignal() judgement {
 	switch {
 	case e.kind == missing:
 		return e.missing()
@@ -83,7 +84,7 @@ func (e encounter) judge() judgement {
 
 func (e encounter) mentions() []mention {
 	if e.d.mentions == nil {
-		e.d.mentions = append([]mention{}, e.texts.mentions(e.d.texts, e.dataset)...)
+		e.d.mentions = append([]mention{}, e.cache.mentions(e.d.texts, e.dataset)...)
 	}
 	return e.d.mentions
 }
@@ -143,25 +144,24 @@ func (e encounter) boundView() bool {
 	return e.storedView() && platform.Of(e.dataset.Namespace).ViewsBindColumns && !e.anyMention(func(m mention) bool { return m.syntax().lateBinding })
 }
 
-// follows reports whether a bound view follows a rename. One that a job recreates from its SQL does not, for long.
-func (e encounter) follows() bool { return e.outlivesRename() && e.d.Basis.Job == nil }
+// followsRename reports whether a bound view follows a rename. One that a job recreates from its SQL does not, for long.
+func (e encounter) followsRename() bool { return e.outlivesRename() && e.d.Basis.Job == nil }
 
 // outlivesRename reports whether the dependent is a bound view over what is renamed, and so can still be read.
 func (e encounter) outlivesRename() bool {
-	renamed := e.f.Kind == change.ColumnRenamed || e.f.Kind == change.DatasetRenamed
-	return renamed && e.dataset == e.f.dataset && e.f.Node == "" && (e.kind == missing || e.kind == broken) && e.boundView()
+	return e.f.Kind.Renames() && e.dataset == e.f.dataset && e.f.Node == "" && (e.kind == missing || e.kind == broken) && e.boundView()
 }
 
 func (e encounter) broken() judgement {
 	switch {
-	case e.follows():
+	case e.followsRename():
 		return unaffected("The warehouse makes a view follow the rename.")
 	case e.dataset != e.f.dataset:
 		return judgement{effect: Fails, reason: "It reads " + subject + ", which fails.", certain: e.sure}
 	case e.f.Kind == change.DatasetRenamed && e.f.Node != "" && e.builtByDbt():
 		return unaffected("dbt gives it the new name.")
 	case e.boundView() && e.f.Kind == change.DatasetRemoved:
-		return fails("It is a view over " + subject + ": the warehouse refuses the drop, or with CASCADE drops the view.")
+		return fails(viewOverDropped)
 	}
 	return judgement{effect: Fails, reason: "It names " + subject + ".", certain: e.sure}
 }

@@ -15,23 +15,17 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/meaning"
 )
 
-// texts finds its way around the SQL that consumers run.
-type texts struct {
+// textCache keeps what has been worked out about the SQL that consumers run.
+type textCache struct {
 	g        *impact.Graph
 	datasets map[string]*impact.Dataset
 	scripts  map[*impact.Script][]sql.Piece
 	results  map[*impact.Script]*analyzer.Result
 	// syntaxes is keyed by dialect and SQL.
 	syntaxes map[[2]string]*syntax
-	catalogs map[string]*objects
 }
 
-func newTexts(g *impact.Graph) texts {
-	return texts{g, map[string]*impact.Dataset{}, map[*impact.Script][]sql.Piece{}, map[*impact.Script]*analyzer.Result{},
-		map[[2]string]*syntax{}, map[string]*objects{}}
-}
-
-func (t texts) dataset(namespace string, name analyzer.Name) *impact.Dataset {
+func (t *textCache) dataset(namespace string, name analyzer.Name) *impact.Dataset {
 	key := namespace + "\x00" + strings.Join(name, "\x00")
 	return lists.Ensure(&t.datasets, key, func() *impact.Dataset { return t.g.Table(namespace, name) })
 }
@@ -42,28 +36,28 @@ func dialectOf(text *impact.Text) *dialect.Dialect {
 }
 
 // statementText cuts a text down to its own statement of a script.
-func (t texts) statementText(text *impact.Text) string {
+func (t *textCache) statementText(text *impact.Text) string {
 	if text.Line == 0 {
 		return text.SQL
 	}
 	return t.pieceAt(text, text.Line).Text
 }
 
-func (t texts) pieceAt(text *impact.Text, line int) *sql.Piece {
+func (t *textCache) pieceAt(text *impact.Text, line int) *sql.Piece {
 	pieces := lists.Ensure(&t.scripts, text.Script, func() []sql.Piece { return sql.Split(text.SQL, dialectOf(text)) })
 	return &pieces[max(0, sort.Search(len(pieces), func(i int) bool { return pieces[i].Line > line })-1)]
 }
 
 // mention is a statement that names a dataset.
 type mention struct {
-	texts
+	*textCache
 	text *impact.Text
 	*analyzer.Statement
 	// table is the dataset's index in the statement's Tables.
 	table int
 }
 
-func (t texts) mentions(all []*impact.Text, d *impact.Dataset) (found []mention) {
+func (t *textCache) mentions(all []*impact.Text, d *impact.Dataset) (found []mention) {
 	for _, text := range all {
 		statements := lists.Ensure(&t.results, text.Script, text.Analysis.Result).Statements
 		for i := range statements {
@@ -113,12 +107,19 @@ func (m mention) passesOn(column string) bool {
 // inserts gives the statement's write of new rows into the dataset, or nil.
 func (m mention) inserts() *analyzer.Write {
 	for i, write := range m.Writes {
-		if write.Table == m.table && (write.Kind == analyzer.WriteInsert || write.Kind == analyzer.WriteOverwrite ||
-			write.Kind == analyzer.WriteMerge && m.syntax().inserts) {
+		if write.Table == m.table && m.addsRows(write) {
 			return &m.Writes[i]
 		}
 	}
 	return nil
+}
+
+func (m mention) addsRows(w analyzer.Write) bool {
+	return w.Kind == analyzer.WriteInsert || w.Kind == analyzer.WriteOverwrite || w.Kind == analyzer.WriteMerge && m.syntax().inserts
+}
+
+func setsColumn(w *analyzer.Write, column string) bool {
+	return slices.ContainsFunc(w.Outputs, func(o analyzer.Output) bool { return lineage.SameName(o.Name, column) })
 }
 
 func (m mention) writesByPosition() bool {

@@ -28,7 +28,7 @@ func (f *Finding) describe() string {
 	switch {
 	case f.Code == change.Code(change.MeaningChanged) && f.Column == "" && f.From != "":
 		return "A filter or join of " + f.name() + " changes, and so may every column."
-	case (f.Kind == change.ColumnRenamed || f.Kind == change.DatasetRenamed) && f.To == "":
+	case f.Kind.Renames() && f.To == "":
 		return f.name() + " is renamed."
 	}
 	from, to, detail := f.From, f.To, strings.TrimSuffix(": "+f.From+f.To, ": ")
@@ -112,7 +112,7 @@ func (f *Finding) safePath() []string {
 		return []string{"Give both " + f.Column + " and " + cmp.Or(f.To, "the new name") + " until these consumers have moved.", f.retire()}
 	case f.Kind == change.ColumnRenamed:
 		return []string{"Add " + cmp.Or(f.To, "the new column") + " beside " + f.Column + ", and fill both until these consumers have moved.", f.retire()}
-	case f.Kind == change.ColumnRemoved || f.Kind == change.DatasetRemoved:
+	case f.Kind.Removes():
 		return []string{"Keep " + name + " until these consumers have stopped using it.", f.retire()}
 	case f.Kind == change.MeaningChanged:
 		return []string{"Tell the owners of these consumers that their figures will move, and from when.", "Or publish the new definition under a new name."}

@@ -34,28 +34,23 @@ func (e encounter) isConstraint() bool {
 	return job != nil && e.d.Reading != nil && !job.Object.Kind.IsRoutine() && !e.d.Reading.Exports
 }
 
-// changesSchema reports whether the signal is of a table's names or types, and not of what it holds.
-func (e encounter) changesSchema() bool {
-	return e.kind == missing || e.kind == broken || e.kind == added || e.kind == required || e.kind == retyped || e.kind == reordered
-}
-
 // judgeObjects reports false where the usual rules apply.
-func (e encounter) judgeObjects() (v judgement, settled bool) {
+func (e encounter) judgeObjects() (j judgement, settled bool) {
 	job := e.job()
 	switch {
 	case job != nil && e.redefines(job):
 		if e.linked && e.d.Reading != nil {
-			v = unaffected("The same change updates it.")
+			j = unaffected("The same change updates it.")
 		}
-		return v, true
-	case !e.changesSchema():
-		return v, e.isConstraint()
+		return j, true
+	case !e.kind.changesSchema():
+		return j, e.isConstraint()
 	case e.isPartitionOrParent(), e.isMadeByObject():
-		return v, true
+		return j, true
 	case job != nil && e.linked && (e.kind == missing || e.kind == broken) && e.binds(job.Object):
 		return e.bound(job.Object), true
 	case e.isConstraint(), job == nil && e.onlyThroughObjects():
-		return v, true
+		return j, true
 	case job != nil && e.f.Kind == change.ColumnAdded && job.Object.Kind == catalog.Trigger && e.kind == added &&
 		slices.ContainsFunc(e.d.Links, func(l impact.Link) bool { return l.Every && l.Certain }):
 		return e.passOn(MayChange, "It takes whole rows as values, and they gain "+subject+"."), true
@@ -64,7 +59,7 @@ func (e encounter) judgeObjects() (v judgement, settled bool) {
 			return e.passOn(MayChange, reason), true
 		}
 	}
-	return v, false
+	return j, false
 }
 
 // onlyThroughObjects reports whether the dependent reaches the signal only by setting off an object, along with which it is judged.
@@ -129,7 +124,7 @@ func (e encounter) binds(o *catalog.Object) bool {
 // triggerNames reports whether the function of a trigger holds the name of the signal's column.
 func (e encounter) triggerNames(trigger *catalog.Object) bool {
 	return slices.ContainsFunc(e.objectsOf(e.dataset.Namespace).all, func(o *impact.Object) bool {
-		return o.Table == nil && (callee{name: o.Name}).among(trigger.Calls) && e.texts.anyNames(callee{name: e.column}, o.Texts)
+		return o.Table == nil && (callee{name: o.Name}).among(trigger.Calls) && e.cache.anyNames(callee{name: e.column}, o.Texts)
 	})
 }
 
@@ -143,7 +138,7 @@ func (e encounter) bound(o *catalog.Object) judgement {
 		return judgement{}
 	case e.d.Reading.Exports && o.Kind != catalog.Query:
 		return fails("It is sent " + subject + " by name.")
-	case e.f.Kind == change.ColumnRenamed || e.f.Kind == change.DatasetRenamed:
+	case e.f.Kind.Renames():
 		return unaffected("The warehouse makes it follow the rename of " + subject + ".")
 	case own && (e.kind == broken || o.Column == e.column), judged:
 		return unaffected("It is dropped with " + subject + ", or before it.")
@@ -155,15 +150,15 @@ func (e encounter) bound(o *catalog.Object) judgement {
 
 // objects is a warehouse's catalog.
 type objects struct {
-	texts
+	*textCache
 	namespace string
 	all       []*impact.Object
 	catalog   catalog.Catalog
 }
 
 func (r *reviewer) objectsOf(namespace string) *objects {
-	return lists.Ensure(&r.texts.catalogs, namespace, func() *objects {
-		x := &objects{texts: r.texts, namespace: namespace, all: r.g.Objects(namespace, r.window)}
+	return lists.Ensure(&r.catalogs, namespace, func() *objects {
+		x := &objects{textCache: r.cache, namespace: namespace, all: r.g.Objects(namespace, r.window)}
 		for _, o := range x.all {
 			x.catalog.Add(o.Object)
 		}
@@ -175,7 +170,7 @@ func (r *reviewer) objectsOf(namespace string) *objects {
 func (x *objects) reach(from *impact.Dataset, step func(catalog.Name) []catalog.Name) []*impact.Dataset {
 	return lists.Reach(from, func(d *impact.Dataset) []*impact.Dataset {
 		next := lists.Map(step(d.Names[0].Parts), func(name catalog.Name) *impact.Dataset { return x.dataset(x.namespace, name) })
-		return lists.Filter(next, func(d *impact.Dataset) bool { return d != nil })
+		return lists.Present(next...)
 	})
 }
 

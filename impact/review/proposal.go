@@ -138,7 +138,7 @@ func (r *reviewer) link(d *redefinition, namespace string) {
 	for i := range result.Statements {
 		s := &result.Statements[i]
 		for table, use := range s.Tables {
-			source := r.texts.dataset(namespace, use.Name)
+			source := r.cache.dataset(namespace, use.Name)
 			if source == nil || !use.Read && s.Status != analyzer.Failed {
 				continue
 			}

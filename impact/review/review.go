@@ -102,8 +102,6 @@ type Finding struct {
 
 	dataset *impact.Dataset
 	column  *impact.Column
-	// judge, if set, is put to each dependent of the dataset, writers included, in place of the code's signal.
-	judge func(encounter) judgement
 	// early is set for a removal before the announced date. noticed is set from it on, if the notice was long enough.
 	deprecated, early, noticed bool
 	// moved is what the window may still show of the consumers that have since left.
@@ -136,8 +134,9 @@ type reviewer struct {
 
 	impacts      map[impact.Place]*indexedImpact
 	dependents   map[*impact.Dataset][]*dependent
+	catalogs     map[string]*objects
 	proposal     proposal
-	texts        texts
+	cache        *textCache
 	deprecations *deprecation.Book
 	// updates holds the ids of the workloads, principals and datasets whose code the change also updates.
 	updates map[string]bool
@@ -146,8 +145,7 @@ type reviewer struct {
 // Run reviews a proposal. For a stated change to something that is not known, the error is an *impact.NameError,
 // and for a request that makes no sense an impact.Refusal.
 func Run(ctx context.Context, g *impact.Graph, window impact.Window, request Request) (*Review, error) {
-	r := &reviewer{Request: request, ctx: ctx, g: g, window: window, review: &Review{},
-		impacts: map[impact.Place]*indexedImpact{}, dependents: map[*impact.Dataset][]*dependent{}, texts: newTexts(g)}
+	r := &reviewer{Request: request, ctx: ctx, g: g, window: window, review: &Review{}, impacts: map[impact.Place]*indexedImpact{}, cache: &textCache{g: g}}
 	var err error
 	if r.deprecations, err = deprecation.Open(g, window.Now); err != nil {
 		return nil, err

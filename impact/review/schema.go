@@ -48,7 +48,7 @@ func (r *reviewer) migrate() (change.Set, error) {
 
 func (r *reviewer) schemaOf(namespace string, language *dialect.Dialect) migration.Schema {
 	stored := func(text *impact.Text) migration.Text {
-		return migration.Text{SQL: r.texts.statementText(text), Digest: text.Digest}
+		return migration.Text{SQL: r.cache.statementText(text), Digest: text.Digest}
 	}
 	sources := map[*catalog.Object][]*impact.Text{}
 	schema := migration.Schema{
@@ -66,7 +66,7 @@ func (r *reviewer) schemaOf(namespace string, language *dialect.Dialect) migrati
 			return d.Names[0].Parts, nil
 		},
 		Query: func(table catalog.Name) migration.Text {
-			if d := r.texts.dataset(namespace, table); d != nil {
+			if d := r.cache.dataset(namespace, table); d != nil {
 				if texts := r.g.Definitions(d, r.window); len(texts) > 0 && (d.View || len(texts) == 1) {
 					return stored(texts[0])
 				}

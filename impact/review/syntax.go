@@ -112,8 +112,13 @@ func (a aliases) is(node any) bool {
 }
 
 func (a aliases) within(tree any) bool {
+	return anyExpr(tree, func(e *ast.Expr) bool { return a.is(e) })
+}
+
+// anyExpr reports whether some expression in a tree passes a test.
+func anyExpr(tree any, test func(*ast.Expr) bool) bool {
 	for node := range ast.All(tree) {
-		if a.is(node) {
+		if e, ok := node.(*ast.Expr); ok && test(e) {
 			return true
 		}
 	}

@@ -101,10 +101,5 @@ func (m mention) divides(column string) bool {
 	script := m.parse()
 	defer script.Release()
 	names := aliasesOf(column, script.Statements, aliases.within)
-	for node := range ast.All(script.Statements) {
-		if e, ok := node.(*ast.Expr); ok && applies(e, "/") != "" && names.within(e) {
-			return true
-		}
-	}
-	return false
+	return anyExpr(script.Statements, func(e *ast.Expr) bool { return applies(e, "/") != "" && names.within(e) })
 }

@@ -56,7 +56,7 @@ func (q inquiry) updatesCode(workload *impact.Workload, a *impact.Activity) bool
 		return q.updates[a.Principal.ID]
 	}
 	activities := q.g.ActivitiesOf(workload)
-	return len(activities) > 0 && !slices.ContainsFunc(activities, func(a *impact.Activity) bool { return !q.updates[a.Principal.ID] })
+	return len(activities) > 0 && lists.All(activities, func(a *impact.Activity) bool { return q.updates[a.Principal.ID] })
 }
 
 // onlyUpdatedCodeRaises reports whether some doubts of a kind reach the finding, and in their warehouses all that

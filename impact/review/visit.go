@@ -21,25 +21,25 @@ func (w *walk) visit(s signal, d *dependent) {
 	if d.Dataset != nil && d.proposed == nil && s.dataset == w.f.dataset && w.f.moved.Left(d.Dataset, d.Basis) {
 		return
 	}
-	v := w.judge(s, d)
-	if v.effect == "" {
+	j := w.judge(s, d)
+	if j.effect == "" {
 		return
 	}
-	v.certain = v.certain && s.certain
+	j.certain = j.certain && s.certain
 	for _, reader := range readers {
-		w.visitReader(reader, s, v)
+		w.visitReader(reader, s, j)
 	}
 	if d.proposed != nil {
 		if job := w.jobOf(d.proposed); job != nil {
-			w.record(Affected{Consumer: job, Counts: !job.Upkeep()}, s, v)
+			w.record(Affected{Consumer: job, Counts: !job.Upkeep()}, s, j)
 		}
 	}
 	if d.Dataset != nil {
-		w.visitDataset(d, s, v)
+		w.visitDataset(d, s, j)
 	}
 }
 
-func (w *walk) visitReader(r reader, s signal, v judgement) {
+func (w *walk) visitReader(r reader, s signal, j judgement) {
 	if w.superseded(r.Entity().ID, s) || s.dataset == w.f.dataset && w.f.moved.Stopped(r.activity) {
 		return
 	}
@@ -47,37 +47,37 @@ func (w *walk) visitReader(r reader, s signal, v judgement) {
 		w.record(Affected{Consumer: r.Consumer}, s, unaffected("pg_dump reads the schema afresh on each run."))
 		return
 	}
-	if settled := lists.Find(w.own.RestsOn, func(s *impact.Settlement) bool { return s.Consumer == r.Entity().ID }); settled != nil && !v.certain {
+	if settled := lists.Find(w.own.RestsOn, func(s *impact.Settlement) bool { return s.Consumer == r.Entity().ID }); settled != nil && !j.certain {
 		w.record(Affected{Consumer: r.Consumer, Counts: r.production()}, s, unaffected(settled.Author+" has settled that it does not use this."))
 		return
 	}
 	if w.updatesCode(r.Workload, r.activity) {
-		w.record(Affected{Consumer: r.Consumer, Updated: true}, s, v)
+		w.record(Affected{Consumer: r.Consumer, Updated: true}, s, j)
 		return
 	}
 	// dbt writes its own statements to fit the model.
-	loads := v.writer && r.production() && r.Workload != nil && r.Workload.Tool != "dbt"
-	w.record(Affected{Consumer: r.Consumer, Counts: loads || r.production() && !v.writer && !r.Upkeep()}, s, v)
-	if loads && v.effect == Fails && w.f.Kind != change.DatasetRemoved {
-		w.emit(signal{kind: stale, dataset: s.dataset, certain: v.certain})
+	loads := j.writer && r.production() && r.Workload != nil && r.Workload.Tool != "dbt"
+	w.record(Affected{Consumer: r.Consumer, Counts: loads || r.production() && !j.writer && !r.Upkeep()}, s, j)
+	if loads && j.effect == Fails && w.f.Kind != change.DatasetRemoved {
+		w.emit(signal{kind: stale, dataset: s.dataset, certain: j.certain})
 	}
 }
 
-func (w *walk) visitDataset(d *dependent, s signal, v judgement) {
+func (w *walk) visitDataset(d *dependent, s signal, j judgement) {
 	switch {
-	case v.effect != Fails:
+	case j.effect != Fails:
 	case w.updatesBuilders(d):
-		v = unaffected("The same change updates the code that builds it.")
+		j = unaffected("The same change updates the code that builds it.")
 	case (encounter{walk: w, signal: s, d: d}).outlivesRename():
-		v = unaffected("The warehouse makes the view follow the rename. The next run of its job fails.")
+		j = unaffected("The warehouse makes the view follow the rename. The next run of its job fails.")
 	case d.Dataset.View || d.Dataset.InsideTool:
-		w.emit(signal{kind: broken, dataset: d.Dataset, certain: v.certain})
+		w.emit(signal{kind: broken, dataset: d.Dataset, certain: j.certain})
 	default:
-		v.effect, v.reason = GoesStale, "The statement that builds it fails: "+strings.ToLower(v.reason[:1])+v.reason[1:]
-		w.emit(signal{kind: stale, dataset: d.Dataset, certain: v.certain})
+		j.effect, j.reason = GoesStale, "The statement that builds it fails: "+strings.ToLower(j.reason[:1])+j.reason[1:]
+		w.emit(signal{kind: stale, dataset: d.Dataset, certain: j.certain})
 	}
 	if c := w.whole.byID[d.Dataset.ID]; c != nil {
-		w.record(Affected{Consumer: c, Counts: !c.Upkeep(), BuiltBy: d.builder()}, s, v)
+		w.record(Affected{Consumer: c, Counts: !c.Upkeep(), BuiltBy: d.builder()}, s, j)
 	}
 }
 
@@ -107,12 +107,9 @@ func (w *walk) jobOf(d *redefinition) *impact.Consumer {
 	}
 	name := cmp.Or(d.Node, "definition of "+d.Dataset)
 	id := cmp.Or(d.jobID, impact.NewID("job", name))
-	if job := lists.Find(w.created, func(c *impact.Consumer) bool { return c.Entity().ID == id }); job != nil {
-		return job
-	}
-	job := w.whole.Propose(&impact.Workload{Entity: impact.Entity{ID: id, Kind: lineage.KindJob, Namespace: "proposed", Name: name}})
-	w.created = append(w.created, job)
-	return job
+	return w.created.Ensure(id, func() *impact.Consumer {
+		return w.whole.Propose(&impact.Workload{Entity: impact.Entity{ID: id, Kind: lineage.KindJob, Namespace: "proposed", Name: name}})
+	})
 }
 
 func weight(a *Affected) int {
@@ -127,21 +124,21 @@ func weight(a *Affected) int {
 }
 
 // record keeps a consumer's worst effect.
-func (w *walk) record(a Affected, s signal, v judgement) {
+func (w *walk) record(a Affected, s signal, j judgement) {
 	id := a.Entity().ID
-	if own := w.own.byID[id]; own != nil && (own.Certain() || !v.certain) {
+	if own := w.own.byID[id]; own != nil && (own.Certain() || !j.certain) {
 		a.Consumer = own
 	}
-	a.Effect, a.Certain, a.writer = v.effect, v.certain, v.writer
+	a.Effect, a.Certain, a.writer = j.effect, j.certain, j.writer
 	if known := w.affected[id]; known == nil || weight(&a) > weight(known) {
-		a.Reason = strings.Replace(v.reason, subject, s.String(), 1)
+		a.Reason = strings.Replace(j.reason, subject, s.String(), 1)
 		w.affected[id] = new(a)
 	}
 }
 
 // list gives the finding those that were reached, and with all the rest of its column's consumers.
 func (w *walk) list(all bool) {
-	for _, c := range slices.Concat(w.whole.Consumers, w.created) {
+	for _, c := range slices.Concat(w.whole.Consumers, w.created.All) {
 		id := c.Entity().ID
 		a, own := w.affected[id], w.own.byID[id]
 		if a == nil && all && own != nil {

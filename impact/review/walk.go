@@ -8,26 +8,33 @@ import (
 	"github.com/downwind-data/downwind/impact"
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/lineage"
+	"github.com/downwind-data/downwind/internal/lists"
 )
 
 type signalKind uint8
 
 const (
-	// broken datasets cannot be read, and stale ones are no longer refreshed.
+	// These are about a dataset's names and types. A broken one cannot be read.
 	broken signalKind = iota
-	stale
 	missing
 	added
 	required
 	retyped
 	reordered
+
+	// These are about what it holds. A stale one is no longer refreshed.
+	stale
 	repeated
 	// keyLost columns stop being unique, in a dataset whose grain stays.
 	keyLost
-	ownRule
 	// altered is for values, or what is promised of them.
 	altered
+
+	// custom starts a walk that has a rule of its own.
+	custom
 )
+
+func (k signalKind) changesSchema() bool { return k < stale }
 
 // signal is something that happens to a dataset, or to the column with a key.
 type signal struct {
@@ -61,19 +68,16 @@ type dependent struct {
 }
 
 func (r *reviewer) dependentsOf(d *impact.Dataset) []*dependent {
-	all, done := r.dependents[d]
-	if done {
-		return all
-	}
-	for _, found := range r.g.Dependents(d, r.window) {
-		if found.Reading != nil {
-			all = append(all, &dependent{Dependent: found, texts: found.Reading.Texts})
-		} else if !found.Dataset.Dropped {
-			all = append(all, &dependent{Dependent: found, texts: found.Basis.Texts})
+	return lists.Ensure(&r.dependents, d, func() (all []*dependent) {
+		for _, found := range r.g.Dependents(d, r.window) {
+			if found.Reading != nil {
+				all = append(all, &dependent{Dependent: found, texts: found.Reading.Texts})
+			} else if !found.Dataset.Dropped {
+				all = append(all, &dependent{Dependent: found, texts: found.Basis.Texts})
+			}
 		}
-	}
-	r.dependents[d] = append(all, r.proposal.dependents[d]...)
-	return r.dependents[d]
+		return append(all, r.proposal.dependents[d]...)
+	})
 }
 
 type indexedImpact struct {
@@ -105,8 +109,8 @@ func (r *reviewer) impactOf(origin impact.Place) (*indexedImpact, error) {
 	s := &indexedImpact{answer, make(map[string]*impact.Consumer, len(answer.Consumers)), map[*impact.Reading][]reader{}}
 	for _, c := range answer.Consumers {
 		s.byID[c.Entity().ID] = c
-		for read := range c.Reads {
-			if origin.Column == nil {
+		if origin.Column == nil {
+			for read := range c.Reads {
 				s.readers[read.Reading] = append(s.readers[read.Reading], reader{c, read.Activity})
 			}
 		}
@@ -134,18 +138,20 @@ type inquiry struct {
 // walk follows a finding from one dataset or column.
 type walk struct {
 	inquiry
+	// rule, if set, judges each dependent of the dataset, writers included, in place of the signal that the finding would start.
+	rule func(encounter) judgement
 	// whole holds everything downstream of the finding's dataset, and own what depends on its column.
 	whole, own *indexedImpact
 	queue      []signal
 	seen       map[signal]bool
 	affected   map[string]*Affected
 	// created are the new consumers that were reached.
-	created []*impact.Consumer
+	created lists.Ordered[string, *impact.Consumer]
 }
 
 // follow fills in a finding's consumers, and gives what could not be seen of them.
-func (r *reviewer) follow(f *Finding) (gaps []impact.Gap, err error) {
-	w := &walk{inquiry: inquiry{r, f}, seen: map[signal]bool{}, affected: map[string]*Affected{}}
+func (r *reviewer) follow(f *Finding, rule func(encounter) judgement) (gaps []impact.Gap, err error) {
+	w := &walk{inquiry: inquiry{r, f}, rule: rule, seen: map[signal]bool{}, affected: map[string]*Affected{}}
 	column := f.column
 	if outer, _, nested := strings.Cut(f.Column, "."); column == nil && nested {
 		column = findColumn(f.dataset.Columns, outer)
@@ -186,8 +192,8 @@ func (w *walk) start(column *impact.Column) {
 		s.column = column.Key
 	}
 	switch nested := column != nil && f.column == nil; {
-	case f.judge != nil:
-		s.kind = ownRule
+	case w.rule != nil:
+		s.kind = custom
 	case nested && f.ignoresGaps():
 		return
 	case nested:

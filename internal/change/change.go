@@ -29,6 +29,12 @@ const (
 	PromiseChanged Kind = "PROMISE_CHANGED"
 )
 
+func (k Kind) Removes() bool { return k == ColumnRemoved || k == DatasetRemoved }
+func (k Kind) Renames() bool { return k == ColumnRenamed || k == DatasetRenamed }
+
+// LosesName reports whether a column or dataset can no longer be found under the name that it had.
+func (k Kind) LosesName() bool { return k.Removes() || k.Renames() }
+
 type Change struct {
 	Kind Kind `json:"kind"`
 	// Code says more than Kind does. It is empty where the kind, and the types if any, say it all.
@@ -159,5 +165,8 @@ type File struct {
 	Name    string `json:"name"`
 	Content string `json:"content"`
 }
+
+// Head gives the start of its content, up to some number of bytes.
+func (f File) Head(size int) []byte { return []byte(f.Content[:min(len(f.Content), size)]) }
 
 func (f File) IsJSON() bool { return strings.IndexAny(strings.TrimSpace(f.Content), `{["`) == 0 }

@@ -21,7 +21,7 @@ type Format struct {
 	// Needs, if set, offers each path at which a file that this one builds on may lie. The command reads it, and says whether it is there.
 	Needs func(file File, offer func(path string) (found bool))
 	// Compare is given at least one file on each side, and only files that Detect has taken.
-	Compare func(ctx context.Context, base, head []File, options Options) (Result, error)
+	Compare CompareFunc
 	// Codes are those that only this format gives. It may also give any of CommonCodes.
 	Codes map[Code]Rule
 	// Describe, if set, lets the files be ingested as datasets' schemas, under this Kind. Detect is then also given
@@ -30,6 +30,23 @@ type Format struct {
 	Kind     string
 	// NamesItself is set when a file says in which namespace its dataset is.
 	NamesItself bool
+}
+
+type CompareFunc func(ctx context.Context, base, head []File, options Options) (Result, error)
+
+// Comparing makes the Compare of a format that reads each side by itself.
+func Comparing[S any](read func([]File) (S, error), compare func(base, head S, options Options) Set) CompareFunc {
+	return func(_ context.Context, baseFiles, headFiles []File, options Options) (Result, error) {
+		base, err := read(baseFiles)
+		if err != nil {
+			return Result{}, err
+		}
+		head, err := read(headFiles)
+		if err != nil {
+			return Result{}, err
+		}
+		return Result{Set: compare(base, head, options)}, nil
+	}
 }
 
 // Schema is a dataset as some files describe it. At is zero if they give no time.

@@ -80,11 +80,17 @@ func Reordered(before, after []string) Change {
 func notNull(c lineage.Column) bool  { return c.Nullable != nil && !*c.Nullable }
 func required(c lineage.Column) bool { return notNull(c) && !c.HasDefault }
 
-func (c Comparison) columnChanges(old, now lineage.Column) []Change {
-	var changes []Change
-	if code, _ := CompareTypes(old.Type, now.Type, c.Dialect); now.Type != "" && old.Type != "" && code != "" {
-		changes = append(changes, Change{Kind: TypeChanged, Code: code, Column: old.Name, From: old.Type, To: now.Type})
+// OfTypes gives the change from one SQL type to another, if both are known and they differ.
+func OfTypes(column, from, to, dialect string) []Change {
+	code, _ := CompareTypes(from, to, dialect)
+	if from == "" || to == "" || code == "" {
+		return nil
 	}
+	return []Change{{Kind: TypeChanged, Code: code, Column: column, From: from, To: to}}
+}
+
+func (c Comparison) columnChanges(old, now lineage.Column) []Change {
+	changes := OfTypes(old.Name, old.Type, now.Type, c.Dialect)
 	switch {
 	case notNull(old) && now.Nullable != nil && *now.Nullable:
 		changes = append(changes, Change{Kind: TypeChanged, Code: NullsAllowed, Column: old.Name})

@@ -74,16 +74,15 @@ func parseType(text, dialect string) sqlType {
 	}
 	switch name {
 	case "decimal", "numeric", "number", "dec", "fixed", "bignumeric", "bigdecimal":
-		bare := [2]int{int(rules.DecimalDigits), int(rules.DecimalScale)}
 		switch {
 		case size >= 0:
-			bare = [2]int{size - scale, scale}
+			return sqlType{family: exactFamily, size: float64(size - scale), scale: scale}
 		case strings.HasPrefix(name, "big"):
-			bare = [2]int{38, 38}
+			return sqlType{family: exactFamily, size: 38, scale: 38}
 		case rules.DecimalDigits == 0:
-			bare = [2]int{unbounded, unbounded}
+			return sqlType{family: exactFamily, size: unbounded, scale: unbounded}
 		}
-		return sqlType{family: exactFamily, size: float64(bare[0]), scale: bare[1]}
+		return sqlType{family: exactFamily, size: float64(rules.DecimalDigits), scale: int(rules.DecimalScale)}
 	case "real", "float4", "float", "float8", "float64", "double", "double precision":
 		single := name == "real" || name == "float4" || name == "float" && (sized(53) <= 24 || rules.SingleFloat)
 		if single && !rules.OnlyDoubles {

@@ -117,12 +117,12 @@ func (d differ) fields(before, after *schema, path string) (changes []change.Cha
 func fieldChanges(old, now field, path string) []change.Change {
 	changes := leftOver(old.attributes, now.attributes, path)
 	switch {
-	case !old.hasDefault || old.initial == now.initial:
-	case now.hasDefault:
-		changes = append(changes, change.Change{Kind: change.MeaningChanged, Column: path, From: "default " + old.initial, To: "default " + now.initial,
+	case old.defaultJSON == "" || old.defaultJSON == now.defaultJSON:
+	case now.defaultJSON != "":
+		changes = append(changes, change.Change{Kind: change.MeaningChanged, Column: path, From: "default " + old.defaultJSON, To: "default " + now.defaultJSON,
 			Notes: []string{"A default fills the field in every record that was written without it."}})
 	default:
-		changes = append(changes, change.Change{Kind: change.PromiseChanged, Column: path, From: "default " + old.initial, To: "no default"})
+		changes = append(changes, change.Change{Kind: change.PromiseChanged, Column: path, From: "default " + old.defaultJSON, To: "no default"})
 	}
 	return append(changes, lostAliases(old.aliases, append(slices.Clip(now.aliases), now.name), path)...)
 }
@@ -139,11 +139,7 @@ func lostAliases(before, after []string, path string) (changes []change.Change) 
 // leftOver reports the attributes that differ. Converters and generated code may take a type from any of them.
 func leftOver(before, after map[string]any, path string) []change.Change {
 	left := slices.DeleteFunc(fields.Compare(before, after), func(d fields.Difference) bool { return d.Path[0] == "default" && d.Before == "" })
-	if len(left) == 0 {
-		return nil
-	}
-	return []change.Change{{Kind: change.MeaningChanged, Code: change.MeaningUnknown, Column: path, Digest: fields.Digest(left),
-		Notes: []string{"Not compared: " + fields.Sentence(left) + "."}}}
+	return fields.NotCompared(path, left)
 }
 
 // lossy are the promotions that Avro allows, and that round large values or take bytes for text.

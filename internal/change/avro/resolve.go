@@ -60,7 +60,7 @@ func (r resolver) compare(reader, writer *schema, path string) (faults []fault) 
 			faults = append(faults, fault{Path: at, Kind: "NAME_MISMATCH", Detail: "its aliases match more than one field of the writer"})
 		case len(found) == 1:
 			faults = append(faults, r.faults(f.schema, found[0].schema, at)...)
-		case !f.hasDefault:
+		case f.defaultJSON == "":
 			faults = append(faults, fault{Path: at, Kind: "READER_FIELD_MISSING_DEFAULT_VALUE", Detail: "the writer lacks the field, and the reader has no default"})
 		}
 	}

@@ -39,12 +39,12 @@ type schema struct {
 }
 
 type field struct {
-	name       string
-	aliases    []string
-	schema     *schema
-	hasDefault bool
-	// initial is its default as JSON, and attributes are those that nothing else compares.
-	initial    string
+	name    string
+	aliases []string
+	schema  *schema
+	// defaultJSON is empty if it has no default.
+	defaultJSON string
+	// attributes are those that nothing else compares.
 	attributes map[string]any
 	line       int
 	doc        string
@@ -58,7 +58,7 @@ func parse(_ context.Context, source registry.Source) ([]registry.Record[*schema
 	}
 	return []registry.Record[*schema]{{Name: cmp.Or(s.shortName(), s.kind), FullName: s.name, Schema: s, Columns: lists.Map(s.fields, func(f field) lineage.Column {
 		inner, optional := withoutNull(f.schema)
-		return lineage.Column{Name: f.name, Type: cmp.Or(inner.logical, inner.String()), Description: f.doc, Nullable: &optional, HasDefault: f.hasDefault}
+		return lineage.Column{Name: f.name, Type: cmp.Or(inner.logical, inner.String()), Description: f.doc, Nullable: &optional, HasDefault: f.defaultJSON != ""}
 	})}}, nil
 }
 
@@ -178,12 +178,12 @@ func (b *builder) define(s *schema, node *avro.SchemaNode, at jsontext.Pointer) 
 	for i, f := range node.Fields {
 		place := (at + "/fields").AppendToken(strconv.Itoa(i))
 		attributes := spelled(f.Props)
-		initial, hasDefault := attributes[defaultKey].(string)
+		defaultJSON, _ := attributes[defaultKey].(string)
 		delete(attributes, defaultKey)
 		if f.Order != "" {
 			attributes["order"] = strconv.Quote(f.Order)
 		}
-		s.fields = append(s.fields, field{f.Name, f.Aliases, b.build(&f.Type, node.Namespace, place+"/type"), hasDefault, initial, attributes, b.lines[place], f.Doc})
+		s.fields = append(s.fields, field{f.Name, f.Aliases, b.build(&f.Type, node.Namespace, place+"/type"), defaultJSON, attributes, b.lines[place], f.Doc})
 	}
 }
 

@@ -2,8 +2,6 @@
 package contract
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,7 +17,7 @@ var Format = change.Format{
 	Name:       "data contracts",
 	Extensions: []string{".yaml", ".yml", ".json"},
 	Detect:     func(f change.File) bool { return odcs.Detect([]byte(f.Content)) },
-	Compare:    compare,
+	Compare:    change.Comparing(parse, compare),
 }
 
 type document struct {
@@ -42,15 +40,7 @@ func parse(files []change.File) ([]document, error) {
 }
 
 // compare matches contracts by id, or by name. One on each side are taken to be the same.
-func compare(_ context.Context, baseFiles, headFiles []change.File, options change.Options) (set change.Result, err error) {
-	base, err := parse(baseFiles)
-	if err != nil {
-		return set, err
-	}
-	head, err := parse(headFiles)
-	if err != nil {
-		return set, err
-	}
+func compare(base, head []document, options change.Options) (set change.Set) {
 	for _, before := range base {
 		i := slices.IndexFunc(head, func(d document) bool { return d.ID == before.ID && d.Name == before.Name })
 		if i < 0 {
@@ -67,7 +57,7 @@ func compare(_ context.Context, baseFiles, headFiles []change.File, options chan
 		set.Changes = append(set.Changes, p.changes()...)
 		set.Contracts = append(set.Contracts, p.terms(options.Now))
 	}
-	return set, nil
+	return set
 }
 
 type pair struct{ before, after document }
@@ -132,14 +122,14 @@ func (p pair) terms(now time.Time) change.Contract {
 	if isDraft(p.before.Status) {
 		terms.Raised, terms.Announced = true, true
 	}
-	ends := cmp.Or(date(p.before.Contract, "endofsupport"), date(p.before.Contract, "endoflife"))
+	ends := p.before.endDate()
 	if ends != nil && !ends.After(now) || ends == nil && is(p.before.Status, "deprecated") {
 		terms.Announced = true
 	}
-	if starts := date(p.after.Contract, "generalavailability"); starts != nil && starts.After(now) {
+	if starts := p.after.date("generalavailability"); starts != nil && starts.After(now) {
 		terms.EndsAt = starts
 	}
-	if next := cmp.Or(date(p.after.Contract, "endofsupport"), date(p.after.Contract, "endoflife")); next != nil && (ends == nil || next.Before(*ends)) {
+	if next := p.after.endDate(); next != nil && (ends == nil || next.Before(*ends)) {
 		terms.EndsAt, terms.Deprecates = next, true
 	}
 	return terms

@@ -122,14 +122,16 @@ func measure(p odcs.Promise) (float64, bool) {
 	return float64(at.Unix()), err == nil
 }
 
-func date(c *odcs.Contract, key string) *time.Time {
-	for _, p := range c.Promises {
+func (d document) date(key string) *time.Time {
+	for _, p := range d.Promises {
 		if at, err := new(timestamp.Parser).Parse(string(p.Value)); p.Key() == key && err == nil {
 			return &at
 		}
 	}
 	return nil
 }
+
+func (d document) endDate() *time.Time { return cmp.Or(d.date("endofsupport"), d.date("endoflife")) }
 
 // serves reports whether consumers may rely on a server: it is not marked as one for development or testing.
 func serves(s odcs.Server) bool {

@@ -36,7 +36,7 @@ func compareObjects(old, now odcs.Property, dialect string) []change.Change {
 	for _, property := range after {
 		c.After.Columns, lines[property.RealName()] = append(c.After.Columns, property.Column()), property.Line("")
 	}
-	changes := append(lostRules(old, now, ""), objectLevel.leftOver(old.Source, now.Source, "the object")...)
+	changes := append(lostRules(old, now), objectLevel.leftOver(old.Source, now.Source, "the object")...)
 	if old.Grain != "" && now.Grain != "" && !sameWords(old.Grain, now.Grain) {
 		changes = append(changes, change.Change{Kind: change.GrainChanged, From: string(old.Grain), To: string(now.Grain), Line: now.Line("dataGranularityDescription")})
 	}
@@ -68,9 +68,8 @@ func compareObjects(old, now odcs.Property, dialect string) []change.Change {
 
 // compareProperties finds what the comparison of two lists of columns does not.
 func compareProperties(a, b odcs.Property, column string, at level, dialect string) (changes []change.Change) {
-	if code, _ := change.CompareTypes(string(a.PhysicalType), string(b.PhysicalType), dialect); a.LogicalType != b.LogicalType &&
-		a.LogicalType != "" && b.LogicalType != "" && (code == "" || a.PhysicalType == "" || b.PhysicalType == "") {
-		code, _ = change.CompareTypes(string(a.LogicalType), string(b.LogicalType), "")
+	if a.LogicalType != b.LogicalType && a.LogicalType != "" && b.LogicalType != "" && physicalChanges(a, b, dialect) == nil {
+		code, _ := change.CompareTypes(string(a.LogicalType), string(b.LogicalType), "")
 		changes = append(changes, change.Change{Kind: change.TypeChanged, Code: code, From: string(a.LogicalType), To: string(b.LogicalType), Line: b.Line("logicalType")})
 	}
 	if a.TransformLogic != "" && b.TransformLogic != "" && !sameWords(a.TransformLogic, b.TransformLogic) {
@@ -80,18 +79,22 @@ func compareProperties(a, b odcs.Property, column string, at level, dialect stri
 		changes = append(changes, change.Change{Kind: change.PromiseChanged, Code: change.AccessNarrowed,
 			From: string(cmp.Or(a.Classification, "unclassified")), To: string(b.Classification), Line: b.Line("classification")})
 	}
-	changes = slices.Concat(changes, lostRules(a, b, column), at.leftOver(a.Source, b.Source, "the property"))
+	changes = slices.Concat(changes, lostRules(a, b), at.leftOver(a.Source, b.Source, "the property"))
 	for i := range changes {
 		changes[i].Column = column
 	}
 	return changes
 }
 
+func physicalChanges(a, b odcs.Property, dialect string) []change.Change {
+	return change.OfTypes("", string(a.PhysicalType), string(b.PhysicalType), dialect)
+}
+
 func compareItems(a, b odcs.Property, column, dialect string) []change.Change {
 	changes := compareProperties(a, b, column, itemLevel, dialect)
-	if code, _ := change.CompareTypes(string(a.PhysicalType), string(b.PhysicalType), dialect); code != "" && a.PhysicalType != "" && b.PhysicalType != "" {
-		changes = append(changes, change.Change{Kind: change.TypeChanged, Code: code, Column: column,
-			From: string(a.PhysicalType), To: string(b.PhysicalType), Line: b.Line("physicalType")})
+	for _, c := range physicalChanges(a, b, dialect) {
+		c.Column, c.Line = column, b.Line("physicalType")
+		changes = append(changes, c)
 	}
 	for i, c := range changes {
 		if c.Kind == change.TypeChanged {
@@ -110,9 +113,9 @@ func moreSecret(was, now odcs.Text) bool {
 }
 
 // lostRules finds the quality rules, relationships and limits on values that are gone, looser, or say something else.
-func lostRules(old, now odcs.Property, column string) (changes []change.Change) {
+func lostRules(old, now odcs.Property) (changes []change.Change) {
 	lose := func(text string) {
-		changes = append(changes, change.Change{Kind: change.PromiseChanged, Code: change.ConstraintDropped, Column: column, From: text})
+		changes = append(changes, change.Change{Kind: change.PromiseChanged, Code: change.ConstraintDropped, From: text})
 	}
 	kept := slices.Concat(now.Quality, now.Relationships)
 	for _, rule := range slices.Concat(old.Quality, old.Relationships) {

@@ -41,7 +41,7 @@ func readBuild(ctx context.Context, files []change.File, side string) (b *build,
 	const enoughToTell = 16 << 10
 	b = new(build)
 	for _, f := range files {
-		switch kind := artifact.KindOf([]byte(f.Content[:min(len(f.Content), enoughToTell)])); {
+		switch kind := artifact.KindOf(f.Head(enoughToTell)); {
 		case kind == artifact.KindManifest && b.manifest != nil:
 			err = errors.New("this is a second manifest")
 		case kind == artifact.KindManifest:

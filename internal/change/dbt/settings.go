@@ -97,9 +97,7 @@ func (c *comparison) settingChanges(before, after *artifact.Node) (changes []cha
 		now, measuredAfter := change.Measure(d.After)
 		switch {
 		case d.Path[0] == "config" && column != "" && d.Before != "" && d.After != "":
-			if code, _ := change.CompareTypes(d.Before, d.After, c.base.dialect.Name); code != "" {
-				changes = append(changes, change.Change{Kind: change.TypeChanged, Code: code, Column: column, From: d.Before, To: d.After})
-			}
+			changes = append(changes, change.OfTypes(column, d.Before, d.After, c.base.dialect.Name)...)
 		case !intervals.Has(d.Path):
 			unknown[column] = append(unknown[column], d)
 		case !measured || !measuredAfter || now > was:

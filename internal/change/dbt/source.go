@@ -91,9 +91,9 @@ func python(node *artifact.Node) string {
 }
 
 var (
-	// conditional is a branch that one build may compile and another not, and acts is Jinja that runs SQL of its own.
+	// conditional is a branch that one build may compile and another not, and runsSQL is Jinja that runs SQL of its own.
 	conditional = regexp.MustCompile(`(?s)\{%-?\s*if\b[^%]*\b(target\.|env_var\(|flags\.|is_incremental\()[^%]*%\}.*?\{%-?\s*endif\s*-?%\}`)
-	acts        = regexp.MustCompile(`(?s)\{%-?\s*call\s+statement\b.*?\{%-?\s*endcall\s*-?%\}|\{[%{][^%]*\brun_query\(.*?[%}]\}`)
+	runsSQL     = regexp.MustCompile(`(?s)\{%-?\s*call\s+statement\b.*?\{%-?\s*endcall\s*-?%\}|\{[%{][^%]*\brun_query\(.*?[%}]\}`)
 )
 
 // uncompiled stands for the Jinja of a model that its compiled SQL need not show. Its own is_incremental() blocks are left to comparableSQL.
@@ -115,7 +115,7 @@ func (b *build) uncompiled(model *artifact.Node) string {
 func (b *build) uncompiledIn(jinja string) []string {
 	code := withoutComments(jinja)
 	// What run_query is given may be set anywhere in the text.
-	if writes, _ := b.writes(code); writes && acts.MatchString(code) {
+	if writes, _ := b.writes(code); writes && runsSQL.MatchString(code) {
 		return []string{code}
 	}
 	return conditional.FindAllString(code, -1)

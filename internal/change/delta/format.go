@@ -53,7 +53,7 @@ func detect(f change.File) bool {
 	if isParquet(f) {
 		return strings.Contains(f.Content, "schemaString") && strings.Contains(f.Content, "minReaderVersion")
 	}
-	keys := jsonstream.Keys([]byte(f.Content[:min(len(f.Content), decode.HeadSize)]))
+	keys := jsonstream.Keys(f.Head(decode.HeadSize))
 	return keys != nil && lists.All(keys, func(own []string) bool { return len(own) == 1 && slices.Contains(actions, own[0]) })
 }
 
@@ -109,7 +109,7 @@ func retyped(old, now *nested.Field) []change.Change {
 	return changes
 }
 
-// typos finds each new column whose name is a slip of the hand away from that of a sibling which stays.
+// typos finds each new column whose name looks like a misspelling of that of a sibling which stays.
 func typos(before *nested.Field, changes []change.Change) (found []change.Change) {
 	for _, c := range changes {
 		if c.Kind != change.ColumnAdded {
@@ -120,7 +120,7 @@ func typos(before *nested.Field, changes []change.Change) (found []change.Change
 			gone := slices.ContainsFunc(changes, func(other change.Change) bool {
 				return other.Column == path && (other.Kind == change.ColumnRemoved || other.Kind == change.ColumnRenamed)
 			})
-			if f.Name != "" && path == parent+f.Name && !gone && isSlip(f.Name, c.Column[len(parent):]) {
+			if f.Name != "" && path == parent+f.Name && !gone && isTypo(f.Name, c.Column[len(parent):]) {
 				found = append(found, change.Change{Kind: change.TypeChanged, Code: LikelyTypo, Column: path, To: c.Column})
 			}
 		})
@@ -128,9 +128,9 @@ func typos(before *nested.Field, changes []change.Change) (found []change.Change
 	return found
 }
 
-// isSlip allows for another case or separator, and in a longer name one wrong letter or two that are swapped.
+// isTypo allows for another case or separator, and in a longer name one wrong letter or two that are swapped.
 // Names that differ in a digit or in a one-letter word, such as line_1 and line_2 or pos_x and pos_y, are meant.
-func isSlip(old, now string) bool {
+func isTypo(old, now string) bool {
 	words := func(name string) []string {
 		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' || r == ' ' })
 	}
@@ -164,7 +164,7 @@ func tableChanges(before, after state, ofColumns []change.Change) (changes []cha
 			From: cmp.Or(strings.Join(before.PartitionColumns, ", "), "none"), To: cmp.Or(strings.Join(after.PartitionColumns, ", "), "none")})
 	}
 	rest := [2]map[string]any{{"name": before.Name}, {"name": after.Name}}
-	for _, key := range lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(before.Configuration)), maps.Keys(after.Configuration))) {
+	for _, key := range fields.Keys(before.Configuration, after.Configuration) {
 		was, is := before.Configuration[key], after.Configuration[key]
 		if !harmless.MatchString(key) {
 			rest[0][key], rest[1][key] = was, is
@@ -178,7 +178,7 @@ func tableChanges(before, after state, ofColumns []change.Change) (changes []cha
 				Message: fmt.Sprintf("The constraint %s (%s) is added.", name, is), Hurts: writers("The new constraint " + name + " may refuse what it writes.")})
 		}
 	}
-	return append(changes, fields.Unknown(rest[0], rest[1], "")...)
+	return append(changes, fields.NotCompared("", fields.Compare(rest[0], rest[1]))...)
 }
 
 func writers(reason string) []change.Hurt {

@@ -88,6 +88,7 @@ func replay(ctx context.Context, files []change.File, from state) (states []stat
 	slices.SortStableFunc(files, func(a, b change.File) int {
 		x, xIsCheckpoint := versionOf(a)
 		y, yIsCheckpoint := versionOf(b)
+		// A checkpoint comes after its commit.
 		if x == y && xIsCheckpoint != yIsCheckpoint {
 			return map[bool]int{true: 1, false: -1}[xIsCheckpoint]
 		}
@@ -145,9 +146,7 @@ func (s *state) apply(ctx context.Context, f change.File) error {
 	})
 }
 
-func isParquet(f change.File) bool {
-	return decode.IsParquet([]byte(f.Content[:min(len(f.Content), 1024)]))
-}
+func isParquet(f change.File) bool { return decode.IsParquet(f.Head(1024)) }
 
 func eachAction(ctx context.Context, f change.File, visit func(line int, a action) error) error {
 	read := func(line int, text []byte) error {

@@ -55,10 +55,15 @@ func compare(path Path, before, after any) (found []Difference) {
 	if a, b := Text(before), Text(after); a != b {
 		found = append(found, Difference{slices.Clone(path), a, b})
 	}
-	for _, key := range lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))) {
+	for _, key := range Keys(was, now) {
 		found = append(found, compare(append(path, key), was[key], now[key])...)
 	}
 	return found
+}
+
+// Keys lists, in order, the keys that either of two maps has.
+func Keys[V any](a, b map[string]V) []string {
+	return lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
 }
 
 // members gives the parts of an object, or of a list that holds objects. It is nil for a leaf.
@@ -137,13 +142,14 @@ func Sentence(differences []Difference) string {
 	return strings.Join(clauses, "; ")
 }
 
-// Unknown reports what differs between two documents, if anything does, as a change that was not compared.
-func Unknown(before, after any, harmless List) []change.Change {
-	left := slices.DeleteFunc(Compare(before, after), func(d Difference) bool { return harmless.Has(d.Path) })
+// NotCompared reports some differences, if there are any, as one change whose effect is not known.
+func NotCompared(column string, left []Difference) []change.Change {
 	if len(left) == 0 {
 		return nil
 	}
-	return []change.Change{{Kind: change.MeaningChanged, Code: change.MeaningUnknown, Digest: Digest(left), Notes: []string{"Not compared: " + Sentence(left) + "."}}}
+	c := change.NotCompared(Sentence(left))
+	c.Column, c.Digest = column, Digest(left)
+	return []change.Change{c}
 }
 
 // Digest stands for all of some differences, so that a waiver fits only them.

@@ -32,7 +32,7 @@ var Format = change.Format{
 	Detect: func(f change.File) bool {
 		return jsonstream.HasKeys([]byte(f.Content), "location", "last-column-id") || jsonstream.HasKeys([]byte(f.Content), "format-version", "location")
 	},
-	Compare:  compare,
+	Compare:  change.Comparing(read, compare),
 	Describe: describe,
 	Codes: map[change.Code]change.Rule{
 		NotAllowed: {Purpose: "An Iceberg column gets a type as which its stored files cannot be read.", AlwaysBreaks: true, Upgrade: change.Together,
@@ -48,21 +48,13 @@ const harmless fields.List = `format-version table-uuid last-updated-ms last-col
 
 var harmlessProperty = regexp.MustCompile(`^(comment|owner|created-at|format-version|schema\.name-mapping\.default|(commit|read|write\.(parquet|orc|avro|metadata|distribution-mode|target-file-size-bytes))(\..*)?)$`)
 
-func compare(_ context.Context, base, head []change.File, options change.Options) (result change.Result, err error) {
-	var sides [2]*metadata
-	for i, files := range [][]change.File{base, head} {
-		all, err := read(files)
-		if err != nil {
-			return result, err
-		}
-		sides[i] = all[len(all)-1]
-	}
-	before, after := sides[0], sides[1]
+func compare(base, head []*metadata, options change.Options) (set change.Set) {
+	before, after := base[len(base)-1], head[len(head)-1]
 	changes := slices.Concat(tableChanges(before, after), keyChanges(before.current, after.current), partitionChanges(before, after))
 	// The ids of another table mean nothing to this one.
 	if before.UUID != after.UUID && before.UUID != "" && after.UUID != "" {
 		changes = append(tableChanges(before, after), change.Change{Kind: change.DataRestated, To: "it is another table, with another uuid"})
-		for _, m := range sides {
+		for _, m := range []*metadata{before, after} {
 			m.current.root.Paths(func(_ string, f *nested.Field) { f.Key = f.Name })
 		}
 	}
@@ -71,14 +63,12 @@ func compare(_ context.Context, base, head []change.File, options change.Options
 	if options.Dataset != "" {
 		name = lineage.DatasetName{Name: options.Dataset}
 	}
-	for _, c := range append(nested.Differ{Retyped: retyped, Ordered: true}.Changes(before.current.root, after.current.root), changes...) {
-		if c.Kind == change.ColumnRenamed {
-			c.Notes = []string{"It keeps its id, and so its data. SQL goes by its name."}
-		}
+	differ := nested.Differ{Retyped: retyped, Ordered: true, RenameNotes: []string{"It keeps its id, and so its data. SQL goes by its name."}}
+	for _, c := range append(differ.Changes(before.current.root, after.current.root), changes...) {
 		c.Namespace, c.Dataset, c.File, c.Line = name.Namespace, name.Name, after.file, max(c.Line, 1)
-		result.Changes = append(result.Changes, c)
+		set.Changes = append(set.Changes, c)
 	}
-	return result, nil
+	return set
 }
 
 var decimal = regexp.MustCompile(`^decimal\((\d+),(\d+)\)$`)
@@ -112,7 +102,8 @@ func tableChanges(before, after *metadata) (changes []change.Change) {
 		}
 		return all
 	}
-	return append(changes, fields.Unknown(rest(before), rest(after), harmless)...)
+	left := slices.DeleteFunc(fields.Compare(rest(before), rest(after)), func(d fields.Difference) bool { return harmless.Has(d.Path) })
+	return append(changes, fields.NotCompared("", left)...)
 }
 
 // keyChanges takes a key on fewer of the same columns to imply the old one.

@@ -3,13 +3,13 @@ package jsonschema
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
 
 	library "github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/downwind-data/downwind/internal/change/fields"
 	"github.com/downwind-data/downwind/internal/change/nested"
 	"github.com/downwind-data/downwind/internal/change/registry"
 	"github.com/downwind-data/downwind/internal/lists"
@@ -22,7 +22,9 @@ type checker struct {
 	shallow bool
 }
 
-func newChecker() checker { return checker{compared: registry.Compared[node]{}} }
+func findFaults(reader, writer *node, shallow bool) []registry.Fault {
+	return checker{registry.Compared[node]{}, shallow}.faults(reader, writer, "")
+}
 
 func fault(path, kind, format string, args ...any) []registry.Fault {
 	return []registry.Fault{{Path: path, Kind: kind, Detail: fmt.Sprintf(format, args...)}}
@@ -155,7 +157,7 @@ func (c checker) ofType(kind string, reader, writer *node, path string) (faults 
 		return append(append(faults, fault(path, "ADDITIONAL_PROPERTIES_REFUSED", "the writer's model is open, and the reader's is closed")...), c.properties(reader, writer, path)...)
 	case c.shallow:
 	case kind == "object":
-		for _, pattern := range lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(reader.patterns)), maps.Keys(writer.patterns))) {
+		for _, pattern := range fields.Keys(reader.patterns, writer.patterns) {
 			faults = append(faults, c.faults(cmp.Or(reader.patterns[pattern], reader.additional), cmp.Or(writer.patterns[pattern], writer.additional), path)...)
 		}
 		return slices.Concat(faults, c.faults(reader.additional, writer.additional, path), c.properties(reader, writer, path))
@@ -171,7 +173,7 @@ func (c checker) properties(reader, writer *node, path string) (faults []registr
 	if c.shallow {
 		return nil
 	}
-	for _, name := range lists.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(reader.properties)), maps.Keys(writer.properties))) {
+	for _, name := range fields.Keys(reader.properties, writer.properties) {
 		at, read, written := nested.Join(path, name), reader.property(name), writer.property(name)
 		switch found := c.faults(read, written, at); {
 		case found != nil && written == nil:
@@ -183,15 +185,15 @@ func (c checker) properties(reader, writer *node, path string) (faults []registr
 		}
 	}
 	for _, name := range reader.required {
-		if !slices.Contains(writer.required, name) && reader.property(name).initial() == "" {
+		if !slices.Contains(writer.required, name) && reader.property(name).defaultJSON() == "" {
 			faults = append(faults, fault(nested.Join(path, name), "REQUIRED_ATTRIBUTE_ADDED", "the reader requires it with no default, and the writer need not give it")...)
 		}
 	}
 	return faults
 }
 
-// initial gives its default as JSON, or "".
-func (n *node) initial() string {
+// defaultJSON is empty if it has no default.
+func (n *node) defaultJSON() string {
 	for _, leaf := range n.leaves() {
 		if s := lists.Find(leaf.schemas, func(s *library.Schema) bool { return s.Default != nil }); s != nil {
 			return spell(*s.Default)

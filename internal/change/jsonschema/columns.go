@@ -9,7 +9,6 @@ import (
 
 	"github.com/downwind-data/downwind/internal/change"
 	"github.com/downwind-data/downwind/internal/change/nested"
-	"github.com/downwind-data/downwind/internal/change/registry"
 	"github.com/downwind-data/downwind/internal/lists"
 )
 
@@ -22,11 +21,11 @@ var known = strings.Fields(`type enum const properties patternProperties additio
 // field gives the column that holds a value of any of some nodes.
 func (b *builder) field(choices ...*node) *nested.Field {
 	whole := &node{branches: choices}
-	f, leaves := &nested.Field{Own: whole, Default: whole.initial(), Other: map[string]any{}}, whole.leaves()
+	f, leaves := &nested.Field{Own: whole, Default: whole.defaultJSON(), Other: map[string]any{}}, whole.leaves()
 	var objects, arrays []*node
 	var kinds []string
 	for _, leaf := range leaves {
-		b.describe(f, leaf)
+		b.addKeywords(f, leaf)
 		own := leaf.kinds()
 		kinds = lists.AddNew(kinds, own...)
 		if slices.Contains(own, "object") {
@@ -56,7 +55,7 @@ func (n *node) kinds() []string {
 	return []string{"any"}
 }
 
-func (b *builder) describe(f *nested.Field, leaf *node) {
+func (b *builder) addKeywords(f *nested.Field, leaf *node) {
 	for _, s := range leaf.schemas {
 		keywords, file, line := b.files.written(s)
 		f.Doc = cmp.Or(f.Doc, s.Description)
@@ -119,12 +118,9 @@ func (b *builder) inner(objects, arrays []*node, name string) *nested.Struct {
 
 // retyped judges a value's own types and bounds.
 func retyped(old, now *nested.Field) []change.Change {
-	shallow := func(reader, writer *nested.Field) []registry.Fault {
-		c := newChecker()
-		c.shallow = true
-		return c.faults(reader.Own.(*node), writer.Own.(*node), "")
-	}
-	lost, gained := shallow(now, old), shallow(old, now)
+	const shallow = true
+	was, is := old.Own.(*node), now.Own.(*node)
+	lost, gained := findFaults(is, was, shallow), findFaults(was, is, shallow)
 	code := change.TypeNarrowed
 	switch {
 	case lost == nil && gained == nil:

@@ -21,11 +21,12 @@ var language = registry.Language[record]{
 	Incompatible: Incompatible,
 	Parse:        parse,
 	Faults: func(before, after record, _ bool) (backward, forward []registry.Fault) {
-		return newChecker().faults(after.node, before.node, ""), newChecker().faults(before.node, after.node, "")
+		return findFaults(after.node, before.node, false), findFaults(before.node, after.node, false)
 	},
 	Changes: func(before, after record) []change.Change {
 		changes := nested.Differ{Retyped: retyped}.Changes(before.Field, after.Field)
-		return append(changes, fields.Unknown(map[string]any{"title": before.title}, map[string]any{"title": after.title}, "")...)
+		titles := fields.Compare(map[string]any{"title": before.title}, map[string]any{"title": after.title})
+		return append(changes, fields.NotCompared("", titles)...)
 	},
 }
 

@@ -104,11 +104,11 @@ func (l loader) digest() string {
 	return change.Digest(lists.Distinct(lists.Map(slices.Collect(maps.Values(l.documents)), func(d document) string { return spell(d.root) }))...)
 }
 
-// foreignPattern is one that Go cannot run, such as a look-ahead. It is compared as text.
-type foreignPattern string
+// unsupportedPattern is one that Go cannot run, such as a look-ahead. It is compared as text.
+type unsupportedPattern string
 
-func (p foreignPattern) String() string        { return string(p) }
-func (foreignPattern) MatchString(string) bool { return false }
+func (p unsupportedPattern) String() string        { return string(p) }
+func (unsupportedPattern) MatchString(string) bool { return false }
 
 func parse(_ context.Context, source registry.Source) ([]registry.Record[record], error) {
 	files, compiler := loader{source, map[string]document{}}, library.NewCompiler()
@@ -118,7 +118,7 @@ func parse(_ context.Context, source registry.Source) ([]registry.Record[record]
 		if compiled, err := regexp.Compile(pattern); err == nil {
 			return compiled, nil
 		}
-		return foreignPattern(pattern), nil
+		return unsupportedPattern(pattern), nil
 	})
 	compiled, err := compiler.Compile(addressOf(source.File))
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/analyzer"
 )
 
-// change completes the names in one step of DDL, and applies it if they are known.
-func (r *replay) change(s *analyzer.Statement, written *analyzer.Change, c catalog.Change, text statement) {
+// runChange completes the names in one step of DDL, and applies it if they are known.
+func (r *replay) runChange(s *analyzer.Statement, written *analyzer.Change, c catalog.Change, text statement) {
 	c.Table, c.To = r.full(c.Table), r.full(c.To)
 	c.Drops, c.Objects = r.complete(c.Drops), r.complete(c.Objects)
 	switch {

@@ -22,27 +22,27 @@ import (
 
 type Dump struct {
 	*replay
-	// statements are those of the files as they are written, and written finds one by its digest.
-	statements []written
-	written    map[string]written
+	// statements are those of the files as they are written, and byDigest finds one of them.
+	statements []dumpStatement
+	byDigest   map[string]dumpStatement
 }
 
-type written struct {
+type dumpStatement struct {
 	ast.Command
 	tokens
 	at place
 }
 
 func NewDump(d *dialect.Dialect) *Dump {
-	return &Dump{replay: newReplay(d, Schema{}), written: map[string]written{}}
+	return &Dump{replay: newReplay(d, Schema{}), byDigest: map[string]dumpStatement{}}
 }
 
 // AddFile notes each statement of a file and where it is, whether or not it defines anything.
 func (d *Dump) AddFile(file change.File) {
 	for _, piece := range sql.Split(file.Content, d.dialect) {
 		t := scan(piece.Text, d.dialect)
-		w := written{parser.Command(piece.Text, d.dialect), t, place{file.Name, piece.Line + t.firstLine(), change.Digest(t.words()...)}}
-		d.statements, d.written[w.at.digest] = append(d.statements, w), w
+		w := dumpStatement{parser.Command(piece.Text, d.dialect), t, place{file.Name, piece.Line + t.firstLine(), change.Digest(t.words()...)}}
+		d.statements, d.byDigest[w.at.digest] = append(d.statements, w), w
 	}
 }
 
@@ -52,18 +52,18 @@ func (d *Dump) Define(file string, script *lineage.Script) {
 		d.database = part.Database
 		d.startSession()
 		for _, piece := range sql.Split(part.SQL, d.dialect) {
-			d.at = cmp.Or(d.written[change.Digest(scan(piece.Text, d.dialect).words()...)].at, place{file: file, line: 1})
+			d.at = cmp.Or(d.byDigest[change.Digest(scan(piece.Text, d.dialect).words()...)].at, place{file: file, line: 1})
 			s, result := d.classify(piece.Text), sql.Analyze(piece.Text, d.dialect, d.session, d.replay)
 			for i := range result.Statements {
 				if analysed := &result.Statements[i]; analysed.Routine == nil {
-					d.statement(analysed, result.CatalogChanges(i), s)
+					d.runStatement(analysed, result.CatalogChanges(i), s)
 				}
 			}
 		}
 	}
 }
 
-func (d *Dump) Empty() bool { return d.made == 0 }
+func (d *Dump) Empty() bool { return d.lastOrigin == 0 }
 
 func Between(base, head *Dump) (set change.Set) {
 	r := join(base, head)
@@ -110,8 +110,8 @@ func join(base, head *Dump) *replay {
 				state.added[c.Name] = state.before.Index(c.Name) < 0
 			}
 		} else {
-			r.made++
-			made.Origin = r.made
+			r.lastOrigin++
+			made.Origin = r.lastOrigin
 		}
 		state.events = nil
 		r.now.Put(made)
@@ -131,7 +131,7 @@ func join(base, head *Dump) *replay {
 		made.Table = r.full(o.Table)
 		r.now.Add(&made)
 		at := head.places[o]
-		at.line += head.written[at.digest].lineOf(o.Column)
+		at.line += head.byDigest[at.digest].lineOf(o.Column)
 		r.places[&made], r.sources[&made] = at, head.sourceOf(o)
 	}
 	return r
@@ -170,14 +170,14 @@ func (r *replay) compareTable(t *catalog.Table, base, head *Dump) change.Set {
 		c.Dataset = name
 		if c.File == "" {
 			at := state.places[""]
-			c.File, c.Line = at.file, at.line+head.written[at.digest].lineOf(c.Column)
+			c.File, c.Line = at.file, at.line+head.byDigest[at.digest].lineOf(c.Column)
 		}
 	}
 	return set
 }
 
 // lineOf counts the lines from the start of a CREATE to where it first names a column after the table's own name.
-func (w written) lineOf(column string) int {
+func (w dumpStatement) lineOf(column string) int {
 	for i, t := range w.all {
 		if i > 0 && t.IsName() && w.word(i+1) != "(" && lineage.SameName(w.value(i), column) {
 			return strings.Count(w.text[w.all[0].Start:t.Start], "\n")

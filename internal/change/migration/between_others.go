@@ -13,7 +13,7 @@ import (
 // This file reports what differs between two dumps and is not in the catalog.
 
 // aboutTheDump reports whether a statement says how to load a dump, or only what state it was taken in.
-func (w written) aboutTheDump() bool {
+func (w dumpStatement) aboutTheDump() bool {
 	switch w.Verb {
 	case "set", "reset", "begin", "commit", "use":
 		return true
@@ -27,15 +27,15 @@ func (w written) aboutTheDump() bool {
 	return len(w.all) == 0 || w.OnlyCalls || w.IfExists
 }
 
-func (w written) harmlessToLose() bool {
+func (w dumpStatement) harmlessToLose() bool {
 	return w.Verb == "revoke" || w.Verb == "create" && (w.Object == "tag" || w.Object == "warehouse") ||
 		w.Verb == "alter" && (w.Object == "index" || w.Object == "statistics" || w.Object == "default" && w.Drops)
 }
 
 // only lists the statements that the other dump lacks.
-func (d *Dump) only(other *Dump) []written {
-	return slices.DeleteFunc(slices.Clone(d.statements), func(w written) bool {
-		_, both := other.written[w.at.digest]
+func (d *Dump) only(other *Dump) []dumpStatement {
+	return slices.DeleteFunc(slices.Clone(d.statements), func(w dumpStatement) bool {
+		_, both := other.byDigest[w.at.digest]
 		return both || w.aboutTheDump()
 	})
 }
@@ -65,8 +65,8 @@ func (r *replay) compareOthers(base, head *Dump) {
 }
 
 // compareDefinitions judges a type or sequence whose statement is changed or gone.
-func (r *replay) compareDefinitions(old written, fresh []written) {
-	i := slices.IndexFunc(fresh, func(now written) bool {
+func (r *replay) compareDefinitions(old dumpStatement, fresh []dumpStatement) {
+	i := slices.IndexFunc(fresh, func(now dumpStatement) bool {
 		return now.Verb == old.Verb && now.Object == old.Object && slices.Equal(now.Name(), old.Name())
 	})
 	// A waiver must not outlast another edit of the same statement.
@@ -81,7 +81,7 @@ func (r *replay) compareDefinitions(old written, fresh []written) {
 }
 
 // checkDumped notes what a statement that only one dump has does, beyond the catalog.
-func (r *replay) checkDumped(w written) {
+func (r *replay) checkDumped(w dumpStatement) {
 	if w.Verb == "insert" || w.Verb == "copy" {
 		r.eventOn(w.Table, restated("", "the dumps hold other rows"))
 	} else if r.check(w.Command) && (w.Kind == ast.Block || slices.Contains([]string{"call", "update", "delete", "merge"}, w.Verb)) {
@@ -90,7 +90,7 @@ func (r *replay) checkDumped(w written) {
 }
 
 // loseGrant takes a grant that is gone as revoked, but for the privileges that another gives in its place.
-func (r *replay) loseGrant(grant ast.Command, fresh []written) {
+func (r *replay) loseGrant(grant ast.Command, fresh []dumpStatement) {
 	if grant.Scope == "" {
 		r.notUnderstood("a role is no longer granted")
 		return
@@ -100,7 +100,7 @@ func (r *replay) loseGrant(grant ast.Command, fresh []written) {
 		covers := func(kept ast.Privilege) bool {
 			return (kept.Name == lost.Name || kept.Name == "all") && (kept.Column == lost.Column || kept.Column == "")
 		}
-		return slices.ContainsFunc(fresh, func(now written) bool {
+		return slices.ContainsFunc(fresh, func(now dumpStatement) bool {
 			return now.Verb == "grant" && slices.ContainsFunc(now.Privileges, covers) && slices.Equal(scan(now.Scope, r.dialect).words(), scope)
 		})
 	})
@@ -142,14 +142,14 @@ var (
 	objectStarts = []string{"references", "check", "constraint", "generated", "as", "masking", "mask"}
 )
 
-// clauses gives those words of a CREATE for each column, and under "" for the table.
+// clauses gives the words of a CREATE that nothing else compares: for each column, and under "" for the table.
 func (r *replay) clauses(c *catalog.Catalog, t *catalog.Table, text string) map[string]string {
 	s := scan(text, r.dialect)
-	kind := slices.IndexFunc(s.words(), func(word string) bool { return word == "table" || word == "view" })
-	if kind < 0 {
+	kind := lists.Find(s.words(), lists.In([]string{"table", "view"}))
+	if kind == "" {
 		return nil
 	}
-	head := s.upTo(max(s.index(s.words()[kind]), 0))
+	head := s.upTo(max(s.index(kind), 0))
 	_, rest := s.from(len(head.all)+1).skip("if", "not", "exists").name()
 	var columns tokens
 	if rest.word(0) == "(" {

@@ -110,12 +110,12 @@ func (r *replay) judgeCommand(c ast.Command) {
 	case ast.ValidateConstraint:
 		if found := r.now.Find(catalog.Object{Kind: catalog.Constraint, Name: name}, table, nil); found == nil || found[0].Origin != 0 {
 			event := objectChange(ConstraintAdded, name, "The stored rows of %s are checked against constraint %s.", shown, name)
-			event.ChecksRows, event.Hurts = true, Writers(catalog.OnInsert|catalog.OnUpdate, nil, "It writes "+shown+", whose stored rows must fit.")
+			event.ChecksRows, event.Hurts = true, Writers(insertOrUpdate, nil, "It writes "+shown+", whose stored rows must fit.")
 			r.eventOn(table, event)
 		}
 	case ast.AlterConstraint:
 		event := objectChange(ConstraintAdded, name, "Constraint %s on %s is checked at another time.", name, shown)
-		event.Hurts = Writers(catalog.OnInsert|catalog.OnUpdate, nil, "It writes "+shown+", and may be checked sooner or later.")
+		event.Hurts = Writers(insertOrUpdate, nil, "It writes "+shown+", and may be checked sooner or later.")
 		r.eventOn(table, event)
 	case ast.AlterIdentity:
 		event := objectChange(SequenceChanged, name, "The identity of %s.%s changes.", shown, name)

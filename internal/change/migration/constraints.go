@@ -12,22 +12,22 @@ import (
 
 // This file judges constraints, unique indexes and replica identities, against the writers that rest on them.
 
-func (r *replay) judgeConstraint(v objectEdit) (changes []change.Change) {
-	same := r.same(v)
-	if v.old != nil {
-		c := objectChange(change.ConstraintDropped, r.describe(v.old), "The %s %s.", r.describe(v.old), v.what())
-		c.Hurts = r.upserters(v)
+func (r *replay) judgeConstraint(e objectEdit) (changes []change.Change) {
+	same := r.same(e)
+	if e.old != nil {
+		c := objectChange(change.ConstraintDropped, r.describe(e.old), "The %s %s.", r.describe(e.old), e.what())
+		c.Hurts = r.upserters(e)
 		if !same {
-			c.Hurts = append(c.Hurts, r.noLongerChecked(v)...)
+			c.Hurts = append(c.Hurts, r.noLongerChecked(e)...)
 		} else {
-			c.Message = "The " + r.describe(v.old) + " is renamed to " + v.now.Name + "."
+			c.Message = "The " + r.describe(e.old) + " is renamed to " + e.now.Name + "."
 		}
 		if c.Hurts != nil {
 			changes = append(changes, c)
 		}
 	}
-	if v.now != nil && !same {
-		if c := r.newlyChecked(v); c.Hurts != nil && changes != nil {
+	if e.now != nil && !same {
+		if c := r.newlyChecked(e); c.Hurts != nil && changes != nil {
 			changes[0].Hurts, changes[0].ChecksRows = append(c.Hurts, changes[0].Hurts...), c.ChecksRows
 		} else if c.Hurts != nil {
 			changes = append(changes, c)
@@ -37,16 +37,16 @@ func (r *replay) judgeConstraint(v objectEdit) (changes []change.Change) {
 }
 
 // upserters picks out the upserts that lose their key.
-func (r *replay) upserters(v objectEdit) (hurts []change.Hurt) {
-	old := v.old
+func (r *replay) upserters(e objectEdit) (hurts []change.Hurt) {
+	old := e.old
 	if !old.Kind.IsUnique() {
 		return nil
 	}
 	var keepsName, keepsTarget bool
-	for _, o := range r.now.On(v.table.Name) {
+	for _, o := range r.now.On(e.table.Name) {
 		keepsName = keepsName || o.Kind.IsConstraint() && o.Name == old.Name
-		keepsTarget = keepsTarget || o.Kind.IsUnique() && (o == v.now && r.same(v) || !o.Partial && !old.Partial &&
-			sameSet(r.namesBefore(v.table, o.Key...), old.Key))
+		keepsTarget = keepsTarget || o.Kind.IsUnique() && (o == e.now && r.same(e) || !o.Partial && !old.Partial &&
+			sameSet(r.namesBefore(e.table, o.Key...), old.Key))
 	}
 	reason := "Its ON CONFLICT needs " + r.describe(old) + "."
 	if old.Kind.IsConstraint() && !keepsName {
@@ -62,60 +62,60 @@ func (r *replay) upserters(v objectEdit) (hurts []change.Hurt) {
 		if old.Kind.IsConstraint() && keepsName {
 			hurts = append(hurts, change.Hurt{Action: change.Upserts, Name: old.Name, Reason: reason})
 		}
-		return append(r.on(v.table.Name, hurts...), r.readers(v.table.Name, nil)...)
+		hurts = append(hurts, r.readers(e.table.Name, nil)...)
 	}
-	return r.on(v.table.Name, hurts...)
+	return r.onTable(e.table.Name, hurts...)
 }
 
 // noLongerChecked picks out the writers that a constraint held back or acted for, and the readers who trusted it.
 // The loss of a plain key is a change of grain instead.
-func (r *replay) noLongerChecked(v objectEdit) (hurts []change.Hurt) {
-	old, state := v.old, r.state(v.table)
+func (r *replay) noLongerChecked(e objectEdit) (hurts []change.Hurt) {
+	old, state := e.old, r.state(e.table)
 	kept := slices.DeleteFunc(old.Columns(), func(column string) bool {
-		return v.table.Index(column) < 0 && !slices.Contains(slices.Collect(maps.Values(state.renamed)), column)
+		return e.table.Index(column) < 0 && !slices.Contains(slices.Collect(maps.Values(state.renamed)), column)
 	})
-	reason := "What it writes is held to " + r.describe(old) + ", which " + v.what() + "."
+	reason := "What it writes is held to " + r.describe(old) + ", which " + e.what() + "."
 	if len(kept) > 0 && (!old.Kind.IsUnique() || old.Partial || old.Kind == catalog.Exclusion || len(kept) < len(old.Columns())) {
-		hurts = slices.Concat(r.on(v.table.Name, Writers(catalog.OnInsert|catalog.OnUpdate, kept, reason)...), r.readers(v.table.Name, kept))
+		hurts = slices.Concat(r.onTable(e.table.Name, Writers(insertOrUpdate, kept, reason)...), r.readers(e.table.Name, kept))
 	}
 	if old.Kind == catalog.ForeignKey && old.Holds != nil {
 		if old.Events != 0 {
-			reason = "It reaches " + r.shown(old.Table) + " through " + r.describe(old) + ", which " + v.what() + "."
+			reason = "It reaches " + r.shown(old.Table) + " through " + r.describe(old) + ", which " + e.what() + "."
 		}
 		if target := r.successor(old.Holds[0].Table); target != nil {
-			hurts = append(hurts, r.on(target.Name, Writers(catalog.OnDelete|catalog.OnUpdate, r.before.Held(old, old.Holds[0].Table), reason)...)...)
+			hurts = append(hurts, r.onTable(target.Name, Writers(catalog.OnDelete|catalog.OnUpdate, r.before.Held(old, old.Holds[0].Table), reason)...)...)
 		}
 		if old.Events != 0 {
-			hurts = append(hurts, r.readers(v.table.Name, nil)...)
+			hurts = append(hurts, r.readers(e.table.Name, nil)...)
 		}
 	}
 	return hurts
 }
 
 // newlyChecked picks out the writers that a new constraint may refuse. No writer fills a new column yet.
-func (r *replay) newlyChecked(v objectEdit) change.Change {
-	o, state := v.now, r.state(v.table)
+func (r *replay) newlyChecked(e objectEdit) change.Change {
+	o, state := e.now, r.state(e.table)
 	c := objectChange(ConstraintAdded, r.describe(o), "The %s is added.", r.describe(o))
 	reason := "The new " + r.describe(o) + " may refuse what it writes."
-	inert := r.isNewTable(v.table) && !state.hasRows || r.checksNothingYet(o, v.table)
-	if !inert && !r.isNewTable(v.table) {
+	inert := r.isNewTable(e.table) && !state.hasRows || r.checksNothingYet(o, e.table)
+	if !inert && !r.isNewTable(e.table) {
 		c.ChecksRows = !parser.ConstraintOptions(o.Definition, r.dialect).NotValid
-		events, columns := catalog.OnInsert|catalog.OnUpdate, state.originalNames(o.Columns())
+		events, columns := insertOrUpdate, state.originalNames(o.Columns())
 		// A stored row that was never checked fails at its next update, whatever that sets.
 		if !c.ChecksRows && o.Kind == catalog.Check {
 			columns = nil
 		} else if columns == nil && state.before != nil {
 			events = catalog.OnInsert
 		}
-		c.Hurts = r.on(v.table.Name, Writers(events, columns, reason)...)
+		c.Hurts = r.onTable(e.table.Name, Writers(events, columns, reason)...)
 	}
 	if o.Kind != catalog.ForeignKey || o.Holds == nil || !r.platform.PostgresObjects {
 		return c
 	}
 	target := o.Holds[0].Table
-	hurts := r.on(target, change.Hurt{Action: change.Truncates, Reason: "It truncates " + r.shown(target) + ", to which " + r.describe(o) + " now refers."})
+	hurts := r.onTable(target, change.Hurt{Action: change.Truncates, Reason: "It truncates " + r.shown(target) + ", to which " + r.describe(o) + " now refers."})
 	if !inert {
-		hurts = append(hurts, r.on(target, Writers(catalog.OnDelete|catalog.OnUpdate, r.now.Held(o, target), reason)...)...)
+		hurts = append(hurts, r.onTable(target, Writers(catalog.OnDelete|catalog.OnUpdate, r.now.Held(o, target), reason)...)...)
 	}
 	if c.Hurts == nil && hurts != nil {
 		c.Dataset = hurts[0].Dataset

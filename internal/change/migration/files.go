@@ -78,10 +78,9 @@ func Apply(files []change.File, d *dialect.Dialect, schema Schema) change.Set {
 
 // lostUnlessBranchesRun reports the names that a migration takes away, and gives back only in a branch that may not run.
 func lostUnlessBranchesRun(with, without change.Set) (problems []change.Problem) {
-	isLoss := lists.In([]change.Kind{change.ColumnRemoved, change.ColumnRenamed, change.DatasetRemoved, change.DatasetRenamed})
 	for _, c := range without.Changes {
-		if isLoss(c.Kind) && !slices.ContainsFunc(with.Changes, func(other change.Change) bool {
-			return isLoss(other.Kind) && other.Dataset == c.Dataset && (other.Column == "" || other.Column == c.Column)
+		if c.Kind.LosesName() && !slices.ContainsFunc(with.Changes, func(other change.Change) bool {
+			return other.Kind.LosesName() && other.Dataset == c.Dataset && (other.Column == "" || other.Column == c.Column)
 		}) {
 			problems = append(problems, change.Problem{Code: change.NotUnderstood, File: c.File, Line: c.Line,
 				Message: strings.TrimSuffix(c.Dataset+"."+c.Column, ".") + " is gone unless a branch runs, and whether that does is not known."})

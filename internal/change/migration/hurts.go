@@ -15,6 +15,7 @@ import (
 // This file words the changes to objects, and picks out the statements that they hurt.
 
 const everyEvent = catalog.OnSelect | catalog.OnInsert | catalog.OnUpdate | catalog.OnDelete | catalog.OnTruncate
+const insertOrUpdate = catalog.OnInsert | catalog.OnUpdate
 
 // advice is for the common codes, whose usual advice does not fit a warehouse's objects.
 var advice = map[change.Code][]string{
@@ -46,23 +47,20 @@ func (r *replay) namedChange(code change.Code, kind string, name catalog.Name, w
 
 // Writers picks out those who write a table. An update counts if it sets one of some columns, or with nil any.
 func Writers(events catalog.Events, columns []string, reason string) (hurts []change.Hurt) {
-	for _, each := range []struct {
-		catalog.Events
-		change.Hurt
-	}{
-		{catalog.OnInsert, change.Hurt{Action: change.Inserts}}, {catalog.OnUpdate, change.Hurt{Action: change.Updates, Columns: columns}},
-		{catalog.OnDelete, change.Hurt{Action: change.Deletes}}, {catalog.OnTruncate, change.Hurt{Action: change.Truncates}},
-	} {
-		each.Reason = reason
-		if events&each.Events != 0 {
-			hurts = append(hurts, each.Hurt)
+	add := func(event catalog.Events, action change.Action, columns []string) {
+		if events&event != 0 {
+			hurts = append(hurts, change.Hurt{Action: action, Columns: columns, Reason: reason})
 		}
 	}
+	add(catalog.OnInsert, change.Inserts, nil)
+	add(catalog.OnUpdate, change.Updates, columns)
+	add(catalog.OnDelete, change.Deletes, nil)
+	add(catalog.OnTruncate, change.Truncates, nil)
 	return hurts
 }
 
-// on points hurts at a table, by the name that it had before the migration. A new table has nobody to hurt.
-func (r *replay) on(table catalog.Name, hurts ...change.Hurt) []change.Hurt {
+// onTable points hurts at a table, by the name that it had before the migration. A new table has nobody to hurt.
+func (r *replay) onTable(table catalog.Name, hurts ...change.Hurt) []change.Hurt {
 	t := r.now.Table(table)
 	if t == nil {
 		return nil
@@ -79,21 +77,21 @@ func (r *replay) on(table catalog.Name, hurts ...change.Hurt) []change.Hurt {
 
 // readers picks out those who read what the statements found so far then write differently.
 func (r *replay) readers(table catalog.Name, columns []string) []change.Hurt {
-	return r.on(table, change.Hurt{Action: change.Reads, Columns: columns, Follows: true,
+	return r.onTable(table, change.Hurt{Action: change.Reads, Columns: columns, Follows: true,
 		Reason: "It reads " + r.shown(table) + ", where other values may now be written."})
 }
 
 // triggeredBy picks out those who set off a trigger or rule, and those who read what it writes.
 func (r *replay) triggeredBy(o *catalog.Object, what string) []change.Hurt {
-	hurts := r.on(o.Table, Writers(o.Events, o.Key, "It fires "+r.describe(o)+", "+what+".")...)
+	hurts := r.onTable(o.Table, Writers(o.Events, o.Key, "It fires "+r.describe(o)+", "+what+".")...)
 	if columns := r.assignedBy(o); columns != nil {
 		hurts = append(hurts, r.readers(o.Table, columns)...)
 	}
-	return append(hurts, r.written(o)...)
+	return append(hurts, r.readersOfWrites(o)...)
 }
 
-// written picks out the readers of what a routine writes.
-func (r *replay) written(o *catalog.Object) (hurts []change.Hurt) {
+// readersOfWrites picks out the readers of what a routine writes.
+func (r *replay) readersOfWrites(o *catalog.Object) (hurts []change.Hurt) {
 	for _, s := range slices.Concat(r.bodies(o)...) {
 		for _, write := range s.Writes {
 			var columns []string

@@ -14,7 +14,7 @@ import (
 	"github.com/downwind-data/downwind/internal/sql/parser"
 )
 
-// This file holds the rows that a migration spells out to their table's keys, so that it finds a key which is inserted twice.
+// This file checks the rows that a migration spells out against their table's keys, to find a key that is inserted twice.
 
 // row has the constants that are given to some columns. A column whose name is not known goes by its place.
 type row map[string]string

@@ -21,7 +21,7 @@ type objectEdit struct {
 	at    place
 }
 
-func (v objectEdit) object() *catalog.Object { return cmp.Or(v.now, v.old) }
+func (e objectEdit) object() *catalog.Object { return cmp.Or(e.now, e.old) }
 
 // successor gives the table that stands for one from before: that of its name, or else the one that has its rows.
 func (r *replay) successor(name catalog.Name) *catalog.Table {
@@ -37,29 +37,29 @@ func (r *replay) objectEdits() (objectEdits []objectEdit) {
 	added := slices.DeleteFunc(r.now.Objects(), r.before.Has)
 	successors := map[string]*catalog.Table{}
 	for _, old := range slices.DeleteFunc(r.before.Objects(), r.now.Has) {
-		v := objectEdit{old: old, at: r.places[old]}
+		e := objectEdit{old: old, at: r.places[old]}
 		if key := strings.Join(old.Table, "\x00"); old.Table != nil {
-			v.table = lists.Ensure(&successors, key, func() *catalog.Table { return r.successor(old.Table) })
+			e.table = lists.Ensure(&successors, key, func() *catalog.Table { return r.successor(old.Table) })
 		}
 		beside := func(o *catalog.Object) bool {
-			return o.Kind == old.Kind && (v.table != nil && slices.Equal(o.Table, v.table.Name) || old.Table == nil && o.Table == nil || o.Kind == catalog.Sequence)
+			return o.Kind == old.Kind && (e.table != nil && slices.Equal(o.Table, e.table.Name) || old.Table == nil && o.Table == nil || o.Kind == catalog.Sequence)
 		}
 		for _, fits := range []func(*catalog.Object) bool{
 			func(o *catalog.Object) bool {
-				return o.Name == old.Name && o.Signature == old.Signature && (o.Name == "" && r.namesBefore(v.table, o.Column)[0] == old.Column ||
+				return o.Name == old.Name && o.Signature == old.Signature && (o.Name == "" && r.namesBefore(e.table, o.Column)[0] == old.Column ||
 					o.Name != "" && (o.Table != nil || slices.Equal(o.FullName(), old.FullName())))
 			},
 			func(o *catalog.Object) bool { return o.Origin == old.Origin },
 			func(o *catalog.Object) bool {
-				return o.Table != nil && o.Kind != catalog.Sequence && r.same(objectEdit{old, o, v.table, v.at})
+				return o.Table != nil && o.Kind != catalog.Sequence && r.same(objectEdit{old, o, e.table, e.at})
 			},
 		} {
-			if i := slices.IndexFunc(added, func(o *catalog.Object) bool { return beside(o) && fits(o) }); i >= 0 && v.now == nil {
-				v.now, v.at = added[i], r.places[added[i]]
+			if i := slices.IndexFunc(added, func(o *catalog.Object) bool { return beside(o) && fits(o) }); i >= 0 && e.now == nil {
+				e.now, e.at = added[i], r.places[added[i]]
 				added = slices.Delete(added, i, i+1)
 			}
 		}
-		objectEdits = append(objectEdits, v)
+		objectEdits = append(objectEdits, e)
 	}
 	for _, o := range added {
 		objectEdits = append(objectEdits, objectEdit{now: o, table: live(r.now, o.Table), at: r.places[o]})
@@ -76,8 +76,8 @@ func (r *replay) namesBefore(t *catalog.Table, columns ...string) []string {
 }
 
 // same reports whether an object does the same before and after, whatever its name.
-func (r *replay) same(v objectEdit) bool {
-	old, now := v.old, v.now
+func (r *replay) same(e objectEdit) bool {
+	old, now := e.old, e.now
 	sameOptions := func() bool {
 		return parser.ConstraintOptions(old.Definition, r.dialect).KeyOptions == parser.ConstraintOptions(now.Definition, r.dialect).KeyOptions
 	}
@@ -89,7 +89,7 @@ func (r *replay) same(v objectEdit) bool {
 	case old.Kind.IsRoutine() || old.Kind == catalog.Sequence && old.Table == nil:
 		before, after := r.stored(r.source(old)), r.stored(r.source(now))
 		return before.SQL != "" && before.Digest == after.Digest && slices.Equal(r.routineWords(before.SQL), r.routineWords(after.SQL))
-	case !slices.Equal(old.Key, r.namesBefore(v.table, now.Key...)) || old.Signature != now.Signature || old.Partial != now.Partial:
+	case !slices.Equal(old.Key, r.namesBefore(e.table, now.Key...)) || old.Signature != now.Signature || old.Partial != now.Partial:
 		return false
 	case old.Kind == catalog.ForeignKey && old.Holds != nil && now.Holds != nil:
 		target := r.successor(old.Holds[0].Table)

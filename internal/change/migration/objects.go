@@ -16,19 +16,18 @@ import (
 // withObjects adds the changes to objects, and the notes. What only goes along with a column, table or key is a part of that change.
 func (r *replay) withObjects(changes []change.Change) []change.Change {
 	changes = slices.DeleteFunc(changes, r.concernsOnlyItsTool)
-	for _, v := range r.objectEdits() {
-		r.at = cmp.Or(v.at, r.at)
-		for _, c := range r.judgeObject(v) {
+	for _, e := range r.objectEdits() {
+		r.at = cmp.Or(e.at, r.at)
+		for _, c := range r.judgeObject(e) {
 			c = r.at.locate(c)
 			if c.Dataset == "" {
-				c.Dataset = r.datasetOf(v)
+				c.Dataset = r.datasetOf(e)
 			}
 			i := slices.IndexFunc(changes, func(other change.Change) bool {
 				if other.Code == change.KeyDropped {
-					return other.Dataset == c.Dataset && v.old != nil && v.old.Kind.IsUnique() && other.From == strings.Join(v.old.Key, ", ")
+					return other.Dataset == c.Dataset && e.old != nil && e.old.Kind.IsUnique() && other.From == strings.Join(e.old.Key, ", ")
 				}
-				return v.now == nil && c.Object != "" && other.File == c.File && other.Line == c.Line &&
-					(other.Kind == change.ColumnRemoved || other.Kind == change.DatasetRemoved)
+				return e.now == nil && c.Object != "" && other.File == c.File && other.Line == c.Line && other.Kind.Removes()
 			})
 			if i >= 0 {
 				changes[i].Hurts = append(changes[i].Hurts, c.Hurts...)
@@ -46,14 +45,14 @@ func (r *replay) concernsOnlyItsTool(c change.Change) bool {
 }
 
 // datasetOf names the table of an object as it was named before.
-func (r *replay) datasetOf(v objectEdit) string {
+func (r *replay) datasetOf(e objectEdit) string {
 	switch {
-	case v.old != nil && v.old.Table != nil:
-		return r.shown(v.old.Table)
-	case v.table != nil:
-		return r.shown(cmp.Or(r.state(v.table).before, v.table).Name)
+	case e.old != nil && e.old.Table != nil:
+		return r.shown(e.old.Table)
+	case e.table != nil:
+		return r.shown(cmp.Or(r.state(e.table).before, e.table).Name)
 	}
-	return r.shown(v.object().FullName())
+	return r.shown(e.object().FullName())
 }
 
 // isNewTable reports whether nobody can have used a table yet.
@@ -61,79 +60,74 @@ func (r *replay) isNewTable(t *catalog.Table) bool {
 	return r.state(t).before == nil && r.before.Table(t.Name) == nil
 }
 
-// sides gives those of the old and the new that there are.
-func (v objectEdit) sides() []*catalog.Object {
-	return lists.Present(v.old, v.now)
-}
-
-func (v objectEdit) what() string {
+func (e objectEdit) what() string {
 	switch {
-	case v.old == nil:
+	case e.old == nil:
 		return "is added"
-	case v.now == nil:
+	case e.now == nil:
 		return "is removed"
 	}
 	return "changes"
 }
 
-func (r *replay) judgeObject(v objectEdit) []change.Change {
-	o := v.object()
+func (r *replay) judgeObject(e objectEdit) []change.Change {
+	o := e.object()
 	switch {
 	case o.Kind == catalog.Query, o.Kind == catalog.Index, o.Kind == catalog.Statistics, o.Kind == catalog.ClusteringKey, o.Kind == catalog.ReplicaIdentity:
 		return nil
 	case o.Kind == catalog.Partition:
-		return r.judgePartition(v)
+		return r.judgePartition(e)
 	case o.Kind == catalog.Sequence:
-		return r.judgeSequence(v)
+		return r.judgeSequence(e)
 	case o.Table == nil:
-		return r.judgeUnattached(v)
-	case v.table == nil:
+		return r.judgeUnattached(e)
+	case e.table == nil:
 		return nil
 	case o.Kind.IsConstraint() || o.Kind.IsUnique():
-		return r.judgeConstraint(v)
-	case r.isNewTable(v.table) || r.same(v):
+		return r.judgeConstraint(e)
+	case r.isNewTable(e.table) || r.same(e):
 		return nil
 	}
-	state, name := r.state(v.table), r.describe(o)
+	state, name := r.state(e.table), r.describe(o)
 	column, existed := state.originalName(o.Column)
-	if o.Column != "" && (state.before != nil && !existed || v.now == nil && v.table.Index(o.Column) < 0) {
+	if o.Column != "" && (state.before != nil && !existed || e.now == nil && e.table.Index(o.Column) < 0) {
 		return nil
 	}
 	switch o.Kind {
 	case catalog.Default:
-		return r.judgeDefault(v, column)
+		return r.judgeDefault(e, column)
 	case catalog.Generated:
-		return []change.Change{{Kind: change.MeaningChanged, Column: column, From: definition(v.old), To: definition(v.now)}}
+		return []change.Change{{Kind: change.MeaningChanged, Column: column, From: definition(e.old), To: definition(e.now)}}
 	case catalog.Location:
 		return []change.Change{restated("", "its files are in another place")}
 	case catalog.Trigger, catalog.Rule:
-		c := objectChange(RoutineChanged, name, "The %s %s.", name, v.what())
-		c.Hurts = lists.FlatMap(v.sides(), func(o *catalog.Object) []change.Hurt { return r.triggeredBy(o, "which "+v.what()) })
-		if o.Kind == catalog.Rule && v.old == nil {
-			c.Hurts = append(c.Hurts, r.on(o.Table, Writers(catalog.OnInsert|catalog.OnUpdate|catalog.OnDelete, nil,
+		c := objectChange(RoutineChanged, name, "The %s %s.", name, e.what())
+		c.Hurts = lists.FlatMap(lists.Present(e.old, e.now), func(o *catalog.Object) []change.Hurt { return r.triggeredBy(o, "which "+e.what()) })
+		if o.Kind == catalog.Rule && e.old == nil {
+			c.Hurts = append(c.Hurts, r.onTable(o.Table, Writers(catalog.OnInsert|catalog.OnUpdate|catalog.OnDelete, nil,
 				"It writes "+r.shown(o.Table)+", and PostgreSQL takes no MERGE or ON CONFLICT under a rule.")...)...)
 		}
 		return []change.Change{c}
 	case catalog.Policy:
-		return []change.Change{r.accessChange(o.Table, name, "policy "+o.Name+" "+v.what(), everyEvent)}
+		return []change.Change{r.accessChange(o.Table, name, "policy "+o.Name+" "+e.what(), everyEvent)}
 	case catalog.Mask:
-		c := r.accessChange(o.Table, name, "mask "+o.Name+" "+v.what(), catalog.OnSelect)
+		c := r.accessChange(o.Table, name, "mask "+o.Name+" "+e.what(), catalog.OnSelect)
 		c.Column, c.Hurts[0].Columns = column, []string{column}
 		return []change.Change{c}
 	case catalog.Publication, catalog.Grant:
-		if v.old == nil {
+		if e.old == nil {
 			return nil
 		}
 		c := objectChange(ReplicationChanged, name, "What %s %s sends of %s changes.", o.Kind, o.Name, r.shown(o.Table))
-		c.Hurts = r.on(v.table.Name, change.Hurt{Action: change.Subscribes, Name: o.Name, Reason: "It gets " + r.shown(o.Table) + " through " + o.Name + ", which changes."})
+		c.Hurts = r.onTable(e.table.Name, change.Hurt{Action: change.Subscribes, Name: o.Name, Reason: "It gets " + r.shown(o.Table) + " through " + o.Name + ", which changes."})
 		return []change.Change{c}
 	}
-	r.notJudged(v)
+	r.notJudged(e)
 	return nil
 }
 
-func (r *replay) notJudged(v objectEdit) {
-	r.report(change.NotUnderstood, "The %s %s, and whom that affects is not known.", strings.TrimPrefix(r.describe(v.object()), "the "), v.what())
+func (r *replay) notJudged(e objectEdit) {
+	r.report(change.NotUnderstood, "The %s %s, and whom that affects is not known.", strings.TrimPrefix(r.describe(e.object()), "the "), e.what())
 }
 
 func definition(o *catalog.Object) string {
@@ -143,95 +137,97 @@ func definition(o *catalog.Object) string {
 	return cmp.Or(o.Definition, "an expression")
 }
 
-func (r *replay) judgeDefault(v objectEdit, column string) []change.Change {
+func (r *replay) judgeDefault(e objectEdit, column string) []change.Change {
 	// The loss of a required column's default is a change to the column.
-	if v.now == nil && notNull(v.table, v.old.Column) {
+	if e.now == nil && notNull(e.table, e.old.Column) {
 		return nil
 	}
-	name := r.datasetOf(v) + "." + column
-	c := objectChange(DefaultChanged, "default", "The default of %s %s.", name, v.what())
+	name := r.datasetOf(e) + "." + column
+	c := objectChange(DefaultChanged, "default", "The default of %s %s.", name, e.what())
 	c.Column = column
-	c.Hurts = append(r.on(v.table.Name, change.Hurt{Action: change.Inserts, Columns: []string{column}, Reason: "It leaves " + name + " to its default, which " + v.what() + "."}),
-		r.readers(v.table.Name, []string{column})...)
+	c.Hurts = append(r.onTable(e.table.Name, change.Hurt{Action: change.Inserts, Columns: []string{column}, Reason: "It leaves " + name + " to its default, which " + e.what() + "."}),
+		r.readers(e.table.Name, []string{column})...)
 	return []change.Change{c}
 }
 
 // isRewritten reports whether two dumps give an object by statements that differ.
-func (r *replay) isRewritten(v objectEdit) bool {
-	return r.isDump() && !slices.Equal(r.normalWords(r.source(v.old).SQL), r.normalWords(r.source(v.now).SQL))
+func (r *replay) isRewritten(e objectEdit) bool {
+	return r.isDump() && !slices.Equal(r.normalWords(r.source(e.old).SQL), r.normalWords(r.source(e.now).SQL))
 }
 
-func (r *replay) judgePartition(v objectEdit) []change.Change {
-	o := v.object()
+func (r *replay) judgePartition(e objectEdit) []change.Change {
+	o := e.object()
 	parent := live(r.now, o.Holds[0].Table)
-	if v.now == nil {
+	if e.now == nil {
 		parent = r.successor(o.Holds[0].Table)
 	}
-	if parent == nil || r.state(parent).before == nil || v.old != nil && v.now != nil && !r.isRewritten(v) {
+	if parent == nil || r.state(parent).before == nil || e.old != nil && e.now != nil && !r.isRewritten(e) {
 		return nil
 	}
 	c := restated("", "the rows of "+r.shown(o.Table)+" become a part of it")
-	if v.now == nil {
+	if e.now == nil {
 		c = restated("", "the rows of "+r.shown(o.Table)+" leave it")
-		c.Hurts = r.on(parent.Name, change.Hurt{Action: change.Inserts, Reason: "It inserts into " + r.shown(parent.Name) + ", and a row may find no partition."})
-	} else if state := r.state(v.table); state.before == nil && !state.hasRows {
+		c.Hurts = r.onTable(parent.Name, change.Hurt{Action: change.Inserts, Reason: "It inserts into " + r.shown(parent.Name) + ", and a row may find no partition."})
+	} else if state := r.state(e.table); state.before == nil && !state.hasRows {
 		return nil
 	}
-	c.Dataset, c.ChecksRows = r.shown(r.state(parent).before.Name), v.now != nil
+	c.Dataset, c.ChecksRows = r.shown(r.state(parent).before.Name), e.now != nil
 	return []change.Change{c}
 }
 
-func (r *replay) judgeSequence(v objectEdit) []change.Change {
-	var changes []change.Change
-	switch made := r.classify(r.sources[v.now]); {
-	case v.old == nil:
-	case v.now == nil:
-		changes = append(changes, r.namedChange(SequenceChanged, "sequence", v.old.FullName(), "is removed", true))
-	case !slices.Equal(v.old.FullName(), v.now.FullName()):
-		changes = append(changes, r.namedChange(SequenceChanged, "sequence", v.old.FullName(), "is renamed to "+r.shown(v.now.FullName()), true))
-	case r.isRewritten(v) && v.now.Table != nil:
-		changes = append(changes, r.namedChange(SequenceChanged, "sequence", v.old.FullName(), "gives other numbers", false))
-	case v.old.Origin != v.now.Origin && made.Verb == "create" && made.Object == "sequence" && !r.isDump():
-		changes = append(changes, r.namedChange(SequenceChanged, "sequence", v.old.FullName(), "starts again", false))
+func (r *replay) judgeSequence(e objectEdit) (changes []change.Change) {
+	add := func(what string, fails bool) {
+		changes = append(changes, r.namedChange(SequenceChanged, "sequence", e.old.FullName(), what, fails))
+	}
+	switch made := r.classify(r.sources[e.now]); {
+	case e.old == nil:
+	case e.now == nil:
+		add("is removed", true)
+	case !slices.Equal(e.old.FullName(), e.now.FullName()):
+		add("is renamed to "+r.shown(e.now.FullName()), true)
+	case r.isRewritten(e) && e.now.Table != nil:
+		add("gives other numbers", false)
+	case e.old.Origin != e.now.Origin && made.Verb == "create" && made.Object == "sequence" && !r.isDump():
+		add("starts again", false)
 	}
 	// An identity has no default to stand for it.
-	if o := v.object(); (v.old == nil || v.now == nil) && v.table != nil && v.table.Index(o.Column) >= 0 && !r.isNewTable(v.table) && !r.state(v.table).added[o.Column] &&
-		r.now.Find(catalog.Object{Kind: catalog.Default, Column: o.Column}, v.table.Name, nil) == nil {
-		c := objectChange(DefaultChanged, "identity", "The identity of %s.%s %s.", r.shown(v.table.Name), o.Column, v.what())
-		c.Hurts = r.on(v.table.Name, Writers(catalog.OnInsert, nil, "It inserts into "+r.shown(v.table.Name)+", whose rows are numbered in another way.")...)
+	if o := e.object(); (e.old == nil || e.now == nil) && e.table != nil && e.table.Index(o.Column) >= 0 && !r.isNewTable(e.table) && !r.state(e.table).added[o.Column] &&
+		r.now.Find(catalog.Object{Kind: catalog.Default, Column: o.Column}, e.table.Name, nil) == nil {
+		c := objectChange(DefaultChanged, "identity", "The identity of %s.%s %s.", r.shown(e.table.Name), o.Column, e.what())
+		c.Hurts = r.onTable(e.table.Name, Writers(catalog.OnInsert, nil, "It inserts into "+r.shown(e.table.Name)+", whose rows are numbered in another way.")...)
 		changes = append(changes, c)
 	}
 	return changes
 }
 
-func (r *replay) judgeUnattached(v objectEdit) []change.Change {
-	o := v.object()
+func (r *replay) judgeUnattached(e objectEdit) []change.Change {
+	o := e.object()
 	if o.Kind != catalog.Function && o.Kind != catalog.Procedure && o.Kind != catalog.Policy {
-		if !r.same(v) && (v.old != nil || o.Kind == catalog.Task || o.Kind == catalog.Publication && r.platform.PostgresObjects) {
-			r.notJudged(v)
+		if !r.same(e) && (e.old != nil || o.Kind == catalog.Task || o.Kind == catalog.Publication && r.platform.PostgresObjects) {
+			r.notJudged(e)
 		}
 		return nil
 	}
 	kind := string(o.Kind)
 	var c change.Change
-	switch moved := v.old != nil && (v.now == nil || !slices.Equal(v.old.FullName(), v.now.FullName())); {
+	switch moved := e.old != nil && (e.now == nil || !slices.Equal(e.old.FullName(), e.now.FullName())); {
 	case moved:
 		// Another overload may take the call.
-		c = r.namedChange(RoutineChanged, kind, v.old.FullName(), map[bool]string{true: "is removed", false: "is renamed"}[v.now == nil],
-			r.now.Named(v.old.Name) == nil)
-	case r.same(v):
+		c = r.namedChange(RoutineChanged, kind, e.old.FullName(), map[bool]string{true: "is removed", false: "is renamed"}[e.now == nil],
+			r.now.Named(e.old.Name) == nil)
+	case r.same(e):
 		return nil
-	case v.old == nil && (r.knowsSchema() || !r.classify(r.sources[o]).OrReplace):
+	case e.old == nil && (r.knowsSchema() || !r.classify(r.sources[o]).OrReplace):
 		c = r.namedChange(RoutineAdded, kind, o.FullName(), "is added", false)
 		c.Hurts[0].Reason = "It calls " + o.Name + ", and may now get the new " + kind + " of that name."
 	default:
 		c = r.namedChange(RoutineChanged, kind, o.FullName(), "changes", false)
-		if v.old != nil && r.platform.PostgresObjects && r.classify(r.sources[o]).OrReplace && r.places[v.old] == r.places[o] &&
-			r.returnsOther(v.old, o) {
+		if e.old != nil && r.platform.PostgresObjects && r.classify(r.sources[o]).OrReplace && r.places[e.old] == r.places[o] &&
+			r.returnsOther(e.old, o) {
 			r.refuse(o.FullName(), "a function that is replaced keeps the type of its result")
 		}
 	}
-	c.Hurts = append(c.Hurts, lists.FlatMap(v.sides(), r.written)...)
+	c.Hurts = append(c.Hurts, lists.FlatMap(lists.Present(e.old, e.now), r.readersOfWrites)...)
 	c.Object += " " + o.Signature
 	return []change.Change{c}
 }

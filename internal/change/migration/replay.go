@@ -32,7 +32,7 @@ type replay struct {
 	schema      Schema
 	before, now *catalog.Catalog
 	states      map[int]*tableState
-	made        int
+	lastOrigin  int
 	// names is keyed by the last part of a table's name.
 	names map[string][]catalog.Name
 	// places says where each object was made or removed, and sources has the statements that made the new ones.
@@ -66,7 +66,7 @@ type unknownDrop struct {
 
 func newReplay(d *dialect.Dialect, schema Schema) *replay {
 	r := &replay{dialect: d, platform: platform.For(d.Name), schema: schema, before: &catalog.Catalog{}, now: &catalog.Catalog{}, states: map[int]*tableState{},
-		made: len(schema.Tables), names: map[string][]catalog.Name{}, places: map[*catalog.Object]place{}, sources: map[*catalog.Object]string{},
+		lastOrigin: len(schema.Tables), names: map[string][]catalog.Name{}, places: map[*catalog.Object]place{}, sources: map[*catalog.Object]string{},
 		madeTypes: map[string]bool{}, madeSchemas: map[string]bool{}, madeRoles: map[string]bool{}}
 	databases := map[string]bool{}
 	for i, t := range schema.Tables {
@@ -180,7 +180,7 @@ func (r *replay) execute(s statement, body bool) {
 		if inBlock {
 			text.Command = ast.Command{}
 		}
-		r.statement(analysed, result.CatalogChanges(i), text)
+		r.runStatement(analysed, result.CatalogChanges(i), text)
 		writes = writes || len(analysed.Writes) > 0
 	}
 	if writes {
@@ -203,7 +203,7 @@ func unread(s *analyzer.Statement) string {
 	return ""
 }
 
-func (r *replay) statement(s *analyzer.Statement, changes []catalog.Change, text statement) {
+func (r *replay) runStatement(s *analyzer.Statement, changes []catalog.Change, text statement) {
 	for _, effect := range s.Effects {
 		switch effect.Kind {
 		case ast.SearchPath:
@@ -220,7 +220,7 @@ func (r *replay) statement(s *analyzer.Statement, changes []catalog.Change, text
 	}
 	r.checkReads(s, text)
 	for i, c := range changes {
-		r.change(s, &s.Changes[i], c, text)
+		r.runChange(s, &s.Changes[i], c, text)
 	}
 	for _, write := range s.Writes {
 		r.write(s, write)

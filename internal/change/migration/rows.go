@@ -27,7 +27,7 @@ func (r *replay) write(s *analyzer.Statement, write analyzer.Write) {
 	case write.Kind == analyzer.WriteInsert && write.Conflict == nil:
 		r.changeRows(t, catalog.OnInsert, "rows are added", nil)
 	case write.Kind == analyzer.WriteInsert:
-		r.changeRows(t, catalog.OnInsert|catalog.OnUpdate, "rows are added or updated", nil)
+		r.changeRows(t, insertOrUpdate, "rows are added or updated", nil)
 	case write.Kind == analyzer.WriteUpdate:
 		r.update(t, write)
 	case write.Kind == analyzer.WriteDelete:

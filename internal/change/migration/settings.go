@@ -62,7 +62,7 @@ func (r *replay) changeType(name catalog.Name, drops, cascade bool) {
 		if first, existed := r.state(t).originalName(column); existed {
 			event := restated(first, "its type "+last(name)+" is altered")
 			event.ChecksRows = true
-			event.Hurts = Writers(catalog.OnInsert|catalog.OnUpdate, []string{first}, "It writes "+r.shown(t.Name)+", where a type takes other values.")
+			event.Hurts = Writers(insertOrUpdate, []string{first}, "It writes "+r.shown(t.Name)+", where a type takes other values.")
 			r.event(t, event)
 		}
 	}

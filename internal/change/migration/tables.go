@@ -55,8 +55,8 @@ func (s *tableState) originalName(column string) (name string, existed bool) {
 
 func (s *tableState) originalNames(columns []string) (names []string) {
 	for _, column := range columns {
-		if first, existed := s.originalName(column); existed && !slices.Contains(names, first) {
-			names = append(names, first)
+		if first, existed := s.originalName(column); existed {
+			names = lists.AddNew(names, first)
 		}
 	}
 	return names
@@ -163,8 +163,8 @@ func (r *replay) lacksColumn(t *catalog.Table, column string) {
 
 // putNew puts in a table that was not there before the migration.
 func (r *replay) putNew(t catalog.Table) *catalog.Table {
-	r.made++
-	t.Origin = r.made
+	r.lastOrigin++
+	t.Origin = r.lastOrigin
 	r.now.Put(t)
 	r.index(t.Name)
 	return r.now.Table(t.Name)
@@ -177,7 +177,7 @@ func (r *replay) Resolve(written analyzer.Name, session analyzer.Session) analyz
 		candidates = append(candidates, session.Qualify(analyzer.Name{session.SearchPath[i], written[0]}))
 	}
 	// The migration may run under a path of its role's, or of its tool's.
-	if len(written) == 1 && !r.pathSet || len(written) == 1 && slices.Contains(session.SearchPath, analyzer.AnySchema) {
+	if len(written) == 1 && (!r.pathSet || slices.Contains(session.SearchPath, analyzer.AnySchema)) {
 		candidates = append(candidates, written)
 	}
 	for _, candidate := range candidates {

@@ -18,10 +18,12 @@ const (
 )
 
 type Differ struct {
-	// Retyped judges two types, without looking inside them. By default they are Spark's.
+	// Retyped judges two types, without looking inside them.
 	Retyped func(old, now *Field) []change.Change
 	// Ordered is set when a star gives the fields in their order.
 	Ordered bool
+	// RenameNotes go with each field that is renamed.
+	RenameNotes []string
 
 	// found has the changes in each pair of structs, by their paths from there. It is nil for one that is being compared.
 	found map[[2]*Struct][]change.Change
@@ -36,7 +38,7 @@ func Retyped(code change.Code, from, to string) []change.Change {
 	return []change.Change{{Kind: change.TypeChanged, Code: code, From: from, To: to}}
 }
 
-// BySQL judges two types by the values that they hold.
+// BySQL judges two of Spark's types by the values that they hold.
 func BySQL(old, now *Field) []change.Change {
 	code, _ := change.CompareTypes(old.Type, now.Type, platform.Lake)
 	return Retyped(code, old.String(), now.String())
@@ -44,9 +46,6 @@ func BySQL(old, now *Field) []change.Change {
 
 // Changes lists the differences between two schemas. They name no dataset.
 func (d Differ) Changes(before, after *Field) []change.Change {
-	if d.Retyped == nil {
-		d.Retyped = BySQL
-	}
 	d.found = map[[2]*Struct][]change.Change{}
 	return under("", after, d.field(before, after))
 }
@@ -66,7 +65,7 @@ func under(name string, f *Field, changes []change.Change) []change.Change {
 }
 
 func (d *Differ) field(old, now *Field) []change.Change {
-	changes := slices.Concat(d.Retyped(old, now), fields.Unknown(old.Other, now.Other, ""))
+	changes := slices.Concat(d.Retyped(old, now), fields.NotCompared("", fields.Compare(old.Other, now.Other)))
 	switch {
 	case old.Required && !now.Required:
 		changes = append(changes, change.Change{Kind: change.TypeChanged, Code: change.NullsAllowed})
@@ -116,7 +115,8 @@ func (d *Differ) inside(before, after *Struct) (changes []change.Change) {
 			now, order = after.Fields[i], append(order, i)
 			found = d.field(old, now)
 			if now.Name != old.Name {
-				changes = append(changes, under("", now, []change.Change{{Kind: change.ColumnRenamed, Column: old.Name, To: now.Name}})...)
+				renamed := change.Change{Kind: change.ColumnRenamed, Column: old.Name, To: now.Name, Notes: d.RenameNotes}
+				changes = append(changes, under("", now, []change.Change{renamed})...)
 			}
 		}
 		taken[now], changes = true, append(changes, under(old.Name, cmp.Or(now, &Field{}), found)...)

@@ -27,8 +27,8 @@ var Format = change.Format{
 	Kind:       "parquet",
 	Extensions: []string{".parquet"},
 	Deep:       true,
-	Detect:     func(f change.File) bool { return decode.IsParquet([]byte(f.Content[:min(len(f.Content), 1024)])) },
-	Compare:    compare,
+	Detect:     func(f change.File) bool { return decode.IsParquet(f.Head(1024)) },
+	Compare:    change.Comparing(read, compare),
 	Describe:   describe,
 	Codes: map[change.Code]change.Rule{
 		OldFilesUnreadable: {Purpose: "The new schema cannot read the Parquet files that are stored.", Message: "Old files stay as they are, and for {name} {to}.",
@@ -53,15 +53,9 @@ func nameOf(file string, options change.Options) string {
 	return cmp.Or(options.Dataset, filepath.Base(dir))
 }
 
-func compare(_ context.Context, base, head []change.File, options change.Options) (result change.Result, err error) {
-	before, err := read(base)
-	if err != nil {
-		return result, err
-	}
-	after, err := read(head)
-	if err != nil {
-		return result, err
-	}
+var differ = nested.Differ{Retyped: nested.BySQL}
+
+func compare(before, after []layout, options change.Options) (set change.Set) {
 	// A folder still holds the old files, which would hide a column that the new ones lack.
 	if fresh := lists.Filter(after, func(l layout) bool {
 		return !slices.ContainsFunc(before, func(old layout) bool { return old.key() == l.key() })
@@ -69,22 +63,22 @@ func compare(_ context.Context, base, head []change.File, options change.Options
 		after = fresh
 	}
 	for _, now := range after {
-		changes := nested.Differ{}.Changes(merged(rootsOf(before)), now.Field)
+		changes := differ.Changes(merged(rootsOf(before)), now.Field)
 		for _, old := range before {
 			changes = slices.Concat(changes, unreadable(now, old, OldFilesUnreadable), unreadable(old, now, change.Unreadable), shifted(old, now))
 		}
 		for _, c := range changes {
-			c.Dataset, c.File, c.Line = nameOf(base[0].Name, options), now.file, 1
-			result.Changes = append(result.Changes, c)
+			c.Dataset, c.File, c.Line = nameOf(before[0].file, options), now.file, 1
+			set.Changes = append(set.Changes, c)
 		}
 	}
-	return result, nil
+	return set
 }
 
 // unreadable matches by name. A reader can widen a type, and takes an optional column that a file lacks for null.
 func unreadable(reader, writer layout, code change.Code) (changes []change.Change) {
 	who := map[change.Code]string{OldFilesUnreadable: "a reader with the new schema", change.Unreadable: "a reader with the old schema"}[code]
-	for _, c := range (nested.Differ{}).Changes(writer.Field, reader.Field) {
+	for _, c := range differ.Changes(writer.Field, reader.Field) {
 		found := change.Change{Kind: change.TypeChanged, Code: code, Column: c.Column}
 		switch c.Code {
 		case change.TypeNarrowed, change.TypeIncompatible:

@@ -30,12 +30,8 @@ var language = registry.Language[record]{
 		return w.backward, w.forward
 	},
 	Changes: func(before, after record) []change.Change {
-		changes := nested.Differ{Retyped: retyped}.Changes(before.Field, after.Field)
-		for i, c := range changes {
-			if c.Kind == change.ColumnRenamed {
-				changes[i].Notes = []string{"The wire goes by the field's number. SQL, JSON and generated code go by its name."}
-			}
-		}
+		notes := []string{"The wire goes by the field's number. SQL, JSON and generated code go by its name."}
+		changes := nested.Differ{Retyped: retyped, RenameNotes: notes}.Changes(before.Field, after.Field)
 		for _, risk := range compareWire(before.message, after.message, false).risks {
 			changes = append(changes, change.Change{Kind: change.PromiseChanged, Code: WireRisk, Column: risk.Path, To: risk.Detail, File: after.File, Line: after.Line})
 		}
@@ -73,11 +69,11 @@ func detect(f change.File) bool {
 	if entry, found := registry.EntryIn(f); found {
 		return entry.SchemaType == "PROTOBUF"
 	}
-	return path.Ext(f.Name) == ".proto" || firstStatement.MatchString(f.Content) || isSet(f.Content)
+	return path.Ext(f.Name) == ".proto" || firstStatement.MatchString(f.Content) || isSet(f)
 }
 
-func isSet(content string) bool {
-	return decode.IsDescriptorSet([]byte(content[:min(len(content), 1024)])) || setInJSON.MatchString(content)
+func isSet(f change.File) bool {
+	return decode.IsDescriptorSet(f.Head(1024)) || setInJSON.MatchString(f.Content)
 }
 
 // needs tries each folder above a file, since nothing says which is the root of its imports.

@@ -38,7 +38,7 @@ type record struct {
 func parse(ctx context.Context, source registry.Source) (records []registry.Record[record], err error) {
 	b := builder{structs: map[message]*nested.Struct{}, files: map[string]string{}}
 	var files []protoreflect.FileDescriptor
-	if isSet(source.Content) {
+	if isSet(source.File) {
 		files, err = readSet(source.Content)
 	} else {
 		files, err = b.compile(ctx, source)

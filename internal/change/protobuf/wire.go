@@ -74,7 +74,7 @@ func (w *wire) message(before, after message, path string) {
 	w.names(before.ReservedNames(), after.ReservedNames(), path)
 }
 
-// onlyIn notes what one version asks of a field and the other does not. Own are its faults as the reader, and others the other's.
+// onlyIn notes what one version asks of a field and the other does not. A fault goes in own if that version reads, and else in others.
 func (w *wire) onlyIn(f, other protoreflect.FieldDescriptor, path string, own, others *[]registry.Fault) {
 	if f.Cardinality() == protoreflect.Required && (other == nil || other.Cardinality() != protoreflect.Required) {
 		note(own, path, "REQUIRED_FIELD_MISSING", "the reader requires it, and the writer need not send it")
@@ -132,8 +132,12 @@ func (w *wire) field(old, now protoreflect.FieldDescriptor, path string) {
 		w.field(old.MapKey(), now.MapKey(), path)
 		w.field(old.MapValue(), now.MapValue(), path)
 	case old.Message() != nil:
-		if old.Message().FullName() != now.Message().FullName() {
-			w.renamedType(old.Message(), now.Message(), path)
+		if was, is := old.Message().FullName(), now.Message().FullName(); was != is {
+			// That is no fault of the bytes, but a registry refuses it.
+			if w.registered {
+				w.breaks(path, "NAMED_TYPE_CHANGED", "%s becomes %s", was, is)
+			}
+			w.risk(path, "the type %s becomes %s", was, is)
 		}
 		w.message(old.Message(), now.Message(), path)
 	}
@@ -148,14 +152,6 @@ func (w *wire) field(old, now protoreflect.FieldDescriptor, path string) {
 		w.risk(path, "the two versions fill in different defaults")
 	}
 	w.oneof(old, now, path)
-}
-
-// renamedType is no fault of the bytes, but a registry refuses it.
-func (w *wire) renamedType(before, after protoreflect.Descriptor, path string) {
-	if w.registered {
-		w.breaks(path, "NAMED_TYPE_CHANGED", "%s becomes %s", before.FullName(), after.FullName())
-	}
-	w.risk(path, "the type %s becomes %s", before.FullName(), after.FullName())
 }
 
 // oneof finds a field that could be set together with another, and no longer can, or the other way round.

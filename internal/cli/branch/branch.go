@@ -90,7 +90,7 @@ func Find(ctx context.Context, o Options) (*Proposal, error) {
 	if err := f.takeRendered(o); err != nil {
 		return nil, err
 	}
-	migrations, dumps := f.sort()
+	migrations, dumps := f.pick()
 	// Where a tool keeps a dump beside its migrations, the dump only repeats them.
 	repeated, needed := map[string]bool{}, map[string]bool{}
 	for _, m := range inOrder(migrations) {
@@ -158,8 +158,8 @@ func (f *finder) problem(name, content string, line int, format string, args ...
 		Digest: change.Digest(name, content), File: name, Line: line})
 }
 
-// sort picks the migrations and the dumps out of the changed files.
-func (f *finder) sort() (migrations []*Migration, dumps []string) {
+// pick finds the migrations and the dumps among the changed files.
+func (f *finder) pick() (migrations []*Migration, dumps []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.changed)) {
 		switch {
 		case !mayMatter(name) && !migrationFolder.MatchString(path.Base(name)):

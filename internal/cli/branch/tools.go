@@ -90,7 +90,7 @@ func describeDjango(r *repository, m *Migration) {
 func (r *repository) onlySquashes(m *Migration) bool {
 	replaced := references(djangoReplaces, m.content)
 	return m.tool == django && replaced != nil &&
-		!slices.ContainsFunc(replaced, func(reference []string) bool { return !r.has(path.Join(path.Dir(m.Path), reference[1]+".py")) })
+		lists.All(replaced, func(reference []string) bool { return r.has(path.Join(path.Dir(m.Path), reference[1]+".py")) })
 }
 
 var (
