@@ -157,3 +157,47 @@ func TestDbtTerms(t *testing.T) {
 		}
 	}
 }
+
+// A metric does not list among its parents the semantic model that it only filters by.
+func TestAMetricDependsOnItsFilter(t *testing.T) {
+	t.Parallel()
+	const regions, metric = "semantic_model.shop.regions", "metric.shop.northern"
+	base := edits{
+		"semantic_model.shop.sales": `{"name": "sales", "depends_on": {"nodes": ["model.shop.orders"]},
+			"measures": [{"name": "tax", "agg": "sum"}, {"name": "n", "agg": "count", "expr": "id"}]}`,
+		regions: `{"name": "regions", "depends_on": {"nodes": ["model.shop.regions"]}, "dimensions": [{"name": "area", "expr": "area"}]}`,
+		metric: `{"name": "northern", "depends_on": {"nodes": ["semantic_model.shop.sales"]}, "type_params": {"measure": {"name": "tax"}},
+			"filter": {"where_filters": [{"where_sql_template": "{{ Dimension('region__area') }} = 'north'"}]}}`,
+	}.apply(t, project{"orders": "select id, tax from shop.raw.orders", "regions": "select id, area from shop.raw.regions"}.manifest(t, "prod"))
+	story := scenario.Parse(t, "-- file manifest.json --\n"+base.Content)
+	world := scenario.NewWorld(t, story.Config)
+	world.Load(story.Records)
+	const redefined, removed = `{"dimensions": [{"name": "area", "expr": "upper(area)"}]}`, `{"dimensions": []}`
+	for _, c := range []struct {
+		title string
+		head  edits
+		want  review.Effect
+	}{
+		{"the dimension is redefined", edits{regions: redefined}, review.ChangesSilently},
+		{"the metric also takes more measures", edits{regions: redefined, metric: `{"type_params": {"input_measures": [{"name": "n"}, {"name": "tax"}]}}`},
+			review.ChangesSilently},
+		{"the dimension is removed", edits{regions: removed}, review.Fails},
+		{"the filter goes with it", edits{regions: removed, metric: `{"filter": null}`}, review.Unaffected},
+	} {
+		compared, err := formats.Compare(t.Context(), []change.File{base}, []change.File{c.head.apply(t, base)}, change.Options{Now: scenario.Now})
+		check(t, err)
+		answer, err := review.Run(t.Context(), world.Graph(), march, review.Request{Set: compared.Set})
+		check(t, err)
+		var got []string
+		for _, f := range answer.Findings {
+			for _, a := range f.Affected {
+				if f.Column == "dimension_area" {
+					got = append(got, string(a.Effect))
+				}
+			}
+		}
+		if !slices.Equal(got, []string{string(c.want)}) {
+			t.Errorf("%s: the metric's effect is %v, want %s", c.title, got, c.want)
+		}
+	}
+}

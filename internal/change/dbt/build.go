@@ -12,6 +12,7 @@ import (
 	"github.com/downwind-data/downwind/internal/lineage"
 	"github.com/downwind-data/downwind/internal/lists"
 	"github.com/downwind-data/downwind/internal/platform"
+	"github.com/downwind-data/downwind/internal/report/conv"
 	"github.com/downwind-data/downwind/internal/sql/dialect"
 	"github.com/downwind-data/downwind/internal/sql/meaning"
 )
@@ -26,7 +27,6 @@ type build struct {
 	raw     *raw
 	// namespace stands for the project's warehouse where the user names none.
 	namespace    string
-	isHead       bool
 	project      *dbt.Project
 	dialect      *dialect.Dialect
 	built        map[string]*artifact.Table
@@ -37,7 +37,8 @@ type build struct {
 	outputs map[*artifact.Node]outputs
 	// macroIDs holds the macros of each name, and uncompiledCache what uncompiled found in each text.
 	macroIDs, uncompiledCache map[string][]string
-	// renames gives the old names of a model's renamed columns. Only the head has it.
+	// Only the head has base, and renames, which gives the old names of a model's renamed columns.
+	base    *build
 	renames func(before, after *artifact.Node) map[string]string
 }
 
@@ -65,7 +66,7 @@ func nameKey(relation string) string { return lineage.NameKey(quotes.Replace(rel
 
 // match pairs the base's nodes with the head's. A model that gains versions, or moves, gets a new id and may keep its relation.
 func (b *build) match(head *build) {
-	head.isHead = true
+	head.base = b
 	for _, before := range b.manifest.Nodes {
 		after := head.manifest.Node(before.ID)
 		if after == nil && before.Builds() {
@@ -112,7 +113,7 @@ func (b *build) query(node *artifact.Node, inline bool) meaning.Query {
 		if parent := b.byName[table.ID]; parent != nil {
 			table.Columns, table.Complete = b.columns(parent)
 			counterpart := b.counterparts[parent]
-			if inline && counterpart != nil && parent != node && b.isHead {
+			if inline && counterpart != nil && parent != node && b.base != nil {
 				table.Was = b.renames(counterpart, parent)
 			}
 			if inline && (counterpart == nil || counterpart.Ephemeral()) {
@@ -163,10 +164,19 @@ func (b *build) shape(node *artifact.Node) change.Table {
 	return shape
 }
 
+// filtersInBase gives what decided a node's rows before the change. For a node of the base it gives nothing.
+func (b *build) filtersInBase(node *artifact.Node) []lineage.SourceColumn {
+	before := b.counterparts[node]
+	if b.base == nil || before == nil {
+		return nil
+	}
+	return lists.FlatMap(b.base.project.Declare(before).Datasets, func(d lineage.Dataset) []lineage.SourceColumn { return conv.Value(d.Lineage).Rows })
+}
+
 // definition says what a node reads, in the base's names.
 func (b *build) definition(node *artifact.Node) change.Definition {
 	d := change.Definition{Node: node.ID}
-	if before := b.counterparts[node]; before != nil && b.isHead {
+	if before := b.counterparts[node]; before != nil && b.base != nil {
 		d.Node = before.ID
 	}
 	content := b.project.Declare(node)
@@ -185,9 +195,15 @@ func (b *build) definition(node *artifact.Node) change.Definition {
 			for _, input := range dataset.Lineage.Inputs {
 				read(input.Name)
 			}
-			for _, column := range dataset.Lineage.Columns {
-				for _, source := range column.Sources {
-					read(source.Name)
+			for source := range dataset.Lineage.Sources() {
+				read(source.Name)
+			}
+			if node.Type == artifact.TypeMetric && !dataset.Lineage.StatesFilters {
+				// Its filter may still name an element that the head has lost.
+				for _, source := range b.filtersInBase(node) {
+					if !slices.ContainsFunc(d.Reads, func(r change.Read) bool { return r.Dataset == source.Name }) {
+						read(source.Name)
+					}
 				}
 			}
 		}
