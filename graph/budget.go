@@ -155,7 +155,7 @@ func meterField(ctx context.Context, next graphql.Resolver) (any, error) {
 		return nil, err
 	}
 	value, err := next(ctx)
-	// This also brings to book what the resolver has charged.
+	// This also checks what the resolver itself has added to the cost.
 	cost = valueCost(value)
 	if field.Object == "Report" && field.Field.Name == "json" {
 		cost /= reportDiscount

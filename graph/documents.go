@@ -59,7 +59,7 @@ func (d documents) MutateOperationParameters(ctx context.Context, request *graph
 	}
 	// A mistake of syntax is reported when gqlgen parses it.
 	if document, err := parser.ParseQuery(source); err == nil {
-		return checkShape(document)
+		return checkSize(document)
 	}
 	return nil
 }
@@ -86,39 +86,39 @@ func checkTokens(source *ast.Source) *gqlerror.Error {
 	return tooComplex(nil, "the document has more than %d tokens: pass long lists as variables", maxTokens)
 }
 
-// shape walks a document with its fragments spread out.
-type shape struct {
+// documentWalk measures a document with its fragments spread out.
+type documentWalk struct {
 	fragments           ast.FragmentDefinitionList
 	spreading, spread   map[string]bool
 	selections, aliases int
 }
 
-// place is a key of the response, or a fragment's spread, with the selections that merge there.
-type place struct {
+// responseKey is a field's key in the response, or a fragment's spread, with the selections that merge there.
+type responseKey struct {
 	repeats int
-	below   map[string]*place
+	below   map[string]*responseKey
 }
 
-func (p *place) enter(key string) *place {
-	next := lists.Ensure(&p.below, key, func() *place { return &place{} })
+func (p *responseKey) enter(key string) *responseKey {
+	next := lists.Ensure(&p.below, key, func() *responseKey { return &responseKey{} })
 	next.repeats++
 	return next
 }
 
-func checkShape(document *ast.QueryDocument) *gqlerror.Error {
+func checkSize(document *ast.QueryDocument) *gqlerror.Error {
 	if len(document.Operations)+len(document.Fragments) > maxDefinitions {
 		return tooComplex(nil, "the document has more than %d operations and fragments", maxDefinitions)
 	}
-	s := shape{fragments: document.Fragments, spreading: map[string]bool{}, spread: map[string]bool{}}
+	s := documentWalk{fragments: document.Fragments, spreading: map[string]bool{}, spread: map[string]bool{}}
 	for _, operation := range document.Operations {
-		if err := s.walk(operation.SelectionSet, &place{}, 1); err != nil {
+		if err := s.walk(operation.SelectionSet, &responseKey{}, 1); err != nil {
 			return err
 		}
 	}
 	// Validation also works through the fragments that nothing uses, and through a second of one name.
 	for _, fragment := range document.Fragments {
 		if !s.spread[fragment.Name] || s.fragments.ForName(fragment.Name) != fragment {
-			if err := s.walk(fragment.SelectionSet, &place{}, 1); err != nil {
+			if err := s.walk(fragment.SelectionSet, &responseKey{}, 1); err != nil {
 				return err
 			}
 		}
@@ -126,7 +126,7 @@ func checkShape(document *ast.QueryDocument) *gqlerror.Error {
 	return nil
 }
 
-func (s *shape) walk(selections ast.SelectionSet, at *place, depth int) (err *gqlerror.Error) {
+func (s *documentWalk) walk(selections ast.SelectionSet, at *responseKey, depth int) (err *gqlerror.Error) {
 	for _, selection := range selections {
 		s.selections++
 		if s.selections > maxSelections {
@@ -147,7 +147,7 @@ func (s *shape) walk(selections ast.SelectionSet, at *place, depth int) (err *gq
 	return nil
 }
 
-func (s *shape) field(field *ast.Field, at *place, depth int) *gqlerror.Error {
+func (s *documentWalk) field(field *ast.Field, at *responseKey, depth int) *gqlerror.Error {
 	if depth == 1 {
 		s.aliases = 0
 	} else if field.Alias != field.Name {
@@ -165,7 +165,7 @@ func (s *shape) field(field *ast.Field, at *place, depth int) *gqlerror.Error {
 }
 
 // fragment leaves an unknown one, and a cycle, to validation.
-func (s *shape) fragment(spread *ast.FragmentSpread, at *place, depth int) *gqlerror.Error {
+func (s *documentWalk) fragment(spread *ast.FragmentSpread, at *responseKey, depth int) *gqlerror.Error {
 	if at.enter("..."+spread.Name).repeats > maxRepeats {
 		return tooComplex(spread.Position, "%s is spread more than %d times in one place", spread.Name, maxRepeats)
 	}

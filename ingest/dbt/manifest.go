@@ -38,7 +38,7 @@ func readManifest(ctx context.Context, file source.File, options source.Options,
 			return err
 		}
 	}
-	for _, warning := range p.Warnings() {
+	for _, warning := range p.warnings() {
 		sink.Warn(warning)
 	}
 	if p.platform.Dialect != "" && options.Dialect != "" && p.platform.Dialect != options.Dialect {
@@ -129,8 +129,8 @@ func (p *Project) warnAbout(warning string, node *artifact.Node) {
 	}
 }
 
-// Warnings says what could not be seen of the nodes declared so far.
-func (p *Project) Warnings() []string {
+// warnings says what could not be seen of the nodes declared so far.
+func (p *Project) warnings() []string {
 	var warnings []string
 	if _, version := p.manifest.Metadata.Schema(); !slices.Contains(knownVersions, version) {
 		warnings = append(warnings, fmt.Sprintf("manifest v%d is not one of v7 to v12, and was read as if it were", version))

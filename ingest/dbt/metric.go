@@ -15,7 +15,7 @@ const metricColumn = "metric_value"
 
 // metric declares a metric as a dataset, so that it can feed other metrics, exposures and exports.
 func (p *Project) metric(node *artifact.Node) lineage.Dataset {
-	dataset := p.layerDataset(node, lineage.Column{Name: metricColumn})
+	dataset := p.semanticDataset(node, lineage.Column{Name: metricColumn})
 	parents, missing := p.manifest.Parents(node)
 	if slices.ContainsFunc(parents, (*artifact.Node).HasRelation) {
 		p.defineOldMetric(&dataset, node)
@@ -71,7 +71,7 @@ func (p *Project) measures(metric, holder *artifact.Node) (measures, keys []line
 		}
 	}
 	key(entityPrefix+conversion.Get("entity").Text(), lineage.UseJoin)
-	for _, call := range layerCall.FindAllStringSubmatch(string(slices.Concat(metric.Filter, params)), -1) {
+	for _, call := range semanticCall.FindAllStringSubmatch(string(slices.Concat(metric.Filter, params)), -1) {
 		if entity, _, linked := strings.Cut(call[2], "__"); linked {
 			key(entityPrefix+entity, lineage.UseJoin)
 		}
@@ -94,7 +94,7 @@ func (p *Project) defineOldMetric(dataset *lineage.Dataset, node *artifact.Node)
 func (p *Project) savedQuery(node *artifact.Node) *lineage.Consumer {
 	consumer := p.job(node)
 	consumer.Kind, consumer.Label = lineage.KindApplication, node.Label
-	p.readsLayer(consumer, node)
+	p.readsMetrics(consumer, node)
 	made := &lineage.Lineage{Explicit: true, StatesFilters: true, Rows: p.savedRows(node)}
 	parents, _ := p.manifest.Parents(node)
 	for _, metric := range parents {
@@ -124,9 +124,9 @@ func (p *Project) savedRows(node *artifact.Node) []lineage.SourceColumn {
 	return append(groups, filters...)
 }
 
-// readsLayer adds the metrics that a node names to a consumer's inputs. The tables under them are
+// readsMetrics adds the metrics that a node names to a consumer's inputs. The tables under them are
 // inputs too, since its queries name those, but only the metrics say which of their columns it uses.
-func (p *Project) readsLayer(consumer *lineage.Consumer, node *artifact.Node) {
+func (p *Project) readsMetrics(consumer *lineage.Consumer, node *artifact.Node) {
 	named := len(consumer.Inputs)
 	seen := map[*artifact.Node]bool{}
 	var walk func(child *artifact.Node, direct bool)

@@ -145,6 +145,6 @@ func (p *Project) exposure(node *artifact.Node) *lineage.Consumer {
 	exposure.Tool, exposure.Label, exposure.URL = "", node.Label, node.URL
 	exposure.Keys = append(exposure.Keys, node.Name)
 	exposure.Properties = properties("path", node.Path, "type", node.Subtype, "maturity", node.Maturity)
-	p.readsLayer(exposure, node)
+	p.readsMetrics(exposure, node)
 	return exposure
 }

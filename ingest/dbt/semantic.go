@@ -62,7 +62,7 @@ func (p *Project) holds(holder *artifact.Node, element string) bool {
 	return slices.Contains(p.holders[element], holder)
 }
 
-func (p *Project) layerDataset(node *artifact.Node, columns ...lineage.Column) lineage.Dataset {
+func (p *Project) semanticDataset(node *artifact.Node, columns ...lineage.Column) lineage.Dataset {
 	return lineage.Dataset{
 		DatasetName: p.name(node),
 		Columns:     columns,
@@ -82,7 +82,7 @@ func (p *Project) semanticModel(node *artifact.Node) lineage.Dataset {
 		columns = append(columns, lineage.Column{Name: element.Name})
 		selected = append(selected, selectItem(string(element.Expr), element.Name))
 	}
-	dataset := p.layerDataset(node, columns...)
+	dataset := p.semanticDataset(node, columns...)
 	p.define(&dataset, node, selected, "")
 	return dataset
 }
@@ -112,15 +112,15 @@ func (p *Project) define(dataset *lineage.Dataset, node *artifact.Node, selected
 }
 
 var (
-	layerCall = regexp.MustCompile(`\b(Dimension|TimeDimension|Entity|Metric)\(\s*(?:\w+\s*=\s*)?\\?['"](\w+)`)
-	grains    = []string{"second", "minute", "hour", "day", "week", "month", "quarter", "year"}
+	semanticCall = regexp.MustCompile(`\b(Dimension|TimeDimension|Entity|Metric)\(\s*(?:\w+\s*=\s*)?\\?['"](\w+)`)
+	grains       = []string{"second", "minute", "hour", "day", "week", "month", "quarter", "year"}
 )
 
 // mentioned gives the elements and metrics that the Jinja of filters and groupings names, with the
 // entities that join them. It reports whether it found them all.
 func (p *Project) mentioned(jinja artifact.Free, uses lineage.Uses) (columns []lineage.SourceColumn, all bool) {
 	all = true
-	for _, call := range layerCall.FindAllStringSubmatch(string(jinja), -1) {
+	for _, call := range semanticCall.FindAllStringSubmatch(string(jinja), -1) {
 		path := strings.Split(strings.ToLower(call[2]), "__")
 		if len(path) > 2 && slices.Contains(grains, path[len(path)-1]) {
 			path = path[:len(path)-1]

@@ -17,12 +17,12 @@ const (
 	// Log shippers do compress what is compressed already, but an archive can also contain itself.
 	maxLayers     = 4
 	maxZstdWindow = 256 << 20
-	// Past freeGrowth, content may be maxRatio times its archive. Logs reach a few hundred, and one gzip at most 1,032.
-	freeGrowth = 64 << 20
-	maxRatio   = 2_000
+	// Past growthAllowance, content may be maxRatio times its archive. Logs reach a few hundred, and one gzip at most 1,032.
+	growthAllowance = 64 << 20
+	maxRatio        = 2_000
 	// An archive hardly shrinks when it is compressed again. One that does, within its first innerProbe
-	// bytes, holds little but repeats. Under innerFree it cannot hold many.
-	innerProbe, innerFree, maxInnerRatio = 4 << 20, 64 << 10, 8
+	// bytes, holds little but repeats. Under innerAllowance it cannot hold many.
+	innerProbe, innerAllowance, maxInnerRatio = 4 << 20, 64 << 10, 8
 )
 
 var unreadable = []struct{ magic, advice string }{
@@ -78,7 +78,7 @@ func decompress(r io.Reader) (content io.Reader, start []byte, opened closers, e
 // checkInner refuses an archive in an archive at once, where the ratio of the whole would show only after much reading.
 func checkInner(inner io.Reader, packed *counted) (io.Reader, error) {
 	start, inner, err := peek(inner, innerProbe)
-	if size := int64(len(start)); size > innerFree && size > maxInnerRatio*packed.bytes {
+	if size := int64(len(start)); size > innerAllowance && size > maxInnerRatio*packed.bytes {
 		return nil, fmt.Errorf("it holds an archive of more than %d times its own size: if that is meant, unpack it first", maxInnerRatio)
 	}
 	return inner, err
@@ -145,7 +145,7 @@ type archive struct {
 func (a *archive) Read(p []byte) (int, error) {
 	n, err := a.ReadCloser.Read(p)
 	a.unpacked += int64(n)
-	if a.unpacked > freeGrowth+maxRatio*a.packed.bytes {
+	if a.unpacked > growthAllowance+maxRatio*a.packed.bytes {
 		n, err = 0, errBomb
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

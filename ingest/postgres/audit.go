@@ -183,15 +183,15 @@ func (t *tracker) continuesRun(last *statement, r *record, text string) bool {
 
 // holds reports whether pgaudit's text, as logged or as it would be reported, is the statement or a part of its text.
 func (s *statement) holds(logged, text string) bool {
-	return s.is(logged) || covers(s.logged, logged) || covers(s.sql, text)
+	return s.is(logged) || hasStatement(s.logged, logged) || hasStatement(s.sql, text)
 }
 
 // within is the converse of holds, for a statement that pgaudit told of first.
 func (s *statement) within(logged, text string) bool {
-	return s.is(logged) || covers(logged, s.logged) || covers(text, s.sql)
+	return s.is(logged) || hasStatement(logged, s.logged) || hasStatement(text, s.sql)
 }
 
-func covers(whole, audited string) bool {
+func hasStatement(whole, audited string) bool {
 	audited, redacted := strings.CutSuffix(strings.Trim(audited, "; \t\r\n"), " <REDACTED>")
 	if audited == "" || !strings.Contains(whole, audited) {
 		return false

@@ -55,8 +55,8 @@ func herokuLayout(prefix string) (*layout, []string) {
 	return l, values
 }
 
-// piecesWindow is how many messages wait for their pieces, which Heroku delivers in no certain order.
-const piecesWindow = 256
+// maxWaitingMessages is how many messages wait for their pieces, which Heroku delivers in no certain order.
+const maxWaitingMessages = 256
 
 // addPiece holds a piece back with the others of its message.
 func (a *assembler) addPiece(p piece) error {
@@ -78,7 +78,7 @@ func (a *assembler) addPiece(p piece) error {
 		}
 	}
 	a.messages = append(a.messages, []piece{p})
-	return a.releaseMessages(piecesWindow)
+	return a.releaseMessages(maxWaitingMessages)
 }
 
 // releaseMessages reads the oldest messages, until only so many wait.

@@ -39,7 +39,7 @@ func (t *tracker) followServer(r *record) {
 }
 
 func (t *tracker) reportHoles() error {
-	found := lists.Map(t.logging.restarts, func(at time.Time) *lineage.Coverage { return ending(PrimaryName, "", at) })
+	found := lists.Map(t.logging.restarts, func(at time.Time) *lineage.Coverage { return holeEnd(PrimaryName, "", at) })
 	for _, name := range slices.Sorted(maps.Keys(t.otherServers)) {
 		found = append(found, &lineage.Coverage{Span: lineage.Span{From: t.otherServers[name], To: lineage.AllTime.To}, Hole: MissingLog(name)})
 	}

@@ -79,7 +79,7 @@ func (w *loggingWatch) holes() []*lineage.Coverage {
 	for _, at := range w.restarts {
 		// A restart reads the configuration afresh, and does not say what changed.
 		if w.readAfter(Scope{}, at) {
-			found = append(found, ending(Scope{}.HoleName(), "", at), ending(logLevel+" of "+Scope{}.String(), "", at))
+			found = append(found, holeEnd(Scope{}.HoleName(), "", at), holeEnd(logLevel+" of "+Scope{}.String(), "", at))
 		}
 	}
 	w.changes, w.restarts = nil, nil
@@ -87,7 +87,7 @@ func (w *loggingWatch) holes() []*lineage.Coverage {
 	return found
 }
 
-func ending(name, database string, at time.Time) *lineage.Coverage {
+func holeEnd(name, database string, at time.Time) *lineage.Coverage {
 	return &lineage.Coverage{Database: database, Span: lineage.Span{From: at, To: at.Add(time.Microsecond)}, Ends: name}
 }
 
@@ -104,7 +104,7 @@ func (w *loggingWatch) holesOf(c *timedChange, earlier, later []*timedChange) []
 	}
 	lowered := fmt.Sprintf("The log shows that %s was lowered for %s.", c.setting, whose)
 	previous := lastChange(earlier, c.scope, c.setting)
-	end := ending(name, c.scope.Database, c.at)
+	end := holeEnd(name, c.scope.Database, c.at)
 
 	switch {
 	case c.inSession && (c.reset || c.raises()):
@@ -147,7 +147,7 @@ func otherSettingIsOn(c *timedChange, earlier, later []*timedChange) bool {
 	})
 }
 
-// wasOff reports whether a raising shows that reads were not logged until then.
+// wasOff reports whether turning a setting on shows that reads were not logged until then.
 func (w *loggingWatch) wasOff(c *timedChange) bool {
 	// Several values of pgaudit.log are enough, so a new one may follow another.
 	return c.setting != logLevel && (c.setting != byAudit || !w.readBefore(c)) && !w.loggedOtherwise(c, false)

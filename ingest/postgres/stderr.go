@@ -129,8 +129,8 @@ type event struct {
 	fault     error
 }
 
-// window is how many events stay open, since syslog and hosted logs interleave the lines of processes.
-const window = 32
+// maxOpenEvents bounds the events that may get more lines, since syslog and hosted logs interleave the lines of processes.
+const maxOpenEvents = 32
 
 // assembler joins lines into records.
 type assembler struct {
@@ -233,7 +233,7 @@ func (a *assembler) eventOf(process string) *event {
 
 func (a *assembler) start(e *event) error {
 	a.open, a.current = append(a.open, e), e
-	return a.release(window)
+	return a.release(maxOpenEvents)
 }
 
 // release reports the oldest events, until only so many are open.

@@ -18,8 +18,8 @@ import (
 // UnknownPrincipal stands for the user where the log names none.
 const UnknownPrincipal = "(unknown)"
 
-// slow is a duration that suggests a threshold, in a log that has shown no faster statement.
-const slow = 100 * time.Millisecond
+// slowDuration is a duration that suggests a threshold, in a log that has shown no faster statement.
+const slowDuration = 100 * time.Millisecond
 
 // tracker turns records into executions: one for each, however many records tell of it.
 type tracker struct {
@@ -133,7 +133,7 @@ func (t *tracker) followConnection(r *record) {
 func (t *tracker) takeStep(r *record, m message) error {
 	s := t.sessions.get(r.key())
 	last, sender := s.Last, t.sender(r, s)
-	fast := m.timed && m.duration < slow
+	fast := m.timed && m.duration < slowDuration
 	if m.step == stepOther {
 		// log_duration gives a bare one for any statement, and a parse or a bind has its text.
 		if fast && strings.Contains(r.message, " ms  ") {
@@ -164,7 +164,7 @@ func (t *tracker) takeStep(r *record, m message) error {
 	execution.SQL, execution.Cut = text, r.cut
 	t.noteStatement(r, s, next)
 	t.noteStep(r, sender, m, next)
-	execution.Sampled = m.duration >= slow && !t.unfiltered[sender]
+	execution.Sampled = m.duration >= slowDuration && !t.unfiltered[sender]
 	return t.report(r, execution)
 }
 
@@ -184,7 +184,7 @@ func (t *tracker) noteStep(r *record, sender Scope, m message, s *statement) {
 		t.timed.add(m.duration, s.At)
 	}
 	query := isQuery(verb(s.sql))
-	if m.duration < slow && (m.timed || query) {
+	if m.duration < slowDuration && (m.timed || query) {
 		t.unfiltered[sender], t.sawFastRead = true, t.sawFastRead || query
 		t.logging.sawRead(r.key(), sender, setting, s)
 	}

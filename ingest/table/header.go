@@ -35,8 +35,8 @@ type layout struct {
 	positional bool
 	// spaced is set when a space follows each delimiter.
 	spaced bool
-	// oldMac is set when lines end in a carriage return alone.
-	oldMac bool
+	// returnsOnly is set when lines end in a carriage return alone.
+	returnsOnly bool
 	quoting
 }
 
@@ -60,7 +60,7 @@ func (l layout) open(body io.Reader, row *Row) records {
 		return &jsonRows{values: jsonstream.NewReader(body)}
 	}
 	row.setHeadings(l.headings)
-	if l.oldMac {
+	if l.returnsOnly {
 		body = decode.LineFeeds(body)
 	}
 	return newCSVRows(&lines{source: body, number: 1}, l)
@@ -84,9 +84,9 @@ func appendNormal(to []byte, heading string) []byte {
 // findHeader tries each delimiter on each of the first rows.
 func findHeader(head []byte, options source.Options, fits func(layout) bool) (layout, bool) {
 	first := bytes.IndexAny(head, "\r\n")
-	oldMac := first >= 0 && head[first] == '\r' && bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\r\n")) &&
+	returnsOnly := first >= 0 && head[first] == '\r' && bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\r\n")) &&
 		!bytes.HasPrefix(head[first:], []byte("\r\r\n"))
-	if oldMac {
+	if returnsOnly {
 		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 	}
 	delimiters := []byte(",;\t|")
@@ -100,7 +100,7 @@ func findHeader(head []byte, options source.Options, fits func(layout) bool) (la
 		}
 		if ok && fits(found) {
 			found.quoting = found.learnQuoting(head)
-			found.oldMac = oldMac
+			found.returnsOnly = returnsOnly
 			return found, true
 		}
 	}

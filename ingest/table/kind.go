@@ -99,7 +99,7 @@ func (k Kind) read(ctx context.Context, file source.File, options source.Options
 		rows = parquet
 	} else {
 		rows = found.open(file.Body, row)
-		row.again = func(probe *Row) records { return found.open(bytes.NewReader(file.Head), probe) }
+		row.rereadHead = func(probe *Row) records { return found.open(bytes.NewReader(file.Head), probe) }
 	}
 	reader := k.New(options, sink)
 	err := each(ctx, rows, row, reader.Row)

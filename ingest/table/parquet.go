@@ -28,11 +28,11 @@ type parquetRows struct {
 	pages   pageChecker
 	// group is the index of the next row group.
 	group int
-	// together is how many rows are read at once. Each may keep its pages in memory.
-	together int
+	// batchSize is how many rows are read at once. Each may keep its pages in memory.
+	batchSize int
 	// batch is the part of buffer that is yet to be given.
 	buffer, batch []parquet.Row
-	record        record
+	record        parquetRecord
 	number        int
 }
 
@@ -115,11 +115,11 @@ func (p *parquetRows) readBatch() error {
 		if err != nil {
 			return err
 		}
-		p.together = min(max(int(freePages/(memory+1)), 1), parquetBatch)
+		p.batchSize = min(max(int(pageAllowance/(memory+1)), 1), parquetBatch)
 		p.rows = p.file.RowGroups()[p.group].Rows()
 		p.group++
 	}
-	n, err := p.rows.ReadRows(p.buffer[:p.together])
+	n, err := p.rows.ReadRows(p.buffer[:p.batchSize])
 	p.batch = p.buffer[:n]
 	if errors.Is(err, io.EOF) {
 		err = nil

@@ -17,15 +17,15 @@ import (
 )
 
 // The library unpacks each column's dictionary and current page whole, at whatever size the file gives.
-// Together they may take freePages, and pageGrowth times their row group's size in the file, since
+// Together they may take pageAllowance, and pageGrowth times their row group's size in the file, since
 // some writers put all of a group's column in one page.
 const (
-	freePages  = 128 << 20
-	pageGrowth = 16
+	pageAllowance = 128 << 20
+	pageGrowth    = 16
 	// valueBytes is about what the library keeps for each value of a page, besides its text.
 	valueBytes = 8
 	// A row is held as 24 bytes for each item of its lists.
-	freeItems, itemsPerRow = 4 << 20, 256
+	itemAllowance, itemsPerRow = 4 << 20, 256
 )
 
 var errPageSize = errors.New("a page is not of the size that it states")
@@ -44,7 +44,7 @@ func (c *pageChecker) check(group *format.RowGroup, fileSize int64) (data int64,
 	for i := range group.Columns {
 		packed += min(max(group.Columns[i].MetaData.TotalCompressedSize, 0), fileSize)
 	}
-	room := freePages + pageGrowth*min(packed, fileSize)
+	room := pageAllowance + pageGrowth*min(packed, fileSize)
 	for i := range group.Columns {
 		size, err := c.checkChunk(&group.Columns[i].MetaData, room-held)
 		if err != nil {
@@ -55,7 +55,7 @@ func (c *pageChecker) check(group *format.RowGroup, fileSize int64) (data int64,
 			return 0, fmt.Errorf("the pages of a row group unpack to more than %d MiB: write it with smaller pages or row groups", room>>20)
 		}
 	}
-	if items > freeItems+itemsPerRow*group.NumRows {
+	if items > itemAllowance+itemsPerRow*group.NumRows {
 		return 0, fmt.Errorf("the lists in %d rows have %d items, which is more than can be read", group.NumRows, items)
 	}
 	return data, nil
@@ -123,7 +123,7 @@ func (c *pageChecker) checkStatedSize(codec format.CompressionCodec, header *for
 		stream = brotli.NewReader(&c.packed)
 	case format.Zstd:
 		if c.zstd == nil {
-			c.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(freePages)) // These options are valid.
+			c.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(pageAllowance)) // These options are valid.
 		}
 		// It would unpack a bytes.Buffer whole.
 		stream, err = c.zstd, c.zstd.Reset(struct{ io.Reader }{&c.packed})

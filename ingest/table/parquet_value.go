@@ -12,8 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// record puts a Parquet row together from the values of its leaf columns, by their levels.
-type record struct {
+// parquetRecord puts a Parquet row together from the values of its leaf columns, by their levels.
+type parquetRecord struct {
 	// leaves holds the values of each leaf that are yet to be used.
 	leaves [][]parquet.Value
 	out    []byte
@@ -21,7 +21,7 @@ type record struct {
 	bytes int
 }
 
-func (r *record) load(row parquet.Row) {
+func (r *parquetRecord) load(row parquet.Row) {
 	r.out, r.bytes = r.out[:0], 0
 	row.Range(func(leaf int, values []parquet.Value) bool {
 		r.leaves[leaf] = values
@@ -34,7 +34,7 @@ func (r *record) load(row parquet.Row) {
 	})
 }
 
-func (r *record) cell(column *parquet.Column) cell {
+func (r *parquetRecord) cell(column *parquet.Column) cell {
 	if column.Leaf() && !column.Repeated() {
 		return cell{data: scalar(column, r.leaves[column.Index()][0])}
 	}
@@ -44,7 +44,7 @@ func (r *record) cell(column *parquet.Column) cell {
 }
 
 // value writes a column as JSON. Wrapped is set on the repeated group inside a list or map.
-func (r *record) value(column *parquet.Column, wrapped bool) {
+func (r *parquetRecord) value(column *parquet.Column, wrapped bool) {
 	leaf := column
 	for !leaf.Leaf() {
 		leaf = leaf.Columns()[0]
@@ -69,7 +69,7 @@ func (r *record) value(column *parquet.Column, wrapped bool) {
 	}
 }
 
-func (r *record) single(column *parquet.Column, wrapped bool) {
+func (r *parquetRecord) single(column *parquet.Column, wrapped bool) {
 	fields := column.Columns()
 	switch {
 	case column.Leaf():
@@ -92,7 +92,7 @@ func (r *record) single(column *parquet.Column, wrapped bool) {
 }
 
 // discard takes one value from each leaf under a column.
-func (r *record) discard(column *parquet.Column) {
+func (r *parquetRecord) discard(column *parquet.Column) {
 	if column.Leaf() {
 		r.leaves[column.Index()] = r.leaves[column.Index()][1:]
 	}
@@ -101,7 +101,7 @@ func (r *record) discard(column *parquet.Column) {
 	}
 }
 
-func (r *record) writeString(text string) {
+func (r *parquetRecord) writeString(text string) {
 	quoted, _ := json.Marshal(text) // Strings always encode.
 	r.out = append(r.out, quoted...)
 }

@@ -57,8 +57,8 @@ type Row struct {
 	utc, zoneless bool
 	warned        map[string]bool
 	longIDs       roundingWatch
-	// again reads the file's head once more.
-	again func(*Row) records
+	// rereadHead is nil where there is no text file, and once it has been used.
+	rereadHead func(*Row) records
 }
 
 // NewRow makes the row through which a query's results, with these headings, go to the kind's Reader.
@@ -208,12 +208,12 @@ func (r *Row) slot(heading string) int {
 
 // learnDateOrder looks through the file's head for a date that can be read only one way.
 func (r *Row) learnDateOrder(heading string) {
-	if r.again == nil {
+	if r.rereadHead == nil {
 		return
 	}
 	probe := &Row{slots: maps.Clone(r.slots), mapped: r.mapped, cells: slices.Clone(r.cells)}
-	for rows := r.again(probe); r.times.DateOrder == "" && rows.next(probe) == nil; {
+	for rows := r.rereadHead(probe); r.times.DateOrder == "" && rows.next(probe) == nil; {
 		_, _ = r.times.Parse(probe.Text(heading)) // A bad time is reported when its row is reached.
 	}
-	r.again = nil
+	r.rereadHead = nil
 }

@@ -13,11 +13,11 @@ import (
 // the route's content type: a browser asks first before it sends any of ours to another site, and is never told yes.
 func (s Settings) admit(w http.ResponseWriter, r *http.Request, to route) *Failure {
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
-	guest := to.pages == listedPages && slices.Contains(s.AllowedOrigins, origin)
+	listed := to.pages == listedPages && slices.Contains(s.AllowedOrigins, origin)
 	if to.pages == listedPages {
 		w.Header().Add("Vary", "Origin")
 	}
-	if guest {
+	if listed {
 		w.Header().Set("Access-Control-Allow-Origin", origin)
 		// A proxy in front may want its cookie.
 		w.Header().Set("Access-Control-Allow-Credentials", "true")
@@ -32,7 +32,7 @@ func (s Settings) admit(w http.ResponseWriter, r *http.Request, to route) *Failu
 	// A page that has pointed its own name at us has no token, and gets none of our cookies.
 	case !program && !s.knows(r.Host) && !s.Auth.Required():
 		return fail(http.StatusForbidden, "this server is not known as %q: add the name to allowed_hosts in its configuration", hostName(r.Host))
-	case foreign && !guest:
+	case foreign && !listed:
 		return fail(http.StatusForbidden, "pages on other sites may not use this server, but those in allowed_origins may ask it questions")
 	case to.contentType != "" && sent != to.contentType:
 		return fail(http.StatusUnsupportedMediaType, "send this with the header Content-Type: %s", to.contentType)

@@ -19,7 +19,7 @@ func (rt *routes) authorize(w http.ResponseWriter, r *http.Request, to route) *F
 	}
 	caller, err := rt.identify(r)
 	if err == nil {
-		recordOf(w).caller = caller.Name
+		logged(w).caller = caller.Name
 		err = caller.Need(cmp.Or(to.scope, auth.Admin))
 	}
 	if err != nil {
@@ -51,7 +51,7 @@ func refuseCaller(w http.ResponseWriter, err error) *Failure {
 	} else if errors.Is(err, auth.ErrScope) {
 		status = http.StatusForbidden
 	}
-	recordOf(w).refusal = err.Error()
+	logged(w).refusal = err.Error()
 	return fail(status, "%v", err)
 }
 

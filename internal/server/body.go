@@ -21,13 +21,13 @@ const (
 	bytesPerValue = 128
 )
 
-// lease is one request's share of the bytes that all may hold at once.
-type lease struct {
+// reservation is one request's share of the bytes that all may hold at once.
+type reservation struct {
 	budget *semaphore.Weighted
 	held   int64
 }
 
-func (l *lease) grow(bytes int) bool {
+func (l *reservation) grow(bytes int) bool {
 	ok := l.budget.TryAcquire(int64(bytes))
 	if ok {
 		l.held += int64(bytes)
@@ -35,7 +35,7 @@ func (l *lease) grow(bytes int) bool {
 	return ok
 }
 
-func (l *lease) release() { l.budget.Release(l.held) }
+func (l *reservation) release() { l.budget.Release(l.held) }
 
 var noRoom = fail(http.StatusServiceUnavailable, "too many requests are in hand: send this again shortly")
 
@@ -44,7 +44,7 @@ func overLimit(limit int) *Failure {
 }
 
 // readBody inflates and reads up to limit bytes.
-func readBody(r *http.Request, limit int, memory *lease) ([]byte, *Failure) {
+func readBody(r *http.Request, limit int, memory *reservation) ([]byte, *Failure) {
 	if r.ContentLength > int64(limit) {
 		return nil, overLimit(limit)
 	}
@@ -92,7 +92,7 @@ func readBody(r *http.Request, limit int, memory *lease) ([]byte, *Failure) {
 // withJSON reads the body within the limits, before the handler sees it.
 func (rt *routes) withJSON(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) *Failure {
-		memory := &lease{budget: rt.requestBytes}
+		memory := &reservation{budget: rt.requestBytes}
 		defer memory.release()
 		body, failure := readBody(r, maxRequest, memory)
 		if failure != nil {

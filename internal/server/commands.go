@@ -20,7 +20,7 @@ import (
 const (
 	maxUploads     = 2
 	waitingUploads = 64
-	uploadPatience = 24 * time.Hour
+	uploadTimeout  = 24 * time.Hour
 	maxManifest    = 64 << 20
 	// uploadIdle is how long an upload may send nothing. Its input can be a slow export in a pipe.
 	uploadIdle = 15 * time.Minute
@@ -128,11 +128,11 @@ func (rt *routes) backup(w http.ResponseWriter, r *http.Request) *Failure {
 	w.Header().Set("Content-Type", "application/zstd")
 	err := rt.backend.Backup(r.Context(), w)
 	if err == nil {
-		rt.log.Info("sent a backup", "bytes", recordOf(w).bytes)
+		rt.log.Info("sent a backup", "bytes", logged(w).bytes)
 		return nil
 	}
 	rt.log.Error("backup failed", "error", err)
-	if recordOf(w).status != 0 {
+	if logged(w).status != 0 {
 		// The status has gone, so only a broken connection can say that this is not all.
 		panic(http.ErrAbortHandler)
 	}

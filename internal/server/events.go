@@ -27,7 +27,7 @@ const (
 // withEvents reads the body within the limits for events.
 func (rt *routes) withEvents(next func(http.ResponseWriter, *http.Request, []byte) *Failure) handler {
 	return func(w http.ResponseWriter, r *http.Request) *Failure {
-		memory := &lease{budget: rt.eventBytes}
+		memory := &reservation{budget: rt.eventBytes}
 		defer memory.release()
 		body, failure := readBody(r, maxEvents, memory)
 		if failure != nil {

@@ -94,7 +94,7 @@ func TestQuestionsWaitTheirTurnAndNoLonger(t *testing.T) {
 		}
 		ask(504, "TIMEOUT", time.Minute)
 		for range waitingPerQuestion {
-			ask(503, "UNAVAILABLE", turnPatience)
+			ask(503, "UNAVAILABLE", turnTimeout)
 		}
 		ask(503, "UNAVAILABLE", 0)
 		if got := send(handler, "POST /api/v1/lineage", event); got.Code != http.StatusCreated {
@@ -196,8 +196,8 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 		"half its head":   {"POST /graphql HTTP/1.1\r\nHost: loc", headerTime, ""},
 		"half its event":  {head("POST /api/v1/lineage", 100) + "{", bodyTime, `"code":"TIMEOUT"`},
 		"half its upload": {strings.Replace(head("POST "+FilesPath, 100), jsonType, FilesType+"; boundary=b", 1) + "--b", uploadIdle, "manifest"},
-		"refused":         {head("POST /graphql", 100, "Origin: https://elsewhere.example\r\n"), strangerTime, "403 Forbidden"},
-		"needless body":   {head("GET /healthz", 100), strangerTime, "200 OK"},
+		"refused":         {head("POST /graphql", 100, "Origin: https://elsewhere.example\r\n"), refusedBodyTime, "403 Forbidden"},
+		"needless body":   {head("GET /healthz", 100), refusedBodyTime, "200 OK"},
 		"idle":            {head("GET /healthz", 0), idleTime, "200 OK"},
 	} {
 		t.Run(name, func(t *testing.T) {

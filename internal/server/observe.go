@@ -25,9 +25,9 @@ const (
 	statusClientLeft = 499
 )
 
-// record is a response, with what the log and the metrics are to say of it. It never holds a request's
+// loggedResponse is a response, with what the log and the metrics are to say of it. It never holds a request's
 // address, headers or body, which can have secrets and SQL in them.
-type record struct {
+type loggedResponse struct {
 	http.ResponseWriter
 	status, bytes int
 	caller, code  string
@@ -36,24 +36,24 @@ type record struct {
 	question graph.Outcome
 }
 
-// recordOf gives a spare one for a question that an MCP tool asks, whose own request has the record.
-func recordOf(w http.ResponseWriter) *record {
-	if r, ok := w.(*record); ok {
+// logged gives a throwaway for a question that an MCP tool asks, since only the tool's own request is logged.
+func logged(w http.ResponseWriter) *loggedResponse {
+	if r, ok := w.(*loggedResponse); ok {
 		return r
 	}
-	return &record{}
+	return &loggedResponse{}
 }
 
-func (r *record) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+func (r *loggedResponse) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
-func (r *record) WriteHeader(status int) {
+func (r *loggedResponse) WriteHeader(status int) {
 	r.status = cmp.Or(r.status, status)
 	r.allowForAnswer()
 	r.ResponseWriter.WriteHeader(status)
 }
 
 // Write asks the client for progress and not for an end by some time, since a backup can be of any size.
-func (r *record) Write(p []byte) (written int, err error) {
+func (r *loggedResponse) Write(p []byte) (written int, err error) {
 	r.status = cmp.Or(r.status, http.StatusOK)
 	for err == nil && written < len(p) {
 		r.allowForAnswer()
@@ -65,7 +65,7 @@ func (r *record) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-func (r *record) allowForAnswer() {
+func (r *loggedResponse) allowForAnswer() {
 	// A connection that has no deadlines has no slow client either.
 	_ = http.NewResponseController(r.ResponseWriter).SetWriteDeadline(time.Now().Add(answerTime))
 }
@@ -76,8 +76,8 @@ func (rt *routes) observe(mux *http.ServeMux) http.Handler {
 		started := time.Now()
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		allowForBody(w, r, strangerTime)
-		response := &record{ResponseWriter: w}
+		allowForBody(w, r, refusedBodyTime)
+		response := &loggedResponse{ResponseWriter: w}
 		r = r.WithContext(graph.WithOutcome(r.Context(), &response.question))
 		rt.metrics.inFlight.Inc()
 		defer func() {
@@ -86,7 +86,7 @@ func (rt *routes) observe(mux *http.ServeMux) http.Handler {
 				response.status = http.StatusInternalServerError
 			}
 			rt.metrics.inFlight.Dec()
-			rt.note(r, response, time.Since(started))
+			rt.logRequest(r, response, time.Since(started))
 			if fault == nil {
 				return
 			}
@@ -99,7 +99,7 @@ func (rt *routes) observe(mux *http.ServeMux) http.Handler {
 	})
 }
 
-func (rt *routes) note(r *http.Request, response *record, took time.Duration) {
+func (rt *routes) logRequest(r *http.Request, response *loggedResponse, took time.Duration) {
 	// The pattern is one of ours, so a client cannot add to the labels.
 	method, route, matched := strings.Cut(r.Pattern, " ")
 	if !matched {
@@ -130,7 +130,7 @@ func (rt *routes) note(r *http.Request, response *record, took time.Duration) {
 }
 
 // level keeps for debug what is routine and can come thousands of times a second.
-func (r *record) level(method, route string, status int) slog.Level {
+func (r *loggedResponse) level(method, route string, status int) slog.Level {
 	switch {
 	case route == "/" || route == "/healthz" || route == "/readyz":
 		return slog.LevelDebug

@@ -10,7 +10,7 @@ import (
 const (
 	defaultQuestions   = 16
 	waitingPerQuestion = 16
-	turnPatience       = 10 * time.Second
+	turnTimeout        = 10 * time.Second
 	// maxMarquez is low because those routes have no pages, and can give the whole graph.
 	maxMarquez = 2
 	// answerMemory bounds the answers that are made, and that their clients have yet to take.
@@ -25,19 +25,19 @@ func (rt *routes) inTurn(turns *queue.Queue, next http.Handler) handler {
 			return fail(http.StatusServiceUnavailable, "too many questions are waiting: ask again shortly")
 		}
 		defer leave()
-		answer := &answerWriter{ResponseWriter: w, leave: leave, memory: lease{budget: rt.answerBytes}}
+		answer := &answerWriter{ResponseWriter: w, leave: leave, memory: reservation{budget: rt.answerBytes}}
 		defer answer.memory.release()
 		next.ServeHTTP(answer, r)
 		return nil
 	}
 }
 
-// answerWriter trades a question's turn for the memory of its answer, so that a slow reader holds up nobody.
-// When there is none to be had it keeps the turn, which bounds the answers in hand all the same.
+// answerWriter ends a question's turn once memory is reserved for its answer, so that a slow reader holds up nobody.
+// If no memory is left it keeps the turn, which bounds the unsent answers all the same.
 type answerWriter struct {
 	http.ResponseWriter
 	leave  func()
-	memory lease
+	memory reservation
 }
 
 func (a *answerWriter) Write(p []byte) (int, error) {

@@ -46,7 +46,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if failure == nil {
 		return
 	}
-	recordOf(w).code = failure.Code
+	logged(w).code = failure.Code
 	switch failure.Status {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
@@ -56,8 +56,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply(w, failure.Status, failure)
 }
 
-// plain takes a handler that words its own failures.
-func plain(next http.Handler) handler {
+// adapt takes a standard handler, which writes its own failures.
+func adapt(next http.Handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) *Failure {
 		// A router of its own overwrites the request's pattern, so it gets a copy.
 		next.ServeHTTP(w, r.WithContext(r.Context()))

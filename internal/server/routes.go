@@ -82,14 +82,14 @@ const (
 
 func (rt *routes) table() []route {
 	questions := rt.inTurn(rt.questions, graph.NewLimitedHandler(rt.backend, rt.Limits))
-	tools := plain(http.NotFoundHandler())
+	tools := adapt(http.NotFoundHandler())
 	if rt.MCP != nil {
-		tools = plain(rt.MCP(questions))
+		tools = adapt(rt.MCP(questions))
 	}
 	return []route{
 		{"GET /healthz", anyone, anyPage, "", probe(rt.backend.Healthy)},
 		{"GET /readyz", anyone, anyPage, "", probe(func(context.Context) error { return rt.backend.Ready() })},
-		{"GET /", anyone, anyPage, "", plain(web.Handler())},
+		{"GET /", anyone, anyPage, "", adapt(web.Handler())},
 
 		{"GET /session", anyone, ownPage, "", rt.session},
 		{"POST /session", anyone, ownPage, jsonType, signingIn(rt, rt.signIn)},
@@ -104,7 +104,7 @@ func (rt *routes) table() []route {
 		{"GET " + MCPPath, auth.Read, ownPage, "", tools},
 		{"GET /api/v1/lineage", auth.Read, listedPages, "", rt.inTurn(rt.marquez, marquez.Lineage(rt.backend.Snapshot))},
 		{"GET /api/v1/column-lineage", auth.Read, listedPages, "", rt.inTurn(rt.marquez, marquez.ColumnLineage(rt.backend.Snapshot))},
-		{"GET /metrics", auth.Read, ownPage, "", plain(rt.metrics.handler(rt.log))},
+		{"GET /metrics", auth.Read, ownPage, "", adapt(rt.metrics.handler(rt.log))},
 
 		{"POST /api/v1/lineage", auth.Ingest, ownPage, jsonType, rt.withEvents(rt.event)},
 		{"POST /api/v1/lineage/batch", auth.Ingest, ownPage, jsonType, rt.withEvents(rt.eventBatch)},
@@ -150,9 +150,9 @@ func newRoutes(backend Backend, settings Settings, log *slog.Logger) *routes {
 	return &routes{
 		Settings: settings, backend: backend, log: log, metrics: newRequestMetrics(settings.Metrics),
 		eventBytes: semaphore.NewWeighted(eventMemory), requestBytes: semaphore.NewWeighted(requestMemory), answerBytes: semaphore.NewWeighted(answerMemory),
-		eventValues: semaphore.NewWeighted(maxValues), marquez: queue.New(maxMarquez, maxMarquez*waitingPerQuestion, turnPatience),
-		uploads: queue.New(maxUploads, waitingUploads, uploadPatience), signIns: queue.New(maxSignIns, waitingSignIns, turnPatience),
-		questions: queue.New(running, running*waitingPerQuestion, turnPatience),
+		eventValues: semaphore.NewWeighted(maxValues), marquez: queue.New(maxMarquez, maxMarquez*waitingPerQuestion, turnTimeout),
+		uploads: queue.New(maxUploads, waitingUploads, uploadTimeout), signIns: queue.New(maxSignIns, waitingSignIns, turnTimeout),
+		questions: queue.New(running, running*waitingPerQuestion, turnTimeout),
 	}
 }
 
@@ -188,7 +188,7 @@ func (rt *routes) serve(to route) handler {
 
 // probe says only whether all is well. The cause is in the log.
 func probe(check func(context.Context) error) handler {
-	return plain(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return adapt(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if check(r.Context()) != nil {
 			http.Error(w, "unavailable", http.StatusServiceUnavailable)
 			return

@@ -21,8 +21,8 @@ const (
 	drainTime  = 20 * time.Second
 	headerTime = 10 * time.Second
 	bodyTime   = time.Minute
-	// strangerTime is how long the body of a request that was not let in may keep its connection.
-	strangerTime = 5 * time.Second
+	// refusedBodyTime is how long the body of a request that was not let in may keep its connection.
+	refusedBodyTime = 5 * time.Second
 	// answerTime is how long a client may take over each piece of a response.
 	answerTime = time.Minute
 	idleTime   = 2 * time.Minute

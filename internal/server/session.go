@@ -31,7 +31,7 @@ type sessionState struct {
 func (rt *routes) replySession(w http.ResponseWriter, caller *auth.Identity) *Failure {
 	state := sessionState{Required: rt.Auth.Required(), OIDC: rt.Auth.HasSignOn()}
 	if caller != nil {
-		recordOf(w).caller = caller.Name
+		logged(w).caller = caller.Name
 		state.Caller = &auth.Identity{Name: caller.Name, Scopes: append([]auth.Scope{}, caller.Scopes...)}
 	}
 	return reply(w, http.StatusOK, state)

@@ -69,20 +69,20 @@ func (s *server) loadCatalog(ctx context.Context, database string) (catalog, err
 	// With no search path, the server writes every name in a view's definition in full.
 	// A view that a migration has locked must not stall the pull.
 	const begin = "begin isolation level repeatable read read only; set local search_path = ''; set local lock_timeout = '30s'; set local jit = off"
-	if _, err := conn.Exec(ctx, marker+begin); err != nil {
+	if _, err := conn.Exec(ctx, ownComment+begin); err != nil {
 		return loaded, err
 	}
-	if err := conn.QueryRow(ctx, marker+"select current_database()::text, now()").Scan(&loaded.Database, &loaded.At); err != nil {
+	if err := conn.QueryRow(ctx, ownComment+"select current_database()::text, now()").Scan(&loaded.Database, &loaded.At); err != nil {
 		return loaded, err
 	}
 	if loaded.relations, err = query[relation](ctx, conn, relationsQuery); err != nil {
 		return loaded, fmt.Errorf("reading the catalog of %s: %w", loaded.Database, err)
 	}
-	rows, _ := conn.Query(ctx, marker+objectsQuery) // CollectRows gives its error.
+	rows, _ := conn.Query(ctx, ownComment+objectsQuery) // CollectRows gives its error.
 	if loaded.objects, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
 		return loaded, fmt.Errorf("reading the constraints, triggers and routines of %s: %w", loaded.Database, err)
 	}
-	_, err = conn.Exec(ctx, marker+"commit")
+	_, err = conn.Exec(ctx, ownComment+"commit")
 	return loaded, err
 }
 

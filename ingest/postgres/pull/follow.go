@@ -25,18 +25,18 @@ import (
 const (
 	// sectionBytes is about how much is read between commits.
 	sectionBytes = 16 << 20
-	// quiet is how long a file must be left alone before its last record counts as whole.
-	quiet = 5 * time.Second
+	// settleTime is how long a file must be left alone before its last record counts as whole.
+	settleTime = 5 * time.Second
 	// The server's own logger may need a moment to write what we have just sent.
 	logAttempts, logPause = 10, 100 * time.Millisecond
 )
 
 type logPosition struct {
 	Kind string `json:"kind,omitempty"`
-	// Files is by identity, and Current is the file that was newest when last read.
-	Files   map[string]filePosition `json:"files,omitempty"`
-	Current string                  `json:"current,omitempty"`
-	Memory  json.RawMessage         `json:"memory,omitempty"`
+	// Files is keyed by logFile.identity, and Current is the file that was newest when last read.
+	Files    map[string]filePosition `json:"files,omitempty"`
+	Current  string                  `json:"current,omitempty"`
+	Sessions json.RawMessage         `json:"memory,omitempty"`
 	// WholeSince starts the span, not yet reported as covered, in which everything was logged and
 	// nothing lost. It is zero while there is none.
 	WholeSince time.Time `json:"wholeSince,omitzero"`
@@ -137,7 +137,7 @@ func (r *run) readFolder(ctx context.Context, current *logging) error {
 	if err != nil {
 		return err
 	}
-	if err := log.RestoreSessions(r.Log.Memory); err != nil {
+	if err := log.RestoreSessions(r.Log.Sessions); err != nil {
 		return err
 	}
 	if current.prefix != "" {
@@ -189,7 +189,7 @@ func (r *run) readFile(ctx context.Context, log *postgres.Log, listed logFile, n
 		}
 		at = filePosition{Offset: at.Offset + int64(len(section)), Lines: at.Lines + bytes.Count(section, []byte("\n"))}
 		r.Log.Files, r.Log.Current = lists.Put(r.Log.Files, listed.identity, at), listed.identity
-		if r.Log.Memory, err = log.SaveSessions(); err != nil {
+		if r.Log.Sessions, err = log.SaveSessions(); err != nil {
 			return err
 		}
 		if err := r.commit(); err != nil {
@@ -216,7 +216,7 @@ func (r *run) nextSection(file *os.File, opened logFile, offset int64, newest bo
 			return nil, err
 		}
 		atEnd := offset+int64(len(section)) == opened.size
-		settled := time.Since(opened.modified) > quiet && section[len(section)-1] == '\n'
+		settled := time.Since(opened.modified) > settleTime && section[len(section)-1] == '\n'
 		if atEnd && (!newest || settled) {
 			return section, nil
 		}

@@ -30,12 +30,12 @@ type logging struct {
 	name string
 }
 
-// hidden stands for a setting of the server's that our own session overrides.
-const hidden = "?"
+// overridden stands for a setting of the server's that our own session overrides.
+const overridden = "?"
 
 // settingsQuery gives the server's settings with no role and no database, then those of roles and databases.
 const settingsQuery = `
-select '', '', name, case when source in ('user', 'database', 'database user', 'client') then '` + hidden + `' else setting end
+select '', '', name, case when source in ('user', 'database', 'database user', 'client') then '` + overridden + `' else setting end
 from pg_catalog.pg_settings where name = any (` + settingNames + ` || array['log_line_prefix', 'log_timezone', 'log_destination'])
 union all
 select coalesce(r.rolname, ''), coalesce(d.datname, ''), split_part(c, '=', 1), substr(c, strpos(c, '=') + 1)
@@ -57,7 +57,7 @@ func readLogging(ctx context.Context, conn *pgx.Conn) (*logging, error) {
 	for _, row := range rows {
 		scope := postgres.Scope{Role: row.Role, Database: row.Database}
 		// ALTER ROLE ALL overrides the server's value, and comes with no scope either.
-		if row.Value != hidden || scopes[scope][row.Name] == "" {
+		if row.Value != overridden || scopes[scope][row.Name] == "" {
 			scopes[scope] = lists.Put(scopes[scope], row.Name, row.Value)
 		}
 	}
@@ -74,11 +74,11 @@ func readLogging(ctx context.Context, conn *pgx.Conn) (*logging, error) {
 		current.kind = postgres.KindJSON
 	}
 	// Once this statement shows in the log, the log has been read up to its time.
-	if err := conn.QueryRow(ctx, marker+"select now()").Scan(&current.at); err != nil {
+	if err := conn.QueryRow(ctx, ownComment+"select now()").Scan(&current.at); err != nil {
 		return nil, err
 	}
 	// The last record of a live log waits for the next, so one more must follow.
-	_, err = conn.Exec(ctx, marker+"select 1")
+	_, err = conn.Exec(ctx, ownComment+"select 1")
 	return current, err
 }
 
@@ -94,7 +94,7 @@ func (s settingsByScope) whyUnlogged(scope postgres.Scope) string {
 		return "not every statement is logged for " + scope.String() + ": set log_statement = all or log_min_duration_statement = 0"
 	case postgres.HidesStatements(settings["log_min_messages"]):
 		return "log_min_messages hides the statements of " + scope.String() + ": set it to warning"
-	case language != "" && language != hidden && language != "c" && language != "posix" && !strings.HasPrefix(language, "c.") && !strings.HasPrefix(language, "en"):
+	case language != "" && language != overridden && language != "c" && language != "posix" && !strings.HasPrefix(language, "c.") && !strings.HasPrefix(language, "en"):
 		return "the log of " + scope.String() + " is translated: set lc_messages = C"
 	}
 	return ""
@@ -109,7 +109,7 @@ func (l *logging) checkScopes(all settingsByScope) {
 		}
 		l.problems = append(l.problems, problem)
 		// What our own role's settings hide may well be enough.
-		if scope != (postgres.Scope{}) || !slices.Contains(slices.Collect(maps.Values(all[scope])), hidden) {
+		if scope != (postgres.Scope{}) || !slices.Contains(slices.Collect(maps.Values(all[scope])), overridden) {
 			l.holes = append(l.holes, hole{scope.Database, lineage.Hole{Kind: lineage.HoleUnlogged, Name: scope.HoleName(),
 				Text: "A pull found that " + problem + "."}})
 		}

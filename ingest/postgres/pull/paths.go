@@ -53,7 +53,7 @@ func (r *run) readSearchPaths(ctx context.Context, conn *pgx.Conn) error {
 		return nil
 	}
 	var now time.Time
-	if err := conn.QueryRow(ctx, marker+"select now()").Scan(&now); err != nil {
+	if err := conn.QueryRow(ctx, ownComment+"select now()").Scan(&now); err != nil {
 		return err
 	}
 	r.sink.Reading("pg_db_role_setting")

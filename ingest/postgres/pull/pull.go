@@ -35,8 +35,8 @@ type Settings struct {
 	Encoding decode.Encoding `yaml:"encoding"`
 }
 
-// marker starts each of our own statements, so that they can be found in the log and left out.
-const marker = "/* downwind */ "
+// ownComment starts each of our own statements, so that they can be found in the log and left out.
+const ownComment = "/* downwind */ "
 
 const connectTimeout = 30 * time.Second
 
@@ -198,7 +198,7 @@ func (s *runSink) AddGroup(records int, facts ...lineage.Fact) error {
 
 func (s *runSink) isOwn(e *lineage.Execution) bool {
 	return e.ID == s.own.ID ||
-		(strings.HasPrefix(e.SQL, marker) && s.user != "" && (e.Principal == s.user || e.Principal == postgres.UnknownPrincipal))
+		(strings.HasPrefix(e.SQL, ownComment) && s.user != "" && (e.Principal == s.user || e.Principal == postgres.UnknownPrincipal))
 }
 
 func (s *runSink) Reject(line int, cause error) {
@@ -214,6 +214,6 @@ func (s *runSink) Commit(position string) error {
 }
 
 func query[T any](ctx context.Context, conn *pgx.Conn, sql string) ([]T, error) {
-	rows, _ := conn.Query(ctx, marker+sql) // CollectRows gives its error.
+	rows, _ := conn.Query(ctx, ownComment+sql) // CollectRows gives its error.
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
 }

@@ -50,7 +50,7 @@ func (s *server) loadStats(ctx context.Context, conn *pgx.Conn) (statsSample, er
 	var taken statsSample
 	var schema string
 	var hasInfo, readsAll bool
-	err := conn.QueryRow(ctx, marker+`select extnamespace::regnamespace::text, now(), pg_has_role('pg_read_all_stats', 'usage'),
+	err := conn.QueryRow(ctx, ownComment+`select extnamespace::regnamespace::text, now(), pg_has_role('pg_read_all_stats', 'usage'),
 		exists (select from pg_catalog.pg_class where relnamespace = extnamespace and relname = 'pg_stat_statements_info')
 		from pg_catalog.pg_extension where extname = 'pg_stat_statements'`).Scan(&schema, &taken.at, &readsAll, &hasInfo)
 	switch {
@@ -62,7 +62,7 @@ func (s *server) loadStats(ctx context.Context, conn *pgx.Conn) (statsSample, er
 		return taken, fmt.Errorf("other roles' statements are hidden: run GRANT pg_read_all_stats TO %s", pgx.Identifier{s.config.User}.Sanitize())
 	}
 	if taken.rows, err = query[statsRow](ctx, conn, fmt.Sprintf(statsQuery, schema)); err == nil && hasInfo {
-		err = conn.QueryRow(ctx, marker+"select stats_reset from "+schema+".pg_stat_statements_info").Scan(&taken.reset)
+		err = conn.QueryRow(ctx, ownComment+"select stats_reset from "+schema+".pg_stat_statements_info").Scan(&taken.reset)
 	}
 	if err != nil {
 		return taken, fmt.Errorf("reading pg_stat_statements: %w", err)
@@ -129,5 +129,5 @@ func withoutComments(text string) string {
 
 // isOwnStatement also knows the later statements of a text, which the server records without its comment.
 func isOwnStatement(text string) bool {
-	return strings.HasPrefix(text, marker) || strings.HasPrefix(text, "set local ")
+	return strings.HasPrefix(text, ownComment) || strings.HasPrefix(text, "set local ")
 }

@@ -51,8 +51,8 @@ func isHarmless(name string) bool {
 	return (dotted && slices.Contains(harmless, library) && name != "Value.NativeQuery") || (strings.HasPrefix(name, "#") && name != "#shared")
 }
 
-// place is a server, database, schema or table, on the way down a connector's navigation.
-type place struct {
+// location is a server, database, schema or table, on the way down a connector's navigation.
+type location struct {
 	namespace string
 	depth     int
 	path      []string
@@ -60,11 +60,11 @@ type place struct {
 	defaults [2]string
 }
 
-func (p place) isTable() bool { return len(p.path) >= p.depth }
+func (p location) isTable() bool { return len(p.path) >= p.depth }
 
-func (p place) table() table {
+func (p location) table() table {
 	if !p.isTable() {
-		return table{trace: unreadCell("tables of " + p.namespace + " that are picked at refresh").trace}
+		return table{dependencies: unreadCell("tables of " + p.namespace + " that are picked at refresh").dependencies}
 	}
 	return wholeTable(lineage.DatasetName{Namespace: p.namespace, Name: lineage.Exact(p.path...)})
 }
@@ -73,19 +73,19 @@ func (p place) table() table {
 func (e *evaluator) connect(name string, arguments list) value {
 	server, named := arguments.at(0).(text)
 	if name == "Odbc.DataSource" && named {
-		return odbcPlace(string(server))
+		return odbcLocation(string(server))
 	}
 	if name == "Odbc.Query" && named {
-		return e.query(odbcPlace(string(server)), arguments.at(1))
+		return e.query(odbcLocation(string(server)), arguments.at(1))
 	}
 	c, known := connectors[name]
 	database, hasDatabase := arguments.at(1).(text)
 	if !known || (!named && !c.hostless) || (c.database && !hasDatabase) {
 		return nil
 	}
-	at := place{namespace: c.scheme, depth: c.depth}
+	at := location{namespace: c.scheme, depth: c.depth}
 	if !c.hostless {
-		at = serverPlace(c, string(server))
+		at = serverLocation(c, string(server))
 	}
 	if c.database {
 		at.path = []string{string(database)}
@@ -112,10 +112,10 @@ func (e *evaluator) option(record *scope, name string) string {
 
 var serverPattern = regexp.MustCompile(`^(?i:https?://|tcp:|//)?(?:.*@)?([^/;]*)/?([^;]*)`)
 
-func serverPlace(c connector, server string) place {
+func serverLocation(c connector, server string) location {
 	parts := serverPattern.FindStringSubmatch(strings.TrimSpace(server))
 	host := strings.TrimSuffix(strings.ReplaceAll(strings.ReplaceAll(parts[1], " ", ""), ",", ":"), ":443")
-	at := place{namespace: platform.NormalNamespace(c.scheme + "://" + host), depth: c.depth}
+	at := location{namespace: platform.NormalNamespace(c.scheme + "://" + host), depth: c.depth}
 	if c.scheme == "oracle" {
 		// The service leads a table's name. A TNS alias has none.
 		at.path = []string{strings.ToUpper(parts[2])}
@@ -129,8 +129,8 @@ var odbcDrivers = [][2]string{
 	{"sql server", "Sql.Database"}, {"mysql", "MySQL.Database"}, {"spark", "Databricks.Catalogs"}, {"databricks", "Databricks.Catalogs"},
 }
 
-// odbcPlace reads a connection string. A DSN hides its server, and becomes a namespace to give an alias to.
-func odbcPlace(connection string) place {
+// odbcLocation reads a connection string. A DSN hides its server, and becomes a namespace to give an alias to.
+func odbcLocation(connection string) location {
 	settings := map[string]string{}
 	for setting := range strings.SplitSeq(connection, ";") {
 		key, value, isPair := strings.Cut(setting, "=")
@@ -140,13 +140,13 @@ func odbcPlace(connection string) place {
 		settings[strings.ToLower(strings.TrimSpace(key))] = strings.Trim(value, " {}")
 	}
 	server := cmp.Or(settings["server"], settings["host"], settings["servername"])
-	at := place{namespace: "odbc://" + strings.ToLower(cmp.Or(settings["dsn"], server)), depth: 3}
+	at := location{namespace: "odbc://" + strings.ToLower(cmp.Or(settings["dsn"], server)), depth: 3}
 	if server != "" && settings["port"] != "" {
 		server += ":" + settings["port"]
 	}
 	for _, driver := range odbcDrivers {
 		if server != "" && strings.Contains(strings.ToLower(settings["driver"]), driver[0]) {
-			at = serverPlace(connectors[driver[1]], server)
+			at = serverLocation(connectors[driver[1]], server)
 			break
 		}
 	}
@@ -155,7 +155,7 @@ func odbcPlace(connection string) place {
 }
 
 // navigate takes one step down, by a key such as [Name="s", Kind="Schema"] or [Schema="s", Item="t"].
-func (e *evaluator) navigate(at place, key *scope) value {
+func (e *evaluator) navigate(at location, key *scope) value {
 	var parts []string
 	for _, field := range []string{"Catalog", "Schema", "Item", "Name"} {
 		if key.slots[field] == nil || (field == "Name" && key.slots["Item"] != nil) {
@@ -178,7 +178,7 @@ func (e *evaluator) navigate(at place, key *scope) value {
 }
 
 // query gives the result of native SQL.
-func (e *evaluator) query(at place, sql value) value {
+func (e *evaluator) query(at location, sql value) value {
 	statement, whole := partialText(sql)
 	if !whole && strings.Trim(statement, unknownText) == "" {
 		return e.opaque(unreadCell("SQL that is built at refresh"), sql)
@@ -193,7 +193,7 @@ func (e *evaluator) query(at place, sql value) value {
 	}
 	result := wholeTable(e.native(query))
 	if !whole {
-		result.trace = result.and(e.table(sql).trace).and(unreadCell("parts of its SQL that are built at refresh").trace)
+		result.dependencies = result.and(e.table(sql).dependencies).and(unreadCell("parts of its SQL that are built at refresh").dependencies)
 	}
 	return result
 }

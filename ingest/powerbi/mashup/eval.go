@@ -141,7 +141,7 @@ func (e *evaluator) call(function value, arguments list) value {
 		if result := e.library(string(f), arguments); result != nil {
 			return result
 		}
-	case place:
+	case location:
 		// Databricks.Query gives a function of the SQL.
 		return e.query(f, arguments.at(0))
 	}
@@ -158,7 +158,7 @@ func (e *evaluator) library(name string, arguments list) value {
 	}
 	switch name {
 	case "Value.NativeQuery":
-		if at, ok := arguments.at(0).(place); ok {
+		if at, ok := arguments.at(0).(location); ok {
 			return e.query(at, arguments.at(1))
 		}
 	case "Text.From", "Text.Trim":
@@ -207,7 +207,7 @@ func (e *evaluator) replaceText(arguments list) value {
 func (e *evaluator) item(target, key value) value {
 	record, isRecord := key.(*scope)
 	switch target := target.(type) {
-	case place:
+	case location:
 		if isRecord && !target.isTable() {
 			return e.navigate(target, record)
 		}
@@ -227,7 +227,7 @@ func (e *evaluator) field(target value, x fieldExpr) value {
 		if !x.project && target.slots[x.names[0]] != nil {
 			return e.force(target.slots[x.names[0]])
 		}
-	case place:
+	case location:
 		if !x.project && x.names[0] == "Data" {
 			return target
 		}
@@ -240,7 +240,7 @@ func (e *evaluator) field(target value, x fieldExpr) value {
 		if found.nested != nil {
 			return *found.nested
 		}
-		return cell{trace: target.trace, sources: found.sources}
+		return cell{dependencies: target.dependencies, sources: found.sources}
 	}
 	return e.opaque(target)
 }
@@ -309,9 +309,9 @@ func (e *evaluator) choose(x choiceExpr, env environment) value {
 }
 
 func isTable(v value) bool {
-	at, isPlace := v.(place)
+	at, isLocation := v.(location)
 	_, ok := v.(table)
-	return ok || (isPlace && at.isTable())
+	return ok || (isLocation && at.isTable())
 }
 
 // table takes a value as a table. Of one that is not, the columns are unknown.
@@ -319,12 +319,12 @@ func (e *evaluator) table(v value) table {
 	switch v := v.(type) {
 	case table:
 		return v
-	case place:
+	case location:
 		return v.table()
 	}
 	c := e.opaque(v)
 	c.rows = union(c.rows, usedAs(0, c.sources))
-	return table{trace: c.trace}
+	return table{dependencies: c.dependencies}
 }
 
 // opaque gives the result of doing something unknown with some values.
@@ -350,11 +350,11 @@ func (e *evaluator) opaque(values ...value) (result cell) {
 			if !isHarmless(string(v)) {
 				part = unreadCell(string(v))
 			}
-		case table, place:
-			part.trace = e.table(v).trace
+		case table, location:
+			part.dependencies = e.table(v).dependencies
 			part.anyColumn = part.anyColumn || len(part.inputs) > 0
 		}
-		result.trace, result.sources = result.and(part.trace), union(result.sources, part.sources)
+		result.dependencies, result.sources = result.and(part.dependencies), union(result.sources, part.sources)
 	}
 	return result
 }

@@ -17,20 +17,20 @@ func (e *evaluator) step(name string, arguments list) (table, bool) {
 		}
 		return all, ok
 	}
-	if _, isPlace := arguments.at(0).(place); len(arguments) == 0 || (isPlace && !isTable(arguments[0])) {
+	if _, isLocation := arguments.at(0).(location); len(arguments) == 0 || (isLocation && !isTable(arguments[0])) {
 		return table{}, false
 	}
 	t, arguments := e.table(arguments[0]), arguments[1:]
-	names, plain := texts(arguments.at(0))
+	names, literal := texts(arguments.at(0))
 	switch name {
 	case "Buffer", "StopFolding", "ReverseRows":
 		return t, true
 	case "SelectColumns":
-		return t.only(names...), plain
+		return t.only(names...), literal
 	case "RemoveColumns":
-		return t.without(names...), plain
+		return t.without(names...), literal
 	case "ReorderColumns", "FillDown", "FillUp", "AddKey", "ExpandListColumn":
-		return t.naming(names...), plain
+		return t.naming(names...), literal
 	case "RenameColumns":
 		return rename(t, arguments.at(0))
 	case "TransformColumnTypes", "TransformColumns", "ReplaceErrorValues":
@@ -39,18 +39,18 @@ func (e *evaluator) step(name string, arguments list) (table, bool) {
 		return e.replace(t, arguments)
 	case "SelectRows", "FirstN", "LastN", "Skip", "Range", "RemoveFirstN", "RemoveLastN":
 		condition := e.perRow(t, arguments.at(0))
-		t.trace = t.and(condition.trace).and(trace{rows: usedAs(lineage.UseFilter, condition.sources)})
+		t.dependencies = t.and(condition.dependencies).and(dependencies{rows: usedAs(lineage.UseFilter, condition.sources)})
 		return t, true
 	case "Distinct", "RemoveRowsWithErrors", "SelectRowsWithErrors":
 		return compareRows(t, arguments)
 	case "Sort":
 		return sortRows(t, arguments.at(0))
 	case "Group":
-		return e.group(t, names, arguments.at(1)), plain
+		return e.group(t, names, arguments.at(1)), literal
 	case "NestedJoin", "Join":
 		return e.join(t, names, arguments, name == "NestedJoin")
 	}
-	if !plain || len(names) == 0 {
+	if !literal || len(names) == 0 {
 		return t, false
 	}
 	return e.addColumns(name, t, names, arguments)
@@ -58,11 +58,11 @@ func (e *evaluator) step(name string, arguments list) (table, bool) {
 
 func (e *evaluator) addColumns(step string, t table, names []string, arguments list) (table, bool) {
 	made := func(from table, newNames value) (table, bool) {
-		added, plain := texts(newNames)
+		added, literal := texts(newNames)
 		for _, name := range added {
 			from = from.with(column{name: name, sources: t.sources(names)})
 		}
-		return from, plain
+		return from, literal
 	}
 	switch step {
 	case "AddColumn":
@@ -89,44 +89,44 @@ func (e *evaluator) perRow(t table, function value) cell {
 }
 
 func rename(t table, pairs value) (table, bool) {
-	names, rest, plain := entries(pairs)
+	names, rest, literal := entries(pairs)
 	var renamed []column
 	for i, name := range names {
 		to, named := rest[i].at(0).(text)
 		c := t.column(name)
-		c.name, plain = string(to), plain && named
+		c.name, literal = string(to), literal && named
 		renamed = append(renamed, c)
 	}
-	return t.without(names...).with(renamed...), plain
+	return t.without(names...).with(renamed...), literal
 }
 
 // transform changes each named column's values, with functions that may look into other tables.
 func (e *evaluator) transform(t table, changes value) (table, bool) {
-	names, rest, plain := entries(changes)
+	names, rest, literal := entries(changes)
 	t = t.naming(names...)
 	for i, name := range names {
 		if _, isFunction := rest[i].at(0).(closure); isFunction || t.index(name) < 0 {
 			t = t.computing(name, e.opaque(cell{sources: t.column(name).sources}, rest[i]))
 		}
 	}
-	return t, plain
+	return t, literal
 }
 
 func (e *evaluator) replace(t table, arguments list) (table, bool) {
-	names, plain := texts(arguments.at(3))
+	names, literal := texts(arguments.at(3))
 	others := e.opaque(e.perRow(t, arguments.at(0)), e.perRow(t, arguments.at(1)))
 	t = t.naming(names...)
 	for _, name := range names {
 		t = t.computing(name, e.opaque(cell{sources: t.column(name).sources}, others))
 	}
-	return t, plain
+	return t, literal
 }
 
 // compareRows handles the steps that look at the named columns, or else at all of them.
 func compareRows(t table, arguments list) (table, bool) {
 	if len(arguments) > 0 {
-		names, plain := texts(arguments[0])
-		return t.using(lineage.UseFilter, names...), plain
+		names, literal := texts(arguments[0])
+		return t.using(lineage.UseFilter, names...), literal
 	}
 	for _, c := range t.columns {
 		t = t.using(lineage.UseFilter, c.name)
@@ -136,17 +136,17 @@ func compareRows(t table, arguments list) (table, bool) {
 }
 
 func sortRows(t table, criteria value) (table, bool) {
-	names, plain := texts(criteria)
-	if !plain {
-		names, _, plain = entries(criteria)
+	names, literal := texts(criteria)
+	if !literal {
+		names, _, literal = entries(criteria)
 	}
-	return t.using(lineage.UseSort, names...), plain
+	return t.using(lineage.UseSort, names...), literal
 }
 
 func (e *evaluator) group(t table, keys []string, aggregates value) table {
 	grouped := t.using(lineage.UseGroup, keys...).only(keys...)
-	names, rest, plain := entries(aggregates)
-	grouped.anyColumn = grouped.anyColumn || !plain
+	names, rest, literal := entries(aggregates)
+	grouped.anyColumn = grouped.anyColumn || !literal
 	for i, name := range names {
 		if countsRows(rest[i].at(0)) {
 			grouped = grouped.with(column{name: name})
@@ -167,25 +167,25 @@ func countsRows(function value) bool {
 }
 
 func (e *evaluator) join(left table, leftKeys []string, arguments list, nested bool) (table, bool) {
-	rightKeys, plain := texts(arguments.at(2))
-	plain = plain && len(leftKeys) == len(rightKeys)
+	rightKeys, literal := texts(arguments.at(2))
+	literal = literal && len(leftKeys) == len(rightKeys)
 	left, right := left.using(lineage.UseJoin, leftKeys...), e.table(arguments.at(1)).using(lineage.UseJoin, rightKeys...)
 	if !nested {
 		// Where both sides are open, a name could belong to either.
-		return left.append(right), plain && (left.open == nil || right.open == nil)
+		return left.append(right), literal && (left.open == nil || right.open == nil)
 	}
 	name, named := arguments.at(3).(text)
-	left.trace = left.and(right.trace)
-	return left.with(column{name: string(name), nested: &right}), plain && named
+	left.dependencies = left.and(right.dependencies)
+	return left.with(column{name: string(name), nested: &right}), literal && named
 }
 
 func expand(t table, name string, arguments list) (table, bool) {
-	inner, plain := texts(arguments.at(1))
+	inner, literal := texts(arguments.at(1))
 	outer, renamed := texts(arguments.at(2))
 	if !renamed {
 		outer = inner
 	}
-	if !plain || len(outer) != len(inner) || (!renamed && len(arguments) > 2) {
+	if !literal || len(outer) != len(inner) || (!renamed && len(arguments) > 2) {
 		return t, false
 	}
 	from := t.column(name)
@@ -196,7 +196,7 @@ func expand(t table, name string, arguments list) (table, bool) {
 		t = t.with(from)
 	}
 	if from.nested != nil {
-		t.trace = t.and(from.nested.naming(inner...).trace)
+		t.dependencies = t.and(from.nested.naming(inner...).dependencies)
 	}
 	columns := make([]column, len(inner))
 	for i := range inner {

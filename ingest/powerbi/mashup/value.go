@@ -8,7 +8,7 @@ import (
 )
 
 // value is what is known of an expression's result: a text, list, *scope (a record), closure,
-// libraryName, place, table or cell. Values never change once made.
+// libraryName, location, table or cell. Values never change once made.
 type value any
 
 type (
@@ -22,8 +22,8 @@ type (
 	}
 )
 
-// trace is what a table or a cell rests on, apart from the sources of its values.
-type trace struct {
+// dependencies are what a table or a cell rests on, apart from the sources of its values.
+type dependencies struct {
 	inputs []lineage.DatasetName
 	// rows are the columns that choose rows, or that a step names and so cannot do without.
 	rows []lineage.SourceColumn
@@ -35,7 +35,7 @@ type trace struct {
 
 // cell is a value that cannot be worked out, and the columns that it comes from.
 type cell struct {
-	trace
+	dependencies
 	sources []lineage.SourceColumn
 	// partialText is set for text of which parts are known.
 	partialText string
@@ -43,7 +43,7 @@ type cell struct {
 
 // table stands for a table, and for any one of its rows.
 type table struct {
-	trace
+	dependencies
 	columns []column
 	// open lists the inputs whose other columns are still there under their own names.
 	open []lineage.Copy
@@ -76,11 +76,11 @@ func union[T comparable](a, b []T) []T {
 	return a
 }
 
-func (t trace) and(other trace) trace {
-	return trace{union(t.inputs, other.inputs), union(t.rows, other.rows), t.anyColumn || other.anyColumn, union(t.unread, other.unread)}
+func (t dependencies) and(other dependencies) dependencies {
+	return dependencies{union(t.inputs, other.inputs), union(t.rows, other.rows), t.anyColumn || other.anyColumn, union(t.unread, other.unread)}
 }
 
-func unreadCell(what string) cell { return cell{trace: trace{unread: []string{what}}} }
+func unreadCell(what string) cell { return cell{dependencies: dependencies{unread: []string{what}}} }
 
 func usedAs(uses lineage.Uses, sources []lineage.SourceColumn) []lineage.SourceColumn {
 	sources = slices.Clone(sources)
@@ -91,7 +91,7 @@ func usedAs(uses lineage.Uses, sources []lineage.SourceColumn) []lineage.SourceC
 }
 
 func wholeTable(name lineage.DatasetName) table {
-	return table{trace: trace{inputs: []lineage.DatasetName{name}}, open: []lineage.Copy{{DatasetName: name}}}
+	return table{dependencies: dependencies{inputs: []lineage.DatasetName{name}}, open: []lineage.Copy{{DatasetName: name}}}
 }
 
 func (t table) index(name string) int {
@@ -140,7 +140,7 @@ func (t table) without(names ...string) table {
 }
 
 func (t table) only(names ...string) table {
-	return table{trace: t.naming(names...).trace, columns: lists.Map(names, t.column)}
+	return table{dependencies: t.naming(names...).dependencies, columns: lists.Map(names, t.column)}
 }
 
 // with adds columns, each in place of any of its name.
@@ -158,13 +158,13 @@ func (t table) with(columns ...column) table {
 
 // computing adds a column that holds a cell.
 func (t table) computing(name string, c cell) table {
-	t.trace = t.and(c.trace)
+	t.dependencies = t.and(c.dependencies)
 	return t.with(column{name: name, sources: c.sources})
 }
 
 // append puts another table's rows under this one's. Columns match by name.
 func (t table) append(other table) table {
-	both := table{trace: t.and(other.trace), open: slices.Clone(t.open)}
+	both := table{dependencies: t.and(other.dependencies), open: slices.Clone(t.open)}
 	for _, input := range other.open {
 		if i := slices.IndexFunc(both.open, func(c lineage.Copy) bool { return c.DatasetName == input.DatasetName }); i < 0 {
 			both.open = append(both.open, input)
@@ -182,7 +182,7 @@ func (t table) append(other table) table {
 }
 
 // texts gives a text alone, or the texts of a list. It reports whether there was nothing else.
-func texts(v value) (names []string, plain bool) {
+func texts(v value) (names []string, literal bool) {
 	items, isList := v.(list)
 	if !isList {
 		items = list{v}
@@ -196,8 +196,8 @@ func texts(v value) (names []string, plain bool) {
 }
 
 // entries reads a list of lists that each start with a column's name. One such list may stand alone.
-func entries(v value) (names []string, rest []list, plain bool) {
-	items, plain := v.(list)
+func entries(v value) (names []string, rest []list, literal bool) {
+	items, literal := v.(list)
 	if len(items) > 0 {
 		if _, alone := items[0].(text); alone {
 			items = list{items}
@@ -206,12 +206,12 @@ func entries(v value) (names []string, rest []list, plain bool) {
 	for _, item := range items {
 		entry, _ := item.(list)
 		name, named := entry.at(0).(text)
-		plain = plain && named
+		literal = literal && named
 		if named {
 			names, rest = append(names, string(name)), append(rest, entry[1:])
 		}
 	}
-	return names, rest, plain
+	return names, rest, literal
 }
 
 func (l list) at(i int) value {

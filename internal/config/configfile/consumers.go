@@ -59,7 +59,7 @@ func (f *File) loadConsumers(d *decoder) error {
 	var errs []error
 	each(f.ConsumerFiles, "consumer_files", func(named *string, place string) {
 		// With the separator, a link to a folder is followed.
-		root := d.beside(*named)
+		root := d.resolvePath(*named)
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			root += string(filepath.Separator)
 		}

@@ -66,16 +66,16 @@ func (d *decoder) err() error {
 	return errors.Join(lists.Map(d.problems[:min(len(d.problems), maxProblems)], located)...)
 }
 
-// beside takes a relative path from the file's folder.
-func (d *decoder) beside(path string) string {
+// resolvePath takes a relative path from the file's folder.
+func (d *decoder) resolvePath(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(filepath.Dir(d.path), path)
 }
 
-// plain looks through an alias. It gives nil where there is no value.
-func plain(node *yaml.Node) *yaml.Node {
+// resolved looks through an alias. It gives nil where there is no value.
+func resolved(node *yaml.Node) *yaml.Node {
 	if node == nil || node.ShortTag() == "!!null" {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (d *decoder) into(node *yaml.Node, target any, place string) {
 }
 
 func (d *decoder) value(node *yaml.Node, v reflect.Value, place string) {
-	if node = plain(node); node == nil {
+	if node = resolved(node); node == nil {
 		return
 	}
 	switch target := v.Addr().Interface().(type) {
@@ -200,10 +200,10 @@ func (d *decoder) entries(node *yaml.Node, place string) []entry {
 			own, lines[e.place] = append(own, e), key.Line
 		case value.Kind == yaml.SequenceNode:
 			for _, other := range value.Content {
-				merged = append(merged, d.entries(plain(other), place)...)
+				merged = append(merged, d.entries(resolved(other), place)...)
 			}
 		default:
-			merged = d.entries(plain(value), place)
+			merged = d.entries(resolved(value), place)
 		}
 	}
 	maps.Copy(d.lines, lines)

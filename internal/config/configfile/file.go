@@ -70,7 +70,7 @@ func Load(path string, kinds ...SourceKind) (*File, error) {
 		file.validate(d)
 		inConsumerFiles = file.loadConsumers(d)
 	}
-	file.Store = d.beside(file.Store)
+	file.Store = d.resolvePath(file.Store)
 	if err := errors.Join(d.err(), inConsumerFiles); err != nil {
 		return nil, err
 	}

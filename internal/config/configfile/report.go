@@ -42,7 +42,7 @@ func validateReport(d *decoder, r *config.Report) {
 
 func validateFolder(d *decoder, f *config.Folder, place string) {
 	d.require(place, "path", f.Path)
-	f.Path = d.beside(f.Path)
+	f.Path = d.resolvePath(f.Path)
 	all := []string{"html", "markdown", "json", "csv"}
 	if len(f.Formats) == 0 {
 		f.Formats = all

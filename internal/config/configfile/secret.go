@@ -38,10 +38,10 @@ func (d *decoder) secret(node *yaml.Node, place string) source.Secret {
 	}
 	value := os.Getenv(from.Env)
 	if from.File != "" {
-		content, err := os.ReadFile(d.beside(from.File))
+		content, err := os.ReadFile(d.resolvePath(from.File))
 		d.check(place, err)
 		if value = strings.TrimRight(string(content), "\r\n"); value == "" && err == nil {
-			d.fail(place, "the file %s is empty", d.beside(from.File))
+			d.fail(place, "the file %s is empty", d.resolvePath(from.File))
 		}
 	} else if value == "" {
 		d.fail(place, "the environment variable %s is not set", from.Env)
@@ -62,7 +62,7 @@ func (f *File) ReportSettings() (config.Report, error) {
 
 // revealed decodes one of the file's keys again, with its secrets.
 func revealed[T any](f *File, key string, unrevealed T, validate func(*decoder, *T)) (settings T, err error) {
-	if plain(f.root) == nil {
+	if resolved(f.root) == nil {
 		return unrevealed, nil
 	}
 	d := &decoder{path: f.path, lines: map[string]int{}, reveal: true}

@@ -20,7 +20,7 @@ func (f *File) validateServer(d *decoder) {
 	validateAuth(d, &f.Auth)
 	if _, written := d.lines["tls"]; written {
 		d.require("tls", "cert_file", f.TLS.CertFile, "key_file", f.TLS.KeyFile)
-		f.TLS = config.TLS{CertFile: d.beside(f.TLS.CertFile), KeyFile: d.beside(f.TLS.KeyFile)}
+		f.TLS = config.TLS{CertFile: d.resolvePath(f.TLS.CertFile), KeyFile: d.resolvePath(f.TLS.KeyFile)}
 	}
 	d.oneOf("log.format", f.Log.Format, config.LogFormats)
 	d.oneOf("log.level", f.Log.Level, config.LogLevels)
@@ -53,7 +53,7 @@ func validateAuth(d *decoder, settings *auth.Settings) {
 }
 
 func validateOIDC(d *decoder, o *auth.OIDC) {
-	o.CAFile = d.beside(o.CAFile)
+	o.CAFile = d.resolvePath(o.CAFile)
 	d.check("auth.oidc.issuer", auth.CheckIssuerURL(o.Issuer))
 	if o.SignIn != nil {
 		d.require("auth.oidc.sign_in", "client_id", o.SignIn.ID)

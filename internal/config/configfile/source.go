@@ -47,7 +47,7 @@ func SettingsFor[S any](create func(S, source.Options) (source.Live, error), pat
 		d.into(s.settings, &settings, s.place)
 		if paths != nil {
 			for _, path := range paths(&settings) {
-				*path = d.beside(*path)
+				*path = d.resolvePath(*path)
 			}
 		}
 		return func() (source.Live, error) { return create(settings, s.options) }

@@ -37,10 +37,10 @@ type issuer struct {
 	OIDC
 	client *http.Client
 	log    *slog.Logger
-	// rest is the least time between calls, however many bad tokens arrive.
-	rest     time.Duration
-	fetching singleflight.Group
-	latest   atomic.Pointer[published]
+	// minInterval is the least time between calls, however many bad tokens arrive.
+	minInterval time.Duration
+	fetching    singleflight.Group
+	latest      atomic.Pointer[published]
 }
 
 // published is the outcome of a fetch. After a failure it still has the keys of the last success.
@@ -62,7 +62,7 @@ func newIssuer(settings OIDC, log *slog.Logger) (*issuer, error) {
 		}
 		return CheckIssuerURL(r.URL.String())
 	}}
-	i := &issuer{OIDC: settings, client: client, log: log.With("issuer", settings.Issuer), rest: time.Second}
+	i := &issuer{OIDC: settings, client: client, log: log.With("issuer", settings.Issuer), minInterval: time.Second}
 	i.latest.Store(&published{err: errors.New("not asked yet")})
 	return i, nil
 }
@@ -94,7 +94,7 @@ func (a *Authenticator) Run(ctx context.Context) {
 func (i *issuer) refresh(ctx context.Context) (*published, error) {
 	done := i.fetching.DoChan("", func() (any, error) {
 		next := *i.latest.Load()
-		time.Sleep(time.Until(next.at.Add(i.rest)))
+		time.Sleep(time.Until(next.at.Add(i.minInterval)))
 		keys, endpoint, err := i.fetch(oidc.ClientContext(context.Background(), i.client))
 		if err == nil {
 			next.keys, next.endpoint = keys, endpoint

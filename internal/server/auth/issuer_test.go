@@ -41,7 +41,7 @@ func trusting(t *testing.T, issuer *authtest.Issuer, grants ...Grant) *Authentic
 	a, err := New(Settings{OIDC: &OIDC{Issuer: issuer.URL, Audiences: []string{authtest.Audience}, Grants: grants,
 		SignIn: &Client{ID: authtest.ClientID, Secret: authtest.ClientSecret}}}, t.TempDir(), quiet)
 	check(t, err)
-	a.issuer.rest = 0
+	a.issuer.minInterval = 0
 	return a
 }
 
@@ -128,7 +128,7 @@ func TestKeysRotateAndOutlastAnOutage(t *testing.T) {
 func TestBadTokensDoNotFloodTheIssuer(t *testing.T) {
 	issuer, other := authtest.NewIssuer(t), authtest.NewIssuer(t)
 	a := trusting(t, issuer, everyone)
-	a.issuer.rest = 50 * time.Millisecond
+	a.issuer.minInterval = 50 * time.Millisecond
 	token, started := other.Token(nil), time.Now()
 	var senders sync.WaitGroup
 	for range 50 {
@@ -140,7 +140,7 @@ func TestBadTokensDoNotFloodTheIssuer(t *testing.T) {
 		})
 	}
 	senders.Wait()
-	if calls, allowed := issuer.KeyRequests.Load(), 1+int64(time.Since(started)/a.issuer.rest); calls > allowed {
+	if calls, allowed := issuer.KeyRequests.Load(), 1+int64(time.Since(started)/a.issuer.minInterval); calls > allowed {
 		t.Errorf("%d calls, where %d were allowed", calls, allowed)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/downwind-data/downwind/internal/report/conv"
 )
 
-// unkept has the keys whose values Marquez keeps and Downwind does not. They are always null.
-type unkept struct {
+// nullTimes has the keys whose values Marquez keeps and Downwind does not. They are always null.
+type nullTimes struct {
 	CreatedAt *string `json:"createdAt"`
 	UpdatedAt *string `json:"updatedAt"`
 }
@@ -17,7 +17,7 @@ type unkept struct {
 type datasetData struct {
 	ID name `json:"id"`
 	name
-	unkept
+	nullTimes
 	Type               string   `json:"type"`
 	PhysicalName       string   `json:"physicalName"`
 	SourceName         string   `json:"sourceName"`
@@ -38,7 +38,7 @@ type field struct {
 type jobData struct {
 	ID name `json:"id"`
 	name
-	unkept
+	nullTimes
 	Type          string    `json:"type"`
 	SimpleName    string    `json:"simpleName"`
 	Inputs        []name    `json:"inputs"`

@@ -19,8 +19,8 @@ import (
 	"github.com/downwind-data/downwind/internal/service"
 )
 
-// storePatience is under Prometheus's usual timeout for a scrape.
-const storePatience = 5 * time.Second
+// storeTimeout is under Prometheus's usual timeout for a scrape.
+const storeTimeout = 5 * time.Second
 
 // State is read afresh at each scrape.
 type State struct {
@@ -66,47 +66,47 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func truth(holds bool) float64 {
+func oneIf(holds bool) float64 {
 	if holds {
 		return 1
 	}
 	return 0
 }
 
-func (s State) sources(tell report) error {
-	ctx, cancel := context.WithTimeout(context.Background(), storePatience)
+func (s State) sources(emit report) error {
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	sources, err := s.Service.NotedSources(ctx)
 	for _, source := range sources {
 		for outcome, count := range map[string]int64{"stored": source.Stored, "duplicate": source.Duplicate, "skipped": source.Skipped, "rejected": source.Rejected + source.Mended} {
-			tell("source_records_total", "Records read over the life of the store, by what became of them.", float64(count), "source", source.Name, "outcome", outcome)
+			emit("source_records_total", "Records read over the life of the store, by what became of them.", float64(count), "source", source.Name, "outcome", outcome)
 		}
-		tell("source_failing", "1 if the latest attempt to read the source failed.", truth(source.LastError != ""), "source", source.Name)
-		tell("source_last_success_timestamp_seconds", "When the source was last read without failure, or 0.", float64(max(0, source.LastSuccess.Unix())), "source", source.Name)
+		emit("source_failing", "1 if the latest attempt to read the source failed.", oneIf(source.LastError != ""), "source", source.Name)
+		emit("source_last_success_timestamp_seconds", "When the source was last read without failure, or 0.", float64(max(0, source.LastSuccess.Unix())), "source", source.Name)
 		if !source.Newest.IsZero() && !source.Removed {
-			tell("source_lag_seconds", "Age of the newest record that the source gave.", max(0, time.Since(source.Newest).Seconds()), "source", source.Name)
+			emit("source_lag_seconds", "Age of the newest record that the source gave.", max(0, time.Since(source.Newest).Seconds()), "source", source.Name)
 		}
 	}
 	return err
 }
 
-func (s State) snapshot(tell report) error {
+func (s State) snapshot(emit report) error {
 	builds := s.Service.Builds()
-	tell("ready", "1 if questions can be answered.", truth(s.Service.Ready() == nil))
-	tell("snapshot_behind", "1 if the store has evidence that the current snapshot lacks.", truth(builds.Behind))
-	tell("snapshot_builds_total", "Builds of a snapshot, by outcome.", float64(builds.Succeeded), "outcome", "succeeded")
-	tell("snapshot_builds_total", "Builds of a snapshot, by outcome.", float64(builds.Failed), "outcome", "failed")
+	emit("ready", "1 if questions can be answered.", oneIf(s.Service.Ready() == nil))
+	emit("snapshot_behind", "1 if the store has evidence that the current snapshot lacks.", oneIf(builds.Behind))
+	emit("snapshot_builds_total", "Builds of a snapshot, by outcome.", float64(builds.Succeeded), "outcome", "succeeded")
+	emit("snapshot_builds_total", "Builds of a snapshot, by outcome.", float64(builds.Failed), "outcome", "failed")
 	if builds.Succeeded > 0 {
-		tell("snapshot_age_seconds", "Time since the build of the current snapshot began.", time.Since(builds.Started).Seconds())
-		tell("snapshot_build_duration_seconds", "How long the current snapshot took to build.", builds.Took.Seconds())
+		emit("snapshot_age_seconds", "Time since the build of the current snapshot began.", time.Since(builds.Started).Seconds())
+		emit("snapshot_build_duration_seconds", "How long the current snapshot took to build.", builds.Took.Seconds())
 	}
 	return nil
 }
 
 // storeSize opens no file, since closing the database's would drop DuckDB's lock on it.
-func (s State) storeSize(tell report) error {
+func (s State) storeSize(emit report) error {
 	var size int64
-	// The separator has a link to the folder followed.
+	// With the separator, a link to the folder is followed.
 	err := filepath.WalkDir(s.Store+string(filepath.Separator), func(_ string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
@@ -122,23 +122,23 @@ func (s State) storeSize(tell report) error {
 		return err
 	})
 	if err == nil {
-		tell("store_size_bytes", "Size of the files in the store's folder.", float64(size))
+		emit("store_size_bytes", "Size of the files in the store's folder.", float64(size))
 	}
 	return err
 }
 
-func (s State) access(tell report) error {
-	tell("http_connections", "Open connections.", float64(s.Connections()))
+func (s State) access(emit report) error {
+	emit("http_connections", "Open connections.", float64(s.Connections()))
 	if s.Certificate != nil {
-		tell("tls_certificate_expiry_timestamp_seconds", "When the certificate in use expires.", float64(s.Certificate.Expires().Unix()))
+		emit("tls_certificate_expiry_timestamp_seconds", "When the certificate in use expires.", float64(s.Certificate.Expires().Unix()))
 	}
 	if up, configured := s.Auth.IssuerUp(); configured {
-		tell("oidc_issuer_up", "1 if the latest call for the issuer's keys succeeded.", truth(up))
+		emit("oidc_issuer_up", "1 if the latest call for the issuer's keys succeeded.", oneIf(up))
 	}
 	tokens, err := s.Auth.Tokens()
 	for _, token := range tokens {
 		if !token.Expires.IsZero() {
-			tell("token_expiry_timestamp_seconds", "When a token expires, for those that do.", float64(token.Expires.Unix()), "token", token.Name)
+			emit("token_expiry_timestamp_seconds", "When a token expires, for those that do.", float64(token.Expires.Unix()), "token", token.Name)
 		}
 	}
 	return err

@@ -14,12 +14,12 @@ var ErrFull = errors.New("the queue is full")
 // Queue gives turns in the order in which they were asked for.
 type Queue struct {
 	running, admitted chan struct{}
-	patience          time.Duration
+	timeout           time.Duration
 }
 
-// New lets some run, and some more wait for up to patience.
-func New(running, waiting int, patience time.Duration) *Queue {
-	return &Queue{make(chan struct{}, running), make(chan struct{}, running+waiting), patience}
+// New lets some run, and some more wait for up to the timeout.
+func New(running, waiting int, timeout time.Duration) *Queue {
+	return &Queue{make(chan struct{}, running), make(chan struct{}, running+waiting), timeout}
 }
 
 // Enter waits for a turn, and gives the function that ends it, which may be called more than once.
@@ -35,7 +35,7 @@ func (q *Queue) Enter(ctx context.Context) (leave func(), err error) {
 			<-q.running
 			<-q.admitted
 		}), nil
-	case <-time.After(q.patience):
+	case <-time.After(q.timeout):
 		err = ErrFull
 	case <-ctx.Done():
 		err = ctx.Err()
