@@ -77,20 +77,17 @@ func findDatabase(w *impact.Warehouse, name string) (string, error) {
 
 // waivable names a warehouse's holes, and those that were waived before.
 func (v View) waivable(w *impact.Warehouse) []string {
-	names := map[string]bool{}
+	var names []string
 	for _, c := range append(slices.Collect(maps.Values(w.Databases)), w.General) {
-		for _, hole := range c.Holes {
-			names[hole.Name] = true
-		}
+		names = append(names, lists.Map(c.Holes, func(hole impact.Hole) string { return hole.Name })...)
 	}
 	for _, entry := range v.graph.Journal {
 		var s lineage.CoverageStatement
 		if entry.Kind == lineage.CoverageEntry && entry.Subject == w.Namespace && json.Unmarshal(entry.Body, &s) == nil {
-			names[s.Waives] = true
+			names = append(names, s.Waives)
 		}
 	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names))
+	return lists.Distinct(lists.Present(names...))
 }
 
 func choices(names []string) string {

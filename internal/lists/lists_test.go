@@ -47,6 +47,13 @@ func TestEnsureMakesEachValueOnce(t *testing.T) {
 	}
 }
 
+func TestGroupsAreInOrderOfTheirFirstItems(t *testing.T) {
+	got := lists.Groups([]int{3, 2, 5, 4}, func(n int) int { return n % 2 })
+	if !slices.EqualFunc(got, [][]int{{3, 5}, {2, 4}}, slices.Equal) {
+		t.Errorf("got %v", got)
+	}
+}
+
 // A short list is searched, and a long one uses a map.
 func TestUniqueKeepsTheFirstOfEach(t *testing.T) {
 	for _, repeats := range []int{1, 100} {

@@ -50,6 +50,12 @@ func GroupBy[T any, K comparable](list []T, key func(T) K) map[K][]T {
 	return groups
 }
 
+// Groups is GroupBy as a list, in the order in which the keys first come.
+func Groups[T any, K comparable](list []T, key func(T) K) [][]T {
+	groups := GroupBy(list, key)
+	return Map(Unique(Map(list, key)), func(k K) []T { return groups[k] })
+}
+
 // Overlay gives some properties with newer ones on top, and changes neither.
 func Overlay(older, newer map[string]string) map[string]string {
 	if len(older) == 0 {

@@ -79,11 +79,10 @@ func Restatements(all []client.Restatement) layout.View {
 	return layout.View{
 		Value: map[string]any{"restatements": all},
 		Sections: func() []layout.Section {
-			sections := lists.FlatMap(all, restatementSections)
 			if len(all) == 0 {
 				return []layout.Section{{Lines: []string{"No restatement has been recorded."}}}
 			}
-			return sections
+			return lists.FlatMap(all, restatementSections)
 		},
 		Records: layout.Records([]string{"id", "name", "from", "to", "restatedAt", "owner", "reason", "external", "author", "advice", "readers"}, all, func(r client.Restatement) []string {
 			return []string{r.Id, r.Name, words.Instant(r.From), words.Instant(r.To), words.Instant(r.RestatedAt), r.Owner, r.Reason, strconv.FormatBool(r.External),

@@ -58,17 +58,10 @@ func consumerSection(heading string, impact *client.Impact, belongs func(client.
 
 // mustChange names the consumers that need the same step together.
 func mustChange(changes []client.RequiredChange) layout.Section {
-	var steps []string
-	byStep := map[string][]string{}
-	for _, change := range changes {
-		byStep[change.Step] = append(byStep[change.Step], change.Name)
-		if len(byStep[change.Step]) == 1 {
-			steps = append(steps, change.Step)
-		}
-	}
 	s := layout.Section{Heading: titled("Before it can be dropped", len(changes))}
-	for _, step := range steps {
-		s.List = append(s.List, words.Some(byStep[step])+": "+step)
+	for _, same := range lists.Groups(changes, func(c client.RequiredChange) string { return c.Step }) {
+		names := lists.Map(same, func(c client.RequiredChange) string { return c.Name })
+		s.List = append(s.List, words.Some(names)+": "+same[0].Step)
 	}
 	return s
 }
@@ -128,14 +121,10 @@ func notes(c client.Consumer) string {
 }
 
 func path(hops []client.Hop) []string {
-	var steps []string
-	for i, hop := range hops {
-		if i == 0 {
-			steps = append(steps, nodeName(hop.From))
-		}
-		steps = append(steps, nodeName(hop.To))
+	if len(hops) == 0 {
+		return nil
 	}
-	return steps
+	return append([]string{nodeName(hops[0].From)}, lists.Map(hops, func(hop client.Hop) string { return nodeName(hop.To) })...)
 }
 
 func evidence(hops []client.Hop) []string {

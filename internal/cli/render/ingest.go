@@ -29,25 +29,21 @@ func countCells(name, kind string, c ingest.Counts) []string {
 	return []string{name, kind, words.Digits(c.Read), words.Digits(c.Stored), words.Digits(c.Duplicate), words.Digits(c.Skipped), words.Digits(c.Rejected)}
 }
 
+func rowOfKind(files []*ingest.Outcome) layout.Row {
+	var sum ingest.Counts
+	for _, file := range files {
+		sum.Add(file.Counts)
+	}
+	return layout.Row{Cells: countCells(impact.Counted(len(files), "file"), files[0].Kind, sum)}
+}
+
 func ingestSections(report *ingest.Report) []layout.Section {
 	table := layout.Section{Header: []string{"Input", "Kind", "Read", "Stored", "Duplicate", "Skipped", "Rejected"}}
-	var kinds []string
-	sums, files := map[string]*ingest.Counts{}, map[string]int{}
-	for _, o := range report.Outcomes() {
-		if o.Ignored != "" {
-			continue
-		}
-		table.Rows = append(table.Rows, layout.Row{Cells: countCells(o.Name, o.Kind, o.Counts)})
-		files[o.Kind]++
-		if sums[o.Kind] == nil {
-			kinds, sums[o.Kind] = append(kinds, o.Kind), &ingest.Counts{}
-		}
-		sums[o.Kind].Add(o.Counts)
-	}
-	if len(table.Rows) > shownFiles && len(report.Sources) == 0 {
-		table.Rows = lists.Map(kinds, func(kind string) layout.Row {
-			return layout.Row{Cells: countCells(impact.Counted(files[kind], "file"), kind, *sums[kind])}
-		})
+	read := lists.Filter(report.Outcomes(), func(o *ingest.Outcome) bool { return o.Ignored == "" })
+	if len(read) > shownFiles && len(report.Sources) == 0 {
+		table.Rows = lists.Map(lists.Groups(read, func(o *ingest.Outcome) string { return o.Kind }), rowOfKind)
+	} else {
+		table.Rows = lists.Map(read, func(o *ingest.Outcome) layout.Row { return layout.Row{Cells: countCells(o.Name, o.Kind, o.Counts)} })
 	}
 	total := layout.Section{Lines: []string{fmt.Sprintf("Read %s: %d stored, %d duplicate, %d skipped, %d rejected.",
 		impact.Counted(report.Read, "record"), report.Stored, report.Duplicate, report.Skipped, report.Rejected)}}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/downwind-data/downwind/impact"
@@ -74,27 +73,20 @@ func clipped(sentence string) string {
 
 // decisiveConsumers gives each consumer that decides the outcome once, with its worst effect.
 func decisiveConsumers(findings []client.Finding) []hurtConsumer {
-	all := lists.FlatMap(findings, hurtBy)
+	all := lists.Filter(lists.FlatMap(findings, hurtBy), func(p hurtConsumer) bool { return p.Counts })
 	slices.SortStableFunc(all, bySeverity)
-	listed := map[string]bool{}
-	return slices.DeleteFunc(all, func(p hurtConsumer) bool {
-		id := p.Consumer.Entity.Id
-		again := listed[id]
-		listed[id] = again || p.Counts
-		return again || !p.Counts
-	})
+	byConsumer := lists.Groups(all, func(p hurtConsumer) string { return p.Consumer.Entity.Id })
+	return lists.Map(byConsumer, func(worstFirst []hurtConsumer) hurtConsumer { return worstFirst[0] })
 }
 
 // byEffect words consumers that are in order of severity, given how to name those with one effect.
 func byEffect(consumers []hurtConsumer, name func([]hurtConsumer) string) (phrases []string) {
-	for len(consumers) > 0 {
-		severity := consumers[0].severity()
-		n := sort.Search(len(consumers), func(i int) bool { return consumers[i].severity() > severity })
-		verb := effectPhrases[severity].several
-		if n == 1 {
-			verb = effectPhrases[severity].one
+	for _, same := range lists.Groups(consumers, hurtConsumer.severity) {
+		verb := effectPhrases[same[0].severity()].several
+		if len(same) == 1 {
+			verb = effectPhrases[same[0].severity()].one
 		}
-		phrases, consumers = append(phrases, name(consumers[:n])+" "+verb), consumers[n:]
+		phrases = append(phrases, name(same)+" "+verb)
 	}
 	return phrases
 }
@@ -136,32 +128,23 @@ func whatChanges(findings []client.Finding) (list []string) {
 
 // whomToTell has a row for each owner, the worst hurt first, and then one for the consumers that nobody owns.
 func whomToTell(consumers []hurtConsumer) layout.Section {
-	var owners []string
-	byOwner, spellings := map[string][]hurtConsumer{}, map[string]string{"": ""}
-	for _, p := range consumers {
-		owner := words.Some(p.owners())
-		if _, known := spellings[strings.ToLower(owner)]; !known {
-			spellings[strings.ToLower(owner)], owners = owner, append(owners, owner)
-		}
-		owner = spellings[strings.ToLower(owner)]
-		byOwner[owner] = append(byOwner[owner], p)
-	}
+	ownersOf := func(theirs []hurtConsumer) string { return words.Some(theirs[0].owners()) }
+	unowned := func(p hurtConsumer) bool { return words.Some(p.owners()) == "" }
+	byOwner := lists.Groups(slices.DeleteFunc(slices.Clone(consumers), unowned), func(p hurtConsumer) string { return strings.ToLower(words.Some(p.owners())) })
 	s := layout.Section{Header: []string{"Tell", "That"}}
 	add := func(whom string, theirs []hurtConsumer) {
+		slices.SortStableFunc(theirs, bySeverity)
 		s.Rows = append(s.Rows, layout.Row{Cells: []string{whom, strings.Join(byEffect(theirs, fewNames), "; ")}})
 	}
-	for i, owner := range owners {
-		if i == leadOwners-1 {
-			rest := owners[i:]
-			theirs := lists.FlatMap(rest, func(other string) []hurtConsumer { return byOwner[other] })
-			slices.SortStableFunc(theirs, bySeverity)
-			add(words.Some(rest), theirs)
-			break
-		}
-		add(owner, byOwner[owner])
+	named := min(len(byOwner), leadOwners-1)
+	for _, theirs := range byOwner[:named] {
+		add(ownersOf(theirs), theirs)
 	}
-	if unowned := byOwner[""]; unowned != nil {
-		add("(no known owner)", unowned)
+	if rest := byOwner[named:]; len(rest) > 0 {
+		add(words.Some(lists.Map(rest, ownersOf)), slices.Concat(rest...))
+	}
+	if theirs := lists.Filter(consumers, unowned); theirs != nil {
+		add("(no known owner)", theirs)
 	}
 	return s
 }

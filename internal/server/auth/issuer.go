@@ -77,7 +77,10 @@ func CheckIssuerURL(address string) error {
 
 // Run keeps the issuer's keys current until ctx ends, if there is an issuer.
 func (a *Authenticator) Run(ctx context.Context) {
-	for a.issuer != nil {
+	if a.issuer == nil {
+		return
+	}
+	for {
 		wait := keysInterval
 		if _, err := a.issuer.refresh(ctx); err != nil {
 			wait = keysRetry
