@@ -54,7 +54,7 @@ func (g *Graph) ColumnUsage(ctx context.Context, d *Dataset, window Window) ([]C
 func (g *Graph) judgeUsage(ctx context.Context, u *ColumnUsage, ambiguous bool, window Window) error {
 	place := Place{u.Column.Dataset, u.Column}
 	if u.Certain+u.Possible > 0 && !ambiguous && (u.Possible == 0 || g.clearances(place, window.Now) == nil) {
-		u.Verdict, u.Reason = verdictOf(u.Certain, u.Possible), reasonOf(u.Certain, u.Possible, u.Upkeep)
+		u.Verdict, u.Reason = u.judge()
 		return nil
 	}
 	answer, err := g.Impact(ctx, place, window)
@@ -62,10 +62,14 @@ func (g *Graph) judgeUsage(ctx context.Context, u *ColumnUsage, ambiguous bool, 
 		return err
 	}
 	*u = ColumnUsage{Column: u.Column, Verdict: answer.Verdict, Reason: answer.Reason, Runs: u.Runs, LastRead: u.LastRead}
-	for _, c := range answer.Consumers {
+	u.addAll(answer.Consumers)
+	return nil
+}
+
+func (u *ColumnUsage) addAll(consumers []*Consumer) {
+	for _, c := range consumers {
 		u.add(c.Upkeep(), c.Certain(), c.Unobserved != "", c.Exports)
 	}
-	return nil
 }
 
 func (u *ColumnUsage) add(upkeep, certain, unobserved, exports bool) {

@@ -15,44 +15,25 @@ const (
 	Unknown   Verdict = "UNKNOWN"
 )
 
-// verdictOf goes by the consumers alone. A blocking gap can still rule out NoUseSeen.
-func verdictOf(certain, possible int) Verdict {
+// judge goes by the counts of consumers alone. A blocking gap can still rule out NoUseSeen.
+func (u *ColumnUsage) judge() (_ Verdict, reason string) {
 	switch {
-	case certain > 0:
-		return InUse
-	case possible > 0:
-		return Unknown
+	case u.Certain > 0 && u.Possible > 0:
+		return InUse, fmt.Sprintf("It has %s, and %d more possible.", Counted(u.Certain, "certain consumer"), u.Possible)
+	case u.Certain > 0:
+		return InUse, fmt.Sprintf("It has %s.", Counted(u.Certain, "certain consumer"))
+	case u.Possible > 0:
+		return Unknown, fmt.Sprintf("It has %s, and no evidence settles whether this is used.", Counted(u.Possible, "possible consumer"))
+	case u.Upkeep > 0:
+		return NoUseSeen, "The logs cover the window, and show no use but upkeep."
 	}
-	return NoUseSeen
-}
-
-func reasonOf(sure, possible, upkeep int) string {
-	switch {
-	case sure > 0 && possible > 0:
-		return fmt.Sprintf("It has %s, and %d more possible.", Counted(sure, "certain consumer"), possible)
-	case sure > 0:
-		return fmt.Sprintf("It has %s.", Counted(sure, "certain consumer"))
-	case possible > 0:
-		return fmt.Sprintf("It has %s, and no evidence settles whether this is used.", Counted(possible, "possible consumer"))
-	case upkeep > 0:
-		return "The logs cover the window, and show no use but upkeep."
-	}
-	return "The logs cover the window, and show no use."
+	return NoUseSeen, "The logs cover the window, and show no use."
 }
 
 func (a *Impact) judge() {
-	var sure, possible, upkeep int
-	for _, c := range a.Consumers {
-		switch {
-		case c.Upkeep():
-			upkeep++
-		case c.Certain():
-			sure++
-		default:
-			possible++
-		}
-	}
-	a.Verdict, a.Reason = verdictOf(sure, possible), reasonOf(sure, possible, upkeep)
+	var counts ColumnUsage
+	counts.addAll(a.Consumers)
+	a.Verdict, a.Reason = counts.judge()
 	for _, gap := range a.Gaps {
 		if a.Verdict == NoUseSeen && gap.Code.Blocking() {
 			a.Verdict, a.Reason = Unknown, "No consumer was seen, but one could have been missed. "+gap.Message
