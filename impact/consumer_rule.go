@@ -2,7 +2,6 @@ package impact
 
 import (
 	"iter"
-	"math/bits"
 	"slices"
 
 	"github.com/downwind-data/downwind/impact/rhythm"
@@ -36,15 +35,7 @@ const onlyOrigin originSet = 1
 
 const mostOrigins = 32
 
-func (s originSet) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for left := s; left != 0; left &= left - 1 {
-			if !yield(bits.TrailingZeros32(uint32(left))) {
-				return
-			}
-		}
-	}
-}
+func (s originSet) all() iter.Seq[int] { return bitSet{uint64(s)}.all() }
 
 // narrow reports whether the set's first origin is in another set, and keeps only the origins of which the same is true.
 func (s *originSet) narrow(other originSet) bool {

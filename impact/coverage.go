@@ -78,21 +78,16 @@ func (w *Warehouse) coverageOf(database string) *Coverage {
 	return cmp.Or(w.Databases[database], w.General)
 }
 
-// CoveredFor is the time for which the logs that would show a dataset's readers are known to be whole.
-func (g *Graph) CoveredFor(d *Dataset) Spans {
+// coverageFor gives that of the logs which would show a dataset's readers. It is empty if there are none.
+func (g *Graph) coverageFor(d *Dataset) *Coverage {
 	if w := g.warehouses[d.Namespace]; w != nil {
-		return w.coverageOf(d.Database()).Whole()
+		return w.coverageOf(d.Database())
 	}
-	return nil
+	return &Coverage{}
 }
 
-// OnceCoveredFor is CoveredFor, with the time that was covered until it expired. It shows only how long a workload has been silent.
-func (g *Graph) OnceCoveredFor(d *Dataset) Spans {
-	if w := g.warehouses[d.Namespace]; w != nil {
-		return w.coverageOf(d.Database()).OnceCovered()
-	}
-	return nil
-}
+// CoveredFor is the time for which the logs that would show a dataset's readers are known to be whole.
+func (g *Graph) CoveredFor(d *Dataset) Spans { return g.coverageFor(d).Whole() }
 
 func (s Spans) Minus(other Spans) Spans {
 	return lists.FlatMap(s, func(span Span) []Span { return other.Missing(span) })

@@ -33,20 +33,19 @@ func (g *Graph) Dependents(d *Dataset, window Window) []*Dependent {
 		*Reading
 	}
 	var found lists.Ordered[key, *Dependent]
-	for _, n := range g.NodesOf(d) {
-		for e := range g.Edges(n, Downstream) {
-			live, certain := g.State(e, window.End())
-			if !live {
-				continue
-			}
-			k := key{Basis: g.BasisOf(e), Reading: g.ReadingAt(e.To)}
-			link := Link{From: g.places[n].Column, Every: n == d.Any(), Uses: e.Uses, Flags: e.Flags, Certain: certain}
-			if k.Reading == nil {
-				k.Dataset, link.To = g.places[e.To].Dataset, g.places[e.To].Column
-			}
-			dependent := found.Ensure(k, func() *Dependent { return &Dependent{Dataset: k.Dataset, Basis: k.Basis, Reading: k.Reading} })
-			dependent.Links = append(dependent.Links, link)
+	for _, i := range g.edgesFrom(d) {
+		e := &g.edges[i]
+		live, certain := g.State(e, window.End())
+		if !live {
+			continue
 		}
+		k := key{Basis: g.BasisOf(e), Reading: g.ReadingAt(e.To)}
+		link := Link{From: g.places[e.From].Column, Every: e.From == d.Any(), Uses: e.Uses, Flags: e.Flags, Certain: certain}
+		if k.Reading == nil {
+			k.Dataset, link.To = g.places[e.To].Dataset, g.places[e.To].Column
+		}
+		dependent := found.Ensure(k, func() *Dependent { return &Dependent{Dataset: k.Dataset, Basis: k.Basis, Reading: k.Reading} })
+		dependent.Links = append(dependent.Links, link)
 	}
 	return found.All
 }

@@ -156,7 +156,7 @@ func (g *Graph) Degree(s Subject) int {
 	case s.Place.Column != nil:
 		return len(g.downstream.of(s.Place.Column.node))
 	default:
-		return int(g.downstream.starts[d.end()] - g.downstream.starts[d.node])
+		return len(g.edgesFrom(d))
 	}
 }
 

@@ -44,7 +44,7 @@ func (a *Impact) hasLapsed(reads []reachedRead) bool {
 	}
 	var silence Instant
 	for _, read := range reads {
-		for _, covered := range a.g.OnceCoveredFor(read.reading.Tables[read.table].Dataset) {
+		for _, covered := range a.g.coverageFor(read.reading.Tables[read.table].Dataset).OnceCovered() {
 			silence = max(silence, min(covered.Until, a.Window.Until)-max(covered.Since, last))
 		}
 	}

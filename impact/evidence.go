@@ -63,11 +63,8 @@ func (a *Impact) Evidence(ctx context.Context, hops []*Hop, limit int) (map[*Hop
 
 // EvidenceBetween gives the newest evidence for the live edges from a place straight to another, or to a workload.
 func (g *Graph) EvidenceBetween(ctx context.Context, from Place, to Subject, window Window, limit int) ([]Evidence, error) {
-	hop, nodes := &Hop{}, g.NodesOf(from.Dataset)
-	if from.Column != nil {
-		nodes = []Node{from.Column.node, from.Dataset.Any()}
-	}
-	for _, n := range nodes {
+	hop := &Hop{}
+	for _, n := range g.usedFrom(from) {
 		for e := range g.Edges(n, Downstream) {
 			switch live, _ := g.State(e, window.End()); {
 			case !live:

@@ -100,19 +100,18 @@ func (g *Graph) countsAsUse(e *Edge, window Window) bool {
 // fetchings describes each logged statement that returns some of a table.
 func (g *Graph) fetchings(d *Dataset, window Window) map[Node]*fetching {
 	readings, writers := map[Node]*fetching{}, map[*Principal]bool{}
-	for _, n := range g.NodesOf(d) {
-		for e := range g.Edges(n, Downstream) {
-			switch r := g.ReadingAt(e.To); {
-			case r == nil || r.Consumer != nil:
-			case e.Uses&lineage.UseWrite != 0:
-				for _, a := range r.Activities {
-					writers[a.Principal] = true
-				}
-			case n != d.Whole() && e.Flags&(Possible|Indirect) == 0 && e.Uses&(lineage.UseOutput|lineage.UseStar) != 0:
-				f := lists.Ensure(&readings, e.To, func() *fetching { return &fetching{} })
-				f.outputs++
-				f.star = f.star || n == d.Any()
+	for _, i := range g.edgesFrom(d) {
+		e := &g.edges[i]
+		switch r := g.ReadingAt(e.To); {
+		case r == nil || r.Consumer != nil:
+		case e.Uses&lineage.UseWrite != 0:
+			for _, a := range r.Activities {
+				writers[a.Principal] = true
 			}
+		case e.From != d.Whole() && e.Flags&(Possible|Indirect) == 0 && e.Uses&(lineage.UseOutput|lineage.UseStar) != 0:
+			f := lists.Ensure(&readings, e.To, func() *fetching { return &fetching{} })
+			f.outputs++
+			f.star = f.star || e.From == d.Any()
 		}
 	}
 	for n, f := range readings {

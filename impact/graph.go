@@ -236,6 +236,11 @@ func (g *Graph) NodesOf(d *Dataset) []Node {
 	return nodes
 }
 
+// edgesFrom gives the indexes of the edges that leave any of a dataset's nodes, live or ended, in the order of NodesOf.
+func (g *Graph) edgesFrom(d *Dataset) []int32 {
+	return g.downstream.edges[g.downstream.starts[d.node]:g.downstream.starts[d.end()]]
+}
+
 // usedFrom gives the nodes from which a place's direct uses lead.
 func (g *Graph) usedFrom(p Place) []Node {
 	if p.Column != nil {

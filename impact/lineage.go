@@ -92,12 +92,14 @@ func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, windo
 		s = &sweep{g: g, nodes: nodes, links: g.computations(direction), at: window.End(), certain: certain, tableLevelInto: tableLevelInto}
 		s.run(origin.node, maxDepth)
 		answer.found = slices.Grow(answer.found, max(0, len(s.queue)-len(answer.found)))
-		for depth, level := range s.levels() {
-			for _, n := range level {
+		first := 0
+		for depth, end := range s.ends {
+			for _, n := range s.queue[first:end] {
 				if reached.add(int32(n)) && nodes.isColumn(n) {
 					answer.found = append(answer.found, newRelative(nodes.rank(n), depth, certain))
 				}
 			}
+			first = end
 		}
 		if !s.doubted {
 			break

@@ -62,12 +62,10 @@ func (g *Graph) Find(id string) (Place, bool) {
 	if d == nil || !isColumn {
 		return Place{Dataset: d}, d != nil
 	}
-	columns := d.Columns
-	i := slices.IndexFunc(columns, func(c *Column) bool { return c.ID() == id })
-	if i < 0 {
-		return Place{}, false
+	if c := lists.Find(d.Columns, func(c *Column) bool { return c.ID() == id }); c != nil {
+		return Place{d, c}, true
 	}
-	return Place{d, columns[i]}, true
+	return Place{}, false
 }
 
 // Table gives the dataset of a name that the analyzer completed, or nil.
@@ -237,36 +235,30 @@ func (g *Graph) similarDatasets(name, namespace string) []Place {
 }
 
 func (g *Graph) similarColumns(name, namespace string) []Place {
-	dot := strings.LastIndexByte(name, '.')
+	datasets, isNamed := g.datasetsMeant(name, namespace)
 	var columns []Place
-	add := func(d *Dataset) {
+	for _, d := range datasets {
 		for _, c := range d.Columns {
 			columns = append(columns, Place{d, c})
 		}
 	}
-	var named []match
-	if dot >= 0 {
-		named = g.matchDatasets(name[:dot], namespace)
-	}
-	switch {
-	case len(named) > 0:
-		for _, m := range named {
-			add(m.Dataset)
-		}
-	case dot >= 0:
-		for _, p := range g.similarDatasets(name[:dot], namespace) {
-			add(p.Dataset)
-		}
-	default:
-		for _, d := range g.Datasets(namespace) {
-			add(d)
-		}
-	}
 	similar := nearest(columns, LastWord(name), func(p Place) string { return lineage.NameKey(p.Column.Key) })
-	if len(similar) == 0 && len(named) > 0 {
+	if len(similar) == 0 && isNamed {
 		return columns
 	}
 	return similar
+}
+
+// datasetsMeant gives those in which a misspelled column may be, and whether its name has theirs right.
+func (g *Graph) datasetsMeant(column, namespace string) (_ []*Dataset, isNamed bool) {
+	dot := strings.LastIndexByte(column, '.')
+	if dot < 0 {
+		return g.Datasets(namespace), false
+	}
+	if named := g.matchDatasets(column[:dot], namespace); len(named) > 0 {
+		return lists.Map(named, func(m match) *Dataset { return m.Dataset }), true
+	}
+	return lists.Map(g.similarDatasets(column[:dot], namespace), func(p Place) *Dataset { return p.Dataset }), false
 }
 
 // nearest gives the places whose word is a likely misspelling of the one wanted, contains it, or is a wildcard

@@ -192,17 +192,16 @@ func (g *Graph) ReadsByDay(ctx context.Context, place Place, window Span) ([]Day
 // StatedConsumers counts the declared consumers and datasets that use a dataset directly, at a time or still, upkeep aside.
 func (g *Graph) StatedConsumers(d *Dataset, at Instant) int {
 	stated := map[*Entity]bool{}
-	for _, n := range g.NodesOf(d) {
-		for e := range g.Edges(n, Downstream) {
-			basis := g.BasisOf(e)
-			if !g.LiveThenOrNow(e, at) || basis == nil || basis.Upkeep || e.Flags&Upkeep != 0 {
-				continue
-			}
-			if r := g.ReadingAt(e.To); r != nil && r.Consumer.Declares != nil {
-				stated[&r.Consumer.Entity] = true
-			} else if r == nil && basis.Job == nil && len(basis.Sightings) > 0 {
-				stated[&g.places[e.To].Dataset.Entity] = true
-			}
+	for _, i := range g.edgesFrom(d) {
+		e := &g.edges[i]
+		basis := g.BasisOf(e)
+		if !g.LiveThenOrNow(e, at) || basis == nil || basis.Upkeep || e.Flags&Upkeep != 0 {
+			continue
+		}
+		if r := g.ReadingAt(e.To); r != nil && r.Consumer.Declares != nil {
+			stated[&r.Consumer.Entity] = true
+		} else if r == nil && basis.Job == nil && len(basis.Sightings) > 0 {
+			stated[&g.places[e.To].Dataset.Entity] = true
 		}
 	}
 	return len(stated)

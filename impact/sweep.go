@@ -1,7 +1,5 @@
 package impact
 
-import "iter"
-
 // computations are the edges that compute columns, in one direction. Each node's lie side by side with all
 // that a sweep needs of them, where the graph's own would cost a miss of the cache each.
 type computations struct {
@@ -173,18 +171,6 @@ func (s *sweep) reach(n Node) {
 	if n == all {
 		for column := whole + 2; column < end; column++ {
 			add(column)
-		}
-	}
-}
-
-func (s *sweep) levels() iter.Seq2[int, []Node] {
-	return func(yield func(int, []Node) bool) {
-		first := 0
-		for depth, end := range s.ends {
-			if !yield(depth, s.queue[first:end]) {
-				return
-			}
-			first = end
 		}
 	}
 }

@@ -88,10 +88,7 @@ func Union(spans ...Span) Spans {
 	return set
 }
 
-func (s Spans) Contains(at Instant) bool {
-	i := sort.Search(len(s), func(i int) bool { return s[i].Until > at })
-	return i < len(s) && s[i].Since <= at
-}
+func (s Spans) Contains(at Instant) bool { return s.Overlaps(Span{at, at + 1}) }
 
 func (s Spans) Overlaps(span Span) bool {
 	i := sort.Search(len(s), func(i int) bool { return s[i].Until > span.Since })

@@ -62,11 +62,7 @@ func (u *UnobservedWorkload) Service() bool {
 // RhythmAt finds its rhythm from the reads before a time. A person who asks something else each day
 // has none: only a statement that comes back counts.
 func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
-	var all rhythm.History
-	for _, a := range u.Activities {
-		a.addDays(&all, until)
-	}
-	whole := all.Rhythm()
+	whole := rhythmOfRuns(u.Activities, until)
 	// Month-end work is often edited from one close to the next.
 	if whole.Recurs() && (u.Service() || (u.Workload.Named && !u.Workload.Personal) || whole.ClosesPeriods()) {
 		return whole
@@ -79,17 +75,21 @@ func (u *UnobservedWorkload) RhythmAt(until Instant) rhythm.Rhythm {
 		}
 		r := whole
 		if len(statements) > 1 {
-			var one rhythm.History
-			for _, a := range runs {
-				a.addDays(&one, until)
-			}
-			r = one.Rhythm()
+			r = rhythmOfRuns(runs, until)
 		}
 		if r.StandsOutFrom(whole) && (!found.Recurs() || r.Last+2*r.Cycle > found.Last+2*found.Cycle) {
 			found = r
 		}
 	}
 	return found
+}
+
+func rhythmOfRuns(activities []*Activity, until Instant) rhythm.Rhythm {
+	var history rhythm.History
+	for _, a := range activities {
+		a.addDays(&history, until)
+	}
+	return history.Rhythm()
 }
 
 // byStatement puts together the activities that differ only in how they were sent, as under a name that is new in each run.
