@@ -2,7 +2,6 @@ package lineage
 
 import (
 	"iter"
-	"strings"
 	"time"
 )
 
@@ -266,8 +265,6 @@ type ScriptPart struct {
 	// Digest stands for the removed literals: an entry for each line of SQL, with commas between. It is filled in when they are removed.
 	Digest string `json:"digest,omitempty"`
 }
-
-func (p *ScriptPart) Digests() []string { return strings.Split(p.Digest, ",") }
 
 // Account is what a warehouse says about one of its principals.
 type Account struct {

@@ -209,25 +209,25 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 	var missing []flow.Link
 	add := func(entry touched, behind flow.Views, flags impact.Flags) {
 		own := flow.From(links, entry.table)
+		note := func(l flow.Link) {
+			l.Behind = behind
+			missing = append(missing, l)
+		}
 		for _, column := range entry.columns {
 			if !slices.ContainsFunc(own, func(l flow.Link) bool { return l.Covers(column.Text) && !l.Has(impact.Possible) }) {
-				l := flow.Link{From: entry.table, Column: flow.NameOf(column), Behind: behind, Flags: flags | impact.Named}
+				l := flow.Link{From: entry.table, Column: flow.NameOf(column), Flags: flags | impact.Named}
 				if decidesRows {
 					l.Flags |= impact.RowsOnly
 				}
-				missing = append(missing, l)
+				note(l)
 			}
 		}
 		// A partial list leaves out what only filters or joins, which nothing but the SQL can supply.
 		if (entry.columnsUnknown || (a.row.Partial && !a.Parsed)) && (!a.Parsed || !behind.IsZero() || len(own) == 0) {
-			l := flow.AnyColumn(entry.table)
-			l.Behind = behind
-			missing = append(missing, l)
+			note(flow.AnyColumn(entry.table))
 		}
 		if len(own) == 0 || decidesRows {
-			l := flow.Rows(entry.table)
-			l.Behind = behind
-			missing = append(missing, l)
+			note(flow.Rows(entry.table))
 		}
 	}
 	for _, entry := range a.direct {
@@ -244,13 +244,14 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 		add(entry, flow.Views{}, 0)
 	}
 	for _, entry := range a.base {
-		if findTouched(a.direct, entry.table) != nil && !a.views.IsZero() && a.underInnerStar(entry.table) {
+		named := findTouched(a.direct, entry.table)
+		if named != nil && !a.views.IsZero() && a.underInnerStar(entry.table) {
 			// The inner star explains every column, and a view may need some of them all the same.
 			for _, column := range entry.columns {
 				missing = append(missing, flow.Link{From: entry.table, Column: flow.NameOf(column), Behind: a.views, Flags: impact.Possible, InnerStar: true})
 			}
 		}
-		if named := findTouched(a.direct, entry.table); named != nil {
+		if named != nil {
 			entry.columns = slices.DeleteFunc(slices.Clone(entry.columns), func(p lineage.Part) bool { return named.lists(p.Text) })
 			if len(entry.columns) == 0 && (!entry.columnsUnknown || a.views.IsZero()) {
 				continue

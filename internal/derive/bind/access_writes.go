@@ -97,11 +97,8 @@ func (a *accessRow) viewFlow(view tables.ID) *flow.Flow {
 }
 
 func (a *accessRow) reconcileWrite(last *Step, target tables.ID, written lineage.WrittenObject) {
-	flows := a.Flows()
-	var f *flow.Flow
-	if i := slices.IndexFunc(flows, func(f *flow.Flow) bool { return f.Target == target }); i >= 0 {
-		f = flows[i]
-	} else {
+	f := lists.Find(a.Flows(), func(f *flow.Flow) bool { return f.Target == target })
+	if f == nil {
 		f = &flow.Flow{ID: a.nextID(), Target: target, Replaces: slices.ContainsFunc(last.Changes, func(c Change) bool { return c.Table == target && c.Kind.Creates() })}
 		f.Outputs = lists.Map(written.Columns, func(column lineage.WrittenColumn) lineage.Part { return lineage.ColumnPart(column.Name) })
 		// BigQuery writes a plain query's result to a table that only the job names.

@@ -22,12 +22,9 @@ func (a *analysis) cut(script string, d *dialect.Dialect) []piece {
 	a.cutOnce.Do(func() {
 		cut, rest := sql.Split(script, d), a.result.Result().Statements
 		for i, p := range cut {
-			own := len(rest)
-			if i+1 < len(cut) {
-				own = 0
-				for own < len(rest) && rest[own].Line < cut[i+1].Line {
-					own++
-				}
+			own, isLast := 0, i+1 == len(cut)
+			for own < len(rest) && (isLast || rest[own].Line < cut[i+1].Line) {
+				own++
 			}
 			a.pieces, rest = append(a.pieces, piece{p.Line, p.Text, impact.NewAnalysis(&analyzer.Result{Statements: rest[:own]})}), rest[own:]
 		}

@@ -66,21 +66,22 @@ func (s *Stage) Update(declarations []*evidence.Declaration, names *tables.Names
 		s.environments = s.separate(s.ciBuilds())
 		for f, earlier := range s.files {
 			if s.environments[f] != before[f] {
-				removed = append(removed, counted(earlier, before[f])...)
+				removed = append(removed, earlier...)
 				s.files[f] = lists.Map(earlier, s.placed)
-				added = append(added, counted(s.files[f], s.environments[f])...)
+				added = append(added, s.files[f]...)
 			}
 		}
 	}
 	for _, d := range declarations {
-		if f := fileOf(d); d.RunID != "" {
-			added = append(added, d)
-		} else {
+		if f := fileOf(d); d.RunID == "" {
 			d = s.placed(d)
-			s.files, added = lists.Put(s.files, f, append(s.files[f], d)), append(added, counted([]*evidence.Declaration{d}, d.Environment)...)
+			s.files = lists.Put(s.files, f, append(s.files[f], d))
 		}
+		added = append(added, d)
 	}
-	s.Declarations.Update(added, removed, names.Estate.Namespace)
+	isCI := func(d *evidence.Declaration) bool { return d.Environment == ciBuild }
+	s.Declarations.Update(slices.DeleteFunc(added, isCI), slices.DeleteFunc(removed, isCI), names.Estate.Namespace)
+
 }
 
 func fileOf(d *evidence.Declaration) file { return file{d.Source, d.At} }
@@ -93,17 +94,8 @@ func (s *Stage) placed(d *evidence.Declaration) *evidence.Declaration {
 	return d
 }
 
-func counted(declarations []*evidence.Declaration, environment int) []*evidence.Declaration {
-	if environment == ciBuild {
-		return nil
-	}
-	return declarations
-}
-
 func (s *Stage) addToListing(d *evidence.Declaration, names *tables.Names) *listing {
-	key := listingKey{fileOf(d), d.Consumer.Scope}
-	s.listings = lists.Put(s.listings, key, cmp.Or(s.listings[key], &listing{}))
-	l := s.listings[key]
+	l := lists.Ensure(&s.listings, listingKey{fileOf(d), d.Consumer.Scope}, func() *listing { return &listing{} })
 	for i, output := range d.Consumer.Outputs {
 		t := names.Spelled(output.DatasetName)
 		if i == 0 && t.IsSQL() {

@@ -28,7 +28,7 @@ type Content struct {
 func (c *Content) Identify(id uint64, key keyed.Key) {
 	c.ID, c.Key = id, key
 	if c.Script != nil {
-		c.digests = lists.Map(c.Script.Parts, func(part lineage.ScriptPart) []string { return part.Digests() })
+		c.digests = lists.Map(c.Script.Parts, func(part lineage.ScriptPart) []string { return strings.Split(part.Digest, ",") })
 	}
 	if c.Consumer == nil || !slices.ContainsFunc(c.Consumer.Outputs, func(o lineage.Output) bool { return o.Lineage != nil }) {
 		return

@@ -43,10 +43,10 @@ func ListingsOf(scope string) Topic { return Topic(digest.Of("scope", scope)) }
 // Update files some declarations, and takes others out. namespace gives the spelling that is in use.
 func (x *Declarations) Update(added, removed []*Declaration, namespace func(string) string) {
 	for _, d := range removed {
-		x.file(d, namespace, (*keyed.Index[*Declaration]).Remove)
+		x.file(d, namespace, -1)
 	}
 	for _, d := range added {
-		x.file(d, namespace, (*keyed.Index[*Declaration]).Add)
+		x.file(d, namespace, 1)
 	}
 	for _, index := range []*keyed.Index[*Declaration]{&x.ByJob, &x.Runs, &x.ByWarehouse, &x.byContent, &x.byTopic} {
 		index.Commit()
@@ -59,22 +59,22 @@ func (x *Declarations) Update(added, removed []*Declaration, namespace func(stri
 	}, x.byContent.Changed)
 }
 
-func (x *Declarations) file(d *Declaration, namespace func(string) string, edit func(*keyed.Index[*Declaration], keyed.Key, *Declaration)) {
-	about := func(topic Topic) { edit(&x.byTopic, keyed.Key(topic), d) }
-	edit(&x.byContent, d.Key, d)
+func (x *Declarations) file(d *Declaration, namespace func(string) string, sign int) {
+	about := func(topic Topic) { x.byTopic.Count(keyed.Key(topic), d, sign) }
+	x.byContent.Count(d.Key, d, sign)
 	if c := d.Consumer; c != nil {
-		edit(&x.ByJob, JobKey(c.ConsumerName), d)
+		x.ByJob.Count(JobKey(c.ConsumerName), d, sign)
 		if d.RunID != "" {
-			edit(&x.Runs, digest.Of(c.Namespace), d)
+			x.Runs.Count(digest.Of(c.Namespace), d, sign)
 		}
 	}
 	if d.Coverage != nil {
-		edit(&x.ByWarehouse, digest.Of(namespace(d.Coverage.Warehouse)), d)
+		x.ByWarehouse.Count(digest.Of(namespace(d.Coverage.Warehouse)), d, sign)
 	}
 	if e := d.Expired; e != nil && e.Warehouse == "" {
 		about(ExpiredRuns)
 	} else if e != nil {
-		edit(&x.ByWarehouse, digest.Of(namespace(e.Warehouse)), d)
+		x.ByWarehouse.Count(digest.Of(namespace(e.Warehouse)), d, sign)
 	}
 	if a := d.Account; a != nil {
 		about(AccountOf(Login{namespace(a.Warehouse), a.Name}))

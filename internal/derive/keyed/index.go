@@ -30,27 +30,18 @@ func (x *Index[M]) Get(l *Lookups, key Key) []M {
 	return slices.Clip(x.byKey[key])
 }
 
-func (x *Index[M]) edit(key Key) *edits[M] {
-	return lists.Ensure(&x.pending, key, func() *edits[M] { return &edits[M]{} })
-}
-
 // Add and Remove take effect at the next Commit.
-func (x *Index[M]) Add(key Key, member M) {
-	e := x.edit(key)
-	e.added = append(e.added, member)
-}
+func (x *Index[M]) Add(key Key, member M) { x.Count(key, member, 1) }
 
-func (x *Index[M]) Remove(key Key, member M) {
-	e := x.edit(key)
-	e.removed = append(e.removed, member)
-}
+func (x *Index[M]) Remove(key Key, member M) { x.Count(key, member, -1) }
 
 // Count is Add for a sign of 1, and Remove for -1.
 func (x *Index[M]) Count(key Key, member M, sign int) {
+	e := lists.Ensure(&x.pending, key, func() *edits[M] { return &edits[M]{} })
 	if sign > 0 {
-		x.Add(key, member)
+		e.added = append(e.added, member)
 	} else {
-		x.Remove(key, member)
+		e.removed = append(e.removed, member)
 	}
 }
 
