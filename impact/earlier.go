@@ -38,9 +38,9 @@ func (a *Impact) hasLapsed(reads []reachedRead) bool {
 		}
 	}
 	slices.Sort(days)
-	patience := Instant(a.g.DeprecationPolicy.ReportingCycle() / time.Microsecond)
+	wait := Instant(a.g.DeprecationPolicy.ReportingCycle() / time.Microsecond)
 	for i := 1; i < len(days); i++ {
-		patience = max(patience, 2*Instant(days[i]-days[i-1])*OneDay)
+		wait = max(wait, 2*Instant(days[i]-days[i-1])*OneDay)
 	}
 	var silence Instant
 	for _, read := range reads {
@@ -48,7 +48,7 @@ func (a *Impact) hasLapsed(reads []reachedRead) bool {
 			silence = max(silence, min(covered.Until, a.Window.Until)-max(covered.Since, last))
 		}
 	}
-	return silence >= patience
+	return silence >= wait
 }
 
 func (a *Impact) usedBeforeGaps() []Gap {

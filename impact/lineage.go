@@ -101,7 +101,7 @@ func (g *Graph) Lineage(origin *Column, direction Direction, maxDepth int, windo
 			}
 			first = end
 		}
-		if !s.doubted {
+		if !s.metPossible {
 			break
 		}
 	}

@@ -100,8 +100,8 @@ type sweep struct {
 	queue []Node
 	// ends says where in the queue each depth ends.
 	ends []int
-	// doubted is set when a certain sweep passed over a possible edge, and cut when its depth stopped it.
-	doubted, cut bool
+	// metPossible is set when a certain sweep passed over a possible edge, and cut when its depth stopped it.
+	metPossible, cut bool
 }
 
 // run takes a maxDepth of 0 for no limit.
@@ -137,7 +137,7 @@ func (s *sweep) follow(from Node, links []computation, last bool) {
 		}
 		switch {
 		case possible && s.certain:
-			s.doubted = true
+			s.metPossible = true
 			continue
 		case last:
 			s.cut = s.cut || !s.seen.has(int32(link.end))

@@ -57,8 +57,8 @@ type walk struct {
 	// marks holds the visits too. Whoever needs them after the next walk has begun must copy them.
 	marks  *marks
 	visits []visit
-	// doubted is set when a certain walk passed over a possible edge.
-	doubted bool
+	// metPossible is set when a certain walk passed over a possible edge.
+	metPossible bool
 }
 
 // walks yields a walk over certain edges for the caller to run, and then, if that passed any over, one over all edges.
@@ -67,7 +67,7 @@ func (g *Graph) walks(at Instant) iter.Seq[*walk] {
 		template := walk{g: g, at: at, layout: Index(g, newLayout), marks: g.takeMarks()}
 		sure, all := template, template
 		sure.certain = true
-		if yield(&sure) && sure.doubted {
+		if yield(&sure) && sure.metPossible {
 			yield(&all)
 		}
 		template.marks.release()
@@ -134,7 +134,7 @@ func (w *walk) follow(c *crossing, cross func(*crossing, basisState, bool)) {
 		return
 	}
 	if c.Flags&Possible != 0 || *f&dormant != 0 {
-		w.doubted = true
+		w.metPossible = true
 		if w.certain || (w.cleared != nil && v.depth == 0 && w.cleared.clearsEdge(w.g, &c.Edge)) {
 			return
 		}

@@ -113,9 +113,9 @@ func coveredBefore(w *impact.Warehouse, horizon impact.Instant) map[string][]lin
 	return covered
 }
 
-// habit is one sender's use of one column in one way, by whatever statements. The sender is spelled out as
+// readPattern is one sender's use of one column in one way, by whatever statements. The sender is spelled out as
 // the logs had it, so that a rule or a declaration that comes later finds a read to apply to.
-type habit struct {
+type readPattern struct {
 	warehouse, principal, role, signature string
 	workload                              string
 	exports, upkeep                       bool
@@ -134,7 +134,7 @@ type expiring struct {
 	old []impact.DayCount
 }
 
-// chooseExecutions lets go of all but DDL, writes that carry lineage, and the last reads of each habit.
+// chooseExecutions lets go of all but DDL, writes that carry lineage, and the last reads of each pattern.
 func chooseExecutions(plan *store.Expiry, all *stages.Stages) {
 	horizonOf := func(warehouse string) impact.Instant { return impact.At(plan.Horizons[warehouse].Before) }
 	lasting, spared := map[uint64]bool{}, map[store.ActivityDay]bool{}
@@ -144,7 +144,7 @@ func chooseExecutions(plan *store.Expiry, all *stages.Stages) {
 			spared[store.ActivityDay{Activity: a.ID, Day: store.Day(kept.Latest.Day())}] = true
 		}
 	}
-	habits, lastSeen := map[habit][]expiring{}, map[string]impact.Instant{}
+	patterns, lastSeen := map[readPattern][]expiring{}, map[string]impact.Instant{}
 	for _, each := range all.Attribution.Activities.All() {
 		split, _ := slices.BinarySearchFunc(each.Days, horizonOf(each.Warehouse), func(d impact.DayCount, at impact.Instant) int {
 			return cmp.Compare(d.Earliest, at)
@@ -153,11 +153,11 @@ func chooseExecutions(plan *store.Expiry, all *stages.Stages) {
 		lastSeen[a.Workload] = max(lastSeen[a.Workload], a.LastRun())
 		lasting[a.ID] = a.Statement.CarriesLineage() || a.Statement.SetsDefaultPath
 		if len(a.old) > 0 {
-			a.eachHabit(func(h habit) { habits[h] = append(habits[h], a) })
+			a.eachPattern(func(h readPattern) { patterns[h] = append(patterns[h], a) })
 		}
 	}
-	for h, activities := range habits {
-		// A question finds a rhythm in all of a workload's reads that it reaches, so a habit that has ended still counts.
+	for h, activities := range patterns {
+		// A question finds a rhythm in all of a workload's reads that it reaches, so a pattern that has ended still counts.
 		horizon := horizonOf(h.warehouse)
 		spareVisits(activities, horizon, lastSeen[h.workload] >= horizon-longestAbsence, spare)
 	}
@@ -169,8 +169,8 @@ func chooseExecutions(plan *store.Expiry, all *stages.Stages) {
 	plan.Spared = slices.Collect(maps.Keys(spared))
 }
 
-func (a expiring) eachHabit(visit func(habit)) {
-	h := habit{warehouse: a.Warehouse, principal: a.Principal, role: a.Role, signature: a.Signature, workload: a.Workload,
+func (a expiring) eachPattern(visit func(readPattern)) {
+	h := readPattern{warehouse: a.Warehouse, principal: a.Principal, role: a.Role, signature: a.Signature, workload: a.Workload,
 		exports: a.Statement.Exports, upkeep: a.Upkeep}
 	for _, l := range a.Statement.Reads {
 		h.table, h.extent, h.column, h.names, h.uses, h.flags = l.From, l.Extent, l.Column, strings.Join(l.Names.All(), "\x00"), l.Uses, l.Flags
@@ -178,7 +178,7 @@ func (a expiring) eachHabit(visit func(habit)) {
 	}
 }
 
-// spareVisits keeps a habit's last day before the horizon, and more of them if its rhythm can still matter.
+// spareVisits keeps a pattern's last day before the horizon, and more of them if its rhythm can still matter.
 func spareVisits(activities []expiring, horizon impact.Instant, goesOn bool, spare func(expiring, impact.DayCount)) {
 	type visit struct {
 		by  expiring

@@ -17,23 +17,24 @@ import (
 type accessRow struct {
 	*binder
 	row          lineage.Access
-	direct, base []touched
+	direct, base []listedTable
 	// views are those that the statement names. Base objects are reached through them.
 	views flow.Views
 }
 
-type touched struct {
+// listedTable is a table in an access row, with the columns that the row gives.
+type listedTable struct {
 	table          tables.ID
 	columns        []lineage.Part
 	columnsUnknown bool
 }
 
-func (t touched) lists(name string) bool {
+func (t listedTable) lists(name string) bool {
 	return slices.ContainsFunc(t.columns, func(p lineage.Part) bool { return p.Text == "" || lineage.SameName(p.Text, name) })
 }
 
-func findTouched(list []touched, t tables.ID) *touched {
-	if i := slices.IndexFunc(list, func(other touched) bool { return other.table == t }); i >= 0 {
+func findListed(list []listedTable, t tables.ID) *listedTable {
+	if i := slices.IndexFunc(list, func(other listedTable) bool { return other.table == t }); i >= 0 {
 		return &list[i]
 	}
 	return nil
@@ -42,7 +43,7 @@ func findTouched(list []touched, t tables.ID) *touched {
 func (b *binder) reconcile() {
 	a := accessRow{binder: b}
 	for _, access := range b.accesses {
-		a.direct, a.base = a.touch(a.direct, access.Direct), a.touch(a.base, access.Base)
+		a.direct, a.base = a.addListed(a.direct, access.Direct), a.addListed(a.base, access.Base)
 		a.row.Writes, a.row.Changes = append(a.row.Writes, access.Writes...), append(a.row.Changes, access.Changes...)
 		a.row.Truncated, a.row.Partial = a.row.Truncated || access.Truncated, a.row.Partial || access.Partial
 		a.row.CallsSQLFunction = a.row.CallsSQLFunction || access.CallsSQLFunction
@@ -53,11 +54,11 @@ func (b *binder) reconcile() {
 	for _, t := range a.base {
 		a.BaseTables = append(a.BaseTables, t.table)
 	}
-	a.settleDoubts()
+	a.correctDoubts()
 	changes := a.changes()
 	a.compare()
 	if !a.OnlyDefines {
-		a.Reads = flow.Distinct(slices.Concat(a.settle(a.Reads), a.foldTemporary(a.unexplained(a.Reads, false))))
+		a.Reads = flow.Distinct(slices.Concat(a.decide(a.Reads), a.foldTemporary(a.unexplained(a.Reads, false))))
 	}
 	a.reconcileWrites(changes)
 	if !a.Parsed {
@@ -74,7 +75,7 @@ func (a *accessRow) findViews() {
 	var views []tables.ID
 	var temporary map[tables.ID][]flow.Link
 	for _, t := range a.direct {
-		if !a.table(t.table).View && (len(a.base) == 0 || findTouched(a.base, t.table) != nil) {
+		if !a.table(t.table).View && (len(a.base) == 0 || findListed(a.base, t.table) != nil) {
 			continue
 		}
 		views = append(views, t.table)
@@ -151,16 +152,16 @@ func (a *accessRow) object(name string) tables.ID {
 	return t.ID
 }
 
-func (a *accessRow) touch(list []touched, objects []lineage.AccessedObject) []touched {
+func (a *accessRow) addListed(list []listedTable, objects []lineage.AccessedObject) []listedTable {
 	for _, object := range objects {
 		t := a.object(object.Name)
 		if t.IsZero() {
 			continue
 		}
-		if findTouched(list, t) == nil {
-			list = append(list, touched{table: t})
+		if findListed(list, t) == nil {
+			list = append(list, listedTable{table: t})
 		}
-		entry := findTouched(list, t)
+		entry := findListed(list, t)
 		entry.columnsUnknown = entry.columnsUnknown || object.ColumnsUnknown
 		for _, column := range object.Columns {
 			if column != "" {
@@ -173,7 +174,7 @@ func (a *accessRow) touch(list []touched, objects []lineage.AccessedObject) []to
 
 func (a *accessRow) exhaustive() bool { return !a.row.Partial && !a.row.Truncated }
 
-func (a *accessRow) settleDoubts() {
+func (a *accessRow) correctDoubts() {
 	switch {
 	case a.exhaustive():
 		a.Doubts, a.Calls = nil, nil
@@ -182,32 +183,32 @@ func (a *accessRow) settleDoubts() {
 	}
 }
 
-// settle decides the links that the SQL left possible, where the access row can.
-func (a *accessRow) settle(links []flow.Link) []flow.Link {
+// decide confirms or drops the links that the SQL left possible, where the access row can.
+func (a *accessRow) decide(links []flow.Link) []flow.Link {
 	if !slices.ContainsFunc(links, func(l flow.Link) bool { return l.Has(impact.Possible) }) {
 		return slices.Clip(links)
 	}
-	var settled []flow.Link
+	var decided []flow.Link
 	for _, l := range links {
-		entry := findTouched(a.direct, l.From)
+		entry := findListed(a.direct, l.From)
 		switch {
 		case !l.Has(impact.Possible) || l.Guessed || (entry != nil && entry.columnsUnknown && l.Extent != flow.RowsAlone):
 		case entry != nil && (l.Extent == flow.RowsAlone || (l.Extent == flow.OneColumn && entry.lists(l.Column.Text()))):
 			l.Flags &^= impact.Possible
-		case a.exhaustive() && (entry != nil || (!l.Has(impact.Upkeep) && findTouched(a.base, l.From) == nil)):
+		case a.exhaustive() && (entry != nil || (!l.Has(impact.Upkeep) && findListed(a.base, l.From) == nil)):
 			continue
 		}
-		settled = append(settled, l)
+		decided = append(decided, l)
 	}
-	return settled
+	return decided
 }
 
 // unexplained gives links for what the access row lists and the given links do not cover.
 // Among a write's links, such a column feeds no output, so it decides the rows.
 func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link {
-	links = a.settle(links)
+	links = a.decide(links)
 	var missing []flow.Link
-	add := func(entry touched, behind flow.Views, flags impact.Flags) {
+	add := func(entry listedTable, behind flow.Views, flags impact.Flags) {
 		own := flow.From(links, entry.table)
 		note := func(l flow.Link) {
 			l.Behind = behind
@@ -244,7 +245,7 @@ func (a *accessRow) unexplained(links []flow.Link, decidesRows bool) []flow.Link
 		add(entry, flow.Views{}, 0)
 	}
 	for _, entry := range a.base {
-		named := findTouched(a.direct, entry.table)
+		named := findListed(a.direct, entry.table)
 		if named != nil && !a.views.IsZero() && a.underInnerStar(entry.table) {
 			// The inner star explains every column, and a view may need some of them all the same.
 			for _, column := range entry.columns {

@@ -51,7 +51,7 @@ func (a *accessRow) reconcileWrites(changes []Change) {
 		last.Changes = changes
 	}
 	for _, f := range a.Flows() {
-		f.Links = a.settle(f.Links)
+		f.Links = a.decide(f.Links)
 	}
 	for _, c := range last.Changes {
 		switch written := slices.ContainsFunc(last.Flows, func(f *flow.Flow) bool { return f.Target == c.Table }); {

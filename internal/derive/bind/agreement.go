@@ -45,7 +45,7 @@ func (a *accessRow) compare() {
 		if l.Extent != flow.OneColumn || l.Has(impact.Possible|impact.Upkeep) || l.Uses == lineage.UseWrite {
 			continue
 		}
-		if listed := findTouched(a.direct, l.From); listed == nil || !listed.columnsUnknown && !listed.lists(l.Column.Text()) {
+		if listed := findListed(a.direct, l.From); listed == nil || !listed.columnsUnknown && !listed.lists(l.Column.Text()) {
 			note(impact.ExtraColumn, a.table(l.From).Name()+"."+l.Column.Text())
 		}
 	}

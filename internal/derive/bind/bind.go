@@ -56,15 +56,15 @@ type Stage struct {
 	Statements keyed.Results[Logged]
 	Tables     tables.Learned
 
-	lessons keyed.Results[lesson]
-	learned tables.Learned
-	bound   keyed.Results[Bound]
+	firstPasses keyed.Results[firstPass]
+	learned     tables.Learned
+	bound       keyed.Results[Bound]
 }
 
-// lesson is what a unit names beyond doubt. If that is all that it names, its analysis stands.
-type lesson struct {
+// firstPass has what a unit names beyond doubt. If that is all that it names, its analysis is final.
+type firstPass struct {
 	mentions tables.Mentions
-	settled  impact.Analysis
+	final    impact.Analysis
 }
 
 // Bound is a statement with what it names. It is zero for one that could only have failed as it was parsed or bound, whatever its log says.
@@ -75,16 +75,16 @@ type Bound struct {
 
 func (s *Stage) Update(units *Units, base *tables.Layer) {
 	s.learned.ByName, s.Tables.ByName = true, true
-	s.lessons.Update(func(key keyed.Key, l *keyed.Lookups) lesson {
+	s.firstPasses.Update(func(key keyed.Key, l *keyed.Lookups) firstPass {
 		if u := units.open(key, base.Tables(l)); u != nil && !u.failed {
-			return u.lesson(units.Analyses)
+			return u.firstPass(units.Analyses)
 		}
-		return lesson{}
+		return firstPass{}
 	}, units.CameOrWent)
-	tables.Learn(&s.learned, base, s.lessons.Changes(), func(each lesson) tables.Mentions { return each.mentions })
+	tables.Learn(&s.learned, base, s.firstPasses.Changes(), func(each firstPass) tables.Mentions { return each.mentions })
 	s.bound.Update(func(key keyed.Key, l *keyed.Lookups) Bound {
-		return units.bind(key, s.learned.Tables(l), s.lessons.Get(nil, key).settled)
-	}, units.CameOrWent, s.lessons.Keys())
+		return units.bind(key, s.learned.Tables(l), s.firstPasses.Get(nil, key).final)
+	}, units.CameOrWent, s.firstPasses.Keys())
 	tables.Learn(&s.Tables, &s.learned.Layer, s.bound.Changes(), func(b Bound) tables.Mentions { return b.Mentions })
 	s.Statements.Update(func(key keyed.Key, _ *keyed.Lookups) Logged {
 		if statement := s.bound.Get(nil, key).Statement; statement != nil {
@@ -141,9 +141,9 @@ func (u *unit) couldBind() bool {
 	})
 }
 
-func (u *unit) lesson(analyses *Analyses) (taught lesson) {
+func (u *unit) firstPass(analyses *Analyses) (pass firstPass) {
 	known, found := u.scope.known, analyses.analyze(u.text, u.scope)
-	settled := !u.cut
+	final := !u.cut
 	for _, s := range found.Result().Statements {
 		certain := s.Status != analyzer.Failed && !u.cut
 		named := make([]*tables.Table, len(s.Tables))
@@ -151,25 +151,25 @@ func (u *unit) lesson(analyses *Analyses) (taught lesson) {
 			switch {
 			case use.Temporary || u.scope.platform.IsSystemName(use.Name):
 			case !certain || use.Candidates != nil || (!use.Known && len(use.Written) == 1 && u.scope.pathGuessed):
-				settled = false
+				final = false
 			default:
 				named[i] = known.Exact(u.scope.namespace, use.Name)
-				taught.mentions.Name(known, named[i], use.Name)
-				taught.mentions.Known(named[i])
+				pass.mentions.Name(known, named[i], use.Name)
+				pass.mentions.Known(named[i])
 				// Another statement may show that the name is spelled otherwise.
-				settled = settled && named[i].IsExact()
+				final = final && named[i].IsExact()
 			}
 		}
 		for _, read := range s.Reads {
 			if t := named[read.Table]; t != nil && read.Named && !read.Possible && !t.Complete {
-				taught.mentions.Column(t, tables.Exact(read.Column))
+				pass.mentions.Column(t, tables.Exact(read.Column))
 			}
-			settled = settled && !read.Possible
+			final = final && !read.Possible
 		}
-		settled = settled && certain
+		final = final && certain
 	}
-	if settled {
-		taught.settled = found
+	if final {
+		pass.final = found
 	}
-	return taught
+	return pass
 }

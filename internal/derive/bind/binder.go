@@ -74,7 +74,7 @@ func bindUnit(u *unit, analyses *Analyses) *binder {
 		s.FedBy = feederShapes(b.usedTemporary)
 	}
 	if u.failed {
-		b.weaken()
+		b.keepPossibleReads()
 	} else if len(u.accesses) > 0 {
 		b.reconcile()
 	}
@@ -82,8 +82,8 @@ func bindUnit(u *unit, analyses *Analyses) *binder {
 	return b
 }
 
-// weaken leaves of a statement that failed after it was bound only that it possibly reads what it names.
-func (b *binder) weaken() {
+// keepPossibleReads leaves of a statement that failed after it was bound only that it possibly reads what it names.
+func (b *binder) keepPossibleReads() {
 	b.Failed, b.Parsed, b.Steps, b.Result = true, false, nil, nil
 	b.Doubts = lists.Filter(b.Doubts, func(d flow.Doubt) bool { return d.Code != impact.GapUnparsed })
 	b.Reads = lists.Filter(b.Reads, func(l flow.Link) bool { return b.table(l.From).Known })

@@ -175,7 +175,7 @@ func (r *logReader) temporaryTable(warehouse, id string) *temporary {
 		return t
 	}
 	u := r.newUnit(digest.Of(warehouse, id), cmp.Or(r.Logs.Shapes[definition.Shape], &evidence.Shape{}), definition.Accesses,
-		setting{warehouse: warehouse, database: definition.LoggedDatabase, schema: definition.LoggedSchema, defaults: definition.Defaults})
+		runContext{warehouse: warehouse, database: definition.LoggedDatabase, schema: definition.LoggedSchema, defaults: definition.Defaults})
 	u.scope.temporary = r.temporaryTables(warehouse, definition.Others)
 	if earlier := r.temporaryTable(warehouse, definition.Earlier); earlier != nil {
 		u.scope.temporary = lists.Put(u.scope.temporary, definition.Key, earlier)

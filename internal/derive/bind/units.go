@@ -46,7 +46,8 @@ type defaultPath struct {
 	unsure bool
 }
 
-type setting struct {
+// runContext is where a statement ran, as the log and the session show it.
+type runContext struct {
 	warehouse, database, schema string
 	defaults                    session.Defaults
 	path                        defaultPath
@@ -98,13 +99,13 @@ func (x *Units) Defines(unit keyed.Key) bool {
 func (x *Units) Bind(key keyed.Key, known *tables.Tables) Bound { return x.bind(key, known, nil) }
 
 // bind analyses the unit's SQL unless it is given the analysis.
-func (x *Units) bind(key keyed.Key, known *tables.Tables, settled impact.Analysis) Bound {
+func (x *Units) bind(key keyed.Key, known *tables.Tables, final impact.Analysis) Bound {
 	u := x.open(key, known)
 	if u == nil {
 		return Bound{}
 	}
-	u.analysis = settled
-	if settled == nil {
+	u.analysis = final
+	if final == nil {
 		u.analysis = x.Analyses.analyze(u.text, u.scope)
 	}
 	if u.failed && !u.couldBind() {
@@ -124,7 +125,7 @@ func (x *Units) open(key keyed.Key, known *tables.Tables) *unit {
 	}
 	a := x.placed.Get(nil, members[0].Key())
 	state, r := x.Logs.Sessions.Of(a.SessionState), &logReader{Units: x, known: known}
-	in := setting{warehouse: a.Warehouse, database: a.Database, schema: a.Schema, defaults: state.Defaults}
+	in := runContext{warehouse: a.Warehouse, database: a.Database, schema: a.Schema, defaults: state.Defaults}
 	if a.path != nil {
 		in.path = *a.path
 	}
@@ -145,7 +146,7 @@ type logReader struct {
 	mentions  tables.Mentions
 }
 
-func (r *logReader) newUnit(id digest.Sum, shape *evidence.Shape, accesses []uint64, in setting) *unit {
+func (r *logReader) newUnit(id digest.Sum, shape *evidence.Shape, accesses []uint64, in runContext) *unit {
 	var path []string
 	for _, each := range [][]string{session.PathOf(in.schema), in.defaults.LocalPath, in.defaults.Path, in.path.schemas} {
 		if path == nil && len(each) > 0 {

@@ -94,7 +94,7 @@ func apply(group keyed.Group[Source], units *bind.Units, declarations *evidence.
 		for _, t := range editor.Family(key).Tables {
 			if listed := catalogs.Of(t.Namespace).Table(t.Keys()); listed != nil {
 				editor.Change(t.ID).SetColumns(listed)
-				editor.Change(t.ID).Settle()
+				editor.Change(t.ID).Normalize()
 			}
 		}
 	}

@@ -30,8 +30,8 @@ type Stage struct {
 
 	rounds []*round
 	// last is the first round that changed nothing, or that repeated others.
-	last      *round
-	unsettled map[keyed.Key]bool
+	last          *round
+	stillChanging map[keyed.Key]bool
 	// definers holds the contents and the units that can change a schema.
 	definers  keyed.Results[bool]
 	byContent keyed.Results[[]*Definition]
@@ -85,13 +85,13 @@ func (s *Stage) Update(in Input) {
 }
 
 func (s *Stage) finish(last *round) {
-	unsettled := slices.Concat(slices.Collect(maps.Keys(s.unsettled)), slices.Collect(maps.Keys(last.changed)))
-	s.unsettled = maps.Clone(last.changed)
+	stillChanging := slices.Concat(slices.Collect(maps.Keys(s.stillChanging)), slices.Collect(maps.Keys(last.changed)))
+	s.stillChanging = maps.Clone(last.changed)
 	s.Tables.Update(&last.tables.Layer, func(key keyed.Key, editor *tables.Editor) {
-		if s.unsettled[key] {
+		if s.stillChanging[key] {
 			forgetColumns(key, editor)
 		}
-	}, unsettled)
+	}, stillChanging)
 
 	contents := last.defined.Keys()
 	if last != s.last {

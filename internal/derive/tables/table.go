@@ -316,30 +316,30 @@ func (t *Table) sortColumns(from int) {
 	t.hashes = lists.Map(t.Columns, func(c Column) uint32 { return hashInAnyCase(c.Key) })
 }
 
-// Settle forgets how a table whose columns are all listed came to be known: in what order, and from whom. So a log's first
+// Normalize forgets how a table whose columns are all listed came to be known: in what order, and from whom. So a log's first
 // mention of one of them leaves it as it was, and costs the later stages nothing.
-func (t *Table) Settle() {
+func (t *Table) Normalize() {
 	if !t.Complete {
 		return
 	}
-	settled, places := make([]Column, 0, len(t.Columns)), make([]int32, len(t.Columns))
+	ordered, places := make([]Column, 0, len(t.Columns)), make([]int32, len(t.Columns))
 	for place, i := range t.Order {
 		if places[i] == 0 {
-			settled = append(settled, t.Columns[i])
-			settled[len(settled)-1].authority, places[i] = ByWarehouse, int32(len(settled))
+			ordered = append(ordered, t.Columns[i])
+			ordered[len(ordered)-1].authority, places[i] = ByWarehouse, int32(len(ordered))
 		}
 		t.Order[place] = places[i] - 1
 	}
-	listed := len(settled)
+	listed := len(ordered)
 	for i, c := range t.Columns {
 		if places[i] == 0 {
-			settled = append(settled, c)
+			ordered = append(ordered, c)
 		}
 	}
 	for i := range t.Parts {
 		t.Parts[i].authority = ByWarehouse
 	}
-	t.Columns = settled
+	t.Columns = ordered
 	t.sortColumns(listed)
 }
 
