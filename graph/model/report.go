@@ -1,12 +1,14 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-json-experiment/json/v1"
 
 	"github.com/downwind-data/downwind/impact"
@@ -115,10 +117,10 @@ func reportPage[T any](r *Report, first *int, after *string, list string, pick f
 }
 
 func (r *Report) JSON() (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(r.Report)
+	// A report can take a hundred megabytes, and the library's own buffer grows in smaller steps than this one.
+	var text bytes.Buffer
+	err := jsonv2.MarshalWrite(&text, r.Report, json.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+	text.WriteByte('\n')
 	return text.String(), err
 }
 
